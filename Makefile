@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+
+.PHONY: run test lint pins
+
+run: .venv/installed-requirements
+	@exec $(BIN)/memgov up --demo --port $(PORT)
+
+test: .venv/installed-requirements-dev
+	$(BIN)/pytest $(ARGS)
+
+# The checks load Django's settings, which make a secret key: keep it out of the real home.
+lint: export MEMGOV_HOME := $(CURDIR)/.cache/lint-home
+lint: .venv/installed-requirements-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Needs uv. Run it after a change to the dependencies in pyproject.toml.
+PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+pins:
+	$(PIN) -o requirements.txt
+	$(PIN) --extra dev --constraint requirements.txt -o requirements-dev.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "memgov needs Python 3.11 or later: run make again with PYTHON=/path/to/python3.11." >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed-%: %.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing Python packages into .venv (about a minute, the first time)"
+	@$(PIP) install --require-hashes -r $< && $(PIP) install --quiet --no-deps --editable . \
+		|| { echo "The Python packages could not be installed: check that pip can reach your package index, then run make again." >&2; exit 1; }
+	@touch $@

@@ -1,0 +1,61 @@
+import pgtrigger
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from memgov.core.models import CurrentTenant
+
+
+class Event(models.Model):
+    """One thing that was done or refused. It holds ids, codes and salted commitments, and never memory text."""
+
+    tenant_id = models.BigIntegerField(db_default=CurrentTenant(), editable=False)
+    at = models.DateTimeField(default=timezone.now)
+    action = models.CharField(max_length=60)
+    actor_id = models.UUIDField(null=True)
+    user_id = models.UUIDField(null=True, help_text="The person whom an agent acted for.")
+    target_type = models.CharField(max_length=30, blank=True)
+    target_id = models.UUIDField(null=True)
+    scope_id = models.UUIDField(null=True)
+    details = models.JSONField(default=dict)
+
+    # The seal: empty when written, and set once.
+    seq = models.BigIntegerField(null=True)
+    chain_hash = models.BinaryField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant_id", "-id"], name="event_newest"),
+            models.Index(fields=["target_id"], name="event_target"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["tenant_id", "seq"], name="one_event_per_seq"),
+            models.CheckConstraint(
+                condition=Q(seq=None, chain_hash=None) | Q(seq__isnull=False, chain_hash__isnull=False),
+                name="seal_is_whole",
+            ),
+        ]
+        triggers = [
+            pgtrigger.Trigger(
+                name="never_removed",
+                when=pgtrigger.Before,
+                level=pgtrigger.Statement,
+                operation=pgtrigger.Delete | pgtrigger.Truncate,
+                func="RAISE EXCEPTION 'Audit events cannot be deleted';",
+            ),
+            pgtrigger.Trigger(
+                name="only_sealed_once",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Update,
+                func="""
+                    IF OLD.seq IS NOT NULL OR NEW.seq IS NULL
+                        OR to_jsonb(NEW) - 'seq' - 'chain_hash' <> to_jsonb(OLD) - 'seq' - 'chain_hash' THEN
+                        RAISE EXCEPTION 'Audit events cannot be changed';
+                    END IF;
+                    RETURN NEW;
+                """,
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"event {self.pk}"

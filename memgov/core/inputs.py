@@ -1,0 +1,111 @@
+"""The base of everything that callers send, and the wording of what is wrong with it."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+)
+
+from memgov.core.errors import Invalid, NotFound
+
+Location = tuple[str | int, ...]
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, serialize_by_alias=True)
+
+    def given(self, *, exclude: set[str] | None = None) -> dict[str, Any]:
+        """The fields that the caller set, which for an edit are those that change."""
+        return {name: getattr(self, name) for name in self.model_fields_set - (exclude or set())}
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("Must not be blank")
+    return text
+
+
+def _written_time(value: Any) -> Any:
+    if isinstance(value, datetime) or (isinstance(value, str) and value[4:5] == "-"):
+        return value
+    raise ValueError("Must be a time with an offset, such as 2026-12-01T09:30:00Z")
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1 < time.year < 9999:  # the first and last years overflow in some time zones
+        raise ValueError("Must be a time between the years 2 and 9998")
+    return time.astimezone(UTC)
+
+
+NotBlank = AfterValidator(_not_blank)
+Time = Annotated[AwareDatetime, BeforeValidator(_written_time), AfterValidator(_in_utc)]
+Number = Annotated[StrictInt, Field(ge=0, lt=2**31)]
+
+T = TypeVar("T", bound=BaseModel)
+
+
+def parse(shape: type[T], data: Any) -> T:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        raise Invalid.fields([(path(each["loc"]), explain(each)) for each in error.errors()]) from None
+
+
+def parse_id(value: str | UUID, what: str) -> UUID:
+    """Ids are opaque, so one that is malformed is simply missing."""
+    try:
+        return UUID(str(value))
+    except ValueError:
+        raise NotFound(what) from None
+
+
+def path(location: Sequence[str | int]) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{_UNSTORABLE.sub('?', part[:60])}" for part in location)
+    return "".join(parts).removeprefix(".") or "body"
+
+
+def explain(error: Mapping[str, Any]) -> str:
+    """Pydantic's message, as a sentence that does not quote the value."""
+    match error["type"]:
+        case "extra_forbidden":
+            return "Unknown field; remove it or check its spelling."
+        case "missing":
+            return "This is required."
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return "Must be an object with named fields."
+        case "union_tag_invalid":
+            return f"{error['ctx']['discriminator']} must be one of {error['ctx']['expected_tags']}."
+        case "union_tag_not_found":
+            return f"{error['ctx']['discriminator']} is required."
+    return f"{error['msg'].removeprefix('Value error, ').replace('Input should', 'Must')}."
+
+
+def unstorable(value: Any, at: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Where a parsed document holds something that PostgreSQL cannot."""
+    if isinstance(value, str):
+        if _UNSTORABLE.search(value):
+            yield at, "Holds a NUL character or half of a surrogate pair; remove it."
+    elif isinstance(value, float):
+        if not math.isfinite(value):
+            yield at, "Must be a finite number."
+    elif isinstance(value, dict | list):
+        if len(at) >= settings.MEMGOV_MAX_JSON_DEPTH:
+            yield at[:3], f"Is nested too deeply; the limit is a depth of {settings.MEMGOV_MAX_JSON_DEPTH}."
+            return
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from unstorable(key, (*at, key))
+            yield from unstorable(item, (*at, key))

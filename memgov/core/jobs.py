@@ -1,0 +1,180 @@
+"""Durable jobs, known by name: a row written with the change that needs it, and run under a lease."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from django.db import DatabaseError, IntegrityError, connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from memgov.core import broker, heartbeats
+from memgov.core.logs import name_of
+from memgov.core.models import Job
+from memgov.core.tenant import current_tenant_id, in_tenant
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=15)  # renewed three times as often; this is how long a killed worker delays its job
+RESEND_AFTER = timedelta(seconds=10)
+MAX_ATTEMPTS = 5
+SWEEP_BATCH = 200
+
+
+class LeaseLost(Exception):
+    """Another worker has the job now."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    job: Job
+
+    @property
+    def row(self) -> QuerySet[Job]:
+        return Job.objects.filter(id=self.job.id, fence=self.job.fence, state=Job.State.RUNNING)
+
+    def hold(self) -> None:
+        """Call it in the transaction that writes the result, so that an overtaken worker writes nothing."""
+        if not self.row.update(due_at=timezone.now() + LEASE):
+            raise LeaseLost
+
+
+@dataclass(frozen=True)
+class Handler:
+    run: Callable[[UUID, Lease], None]  # opens its own transactions, and is safe to run twice
+    give_up: Callable[[UUID, Lease], None] | None = None
+
+
+_handlers: dict[str, Handler] = {}
+
+
+def register(name: str, handler: Handler) -> None:
+    _handlers[name] = handler
+
+
+def enqueue(name: str, target: UUID, *, lane: UUID | None = None) -> None:
+    job = Job.objects.create(name=name, target=target, lane=lane, due_at=timezone.now() + RESEND_AFTER)
+    _send_after_commit(job.id)
+
+
+def requeue(job: Job) -> None:
+    """Gives a dead job a fresh set of attempts."""
+    Job.objects.filter(id=job.id, state=Job.State.DEAD).update(
+        state=Job.State.QUEUED, attempts=0, due_at=timezone.now() + RESEND_AFTER
+    )
+    _send_after_commit(job.id)
+
+
+def _send_after_commit(job_id: UUID, delay: float = 0) -> None:
+    transaction.on_commit(partial(broker.send, current_tenant_id(), job_id, delay=delay), robust=True)
+
+
+def run(tenant_id: int, job_id: UUID) -> None:
+    """Runs the job, unless it is done, taken, or behind another in its lane."""
+    lease = _take(tenant_id, job_id)
+    if lease is None:
+        return
+    try:
+        if lease.job.attempts > MAX_ATTEMPTS:
+            _give_up(lease)
+        else:
+            _attempt(lease)
+    except LeaseLost:
+        return
+    if lease.job.lane:
+        with in_tenant(tenant_id):
+            waiting = Job.objects.filter(lane=lease.job.lane, state=Job.State.QUEUED).exclude(id=job_id)
+            if following := waiting.order_by("created_at").first():
+                _send_after_commit(following.id)
+
+
+def run_queued(tenant_id: int) -> None:
+    """Works through a tenant's queue in this process, with no broker."""
+    while True:
+        with in_tenant(tenant_id):
+            running = Job.objects.filter(state=Job.State.RUNNING, lane__isnull=False)
+            queued = Job.objects.filter(state=Job.State.QUEUED).exclude(lane__in=running.values("lane"))
+            job = queued.order_by("created_at").first()
+        if job is None:
+            return
+        run(tenant_id, job.id)
+
+
+def sweep() -> None:
+    """Sends again the current tenant's jobs that the broker dropped, or whose worker died."""
+    now = timezone.now()
+    due = Job.objects.filter(due_at__lte=now).exclude(state=Job.State.DEAD).order_by("due_at")
+    ids = list(due.select_for_update(skip_locked=True).values_list("id", flat=True)[:SWEEP_BATCH])
+    Job.objects.filter(id__in=ids).update(state=Job.State.QUEUED, due_at=now + RESEND_AFTER)
+    for job_id in ids:
+        _send_after_commit(job_id)
+
+
+def _take(tenant_id: int, job_id: UUID) -> Lease | None:
+    try:
+        with in_tenant(tenant_id):
+            taken = Job.objects.filter(id=job_id, state=Job.State.QUEUED).update(
+                state=Job.State.RUNNING, fence=F("fence") + 1, attempts=F("attempts") + 1, due_at=timezone.now() + LEASE
+            )
+            return Lease(Job.objects.get(id=job_id)) if taken else None
+    except IntegrityError:  # one_job_per_lane: whoever holds the lane sends this job when it is free
+        return None
+
+
+def _attempt(lease: Lease) -> None:
+    job = lease.job
+    try:
+        with _renewing(lease):
+            _handlers[job.name].run(job.target, lease)
+    except LeaseLost:
+        raise
+    except Exception as error:
+        logger.exception("Job %s (%s) failed on attempt %d", job.id, job.name, job.attempts)
+        delay = 2 ** (job.attempts - 1) if job.attempts < MAX_ATTEMPTS else 0
+        with in_tenant(job.tenant_id):
+            due_at = timezone.now() + timedelta(seconds=delay) + RESEND_AFTER
+            lease.row.update(state=Job.State.QUEUED, error=name_of(error), due_at=due_at)
+            _send_after_commit(job.id, delay)
+    else:
+        with in_tenant(job.tenant_id):
+            lease.row.delete()
+
+
+def _give_up(lease: Lease) -> None:
+    job = lease.job
+    handler = _handlers.get(job.name)
+    with in_tenant(job.tenant_id):
+        try:
+            if handler and handler.give_up:
+                with transaction.atomic():
+                    handler.give_up(job.target, lease)
+        except Exception:  # whatever killed the job may break this too, and the job must still show as dead
+            logger.exception("Job %s (%s) could not record its failure", job.id, job.name)
+        lease.row.update(state=Job.State.DEAD, attempts=MAX_ATTEMPTS)
+
+
+@contextmanager
+def _renewing(lease: Lease) -> Iterator[None]:
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(LEASE.total_seconds() / 3):
+            try:
+                with in_tenant(lease.job.tenant_id):
+                    lease.row.update(due_at=timezone.now() + LEASE)
+                heartbeats.beat("worker")
+            except DatabaseError:
+                logger.warning("The lease of job %s was not renewed.", lease.job.id)
+            finally:
+                connection.close()
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

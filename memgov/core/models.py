@@ -1,0 +1,67 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from memgov.core.tenant import TENANT_SQL
+
+
+class CurrentTenant(models.Func):
+    template = TENANT_SQL
+    output_field = models.BigIntegerField()
+
+
+class TenantModel(models.Model):
+    """A row of one tenant. Its migration must run `memgov.core.isolation.Isolate` on it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    tenant_id = models.BigIntegerField(db_default=CurrentTenant(), editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} {str(self.pk)[:8]}"
+
+
+class Job(TenantModel):
+    """Work that must happen. The row is deleted when it is done."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DEAD = "dead"
+
+    name = models.CharField(max_length=60)
+    target = models.UUIDField()
+    lane = models.UUIDField(null=True, help_text="Jobs that share a lane run one at a time.")
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    attempts = models.PositiveIntegerField(default=0)
+    fence = models.PositiveIntegerField(default=0, help_text="Rises with each lease; only its holder may finish.")
+    due_at = models.DateTimeField(help_text="When the sweeper sends a queued job again, or a lease runs out.")
+    error = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant_id", "due_at"], name="job_due")]
+        constraints = [models.UniqueConstraint(fields=["lane"], condition=Q(state="running"), name="one_job_per_lane")]
+
+
+class Heartbeat(models.Model):
+    name = models.CharField(primary_key=True, max_length=20)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Counter(models.Model):
+    """Attempts in the current window, shared by all processes. The key is a keyed hash."""
+
+    key = models.CharField(primary_key=True, max_length=64)
+    count = models.PositiveIntegerField()
+    resets_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.key

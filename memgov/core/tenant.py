@@ -1,0 +1,76 @@
+"""The tenant that the current transaction works for. Row-level security reads it from the connection."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+TENANT_SQL = "NULLIF(current_setting('memgov.tenant', true), '')::bigint"
+LOCK_TIMEOUT = "15s"
+
+_tenant: ContextVar[int | None] = ContextVar("tenant", default=None)
+
+
+class NoTenant(RuntimeError):
+    """Without this, row-level security would answer a forgotten `in_tenant` with an empty result."""
+
+
+def current_tenant_id() -> int:
+    tenant_id = _tenant.get()
+    if tenant_id is None:
+        raise NoTenant("This needs a tenant: run it inside `with in_tenant(tenant.id):`.")
+    return tenant_id
+
+
+@contextmanager
+def in_tenant(tenant_id: int) -> Iterator[None]:
+    """A transaction, or a savepoint, that sees one tenant's rows."""
+    outer = _tenant.get()
+    reset = _tenant.set(tenant_id)
+    try:
+        with transaction.atomic():
+            _tell_database(tenant_id)
+            yield
+            # A released savepoint keeps its settings; one that is rolled back undoes them itself.
+            if outer != tenant_id and connection.savepoint_ids and not connection.needs_rollback:
+                _tell_database(outer)
+    finally:
+        _tenant.reset(reset)
+
+
+def _tell_database(tenant_id: int | None) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT set_config('memgov.tenant', %s, true), set_config('lock_timeout', %s, true)",
+            [str(tenant_id or ""), LOCK_TIMEOUT],
+        )
+
+
+def tenant_tables() -> list[str]:
+    return [
+        model._meta.db_table
+        for model in apps.get_models()
+        if any(field.name == "tenant_id" for field in model._meta.fields)
+    ]
+
+
+@cache
+def _tenant_table_pattern() -> re.Pattern[str]:
+    return re.compile(rf"\b({'|'.join(tenant_tables())})\b")
+
+
+def _require_tenant(execute: Callable[..., Any], sql: str, *args: Any) -> Any:
+    if _tenant.get() is None and _tenant_table_pattern().search(sql):
+        current_tenant_id()
+    return execute(sql, *args)
+
+
+def guard_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    if connection.alias == DEFAULT_DB_ALIAS and _require_tenant not in connection.execute_wrappers:
+        connection.execute_wrappers.insert(0, _require_tenant)

@@ -1,0 +1,19 @@
+from uuid import UUID
+
+from django.db import transaction
+
+from audit.actions import record
+from memgov.core import jobs
+from memgov.core.errors import NotFound
+from memgov.core.models import Job
+from memgov.tenancy.actor import Actor
+
+
+@transaction.atomic
+def retry_job(job_id: UUID, *, actor: Actor) -> None:
+    actor.require_admin()
+    job = Job.objects.filter(id=job_id, state=Job.State.DEAD).first()
+    if job is None:
+        raise NotFound("dead job")
+    jobs.requeue(job)
+    record("job.retried", job, actor=actor, name=job.name)

@@ -1,0 +1,116 @@
+"""Adding, changing and deactivating people, teams and agents."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
+from django.utils import timezone
+
+from audit.actions import record
+from memgov.core import jobs
+from memgov.core.errors import Conflict, Forbidden, Invalid
+from memgov.tenancy.actions.tenants import lock_tenant
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal, Role
+from memgov.tenancy.queries import named
+from memgov.tenancy.specs import AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
+
+Kind = Principal.Kind
+RECHECK_CARDS = "cards.recheck"  # who may approve has changed
+
+
+@dataclass(frozen=True)
+class Saved:
+    principal: Principal
+    created: bool
+    changed: list[str]
+
+
+def save_person(spec: PersonSpec, *, actor: Actor, must_be_new: bool = False) -> Saved:
+    actor.require_admin()
+    roles = sorted({role.value for role in spec.roles})
+    if spec.handle == actor.principal.handle and actor.is_person and Role.ADMIN not in roles:
+        raise Forbidden("own_admin_role", "You cannot give up your own admin role. Ask another admin to take it.")
+    return _save(Kind.PERSON, spec, {"email": spec.email, "roles": roles}, {}, actor, must_be_new)
+
+
+def save_team(spec: TeamSpec, *, actor: Actor, must_be_new: bool = False) -> Saved:
+    actor.require_admin()
+    members = named(spec.members, kinds=[Kind.PERSON, Kind.AGENT], field="members")
+    return _save(Kind.TEAM, spec, {}, {"members": members}, actor, must_be_new)
+
+
+def save_agent(spec: AgentSpec, *, actor: Actor, must_be_new: bool = False) -> Saved:
+    actor.require_admin()
+    # An admin can make an agent's token, so choosing its users or taking it over would open their memory.
+    if not actor.is_system and (spec.acts_for or not must_be_new):
+        raise Forbidden("fleet_file_only", "An agent's owner and users are changed in the fleet file.")
+    (owner,) = named([spec.owner], kinds=[Kind.PERSON], field="owner")
+    users = named(spec.acts_for, kinds=[Kind.PERSON], field="acts_for")
+    fields = {"owner": owner, "capabilities": sorted(set(spec.capabilities))}
+    return _save(Kind.AGENT, spec, fields, {"acts_for": users}, actor, must_be_new)
+
+
+@transaction.atomic
+def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
+    """Deactivating ends their tokens, links and browser sessions for good. What they did stays on record."""
+    lock_tenant()
+    principal.refresh_from_db()
+    actor.require_admin()
+    if principal.id == actor.id:
+        raise Forbidden("own_account", "You cannot deactivate yourself. Ask another admin.")
+    if principal.is_active == active:
+        return
+    principal.is_active = active
+    if not active:
+        principal.deactivations += 1
+        principal.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+        principal.links.all().delete()
+    principal.save(update_fields=["is_active", "deactivations"])
+    record("principal.reactivated" if active else "principal.deactivated", principal, actor=actor)
+    jobs.enqueue(RECHECK_CARDS, principal.id)
+
+
+@transaction.atomic
+def _save(
+    kind: Kind,
+    spec: PrincipalSpec,
+    fields: dict[str, Any],
+    lists: dict[str, list[Principal]],
+    actor: Actor,
+    must_be_new: bool,
+) -> Saved:
+    lock_tenant()
+    fields = {"name": spec.name, **fields}
+    principal, created = Principal.objects.get_or_create(
+        handle=spec.handle, defaults={"kind": kind, "password": make_password(None), **fields}
+    )
+    if principal.kind != kind:
+        raise Invalid.field("handle", f"{spec.handle} is already the handle of a {principal.kind}; choose another.")
+    if must_be_new and not created:
+        raise Conflict("handle_taken", f"The handle {spec.handle} is taken. Choose another.")
+
+    changed = [name for name, value in fields.items() if getattr(principal, name) != value]
+    for name in changed:
+        setattr(principal, name, fields[name])
+    principal.save(update_fields=changed)
+    for name, wanted in lists.items():
+        if set(getattr(principal, name).all()) != set(wanted):
+            getattr(principal, name).set(wanted)
+            changed.append(name)
+
+    if created or changed:
+        record(
+            "principal.created" if created else "principal.changed",
+            principal,
+            actor=actor,
+            changed=changed,
+            roles=principal.roles,
+            owner=principal.owner_id,
+            capabilities=principal.capabilities,
+            **{name: [each.id for each in wanted] for name, wanted in lists.items()},
+        )
+    if not created and {"members", "owner"} & set(changed):
+        jobs.enqueue(RECHECK_CARDS, principal.id)
+    return Saved(principal, created, changed)

@@ -1,0 +1,127 @@
+"""Signing people in, by single-use link or by password."""
+
+import math
+from datetime import timedelta
+
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
+from django.utils import timezone
+
+from audit.actions import record, record_refusal
+from memgov.core import throttle
+from memgov.core.errors import Conflict, Forbidden, Invalid, Refusal, TooFast, Unauthenticated
+from memgov.core.tenant import in_tenant
+from memgov.tenancy import credentials
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal, SignInLink, Tenant
+
+INVITATION_LIFE = timedelta(days=7)
+LINK_LIFE = timedelta(days=1)
+WINDOW = timedelta(minutes=15)
+TRIES_PER_ACCOUNT = 5
+TRIES_PER_ADDRESS = 100  # an office shares one address
+
+
+@transaction.atomic
+def make_link(person: Principal, *, actor: Actor) -> str:
+    """Returns the link's secret, which is not stored."""
+    actor.require_admin()
+    if person.kind != Principal.Kind.PERSON:
+        raise Invalid("not_a_person", f"{person.handle} is not a person, and only people sign in.")
+    if not person.is_active:
+        raise Conflict("deactivated", f"{person.handle} is deactivated: reactivate them first.")
+    is_invitation = not actor.is_system
+    if is_invitation:
+        if person.last_login:
+            raise Forbidden(
+                "already_signed_in",
+                "They have signed in before, so only whoever runs the server can make them a link, with memgov login.",
+            )
+        person.links.filter(is_invitation=True).delete()
+    secret = credentials.make("in")
+    SignInLink.objects.create(
+        person=person,
+        digest=credentials.digest(secret),
+        expires_at=timezone.now() + (INVITATION_LIFE if is_invitation else LINK_LIFE),
+        is_invitation=is_invitation,
+    )
+    record("link.created", person, actor=actor, invitation=is_invitation)
+    return secret
+
+
+def sign_in_by_link(secret: str, *, address: str) -> Principal:
+    _count_try(f"address:{address}", TRIES_PER_ADDRESS)
+    refusal = Unauthenticated("link_invalid", "This link has been used or has expired.")
+    tenant_id = credentials.tenant_of(secret)
+    if tenant_id is None:
+        raise refusal
+    with in_tenant(tenant_id):
+        links = SignInLink.objects.select_for_update(of=["self"]).select_related("person")
+        link = links.filter(digest=credentials.digest(secret), person__is_active=True).first()
+        if link and link.expires_at > timezone.now() and not (link.is_invitation and link.person.last_login):
+            link.delete()
+            return _admit(link.person, "link", address)
+        if Tenant.objects.filter(id=tenant_id).exists():
+            record_refusal(refusal, actor=None, attempted="sign in by link", target_id=link.person_id if link else None)
+    raise refusal
+
+
+def sign_in_by_password(name: str, password: str, *, address: str) -> Principal:
+    """`name` is `tenant/handle`. The handle alone will do where there is one tenant."""
+    tenant_name, _, handle = name.strip().lower().rpartition("/")
+    tenants = list((Tenant.objects.filter(name=tenant_name) if tenant_name else Tenant.objects.all())[:2])
+    tenant = tenants[0] if len(tenants) == 1 else None
+    account = f"account:{tenant or tenant_name}/{handle}"
+    _count_try(f"address:{address}", TRIES_PER_ADDRESS)
+
+    person = None
+    if tenant:
+        with in_tenant(tenant.id):
+            person = Principal.objects.filter(handle=handle, kind=Principal.Kind.PERSON, is_active=True).first()
+    try:
+        _count_try(account, TRIES_PER_ACCOUNT)
+        if person is None:
+            make_password(password)  # takes as long as a real check, so that timing does not show who exists
+        else:
+            with in_tenant(person.tenant_id):
+                if person.check_password(password):
+                    throttle.forget(account)
+                    return _admit(person, "password", address)
+        raise Unauthenticated("wrong_password", "That name and password do not match.")
+    except Refusal as refusal:
+        if tenant:
+            with in_tenant(tenant.id):
+                record_refusal(
+                    refusal, actor=None, attempted="sign in by password", target_id=person.id if person else None
+                )
+        raise
+
+
+def confirm_password(password: str, *, actor: Actor) -> None:
+    key = f"confirm:{actor.id}"
+    _count_try(key, TRIES_PER_ACCOUNT)
+    if not actor.principal.check_password(password):
+        raise Forbidden("wrong_password", "That is not your current password.")
+    throttle.forget(key)
+
+
+@transaction.atomic
+def set_password(password: str, *, actor: Actor) -> None:
+    """Sets the actor's own password, which ends their other browser sessions."""
+    actor.principal.set_password(password)
+    actor.principal.save(update_fields=["password"])
+    record("person.password_set", actor.principal, actor=actor)
+
+
+def _count_try(key: str, limit: int) -> None:
+    tries, seconds = throttle.count(key, window=WINDOW)
+    if tries > limit:
+        raise TooFast("too_many_tries", f"Too many tries. Try again in {math.ceil(seconds / 60)} minutes.")
+
+
+def _admit(person: Principal, method: str, address: str) -> Principal:
+    throttle.refund(f"address:{address}")
+    person.last_login = timezone.now()
+    person.save(update_fields=["last_login"])
+    record("person.signed_in", person, actor=Actor(person), method=method)
+    return person

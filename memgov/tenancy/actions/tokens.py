@@ -1,0 +1,60 @@
+from django.db import transaction
+from django.utils import timezone
+
+from audit.actions import record
+from memgov.core.errors import Conflict, Forbidden, Invalid
+from memgov.tenancy import credentials
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Mode, Principal, Token
+
+
+def may_make_token(principal: Principal, *, actor: Actor) -> bool:
+    return actor.is_system or principal.id == actor.id or (actor.is_admin and principal.kind == Principal.Kind.AGENT)
+
+
+@transaction.atomic
+def make_token(principal: Principal, mode: str = Mode.MAIN, *, actor: Actor) -> str:
+    """Returns the token itself, which is not stored."""
+    if not may_make_token(principal, actor=actor):
+        raise Forbidden("not_your_token", "A person's token is made by that person, and an agent's by an admin.")
+    if principal.kind not in (Principal.Kind.PERSON, Principal.Kind.AGENT):
+        raise Invalid("no_tokens", f"{principal.handle} is a {principal.kind}, and only people and agents have tokens.")
+    if mode not in Mode.values:
+        raise Invalid.field("mode", f"Must be one of {', '.join(Mode.values)}.")
+    if not principal.is_active:
+        raise Conflict("deactivated", f"{principal.handle} is deactivated: reactivate them first.")
+    secret = credentials.make("mg")
+    token = Token.objects.create(
+        principal=principal,
+        digest=credentials.digest(secret),
+        last_four=secret[-4:],
+        mode=mode,
+        created_by=actor.principal,
+    )
+    record("token.created", principal, actor=actor, token=token.id, mode=mode)
+    return secret
+
+
+@transaction.atomic
+def revoke_token(token: Token, *, actor: Actor) -> None:
+    if token.principal_id != actor.id:
+        actor.require_admin()
+    if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
+        record("token.revoked", token.principal, actor=actor, token=token.id)
+
+
+def find_token(secret: str) -> Token | None:
+    return Token.objects.select_related("principal").filter(digest=credentials.digest(secret)).first()
+
+
+def actor_for(token: Token, on_behalf_of: str) -> Actor:
+    principal = token.principal
+    if not on_behalf_of or (principal.kind == Principal.Kind.PERSON and on_behalf_of == principal.handle):
+        return Actor(principal, mode=token.mode)
+    user = principal.acts_for.filter(handle=on_behalf_of, is_active=True).first()
+    if user is None:
+        raise Forbidden(
+            "not_acting_for",
+            f"{principal.handle} may not act for the person in On-Behalf-Of. An agent's acts_for lists its users.",
+        )
+    return Actor(principal, user, token.mode)

@@ -1,0 +1,55 @@
+from dataclasses import dataclass
+from functools import cached_property
+from uuid import UUID
+
+from memgov.core.errors import Forbidden
+from memgov.tenancy.models import SYSTEM, Mode, Principal, Role
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who is acting, as their credential shows it. Make one for each request: it remembers their teams."""
+
+    principal: Principal
+    user: Principal | None = None  # the person whom an agent acts for
+    mode: str = Mode.MAIN
+
+    @classmethod
+    def process(cls, handle: str = SYSTEM) -> "Actor":
+        return cls(Principal.objects.get(handle=handle, kind=Principal.Kind.PROCESS))
+
+    @property
+    def id(self) -> UUID:
+        return self.principal.id
+
+    @property
+    def user_id(self) -> UUID | None:
+        return self.user.id if self.user else None
+
+    @property
+    def is_person(self) -> bool:
+        return self.principal.kind == Principal.Kind.PERSON
+
+    @property
+    def is_agent(self) -> bool:
+        return self.principal.kind == Principal.Kind.AGENT
+
+    @property
+    def is_system(self) -> bool:
+        return self.principal.kind == Principal.Kind.PROCESS and self.principal.handle == SYSTEM
+
+    @property
+    def is_admin(self) -> bool:
+        return self.is_system or self.has_role(Role.ADMIN)
+
+    @cached_property
+    def identities(self) -> frozenset[UUID]:
+        """The principal and its teams: whatever a scope may name it by. The user is not among them."""
+        return frozenset([self.id, *self.principal.teams.filter(is_active=True).values_list("id", flat=True)])
+
+    def has_role(self, *roles: Role) -> bool:
+        return any(role in self.principal.roles for role in roles)
+
+    def require_admin(self) -> None:
+        if not self.is_admin:
+            raise Forbidden("admins_only", "This needs the admin role. Ask an admin.")

@@ -1,0 +1,112 @@
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils.crypto import salted_hmac
+
+from memgov.core.models import TenantModel
+
+HANDLE_PATTERN = r"^[a-z0-9_.-]{1,64}$"
+
+# The built-in processes, which every tenant has.
+PUBLISHER = "publisher"
+SYSTEM = "memgov"  # the command line and background jobs
+
+
+class Role(models.TextChoices):
+    ADMIN = "admin"
+    COMPLIANCE = "compliance"
+    AUDITOR = "auditor"
+
+
+class Mode(models.TextChoices):
+    MAIN = "main"
+    SCHEDULED = "scheduled"
+    SUBAGENT = "subagent"
+
+
+class Tenant(models.Model):
+    """Outside row-level security: signing in must find it by name."""
+
+    name = models.CharField(max_length=64, unique=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Principal(TenantModel, AbstractBaseUser):
+    class Kind(models.TextChoices):
+        PERSON = "person"
+        TEAM = "team"
+        AGENT = "agent"
+        PROCESS = "process"
+
+    handle = models.CharField(max_length=64)
+    kind = models.CharField(max_length=10, choices=Kind)
+    name = models.CharField(max_length=200, blank=True)
+    email = models.EmailField(blank=True)
+    roles = ArrayField(models.CharField(max_length=20, choices=Role), default=list)
+    is_active = models.BooleanField(default=True)
+    deactivations = models.PositiveIntegerField(default=0)
+    owner = models.ForeignKey("self", models.PROTECT, null=True, related_name="agents")
+    capabilities = ArrayField(models.CharField(max_length=40), default=list)
+    members: "models.ManyToManyField[Principal, Membership]" = models.ManyToManyField(
+        "self", through="Membership", symmetrical=False, related_name="teams"
+    )
+    acts_for: "models.ManyToManyField[Principal, Delegation]" = models.ManyToManyField(
+        "self", through="Delegation", symmetrical=False, related_name="+"
+    )
+
+    USERNAME_FIELD = "handle"
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant_id", "handle"], name="one_principal_per_handle"),
+            models.CheckConstraint(
+                condition=Q(kind="agent", owner__isnull=False) | ~Q(kind="agent") & Q(owner=None),
+                name="agents_and_only_agents_have_owners",
+            ),
+            models.CheckConstraint(condition=Q(kind="person") | Q(roles=[]), name="only_people_have_roles"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or self.handle
+
+    def get_full_name(self) -> str:
+        return str(self)
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        # Counting deactivations keeps old browser sessions dead after a reactivation.
+        return salted_hmac("session", f"{self.password}:{self.deactivations}", secret, algorithm="sha256").hexdigest()
+
+
+class Membership(TenantModel):
+    team = models.ForeignKey(Principal, models.CASCADE, related_name="+")
+    member = models.ForeignKey(Principal, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "member"], name="one_membership")]
+
+
+class Delegation(TenantModel):
+    agent = models.ForeignKey(Principal, models.CASCADE, related_name="+")
+    person = models.ForeignKey(Principal, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "person"], name="one_delegation")]
+
+
+class Token(TenantModel):
+    principal = models.ForeignKey(Principal, models.PROTECT, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True)
+    last_four = models.CharField(max_length=4)
+    mode = models.CharField(max_length=10, choices=Mode, default=Mode.MAIN)
+    created_by = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    revoked_at = models.DateTimeField(null=True)
+
+
+class SignInLink(TenantModel):
+    person = models.ForeignKey(Principal, models.CASCADE, related_name="links")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    is_invitation = models.BooleanField(help_text="Made by an admin, so void once the person has signed in.")

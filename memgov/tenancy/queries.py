@@ -1,0 +1,52 @@
+from collections.abc import Callable, Collection, Iterable
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from memgov.core.errors import Invalid, NotFound
+from memgov.core.inputs import parse_id
+from memgov.core.tenant import in_tenant
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Membership, Principal, Role, Tenant
+
+
+def in_each_tenant(work: Callable[[], None]) -> None:
+    for tenant_id in Tenant.objects.values_list("id", flat=True):
+        with in_tenant(tenant_id):
+            work()
+
+
+def named(handles: Iterable[str], *, kinds: Collection[str], field: str) -> list[Principal]:
+    """The principals with these handles, each of which must be of one of these kinds."""
+    wanted = sorted(set(handles))
+    found = {principal.handle: principal for principal in Principal.objects.filter(handle__in=wanted)}
+    for handle in wanted:
+        if handle not in found:
+            raise Invalid.field(field, f"Nobody has the handle {handle}; add them first, or check the spelling.")
+        if found[handle].kind not in kinds:
+            allowed = " or ".join(kinds)
+            raise Invalid.field(field, f"{handle} is of the kind {found[handle].kind}, and this takes a {allowed}.")
+    return [found[handle] for handle in wanted]
+
+
+def behind(ids: Iterable[UUID]) -> QuerySet[Principal]:
+    """The active people and agents that these principals stand for: a team stands for its members."""
+    ids = list(ids)
+    members = Membership.objects.filter(team__in=ids, team__is_active=True).values("member")
+    individuals = Principal.objects.filter(is_active=True, kind__in=[Principal.Kind.PERSON, Principal.Kind.AGENT])
+    return individuals.filter(Q(id__in=ids) | Q(id__in=members)).order_by("handle")
+
+
+def admins() -> QuerySet[Principal]:
+    return Principal.objects.filter(is_active=True, roles__contains=[Role.ADMIN])
+
+
+def access_principal(principal_id: str | UUID, *, actor: Actor) -> Principal:
+    """Admins manage everyone; anybody else sees only themselves."""
+    visible = Principal.objects.exclude(kind=Principal.Kind.PROCESS)
+    if not actor.is_admin:
+        visible = visible.filter(id=actor.id)
+    principal = visible.filter(id=parse_id(principal_id, "person, team or agent")).first()
+    if principal is None:
+        raise NotFound("person, team or agent")
+    return principal

@@ -1,0 +1,51 @@
+"""What a person, team or agent should be, as the fleet file and the console say it."""
+
+import re
+from typing import Annotated, Literal
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from pydantic import AfterValidator, Field
+
+from memgov.core.inputs import Input
+from memgov.tenancy.models import HANDLE_PATTERN, Role
+
+REMEMBER_FOR_USER = "remember_for_user"
+
+
+def _handle(text: str) -> str:
+    if not re.fullmatch(HANDLE_PATTERN, text):
+        raise ValueError("Must be 1 to 64 lower-case letters, digits, '-', '_' or '.'")
+    return text
+
+
+def _email(text: str) -> str:
+    try:
+        if text:
+            validate_email(text)
+    except ValidationError:
+        raise ValueError("Must be an email address") from None
+    return text
+
+
+Handle = Annotated[str, AfterValidator(_handle)]
+
+
+class PrincipalSpec(Input):
+    handle: Handle
+    name: str = Field("", max_length=200)
+
+
+class PersonSpec(PrincipalSpec):
+    email: Annotated[str, Field(max_length=254), AfterValidator(_email)] = ""
+    roles: list[Role] = []
+
+
+class TeamSpec(PrincipalSpec):
+    members: list[Handle] = []
+
+
+class AgentSpec(PrincipalSpec):
+    owner: Handle
+    acts_for: list[Handle] = []
+    capabilities: list[Literal["remember_for_user"]] = []
