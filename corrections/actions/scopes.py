@@ -1,0 +1,84 @@
+"""Changing a scope's policy. It is here because the scope's undecided cards must follow."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from audit.actions import record
+from corrections import lifecycle
+from corrections.models import State
+from memgov.core import jobs
+from memgov.core.errors import Conflict
+from memgov.notify.actions import tell
+from memgov.store.actions.scopes import lock_scope, store_policy
+from memgov.store.models import Scope
+from memgov.store.policy import ScopeSpec, policy_of, weakenings
+from memgov.store.queries import approving_people
+from memgov.tenancy.actions.tenants import lock_tenant
+from memgov.tenancy.actor import Actor
+
+
+@dataclass(frozen=True)
+class SavedScope:
+    scope: Scope
+    created: bool
+    changed: list[str]
+    weakened: list[str]
+
+
+@transaction.atomic
+def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> SavedScope:
+    actor.require_admin()
+    lock_tenant()
+    level, _, name = spec.address.partition("/")
+    new = spec.policy()
+    existing = Scope.objects.filter(level=level, name=name).first()
+    if existing is None:
+        scope = Scope(level=level, name=name)
+        store_policy(scope, new)
+        record("scope.created", scope, actor=actor, scope_id=scope.id, policy=new)
+        return SavedScope(scope, True, [], [])
+    if must_be_new:
+        raise Conflict("address_taken", f"The scope {spec.address} exists. Edit it, or choose another name.")
+
+    scope = lock_scope(existing.id)
+    old, old_approvers = policy_of(scope), approving_people(scope)
+    changed = [setting for setting in new if new[setting] != old[setting]]
+    if not changed:
+        return SavedScope(scope, False, [], [])
+    store_policy(scope, new)
+    weakened = weakenings(old, new)
+    record(
+        "scope.weakened" if weakened else "scope.changed",
+        scope,
+        actor=actor,
+        scope_id=scope.id,
+        before={setting: old[setting] for setting in changed},
+        after={setting: new[setting] for setting in changed},
+    )
+    if weakened:
+        who = "A fleet file" if actor.is_system else actor.principal.handle
+        tell(
+            {*old_approvers, *approving_people(scope)},
+            f"{who} weakened the policy of {scope}: {'; '.join(weakened)}.",
+            topic=f"weakened:{scope.stamp}",
+        )
+    lifecycle.policy_changed(scope, actor=actor)
+    return SavedScope(scope, False, changed, weakened)
+
+
+@transaction.atomic
+def set_scope_active(scope: Scope, active: bool, *, actor: Actor) -> None:
+    """A deactivated scope keeps its entries and cards, and is hidden from everyone."""
+    actor.require_admin()
+    scope = lock_scope(scope.id)
+    if scope.is_active == active:
+        return
+    scope.is_active = active
+    scope.save(update_fields=["is_active"])
+    scope.move_head()
+    record("scope.reactivated" if active else "scope.deactivated", scope, actor=actor, scope_id=scope.id)
+    if active:
+        for card in scope.cards.filter(state=State.APPROVED):  # their jobs did nothing while it was off
+            jobs.enqueue(lifecycle.DECIDE, card.id, lane=scope.id)
+        lifecycle.policy_changed(scope, actor=actor)

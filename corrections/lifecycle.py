@@ -1,0 +1,129 @@
+"""Moves cards between states. Every function here needs the scope's lock."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+
+from audit.actions import record
+from corrections.models import Card, State
+from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
+from corrections.standing import Standing
+from memgov.core import jobs
+from memgov.core.errors import Conflict
+from memgov.core.locks import lock
+from memgov.notify.actions import tell
+from memgov.store.actions.scopes import lock_scopes
+from memgov.store.models import Entry, Requirement, Scope
+from memgov.store.plans import plan
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import admins
+
+PREVIEW = "cards.preview"
+DECIDE = "cards.decide"
+
+_IN_PLAY = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED)
+
+
+def lock_card(seen: Card, *, also: Sequence[UUID] = ()) -> tuple[Card, dict[UUID, Scope]]:
+    """Locks the card's scope, any others in `also`, then the card. Returns them as they are now."""
+    scopes = lock_scopes([seen.scope_id, *also])
+    card = lock(cards(), [seen.id])[seen.id]
+    if card.scope_id != seen.scope_id:
+        raise Conflict("revision_conflict", "The card has moved to another scope. Look at it again, then retry.")
+    card.scope = scopes[card.scope_id]
+    return card, scopes
+
+
+def take_card(card_id: str | UUID, *, actor: Actor) -> tuple[Card, Standing]:
+    card, _ = lock_card(access_card(card_id, actor=actor))
+    return card, Standing(card, actor)
+
+
+def log(action: str, card: Card, *, actor: Actor, **details: Any) -> None:
+    record(action, card, actor=actor, scope_id=card.scope_id, revision=card.revision, state=card.state, **details)
+
+
+def move(card: Card, state: State, *, reason: str = "") -> None:
+    card.state, card.reason = state, reason
+    card.save()
+    if state == State.APPROVED:
+        jobs.enqueue(DECIDE, card.id, lane=card.scope_id)
+
+
+def missing_from(card: Card) -> list[str]:
+    revision = card.current
+    present = {case["kind"] for case in revision.cases}
+    if not revision.changes:  # a card that changes only cases needs no new ones
+        present |= {Requirement.CORRECTED, Requirement.KNOWN_GOOD, Requirement.BOUNDARY}
+    if revision.source.strip():
+        present.add(Requirement.SOURCE)
+    if revision.checked_at:
+        present.add(Requirement.CHECKED_AT)
+    return [name for name in card.scope.require if name not in present]
+
+
+def settle(card: Card) -> None:
+    """Puts an undecided card in the state that its evidence, entries and approvals call for, and saves it."""
+    card.missing = missing_from(card)
+    try:
+        plan(card.scope, card.current.load_changes())
+    except Conflict as conflict:
+        entry = conflict.extra["entry"]
+        what = "has taken one of its keys" if conflict.code == "key_taken" else "has changed since it was written"
+        move(card, State.STALE, reason=f"Entry {entry} {what}. Edit the card to bring it up to date.")
+        return
+
+    if card.missing:
+        move(card, State.INCOMPLETE)
+    elif len(counted_approvers(card)) < card.scope.quorum:
+        move(card, State.OPEN)
+    elif card.state in (State.INCOMPLETE, State.OPEN):
+        move(card, State.APPROVED)
+    else:
+        card.save()
+
+    if card.scope.is_governed and len(eligible_approvers(card)) < card.scope.quorum:
+        tell(
+            admins(),
+            f"A card in {card.scope} has fewer people who may approve it than the quorum of {card.scope.quorum}. "
+            "Add an approver to that scope, or lower its quorum.",
+            topic=f"too-few-approvers:{card.scope_id}",
+        )
+
+
+def resettle(card: Card, *, actor: Actor) -> None:
+    """Settles a card that something else has affected."""
+    before = card.state
+    settle(card)
+    if card.state != before:
+        log("card.moved_on", card, actor=actor, was=before)
+
+
+def replay_again(card: Card, *, actor: Actor) -> None:
+    """The scope's head has moved under a card that had passed. Its approvals stand."""
+    move(card, State.APPROVED)
+    log("card.moved_on", card, actor=actor, was=State.READY)
+
+
+def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
+    touched = Q(current__entries__overlap=[entry.id for entry in entries])
+    touched |= Q(current__keys__overlap=[entry.key for entry in entries if entry.key is not None])
+    _revisit(scope, touched | Q(state=State.READY), head_moved=True, actor=actor)
+
+
+def policy_changed(scope: Scope, *, actor: Actor) -> None:
+    _revisit(scope, Q(), head_moved=True, actor=actor)
+
+
+def people_changed(scope: Scope, *, actor: Actor) -> None:
+    _revisit(scope, Q(), head_moved=False, actor=actor)
+
+
+def _revisit(scope: Scope, which: Q, *, head_moved: bool, actor: Actor) -> None:
+    for card in cards().filter(which, scope=scope, state__in=_IN_PLAY).order_by("created_at"):
+        card.scope = scope
+        resettle(card, actor=actor)
+        if head_moved and card.state == State.READY:
+            replay_again(card, actor=actor)

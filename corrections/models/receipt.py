@@ -1,0 +1,29 @@
+import pgtrigger
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from memgov.core.models import TenantModel
+from memgov.store.models import Scope
+from memgov.tenancy.models import Principal
+
+
+class Receipt(TenantModel):
+    """The permanent record of a publication or a rollback. It points at versions and holds no text."""
+
+    card = models.ForeignKey("Card", models.PROTECT, related_name="receipts")
+    revision = models.ForeignKey("Revision", models.PROTECT, related_name="+", help_text="Holds the source.")
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="+")
+    reverts = models.OneToOneField("self", models.PROTECT, null=True, related_name="reverted_by")
+    versions = models.JSONField(help_text="[{entry, before, after}]; `before` is null for a new entry.")
+    cases_added = ArrayField(models.UUIDField())
+    cases_retired = ArrayField(models.UUIDField())
+    approvers = ArrayField(models.CharField(max_length=64))
+    writer = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    rollback_owner = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    policy = models.JSONField()
+    replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")
+    head = models.PositiveBigIntegerField(help_text="The scope's head once this was done.")
+    review_at = models.DateTimeField()
+
+    class Meta:
+        triggers = [pgtrigger.Protect(name="permanent", operation=pgtrigger.Update | pgtrigger.Delete)]

@@ -1,0 +1,71 @@
+"""What a caller says to propose or edit a card."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from django.conf import settings
+from django.utils import timezone
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
+
+from corrections.models import CaseKind
+from corrections.models.case import DEFAULT_TOP
+from corrections.replay.assertions import Assertion
+from memgov.core.inputs import Input, NotBlank, Number, Time
+from memgov.store.content import Change, Text
+
+MAX_CASES = 500
+MAX_PROSE_CHARS = 8000
+
+
+def _past(time: datetime) -> datetime:
+    if time > timezone.now() + timedelta(days=1):  # a day's grace for clocks and time zones
+        raise ValueError("Must not be in the future")
+    return time
+
+
+def _few_enough(changes: Any) -> Any:
+    if isinstance(changes, list) and len(changes) > settings.MEMGOV_MAX_CARD_CHANGES:
+        raise ValueError(f"A card holds at most {settings.MEMGOV_MAX_CARD_CHANGES:,} changes; split it")
+    return changes
+
+
+def _no_session(session: str | None) -> None:
+    if session is not None:
+        raise ValueError("This version has no sessions; leave it out")
+
+
+Prose = Annotated[str, Field(max_length=MAX_PROSE_CHARS)]
+Changes = Annotated[list[Change], BeforeValidator(_few_enough)]
+
+
+class CaseDraft(Input):
+    kind: CaseKind
+    question: Text
+    assertions: list[Assertion] = Field(alias="assert", min_length=1, max_length=50)
+    top: Annotated[StrictInt, Field(ge=1, le=200)] = DEFAULT_TOP
+
+
+class Evidence(Input):
+    correction: Prose | None = None
+    source: Prose | None = None
+    checked_at: Annotated[Time, AfterValidator(_past)] | None = None
+    cases: list[CaseDraft] = Field([], max_length=MAX_CASES)
+
+
+class Proposal(Evidence):
+    scope: str
+    changes: Changes = []
+    retire_cases: list[str] = Field([], max_length=MAX_CASES)
+    session: Annotated[str | None, AfterValidator(_no_session)] = None
+    manifest: str | None = None
+
+
+class CardEdit(Proposal):
+    """Only the fields that are given change. A list that is given takes the place of the old one."""
+
+    revision: Number
+    scope: str = ""
+
+
+class Reason(Input):
+    reason: Annotated[Prose, NotBlank]

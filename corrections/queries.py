@@ -1,0 +1,112 @@
+"""Cards, cases and receipts, as an actor may see them."""
+
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from corrections.models import UNDECIDED, Approval, Card, Case, Receipt, State
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse_id
+from memgov.store.actions.scopes import WITH_PEOPLE
+from memgov.store.models import Scope
+from memgov.store.queries import (
+    approving_people,
+    readable_scopes,
+    scopes_approved_by,
+    scopes_rolled_back_by,
+    scopes_written_by,
+)
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal, Role
+
+_RECEIPT_PARTS = ("writer", "rollback_owner", "replay", "revision__checked_by")
+
+
+def cards() -> QuerySet[Card]:
+    return Card.objects.select_related(
+        "current", "proposer", "proposed_for", "replay", *(f"scope__{each}" for each in WITH_PEOPLE)
+    )
+
+
+def with_details(rows: QuerySet[Card]) -> QuerySet[Card]:
+    receipts = (f"{receipt}__{part}" for receipt in ("receipt", "rollback_receipt") for part in _RECEIPT_PARTS)
+    return rows.prefetch_related("current__approvals__approver", *receipts)
+
+
+def _proposed_by(actor: Actor) -> Q:
+    return (Q(proposer=actor.id) | Q(proposed_for=actor.id)) & Q(scope__in=readable_scopes(actor))
+
+
+def visible_cards(actor: Actor) -> QuerySet[Card]:
+    """For its proposers and those who decide on it. Whoever may only roll it back sees it once it is published."""
+    return cards().filter(
+        _proposed_by(actor)
+        | Q(scope__in=scopes_approved_by(actor))
+        | Q(scope__in=scopes_written_by(actor))
+        | Q(scope__in=scopes_rolled_back_by(actor).filter(rollback_owner__in=actor.identities))
+        | Q(scope__in=scopes_rolled_back_by(actor), receipt__isnull=False)
+    )
+
+
+def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
+    card = visible_cards(actor).filter(id=parse_id(card_id, "card")).first()
+    if card is None:
+        raise NotFound("card")
+    return card
+
+
+def waiting_for(actor: Actor) -> QuerySet[Card]:
+    """The cards that cannot go on without this person or someone like them."""
+    approving = Q(scope__in=scopes_approved_by(actor))
+    barred = Q(authors__contains=[actor.id], scope__holder=None, scope__self_approval=False)
+    done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
+    return cards().filter(
+        approving & Q(state=State.INCOMPLETE)
+        | approving & Q(state=State.OPEN) & ~barred & ~done
+        | Q(scope__in=scopes_written_by(actor), state=State.READY)
+    )
+
+
+def blocked_for(actor: Actor) -> QuerySet[Card]:
+    """Failed and stale cards that this person could revise."""
+    mine = _proposed_by(actor) | Q(scope__in=scopes_approved_by(actor))
+    return cards().filter(mine, state__in=[State.FAILED, State.STALE])
+
+
+def undecided_from(actor: Actor) -> QuerySet[Card]:
+    return cards().filter(_proposed_by(actor), state__in=UNDECIDED)
+
+
+def eligible_approvers(card: Card) -> list[Principal]:
+    barred = card.barred
+    return [person for person in approving_people(card.scope) if person.id not in barred]
+
+
+def shortage(eligible: int, scope: Scope) -> str | None:
+    """What a card says when it cannot reach its quorum."""
+    if eligible >= scope.quorum:
+        return None
+    people = "1 eligible approver" if eligible == 1 else f"{eligible} eligible approvers"
+    return f"This card has {people} and the quorum is {scope.quorum}. An admin must add an approver to {scope}."
+
+
+def counted_approvers(card: Card) -> list[Principal]:
+    """Those who approved this revision and still may."""
+    approved = set(Approval.objects.filter(revision=card.current_id).values_list("approver", flat=True))
+    return [person for person in eligible_approvers(card) if person.id in approved]
+
+
+def golden_set(scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
+    return Case.objects.filter(scope__in=scopes, live=True).select_related("scope").order_by("created_at", "id")
+
+
+def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
+    receipts = Receipt.objects.select_related("scope", "revision", *_RECEIPT_PARTS)
+    if actor.has_role(Role.AUDITOR):
+        return receipts
+    return receipts.filter(Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_rolled_back_by(actor)))
+
+
+def shows_text(receipt: Receipt, *, actor: Actor) -> bool:
+    """An auditor sees every receipt, but no text from a person's or an agent's scope."""
+    return receipt.scope.is_governed or readable_scopes(actor).filter(id=receipt.scope_id).exists()

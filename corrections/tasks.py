@@ -1,0 +1,135 @@
+"""The jobs that move cards on. Each reads and replays without a lock, then locks, checks again and writes."""
+
+from uuid import UUID
+
+from corrections import lifecycle
+from corrections.actions.publish import put_live
+from corrections.models import Card, Replay, State, Verdict
+from corrections.queries import cards
+from corrections.replay.run import heads_of, is_current, run_replay, scopes_replayed_for
+from memgov.core import jobs
+from memgov.core.errors import Conflict
+from memgov.core.tenant import in_tenant
+from memgov.store.actions.scopes import lock_scope, lock_scopes
+from memgov.store.models import Scope
+from memgov.tenancy.actions.principals import RECHECK_CARDS
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+
+COULD_NOT_RUN = "The replay could not run. An admin can see its error under Jobs. Replay it again once that is mended."
+
+
+def register() -> None:
+    jobs.register(lifecycle.PREVIEW, jobs.Handler(preview, give_up=_preview_died))
+    jobs.register(lifecycle.DECIDE, jobs.Handler(decide, give_up=_decision_died))
+    jobs.register(RECHECK_CARDS, jobs.Handler(recheck))
+
+
+def _awaiting_preview(revision_id: UUID) -> Card | None:
+    return cards().filter(current=revision_id, replay=None, state__in=[State.INCOMPLETE, State.OPEN]).first()
+
+
+def _awaiting_decision(card_id: UUID) -> Card | None:
+    return cards().filter(id=card_id, state=State.APPROVED, scope__is_active=True).first()
+
+
+def _replay(card: Card, *, deciding: bool) -> Replay | None:
+    try:
+        return run_replay(card, deciding=deciding)
+    except Conflict:  # a write has just made the card stale, and has marked it so
+        return None
+
+
+def preview(revision_id: UUID, lease: jobs.Lease) -> None:
+    with in_tenant(lease.job.tenant_id):
+        seen = _awaiting_preview(revision_id)
+        replay = seen and _replay(seen, deciding=False)
+    if seen and replay:
+        with in_tenant(lease.job.tenant_id):
+            _attach_preview(seen, replay, lease)
+
+
+def _attach_preview(seen: Card, replay: Replay, lease: jobs.Lease) -> None:
+    lock_scope(seen.scope_id)
+    lease.hold()
+    if card := _awaiting_preview(seen.current_id):
+        _attach(card, replay)
+
+
+def decide(card_id: UUID, lease: jobs.Lease) -> None:
+    with in_tenant(lease.job.tenant_id):
+        seen = _awaiting_decision(card_id)
+        if seen is None:
+            return
+        replay = _replay(seen, deciding=True)
+    with in_tenant(lease.job.tenant_id):
+        _conclude(seen, replay, lease)
+
+
+def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
+    scopes = lock_scopes(scope.id for scope in scopes_replayed_for(seen.scope))
+    lease.hold()
+    card = _awaiting_decision(seen.id)
+    if card is None or card.current_id != seen.current_id:  # an edited card gets a job of its own
+        return
+    card.scope = scopes[card.scope_id]
+    lifecycle.resettle(card, actor=Actor.process())  # the quorum is checked again here
+    if card.state != State.APPROVED:
+        return
+    if replay is None or not is_current(replay, list(scopes.values())):
+        jobs.enqueue(lifecycle.DECIDE, card.id, lane=card.scope_id)
+        return
+
+    writer = card.scope.named_writer
+    if replay.verdict != Verdict.PASS:
+        _attach(card, replay, State.FAILED)
+    elif writer.kind == Principal.Kind.PROCESS or not card.scope.is_governed:  # a keeper's one click covers this too
+        _attach(card, replay)
+        put_live(card, writer=Actor(writer))
+    else:
+        _attach(card, replay, State.READY)
+
+
+def _attach(card: Card, replay: Replay, state: State | None = None) -> None:
+    replay.save()
+    card.replay = replay
+    if state:
+        lifecycle.move(card, state, reason=replay.summary if state == State.FAILED else "")
+    else:
+        card.save()
+    details = {"replay": replay.id, "verdict": replay.verdict, "deciding": replay.deciding, "runner": replay.runner}
+    lifecycle.log("card.replayed", card, actor=Actor.process(), **details)
+
+
+def _error(card: Card, *, deciding: bool) -> Replay:
+    return Replay(
+        revision=card.current,
+        scope=card.scope,
+        deciding=deciding,
+        verdict=Verdict.ERROR,
+        summary=COULD_NOT_RUN,
+        heads=heads_of([card.scope]),
+    )
+
+
+def _preview_died(revision_id: UUID, lease: jobs.Lease) -> None:
+    if seen := _awaiting_preview(revision_id):
+        _attach_preview(seen, _error(seen, deciding=False), lease)
+
+
+def _decision_died(card_id: UUID, lease: jobs.Lease) -> None:
+    if seen := _awaiting_decision(card_id):
+        card, _ = lifecycle.lock_card(seen)
+        lease.hold()
+        if card.state == State.APPROVED:
+            _attach(card, _error(card, deciding=True), State.FAILED)
+
+
+def recheck(_principal_id: UUID, lease: jobs.Lease) -> None:
+    """Someone has left, come back or changed teams, so approvals may count differently."""
+    with in_tenant(lease.job.tenant_id):
+        waiting = Card.objects.filter(state__in=[State.INCOMPLETE, State.OPEN, State.READY])
+        scope_ids = list(Scope.objects.filter(id__in=waiting.values("scope")).values_list("id", flat=True))
+    for scope_id in scope_ids:
+        with in_tenant(lease.job.tenant_id):
+            lifecycle.people_changed(lock_scope(scope_id), actor=Actor.process())

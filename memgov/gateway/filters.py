@@ -1,0 +1,50 @@
+"""Filters on an entry's `data`, such as {"score": {"$gte": 10}}. A bare value means $eq."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+_ORDER: dict[str, Callable[[Any, Any], bool]] = {
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+OPERATORS = ("$eq", "$ne", *_ORDER)
+
+
+def _tests(condition: Any) -> dict[str, Any]:
+    is_operators = isinstance(condition, dict) and any(name.startswith("$") for name in condition)
+    return condition if is_operators else {"$eq": condition}
+
+
+def _family(value: Any) -> type:
+    """Numbers compare with numbers. True is not 1, and "10" is not 10."""
+    return float if type(value) is int else type(value)
+
+
+def check(conditions: dict[str, Any]) -> dict[str, Any]:
+    for field, condition in conditions.items():
+        for name, value in _tests(condition).items():
+            if field.startswith("$") or name not in OPERATORS:
+                unknown = field if field.startswith("$") else name
+                raise ValueError(f"{unknown[:20]} is not allowed there; a field takes {', '.join(OPERATORS)}")
+            if name in _ORDER and _family(value) not in (float, str):
+                raise ValueError(f"{name} takes a number or a string")
+    return conditions
+
+
+def matches(data: Any, conditions: dict[str, Any]) -> bool:
+    fields = data if isinstance(data, dict) else {}
+    return all(
+        _holds(name, fields.get(field), value)
+        for field, condition in conditions.items()
+        for name, value in _tests(condition).items()
+    )
+
+
+def _holds(name: str, actual: Any, value: Any) -> bool:
+    comparable = _family(actual) is _family(value)
+    if name in _ORDER:
+        return comparable and _ORDER[name](actual, value)
+    return (comparable and actual == value) == (name == "$eq")

@@ -1,0 +1,35 @@
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse_id
+from memgov.gateway.models import Manifest
+from memgov.store.models import Entry
+from memgov.store.queries import scopes_approved_by
+from memgov.tenancy.actor import Actor
+
+
+def leave_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
+    """`served` holds entries or rows of their history."""
+    return Manifest.objects.create(
+        reader=actor.principal,
+        user=actor.user,
+        entries=[each.id for each in served],
+        versions=[each.version for each in served],
+    )
+
+
+def access_manifest(manifest_id: str | UUID, *, actor: Actor) -> tuple[Manifest, list[tuple[UUID, int]]]:
+    """The manifest and the items that the actor may see: all for its reader, and an approver's own scopes'."""
+    manifest = Manifest.objects.select_related("reader", "user").filter(id=parse_id(manifest_id, "manifest")).first()
+    if manifest is None:
+        raise NotFound("manifest")
+    items = list(zip(manifest.entries, manifest.versions, strict=True))
+    if manifest.reader_id == actor.id and manifest.user_id in (None, actor.user_id):
+        return manifest, items
+    approved = Entry.objects.filter(id__in=manifest.entries, scope__in=scopes_approved_by(actor))
+    visible = set(approved.values_list("id", flat=True))
+    if not visible:
+        raise NotFound("manifest")
+    return manifest, [item for item in items if item[0] in visible]

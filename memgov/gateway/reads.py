@@ -1,0 +1,39 @@
+"""Reading entries by scope or id. Each read leaves a manifest."""
+
+from typing import Any
+
+from memgov.core.errors import NotFound
+from memgov.core.pages import Page, page
+from memgov.gateway.manifests import leave_manifest
+from memgov.gateway.models import Manifest
+from memgov.gateway.visibility import access_entry, access_scope
+from memgov.store.models import Entry
+from memgov.store.queries import readable_scopes
+from memgov.tenancy.actor import Actor
+
+
+def list_entries(
+    address: str | None, *, key: str | None, limit: int, cursor: str | None, actor: Actor
+) -> tuple[Page[Entry], Manifest]:
+    entries = Entry.objects.live().select_related("scope", "writer")
+    if address is None:
+        entries = entries.filter(scope__in=readable_scopes(actor))
+    else:
+        entries = entries.filter(scope=access_scope(address, actor=actor, browsing=True))
+    if key is not None:
+        entries = entries.filter(live_key=key)
+    found = page(entries, limit=limit, cursor=cursor)
+    return found, leave_manifest(found.items, actor=actor)
+
+
+def read_entry(entry_id: str, *, actor: Actor) -> tuple[Entry, Manifest]:
+    entry = access_entry(entry_id, actor=actor, browsing=True)
+    if entry.retired or entry.is_expired:
+        raise NotFound("live entry")
+    return entry, leave_manifest([entry], actor=actor)
+
+
+def list_versions(entry_id: str, *, limit: int, cursor: str | None, actor: Actor) -> tuple[Page[Any], Manifest]:
+    entry = access_entry(entry_id, actor=actor, browsing=True)
+    found = page(entry.history.select_related("scope", "writer"), limit=limit, cursor=cursor, by="version")
+    return found, leave_manifest(found.items, actor=actor)

@@ -1,0 +1,48 @@
+from dataclasses import dataclass
+
+from memgov.gateway.manifests import leave_manifest
+from memgov.gateway.models import Manifest
+from memgov.gateway.ranking import Question, Ranking, Search, rank
+from memgov.gateway.shelves import shelf_as_of, shelf_of
+from memgov.gateway.visibility import access_scopes
+from memgov.store import embedder
+from memgov.store.models import Scope
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+
+
+@dataclass(frozen=True)
+class Recalled:
+    ranking: Ranking
+    manifest: Manifest
+    keyword_only: str | None  # why meaning was not compared, if it was not
+
+
+def recall(search: Search, *, actor: Actor) -> Recalled:
+    return _recall_from(access_scopes(search.scopes, actor=actor), search, actor)
+
+
+def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple[Recalled, list[Scope], int]:
+    """What an agent would get, from the scopes that the actor reads too. Returns those, and a count of the others."""
+    scopes = theirs = access_scopes(None, actor=actor)
+    if agent:
+        theirs = access_scopes(None, actor=Actor(agent, agent.acts_for.filter(id=actor.id).first()))
+        scopes = [scope for scope in scopes if scope in theirs]
+    return _recall_from(scopes, search, actor), scopes, len(theirs) - len(scopes)
+
+
+def _recall_from(scopes: list[Scope], search: Search, actor: Actor) -> Recalled:
+    model = embedder.current()
+    shelves = [shelf_as_of(scope, search.as_of, model) if search.as_of else shelf_of(scope, model) for scope in scopes]
+    question = Question(search.query)
+    ranking = rank(shelves, question, search)
+    manifest = leave_manifest([hit.entry for hit in ranking.hits], actor=actor)
+    return Recalled(ranking, manifest, _why_keyword_only() if question.vector is None else None)
+
+
+def _why_keyword_only() -> str:
+    cause = {
+        "off": "The embedding model is off",
+        "failed": "The embedding model could not be loaded",
+    }.get(embedder.state(), "The embedding model does not know this query's script")
+    return f"{cause}, so this is a keyword search."

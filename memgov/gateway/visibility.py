@@ -1,0 +1,80 @@
+"""Fetching scopes and entries for an actor. What is hidden looks the same as what is missing."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from audit.actions import record
+from memgov.core.errors import Forbidden, Invalid, NotFound
+from memgov.core.inputs import parse_id
+from memgov.store.actions.scopes import ensure_own_scope
+from memgov.store.models import Entry, Level, Scope
+from memgov.store.queries import readable_scopes
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Mode, Principal, Role
+
+
+def unreadable() -> Forbidden:
+    return Forbidden("scope_forbidden", "That scope does not exist, or you may not read it. An admin can add readers.")
+
+
+def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope:
+    """A scope that the actor reads. With `browsing`, compliance may also look into a person's, which is audited."""
+    level, slash, name = address.partition("/")
+    if not slash:
+        raise Invalid.field("scope", "Must be an address such as workflow/kyc or user/asha.")
+    scope = readable_scopes(actor).filter(level=level, name=name).first()
+    if scope:
+        return scope
+    if holder := _holder_of_own_scope(level, name, actor):
+        return ensure_own_scope(holder, actor=actor)
+    if browsing and level == Level.USER and _may_browse(actor):
+        person = Principal.objects.filter(handle=name, kind=Principal.Kind.PERSON).first()
+        if person:
+            return _browse(ensure_own_scope(person, actor=actor), actor)
+    raise unreadable()
+
+
+def access_scopes(addresses: Iterable[str] | None, *, actor: Actor) -> list[Scope]:
+    """The scopes named, or else all that the actor reads."""
+    readable = {scope.address: scope for scope in readable_scopes(actor).order_by("id")}
+    if addresses is None:
+        return list(readable.values())
+    scopes = [readable.get(address) or access_scope(address, actor=actor) for address in set(addresses)]
+    return sorted(scopes, key=lambda scope: scope.id)
+
+
+def may_read(scope: Scope, *, actor: Actor) -> bool:
+    return readable_scopes(actor).filter(id=scope.id).exists()
+
+
+def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) -> Entry:
+    """Retired entries are found too, for their history. An expired one is gone for agents."""
+    entry = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry")).first()
+    if entry is None or (actor.is_agent and entry.is_expired):
+        raise NotFound("entry")
+    if may_read(entry.scope, actor=actor):
+        return entry
+    if browsing and entry.scope.level == Level.USER and _may_browse(actor):
+        _browse(entry.scope, actor)
+        return entry
+    raise NotFound("entry")
+
+
+def _holder_of_own_scope(level: str, name: str, actor: Actor) -> Principal | None:
+    if level == Level.USER and actor.mode == Mode.MAIN:
+        person = actor.principal if actor.is_person else actor.user
+        return person if person and person.handle == name else None
+    if level == Level.AGENT:
+        if actor.is_agent:
+            return actor.principal if actor.principal.handle == name else None
+        return actor.principal.agents.filter(handle=name).first()
+    return None
+
+
+def _may_browse(actor: Actor) -> bool:
+    return actor.has_role(Role.COMPLIANCE) and actor.mode == Mode.MAIN
+
+
+def _browse(scope: Scope, actor: Actor) -> Scope:
+    record("scope.browsed", scope, actor=actor, scope_id=scope.id)
+    return scope

@@ -1,0 +1,65 @@
+"""The only code that writes entries. Callers lock the scope, and decide whether the write is allowed."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from uuid import UUID
+
+from django.utils import timezone
+
+from audit.actions import commitment, event, new_salt, record_all
+from audit.models import Event
+from memgov.store.content import CONTENT_FIELDS
+from memgov.store.models import Entry, Scope
+from memgov.store.plans import Step
+from memgov.tenancy.actor import Actor
+
+_VERSIONED = [*CONTENT_FIELDS, "version", "retired", "writer", "source", "card_id", "updated_at", "review_at", "salt"]
+
+
+def write_versions(
+    scope: Scope, steps: Sequence[Step], *, actor: Actor, sources: Sequence[str], card_id: UUID | None = None
+) -> list[Entry]:
+    """Makes one new version for each step, and moves the scope's head."""
+    now = timezone.now()
+    entries = []
+    for number, (step, source) in enumerate(zip(steps, sources, strict=True)):
+        # A microsecond apart, so that lists keep the order in which a card gave its entries.
+        entry = step.entry or Entry(tenant_id=scope.tenant_id, created_at=now + timedelta(microseconds=number))
+        for name, value in step.content.items():
+            setattr(entry, name, value)
+        entry.scope = scope
+        entry.version += 1
+        entry.retired = step.retire
+        entry.writer = actor.principal
+        entry.source = source
+        entry.card_id = card_id
+        entry.updated_at = now
+        entry.review_at = now + timedelta(days=scope.review_days)
+        entry.salt = new_salt()
+        entries.append(entry)
+
+    Entry.objects.bulk_create(entries, 500, update_conflicts=True, update_fields=_VERSIONED, unique_fields=["id"])
+    for is_update in (False, True):
+        Entry.history.bulk_history_create(
+            [entry for entry in entries if (entry.version > 1) == is_update],
+            batch_size=500,
+            update=is_update,
+            default_user=actor.principal,
+            default_date=now,
+        )
+    record_all(_event(entry, actor) for entry in entries)
+    scope.move_head()
+    return entries
+
+
+def _event(entry: Entry, actor: Actor) -> Event:
+    action = "entry.retired" if entry.retired else "entry.added" if entry.version == 1 else "entry.changed"
+    return event(
+        action,
+        entry,
+        actor=actor,
+        scope_id=entry.scope_id,
+        version=entry.version,
+        card=entry.card_id,
+        commitment=commitment(entry.salt, entry.text),
+    )

@@ -1,0 +1,58 @@
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.db import transaction
+
+from audit.actions import record
+from memgov.core.errors import Invalid
+from memgov.core.locks import lock
+from memgov.store.models import Grant, Level, Scope
+from memgov.store.policy import Policy
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import PUBLISHER, SYSTEM, Principal
+from memgov.tenancy.queries import named
+
+Kind = Principal.Kind
+WITH_PEOPLE = ("holder__owner", "writer", "rollback_owner")
+
+
+def lock_scopes(ids: Iterable[UUID]) -> dict[UUID, Scope]:
+    """A scope's lock also covers its entries and cases: nothing writes them without it."""
+    return lock(Scope.objects.select_related(*WITH_PEOPLE), ids)
+
+
+def lock_scope(scope_id: UUID) -> Scope:
+    return lock_scopes([scope_id])[scope_id]
+
+
+@transaction.atomic
+def ensure_own_scope(holder: Principal, *, actor: Actor) -> Scope:
+    """A person's or an agent's scope, which is made on first use."""
+    level = Level.AGENT if holder.kind == Kind.AGENT else Level.USER
+    scope, created = Scope.objects.get_or_create(
+        holder=holder, defaults={"level": level, "name": holder.handle, "main_only": level == Level.USER}
+    )
+    if created:
+        record("scope.created", scope, actor=actor, scope_id=scope.id)
+    return scope
+
+
+def store_policy(scope: Scope, policy: Policy) -> None:
+    """Saves a new or locked scope with this policy, and moves its head."""
+    people = [Kind.PERSON, Kind.TEAM]
+    if policy["writer"] == SYSTEM:
+        raise Invalid.field("writer", f"Must be a person, a team or {PUBLISHER}.")
+    (scope.writer,) = named([policy["writer"]], kinds=[*people, Kind.PROCESS], field="writer")
+    (scope.rollback_owner,) = named([policy["rollback_owner"]], kinds=people, field="rollback_owner")
+    grants = {
+        Grant.Right.APPROVE: named(policy["approvers"], kinds=people, field="approvers"),
+        Grant.Right.READ: named(policy["readers"], kinds=[*people, Kind.AGENT], field="readers"),
+    }
+    for name in ("quorum", "self_approval", "review_days", "require", "main_only"):
+        setattr(scope, name, policy[name])
+    scope.save()
+    scope.grants.all().delete()
+    Grant.objects.bulk_create(
+        Grant(scope=scope, principal=principal, right=right) for right in grants for principal in grants[right]
+    )
+    scope.move_head()

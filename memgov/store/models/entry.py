@@ -1,0 +1,96 @@
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Case, F, Q, When
+from django.utils import timezone
+from simple_history.models import HistoricalRecords
+
+from memgov.core.models import TenantModel
+from memgov.store.kinds import Kind
+from memgov.store.models.scope import Scope
+from memgov.tenancy.models import Principal
+
+
+class Versions(HistoricalRecords):
+    def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
+        unique = models.UniqueConstraint(fields=["id", "version"], name="one_row_per_version")
+        return {**super().get_meta_options(model), "constraints": [unique]}
+
+
+def unexpired() -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+
+
+class EntryQuerySet(models.QuerySet["Entry"]):
+    def live(self) -> "EntryQuerySet":
+        return self.filter(unexpired(), retired=False)
+
+
+class Entry(TenantModel):
+    """The current version. Write it only through `store.actions.entries`, which keeps the history in step."""
+
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="entries")
+    version = models.PositiveIntegerField(default=0)
+    retired = models.BooleanField(default=False)
+
+    text = models.TextField()
+    key = models.CharField(max_length=200, null=True)  # noqa: DJ001 - entries with no key must not collide
+    kind = models.CharField(max_length=12, choices=Kind, default=Kind.FACT)
+    section = models.CharField(max_length=500, null=True)  # noqa: DJ001 - null as in the API
+    tags = ArrayField(models.CharField(max_length=100), default=list)
+    data = models.JSONField(null=True)
+    pinned = models.BooleanField(default=False)
+    uncertain = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(null=True)
+
+    writer = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    source = models.TextField(blank=True)
+    card_id = models.UUIDField(null=True)
+    updated_at = models.DateTimeField()
+    review_at = models.DateTimeField()
+    salt = models.CharField(max_length=32, help_text="New with each version; opens its commitment in the audit log.")
+
+    live_key = models.GeneratedField(
+        expression=Case(When(retired=False, then=F("key"))),
+        output_field=models.CharField(max_length=200, null=True),
+        db_persist=True,
+    )
+
+    objects = EntryQuerySet.as_manager()
+    history = Versions(
+        excluded_fields=["live_key"],
+        history_id_field=models.BigAutoField(),
+        no_db_index=["id", "writer"],
+    )
+
+    class Meta:
+        verbose_name_plural = "entries"
+        indexes = [models.Index(fields=["scope", "created_at", "id"], name="entry_in_order")]
+        constraints = [
+            # Deferred, so that one card can hand a key from one entry to another.
+            models.UniqueConstraint(
+                fields=["scope", "live_key"], name="one_live_entry_per_key", deferrable=models.Deferrable.DEFERRED
+            )
+        ]
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class RealField(models.FloatField):
+    def db_type(self, connection: Any) -> str:
+        return "real"  # half the size of Django's double, and what pgvector casts from
+
+
+class Vector(TenantModel):
+    """The embedding of a text, found by its digest: a card's replay, its publication and a rollback share one."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+", db_index=False)
+    model = models.CharField(max_length=300)
+    digest = models.CharField(max_length=64)
+    embedding = ArrayField(RealField())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "model", "digest"], name="one_vector_per_text")]

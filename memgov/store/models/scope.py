@@ -1,0 +1,122 @@
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from memgov.core.models import TenantModel
+from memgov.tenancy.models import Principal
+
+DEFAULT_REVIEW_DAYS = 90
+
+
+class Level(models.TextChoices):
+    """In order of reach."""
+
+    USER = "user"
+    AGENT = "agent"
+    WORKFLOW = "workflow"
+    SHARED = "shared"
+
+
+GOVERNED = (Level.WORKFLOW, Level.SHARED)
+
+
+class Requirement(models.TextChoices):
+    SOURCE = "source", "a source"
+    CHECKED_AT = "checked_at", "when the source was checked"
+    CORRECTED = "corrected", "a corrected case"
+    KNOWN_GOOD = "known_good", "a known-good case"
+    BOUNDARY = "boundary", "a boundary case"
+
+
+class Scope(TenantModel):
+    """A user or agent scope has a holder, and its policy follows from that. A governed scope names its people."""
+
+    level = models.CharField(max_length=10, choices=Level)
+    name = models.CharField(max_length=64)
+    holder = models.OneToOneField(Principal, models.PROTECT, null=True, related_name="+")
+    writer = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
+    rollback_owner = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
+    quorum = models.PositiveSmallIntegerField(default=1)
+    self_approval = models.BooleanField(default=False)
+    require = ArrayField(models.CharField(max_length=20, choices=Requirement), default=list)
+    review_days = models.PositiveSmallIntegerField(default=DEFAULT_REVIEW_DAYS)
+    main_only = models.BooleanField(default=False)
+    is_active = models.BooleanField(default=True)
+    head = models.PositiveBigIntegerField(default=0)
+    stamp = models.UUIDField(
+        default=uuid.uuid4,
+        help_text="New with each head. Caches use it, because a head's number recurs after a transaction is undone.",
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant_id", "level", "name"], name="one_scope_per_address"),
+            models.CheckConstraint(condition=Q(quorum__gte=1), name="quorum_is_somebody"),
+            models.CheckConstraint(
+                condition=Q(level__in=["user", "agent"], holder__isnull=False, writer=None, rollback_owner=None)
+                | Q(level__in=["workflow", "shared"], holder=None, writer__isnull=False, rollback_owner__isnull=False),
+                name="scope_has_its_people",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.address
+
+    @property
+    def address(self) -> str:
+        return f"{self.level}/{self.name}"
+
+    @property
+    def reach(self) -> int:
+        return Level.values.index(self.level)
+
+    @property
+    def is_governed(self) -> bool:
+        return self.level in GOVERNED
+
+    @property
+    def keeper(self) -> Principal:
+        """The person who answers for a user or agent scope: its approver, writer and rollback owner."""
+        assert self.holder
+        return self.holder.owner or self.holder
+
+    @property
+    def named_writer(self) -> Principal:
+        return self.writer or self.keeper
+
+    @property
+    def named_rollback_owner(self) -> Principal:
+        return self.rollback_owner or self.keeper
+
+    @property
+    def approvers(self) -> list[Principal]:
+        return self._granted(Grant.Right.APPROVE) if self.is_governed else [self.keeper]
+
+    @property
+    def readers(self) -> list[Principal]:
+        return [self.holder] if self.holder else self._granted(Grant.Right.READ)
+
+    def _granted(self, right: str) -> list[Principal]:
+        granted = self.grants.filter(right=right).select_related("principal").order_by("principal__handle")
+        return [grant.principal for grant in granted]
+
+    def move_head(self) -> None:
+        """Call it on a locked scope, with each change to its entries, cases or policy."""
+        self.head += 1
+        self.stamp = uuid.uuid4()
+        self.save(update_fields=["head", "stamp"])
+
+
+class Grant(TenantModel):
+    class Right(models.TextChoices):
+        READ = "read"
+        APPROVE = "approve"
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="grants")
+    principal = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    right = models.CharField(max_length=10, choices=Right)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "principal", "right"], name="one_grant")]

@@ -1,0 +1,67 @@
+"""Works out what changes would do to a scope as it is now, without doing it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memgov.core.errors import Conflict, Invalid, NotFound
+from memgov.core.inputs import parse_id
+from memgov.store.content import Add, Change, Retire, content_of, edits_in, same_content
+from memgov.store.models import Entry, Scope
+
+
+@dataclass(frozen=True)
+class Step:
+    entry: Entry | None  # None for an addition
+    content: dict[str, Any]
+    retire: bool = False
+
+    @property
+    def changes_nothing(self) -> bool:
+        entry = self.entry
+        return entry is not None and entry.retired == self.retire and same_content(content_of(entry), self.content)
+
+
+def plan(scope: Scope, changes: Sequence[Change]) -> list[Step]:
+    """A step for each change, in order, then one for each expired entry whose key is wanted."""
+    ids = [parse_id(change.entry, "entry") for change in changes if not isinstance(change, Add)]
+    if len(set(ids)) < len(ids):
+        raise Invalid.field("changes", "Two changes name the same entry; make them one.")
+    entries = scope.entries.in_bulk(ids)
+
+    steps = []
+    for change in changes:
+        if isinstance(change, Add):
+            steps.append(Step(None, content_of(change)))
+            continue
+        entry = entries.get(parse_id(change.entry, "entry"))
+        if entry is None:
+            raise NotFound(f"entry in {scope}")
+        if entry.version != change.version:
+            raise Conflict(
+                "version_conflict",
+                f"Entry {entry.id} is at version {entry.version}, not {change.version}. Read it again, then retry.",
+                entry=str(entry.id),
+                version=entry.version,
+            )
+        if entry.retired:
+            raise Conflict("entry_retired", f"Entry {entry.id} is retired. Add a new one.", entry=str(entry.id))
+        steps.append(Step(entry, content_of(entry) | edits_in(change), retire=isinstance(change, Retire)))
+    return steps + free_keys(scope, steps)
+
+
+def free_keys(scope: Scope, steps: list[Step]) -> list[Step]:
+    """Checks that the steps leave one live entry for each key. An expired entry gives its key up."""
+    keys = [step.content["key"] for step in steps if step.content["key"] is not None and not step.retire]
+    if len(set(keys)) < len(keys):
+        raise Invalid.field("changes", "Two entries would have the same key; give each its own.")
+    holders = list(scope.entries.filter(live_key__in=keys).exclude(id__in=[s.entry.id for s in steps if s.entry]))
+    for holder in holders:
+        if not holder.is_expired:
+            raise Conflict(
+                "key_taken",
+                f"Entry {holder.id} already has that key. Change that entry, or choose another key.",
+                entry=str(holder.id),
+                version=holder.version,
+            )
+    return [Step(holder, content_of(holder), retire=True) for holder in holders]

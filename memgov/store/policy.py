@@ -1,0 +1,85 @@
+"""The policy of a workflow or shared scope: how it is asked for, read back and compared."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, StrictBool, StrictInt
+
+from memgov.core.inputs import Input
+from memgov.store.models import Level, Requirement, Scope
+from memgov.store.models.scope import DEFAULT_REVIEW_DAYS, GOVERNED
+from memgov.tenancy.models import HANDLE_PATTERN, PUBLISHER
+from memgov.tenancy.specs import Handle
+
+Policy = dict[str, Any]
+
+
+def _governed_address(address: str) -> str:
+    level, _, name = address.partition("/")
+    if level in (Level.USER, Level.AGENT):
+        raise ValueError("User and agent scopes are made on first use; leave this one out")
+    if level not in GOVERNED or not re.fullmatch(HANDLE_PATTERN, name):
+        raise ValueError("Must be workflow/NAME or shared/NAME, with lower-case letters, digits, '-', '_' or '.'")
+    return address
+
+
+class ScopeSpec(Input):
+    address: Annotated[str, AfterValidator(_governed_address)]
+    writer: Handle
+    approvers: list[Handle] = Field(min_length=1)
+    rollback_owner: Handle
+    readers: list[Handle] = []
+    quorum: Annotated[StrictInt, Field(ge=1, le=100)] | None = None
+    self_approval: StrictBool = False
+    review_days: Annotated[StrictInt, Field(ge=1, le=3650)] = DEFAULT_REVIEW_DAYS
+    require: list[Requirement] | None = None
+    main_only: StrictBool = False
+
+    def policy(self) -> Policy:
+        """With the level's defaults filled in."""
+        shared = self.address.startswith(Level.SHARED)
+        usual = list(Requirement) if shared else [Requirement.SOURCE, Requirement.CORRECTED]
+        require = usual if self.require is None else self.require
+        return {
+            "writer": self.writer,
+            "approvers": sorted(set(self.approvers)),
+            "rollback_owner": self.rollback_owner,
+            "readers": sorted(set(self.readers)),
+            "quorum": self.quorum or (2 if shared and not self.self_approval else 1),
+            "self_approval": self.self_approval,
+            "review_days": self.review_days,
+            "require": [name for name in Requirement.values if name in require],
+            "main_only": self.main_only,
+        }
+
+
+def policy_of(scope: Scope) -> Policy:
+    return {
+        "writer": scope.named_writer.handle,
+        "approvers": sorted(principal.handle for principal in scope.approvers),
+        "rollback_owner": scope.named_rollback_owner.handle,
+        "readers": sorted(principal.handle for principal in scope.readers),
+        "quorum": scope.quorum,
+        "self_approval": scope.self_approval,
+        "review_days": scope.review_days,
+        "require": scope.require,
+        "main_only": scope.main_only,
+    }
+
+
+def weakenings(old: Policy, new: Policy) -> list[str]:
+    """Each way in which the new policy lets more through, or lets it reach further."""
+    dropped = [str(Requirement(name).label) for name in old["require"] if name not in new["require"]]
+    approvers = sorted(set(new["approvers"]) - set(old["approvers"]))
+    readers = sorted(set(new["readers"]) - set(old["readers"]))
+    checks = [
+        (new["quorum"] < old["quorum"], f"the quorum went from {old['quorum']} to {new['quorum']}"),
+        (new["self_approval"] > old["self_approval"], "people may now approve their own cards"),
+        (dropped, f"a card no longer needs {', '.join(dropped)}"),
+        (approvers, f"{', '.join(approvers)} may now approve"),
+        (readers, f"{', '.join(readers)} may now read it"),
+        (new["writer"] == PUBLISHER != old["writer"], "cards now publish without waiting for a named writer"),
+        (new["review_days"] > old["review_days"], f"entries are now reviewed every {new['review_days']} days"),
+        (new["main_only"] < old["main_only"], "scheduled and subagent tokens may now read it"),
+    ]
+    return [sentence for weaker, sentence in checks if weaker]

@@ -1,0 +1,89 @@
+"""Who stands where in a scope, and past versions of entries."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from memgov.store.models import Entry, Grant, Level, Scope
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Mode, Principal
+from memgov.tenancy.queries import behind
+
+
+def _open_to(actor: Actor) -> QuerySet[Scope]:
+    scopes = Scope.objects.filter(is_active=True)
+    return scopes if actor.mode == Mode.MAIN else scopes.filter(main_only=False)
+
+
+def _kept_by(actor: Actor) -> Q:
+    return Q(holder=actor.id, level=Level.USER) | Q(holder__owner=actor.id)
+
+
+def _granted(actor: Actor, *rights: str) -> Q:
+    return Q(id__in=Grant.objects.filter(principal__in=actor.identities, right__in=rights).values("scope"))
+
+
+def _for_people(actor: Actor, condition: Q) -> QuerySet[Scope]:
+    # An agent may be in a team that approves, writes or owns rollbacks. It gains none of that.
+    return _open_to(actor).filter(condition | _kept_by(actor)) if actor.is_person else Scope.objects.none()
+
+
+def readable_scopes(actor: Actor) -> QuerySet[Scope]:
+    condition = Q(holder__in=[actor.id, actor.user_id or actor.id])
+    if actor.is_person:
+        condition |= _kept_by(actor) | _granted(actor, *Grant.Right.values)
+        condition |= Q(writer__in=actor.identities) | Q(rollback_owner__in=actor.identities)
+    else:
+        condition |= _granted(actor, Grant.Right.READ)
+    return _open_to(actor).filter(condition)
+
+
+def scopes_approved_by(actor: Actor) -> QuerySet[Scope]:
+    return _for_people(actor, _granted(actor, Grant.Right.APPROVE))
+
+
+def scopes_written_by(actor: Actor) -> QuerySet[Scope]:
+    return _for_people(actor, Q(writer__in=actor.identities))
+
+
+def scopes_rolled_back_by(actor: Actor) -> QuerySet[Scope]:
+    condition = Q(rollback_owner__in=actor.identities) | _granted(actor, Grant.Right.APPROVE)
+    return _for_people(actor, Q(holder=None) if actor.is_admin else condition)
+
+
+def approving_people(scope: Scope) -> list[Principal]:
+    return list(behind(principal.id for principal in scope.approvers).filter(kind=Principal.Kind.PERSON))
+
+
+def quorum_warning(scope: Scope) -> str | None:
+    """Says so if the quorum cannot be met, or could not be once one approver is barred."""
+    people = len(approving_people(scope))
+    counted = f"{scope} has a quorum of {scope.quorum} and {people} {'approver' if people == 1 else 'approvers'}"
+    if people < scope.quorum:
+        return f"{counted}, so no card can be approved. Add approvers, or lower the quorum."
+    if people == scope.quorum and not scope.self_approval:
+        return f"{counted}, so a card that an approver writes cannot be approved. Add one, or set self_approval."
+    return None
+
+
+def reader_ids(scope: Scope) -> set[UUID]:
+    """The people and agents on a scope's list of readers."""
+    return set(behind(principal.id for principal in scope.readers).values_list("id", flat=True))
+
+
+def workflows_read_with(scope: Scope) -> list[Scope]:
+    """The workflow scopes that share a reader with this one."""
+    readers = reader_ids(scope)
+    teams = Principal.objects.filter(is_active=True, members__in=readers)
+    grants = Grant.objects.filter(Q(principal__in=readers) | Q(principal__in=teams), right=Grant.Right.READ)
+    workflows = Scope.objects.filter(level=Level.WORKFLOW, is_active=True, id__in=grants.values("scope"))
+    return list(workflows.exclude(id=scope.id).order_by("name"))
+
+
+def versions_at(wanted: Iterable[tuple[str | UUID, int | None]]) -> dict[tuple[str, int], Any]:
+    """The history rows of these (entry id, version) pairs, in one query."""
+    pairs = {(str(entry_id), version) for entry_id, version in wanted if version}
+    rows = Entry.history.filter(id__in={pair[0] for pair in pairs}, version__in={pair[1] for pair in pairs})
+    return {(str(row.id), row.version): row for row in rows if (str(row.id), row.version) in pairs}

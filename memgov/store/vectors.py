@@ -1,0 +1,27 @@
+import hashlib
+from collections.abc import Sequence
+from uuid import UUID
+
+import numpy as np
+
+from memgov.store.embedder import Embedder, Embedding
+from memgov.store.models import Vector
+
+
+def vectors_for(texts: Sequence[str], *, scope_id: UUID, embedder: Embedder) -> list[Embedding]:
+    """Each text's vector, computed and stored if it is missing. Never call it while holding a lock."""
+    digests = [hashlib.sha256(scope_id.bytes + text.encode()).hexdigest() for text in texts]
+    stored = Vector.objects.filter(scope=scope_id, model=embedder.name, digest__in=digests)
+    found = {digest: np.array(row, dtype=np.float32) for digest, row in stored.values_list("digest", "embedding")}
+    # In digest order, so that two transactions which insert the same rows cannot deadlock.
+    missing = sorted({pair for pair in zip(digests, texts, strict=True) if pair[0] not in found})
+    found |= {digest: embedder.embed(text) for digest, text in missing}
+    Vector.objects.bulk_create(
+        (
+            Vector(scope_id=scope_id, model=embedder.name, digest=digest, embedding=found[digest].tolist())
+            for digest, _ in missing
+        ),
+        batch_size=200,
+        ignore_conflicts=True,
+    )
+    return [found[digest] for digest in digests]
