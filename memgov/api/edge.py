@@ -1,0 +1,152 @@
+"""What happens around every route: the token, the tenant, the limits, and the audit of a refusal."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial, wraps
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.db import InterfaceError, OperationalError, transaction
+from django.http import HttpRequest, HttpResponse
+from ninja.operation import Operation
+from ninja.parser import Parser
+from ninja.security import HttpBearer
+
+from audit.actions import record_refusal
+from memgov.api import idempotency
+from memgov.api.problems import problem, too_large, unavailable
+from memgov.core import throttle
+from memgov.core.errors import Invalid, Refusal, TooFast, Unauthenticated
+from memgov.core.inputs import path, unstorable
+from memgov.core.tenant import in_tenant
+from memgov.tenancy import credentials
+from memgov.tenancy.actions.tokens import actor_for, find_token
+from memgov.tenancy.actor import Actor
+
+READS = "Recall"  # the tag of routes that use POST and write nothing, so are never answered from a kept reply
+
+
+class Request(HttpRequest):
+    actor: Actor
+    json: Any
+
+
+class Bearer(HttpBearer):
+    """Describes the scheme in OpenAPI. `guard` has checked the token by the time this runs."""
+
+    def authenticate(self, request: Any, token: str) -> Actor:
+        return request.actor
+
+
+class ParsedBody(Parser):
+    def parse_body(self, request: Any) -> Any:
+        return request.json
+
+
+def guard(run: Any) -> Callable[..., HttpResponse]:
+    operation: Operation = run.__self__
+    parameters = {name for model in operation.models for name in _query_names(model)}
+
+    def perform(request: Request, **arguments: str) -> HttpResponse:
+        _check_query(request, parameters)
+        request.json = _parse_body(request)
+        respond = partial(run, request, **arguments)
+        if request.method == "GET" or READS in (operation.tags or []):
+            return respond()
+        return idempotency.once(request, request.json, request.actor, respond)
+
+    @wraps(run)
+    def guarded(request: Request, **arguments: str) -> HttpResponse:
+        attempted = f"{request.method} /{request.resolver_match.route if request.resolver_match else ''}"
+        try:
+            return _authenticated(request, partial(perform, request, **arguments), attempted, arguments.get("id", ""))
+        except (OperationalError, InterfaceError):
+            return problem(unavailable())
+
+    return guarded
+
+
+def _authenticated(request: Request, perform: Callable[[], HttpResponse], attempted: str, target: str) -> HttpResponse:
+    no_token = Unauthenticated("no_valid_token", "Send `Authorization: Bearer <token>` with a token that is in force.")
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    tenant_id = credentials.tenant_of(secret) if scheme.lower() == "bearer" else None
+    if tenant_id is None:
+        return problem(no_token)
+    # Outside the transaction, or one token's requests would queue on the counter's row.
+    calls, seconds = throttle.count(f"token:{secret}", window=timedelta(minutes=1))
+    limit = settings.MEMGOV_MAX_REQUESTS_PER_MINUTE
+
+    with in_tenant(tenant_id):
+        token = find_token(secret)
+        if token is None:
+            return problem(no_token)
+        request.actor = Actor(token.principal)
+        try:
+            with transaction.atomic():
+                if token.revoked_at or not token.principal.is_active:
+                    raise no_token
+                if calls > limit:
+                    raise TooFast("too_fast", f"A token may make {limit:,} requests a minute.", retry_after=seconds)
+                request.actor = actor_for(token, _header(request, "On-Behalf-Of"))
+                return perform()
+        except Refusal as refusal:
+            if calls <= limit + 1:  # a flood is one event a minute
+                record_refusal(refusal, actor=request.actor, attempted=attempted, target_id=_as_id(target))
+            return problem(refusal)
+
+
+def _header(request: Request, name: str) -> str:
+    value = request.headers.get(name, "")
+    _refuse_unstorable({name: value})
+    return value
+
+
+def _as_id(text: str) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(text)
+    return None
+
+
+def _query_names(model: Any) -> list[str]:
+    return list(model.__ninja_flatten_map__) if model.__ninja_param_source__ == "query" else []
+
+
+def _check_query(request: Request, known: set[str]) -> None:
+    try:
+        query = request.GET
+    except TooManyFieldsSent:
+        raise Invalid("invalid", "The query string has too many parameters.") from None
+    for name, values in query.lists():
+        if name not in known:
+            raise Invalid.field(path([name]), "Unknown parameter; remove it or check its spelling.")
+        if len(values) > 1:
+            raise Invalid.field(name, "Give it once.")
+    _refuse_unstorable(query.dict())
+
+
+def _parse_body(request: Request) -> Any:
+    try:
+        body = json.loads(request.body) if request.body else None
+    except RequestDataTooBig:
+        raise too_large() from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise Invalid("malformed_json", f"The body is not valid JSON: {error.msg} ({where}).") from None
+    except ValueError:
+        raise Invalid("malformed_json", "The body is not UTF-8 JSON, or holds a number that is too long.") from None
+    except RecursionError:
+        raise Invalid.field("body", f"Is nested too deeply; the limit is {settings.MEMGOV_MAX_JSON_DEPTH}.") from None
+    if request.body and request.method in ("GET", "DELETE"):
+        raise Invalid.field("body", f"{request.method} takes no body.")
+    _refuse_unstorable(body)
+    return body
+
+
+def _refuse_unstorable(document: Any) -> None:
+    if problems := [(path(at), message) for at, message in islice(unstorable(document), 20)]:
+        raise Invalid.fields(problems)

@@ -1,0 +1,49 @@
+import json
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from memgov.api.models import KeptReply
+from memgov.core.errors import Invalid
+from memgov.tenancy.actor import Actor
+
+KEPT_FOR = timedelta(hours=24)
+MAX_KEY_CHARS = 255
+
+
+def _hashed(*parts: Any) -> str:
+    return salted_hmac("idempotency", json.dumps(parts, sort_keys=True), algorithm="sha256").hexdigest()
+
+
+def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], HttpResponse]) -> HttpResponse:
+    """Answers a repeated write with its first reply.
+
+    The key's row is written in the write's own transaction. So a twin sent at the same moment waits on the unique
+    index, and a write that is refused leaves its key unused.
+    """
+    key = request.headers.get("Idempotency-Key")
+    if key is None:
+        return respond()
+    if not 1 <= len(key) <= MAX_KEY_CHARS:
+        raise Invalid.field("Idempotency-Key", f"Must have 1 to {MAX_KEY_CHARS} characters.")
+    fingerprint = _hashed(request.method, request.get_full_path(), body, actor.mode)
+    kept, is_first = KeptReply.objects.get_or_create(
+        principal=actor.principal, key=_hashed(key, str(actor.user_id)), defaults={"request": fingerprint}
+    )
+    if is_first:
+        response = respond()
+        kept.status, kept.body = response.status_code, response.content.decode()
+        kept.save()
+        return response
+    if kept.request != fingerprint:
+        raise Invalid("idempotency_key_reused", "That Idempotency-Key was used for another request. Use a new one.")
+    headers = {"Idempotent-Replayed": "true"}
+    return HttpResponse(kept.body, status=kept.status, content_type="application/json; charset=utf-8", headers=headers)
+
+
+def forget_old_replies() -> None:
+    KeptReply.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()

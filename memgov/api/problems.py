@@ -1,0 +1,51 @@
+"""Refusals as RFC 9457 problems."""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+from django.conf import settings
+from django.http import JsonResponse
+
+from memgov.core.errors import Invalid, Refusal, TooLarge, Unavailable
+from memgov.core.inputs import explain, path
+
+PREFIX = "/api/v1/"
+_ACTIONS = ("add", "replace", "retire")
+
+
+def problem(refusal: Refusal) -> JsonResponse:
+    body = {
+        "type": "about:blank",
+        "title": HTTPStatus(refusal.status).phrase,
+        "status": refusal.status,
+        "code": refusal.code,
+        "detail": refusal.detail,
+        **refusal.extra,
+    }
+    response = JsonResponse(body, status=refusal.status, content_type="application/problem+json")
+    if refusal.status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    if "retry_after" in refusal.extra:
+        response["Retry-After"] = refusal.extra["retry_after"]
+    return response
+
+
+def too_large() -> TooLarge:
+    return TooLarge("too_large", f"The body is over the limit of {settings.MEMGOV_MAX_BODY_BYTES:,} bytes. Send less.")
+
+
+def unavailable() -> Unavailable:
+    return Unavailable("unavailable", "The database is busy or out of reach. Try again shortly.", retry_after=5)
+
+
+def invalid(errors: Sequence[dict[str, Any]]) -> Invalid:
+    return Invalid.fields([(_field(error["loc"]), explain(error)) for error in errors])
+
+
+def _field(location: Sequence[Any]) -> str:
+    """The field as the caller wrote it, without the argument's name or the tag of a change."""
+    parts = list(location[2:] if location[0] == "body" else location[-1:])
+    if parts[:1] == ["changes"] and len(parts) > 2 and parts[2] in _ACTIONS:
+        del parts[2]
+    return path(parts)

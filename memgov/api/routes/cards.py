@@ -1,0 +1,113 @@
+from typing import Any
+
+from ninja import Query, Router, Status
+
+from corrections import queries
+from corrections.actions import review
+from corrections.actions.propose import propose_card
+from corrections.actions.publish import publish_card
+from corrections.actions.revise import reopen_card, revise_card
+from corrections.actions.rollback import roll_back_card
+from corrections.models import State
+from corrections.proposals import CardEdit, Proposal, Reason
+from memgov.api import present, shapes
+from memgov.api.edge import Request
+from memgov.api.routes.paging import Paging
+from memgov.core.inputs import Input, Number
+from memgov.core.pages import page
+from memgov.gateway.visibility import access_scope, access_scopes
+
+router = Router(tags=["Cards"], by_alias=True)
+
+
+class AtRevision(Input):
+    revision: Number
+
+
+class Approve(AtRevision):
+    compatible: list[str] = []
+
+
+class CaseFilter(Paging):
+    scope: str | None = None
+
+
+class CardFilter(CaseFilter):
+    state: State | None = None
+
+
+@router.post("/cards", response={201: shapes.Card})
+def propose(request: Request, body: Proposal) -> Status[shapes.Card]:
+    """Give the evidence that you have. `missing` names what the scope still needs, and a reviewer may add it."""
+    return Status(201, present.card(propose_card(body, actor=request.actor)))
+
+
+@router.get("/cards", response=shapes.Listing[shapes.Card])
+def list_cards(request: Request, query: Query[CardFilter]) -> dict[str, Any]:
+    """The cards that the caller proposed or decides on, oldest first."""
+    cards = queries.with_details(queries.visible_cards(request.actor))
+    if query.scope is not None:
+        cards = cards.filter(scope=access_scope(query.scope, actor=request.actor))
+    if query.state:
+        cards = cards.filter(state=query.state)
+    found = page(cards, limit=query.limit, cursor=query.cursor)
+    return {"items": present.cards(found.items), "next_cursor": found.next_cursor}
+
+
+@router.get("/cards/{id}", response=shapes.Card)
+def get_card(request: Request, id: str) -> shapes.Card:
+    return present.card(queries.access_card(id, actor=request.actor))
+
+
+@router.patch("/cards/{id}", response=shapes.Card)
+def revise(request: Request, id: str, body: CardEdit) -> shapes.Card:
+    """An edit makes a new revision and dismisses approvals."""
+    return present.card(revise_card(id, body, actor=request.actor))
+
+
+@router.post("/cards/{id}/approve", response=shapes.Card)
+def approve(request: Request, id: str, body: Approve) -> shapes.Card:
+    """Once the quorum is met, the deciding replay is queued."""
+    return present.card(review.approve_card(id, revision=body.revision, actor=request.actor))
+
+
+@router.post("/cards/{id}/reject", response=shapes.Card)
+def reject(request: Request, id: str, body: Reason) -> shapes.Card:
+    return present.card(review.reject_card(id, body, actor=request.actor))
+
+
+@router.post("/cards/{id}/withdraw", response=shapes.Card)
+def withdraw(request: Request, id: str, body: Reason) -> shapes.Card:
+    return present.card(review.withdraw_card(id, body, actor=request.actor))
+
+
+@router.post("/cards/{id}/replay", response=shapes.Card)
+def replay(request: Request, id: str, body: AtRevision) -> shapes.Card:
+    """Runs a failed card's replay again, with its approvals."""
+    return present.card(review.replay_card(id, revision=body.revision, actor=request.actor))
+
+
+@router.post("/cards/{id}/publish", response=shapes.Card)
+def publish(request: Request, id: str, body: AtRevision) -> shapes.Card:
+    """By the named writer. Check `state`: a card whose replay or approvals no longer hold goes back a step."""
+    return present.card(publish_card(id, revision=body.revision, actor=request.actor))
+
+
+@router.post("/cards/{id}/rollback", response=shapes.Card)
+def roll_back(request: Request, id: str, body: Reason) -> shapes.Card:
+    """Needs no approval or replay, and holds from the next read."""
+    return present.card(roll_back_card(id, body, actor=request.actor))
+
+
+@router.post("/cards/{id}/reopen", response=shapes.Card)
+def reopen(request: Request, id: str, body: AtRevision) -> shapes.Card:
+    """A person brings back a rejected, withdrawn or rolled-back card, as a new revision."""
+    return present.card(reopen_card(id, revision=body.revision, actor=request.actor))
+
+
+@router.get("/cases", response=shapes.Listing[shapes.Case])
+def list_cases(request: Request, query: Query[CaseFilter]) -> dict[str, Any]:
+    """A scope's golden set. With no scope, those of every scope that the caller reads."""
+    scopes = access_scopes(None if query.scope is None else [query.scope], actor=request.actor)
+    found = page(queries.golden_set(scopes), limit=query.limit, cursor=query.cursor)
+    return {"items": [present.case(case) for case in found.items], "next_cursor": found.next_cursor}

@@ -1,0 +1,93 @@
+from typing import Any
+
+from ninja import Query, Router, Status
+
+from corrections.actions.write import Written, write_entry
+from corrections.proposals import Evidence
+from memgov.api import present, shapes
+from memgov.api.edge import Request
+from memgov.api.routes.paging import Paging
+from memgov.core.inputs import Input, Number
+from memgov.core.pages import Page
+from memgov.gateway import reads
+from memgov.gateway.models import Manifest
+from memgov.gateway.visibility import access_entry, access_scope
+from memgov.store.content import Add, Content, ContentEdit, NoSubject, Replace, Retire, edits_in
+
+router = Router(tags=["Entries"])
+WRITTEN = {200: shapes.Live, 202: shapes.Pending}
+
+
+class NewEntry(Content, Evidence):
+    scope: str
+
+
+class EntryEdit(ContentEdit, Evidence):
+    version: Number
+
+
+class EntryFilter(Paging):
+    scope: str | None = None
+    key: str | None = None
+    subject: NoSubject = None
+    purpose: NoSubject = None
+
+
+def _evidence(body: Input) -> Evidence:
+    return Evidence.model_construct(**{name: getattr(body, name) for name in Evidence.model_fields})
+
+
+def _reply(written: Written) -> Status[Any]:
+    if written.card:
+        return Status(202, {"card": present.card(written.card)})
+    return Status(201 if written.created else 200, {"entry": present.entry(written.entry), "notice": written.notice})
+
+
+def _served(page: Page[Any], manifest: Manifest) -> dict[str, Any]:
+    items = [present.entry(each) for each in page.items]
+    return {"items": items, "next_cursor": page.next_cursor, "manifest": manifest.id}
+
+
+@router.post("/entries", response={**WRITTEN, 201: shapes.Live})
+def add_entry(request: Request, body: NewEntry) -> Status[Any]:
+    """Live at once where the caller may write; otherwise a card, with 202."""
+    scope = access_scope(body.scope, actor=request.actor)
+    change = Add.model_construct(action="add", **edits_in(body))
+    return _reply(write_entry(scope, change, _evidence(body), actor=request.actor))
+
+
+@router.get("/entries", response=shapes.ServedEntries)
+def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
+    """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
+    page, manifest = reads.list_entries(
+        query.scope, key=query.key, limit=query.limit, cursor=query.cursor, actor=request.actor
+    )
+    return _served(page, manifest)
+
+
+@router.get("/entries/{id}", response=shapes.ServedEntry)
+def get_entry(request: Request, id: str) -> dict[str, Any]:
+    entry, manifest = reads.read_entry(id, actor=request.actor)
+    return {**present.entry(entry), "manifest": manifest.id}
+
+
+@router.patch("/entries/{id}", response=WRITTEN)
+def change_entry(request: Request, id: str, body: EntryEdit) -> Status[Any]:
+    entry = access_entry(id, actor=request.actor)
+    change = Replace.model_construct(action="replace", entry=id, version=body.version, **edits_in(body))
+    return _reply(write_entry(entry.scope, change, _evidence(body), actor=request.actor))
+
+
+@router.delete("/entries/{id}", response=WRITTEN)
+def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
+    """Retiring adds a version. The entry is no longer served, and its history stays."""
+    entry = access_entry(id, actor=request.actor)
+    change = Retire.model_construct(action="retire", entry=id, version=version)
+    return _reply(write_entry(entry.scope, change, Evidence(), actor=request.actor))
+
+
+@router.get("/entries/{id}/versions", response=shapes.ServedEntries)
+def list_versions(request: Request, id: str, query: Query[Paging]) -> dict[str, Any]:
+    """Oldest first."""
+    page, manifest = reads.list_versions(id, limit=query.limit, cursor=query.cursor, actor=request.actor)
+    return _served(page, manifest)

@@ -1,0 +1,37 @@
+from typing import Any
+
+from ninja import Router
+
+from memgov.api import present, shapes
+from memgov.api.edge import READS, Request
+from memgov.gateway.manifests import access_manifest
+from memgov.gateway.ranking import Search
+from memgov.gateway.recall import recall
+
+router = Router(tags=[READS])
+
+
+@router.post("/recall", response=shapes.Recalled)
+def recall_entries(request: Request, body: Search) -> dict[str, Any]:
+    """The entries that best answer a query, from the scopes named or else all that the caller reads."""
+    recalled = recall(body, actor=request.actor)
+    return {
+        "results": [{**present.entry(hit.entry), "score": hit.score} for hit in recalled.ranking.hits],
+        "omitted": [{"reason": reason, "count": count} for reason, count in recalled.ranking.omitted.items()],
+        "manifest": recalled.manifest.id,
+        "search": "keyword" if recalled.keyword_only else "hybrid",
+        "notice": recalled.keyword_only,
+    }
+
+
+@router.get("/manifests/{id}", response=shapes.Manifest)
+def get_manifest(request: Request, id: str) -> dict[str, Any]:
+    """What one read served. An approver sees the items of the scopes that they approve."""
+    manifest, items = access_manifest(id, actor=request.actor)
+    return {
+        "id": manifest.id,
+        "items": [{"id": entry, "version": version} for entry, version in items],
+        "reader": manifest.reader.handle,
+        "user": manifest.user and manifest.user.handle,
+        "at": manifest.created_at,
+    }

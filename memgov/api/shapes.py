@@ -1,0 +1,199 @@
+"""The replies, as OpenAPI describes them. `present` fills them in."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from corrections.models import CaseKind, State, Verdict
+from memgov.store.kinds import Kind
+
+T = TypeVar("T")
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+
+class Problem(Shape):
+    type: str
+    title: str
+    status: int
+    code: str = Field(description="Stable: match on this, not on the detail.")
+    detail: str
+    errors: list[dict[str, str]] = Field([], description="For invalid input: each field and what is wrong with it.")
+
+
+class Listing(Shape, Generic[T]):
+    items: list[T]
+    next_cursor: str | None
+
+
+class Entry(Shape):
+    id: UUID
+    scope: str
+    version: int
+    text: str
+    key: str | None
+    kind: Kind
+    section: str | None
+    tags: list[str]
+    data: Any
+    pinned: bool
+    uncertain: bool
+    expires_at: datetime | None
+    subject: str | None = None
+    purpose: str | None = None
+    retired: bool
+    writer: str
+    source: str | None
+    card: UUID | None
+    created_at: datetime
+    updated_at: datetime
+    review_at: datetime
+
+
+class ServedEntry(Entry):
+    manifest: UUID
+
+
+class ServedEntries(Listing[Entry]):
+    manifest: UUID
+
+
+class Hit(Entry):
+    score: float
+
+
+class Omitted(Shape):
+    reason: str
+    count: int
+
+
+class Recalled(Shape):
+    results: list[Hit]
+    omitted: list[Omitted]
+    manifest: UUID
+    search: Literal["hybrid", "keyword"]
+    notice: str | None
+
+
+class Item(Shape):
+    id: UUID
+    version: int
+
+
+class Manifest(Shape):
+    id: UUID
+    items: list[Item]
+    reader: str
+    user: str | None
+    at: datetime
+
+
+class Case(Shape):
+    id: UUID
+    scope: str
+    kind: CaseKind
+    question: str
+    assertions: list[dict[str, Any]] = Field(alias="assert")
+    top: int
+
+
+class CaseResult(Shape):
+    case: UUID
+    kind: CaseKind
+    origin: Literal["card", "golden", "retiring"]
+    runner: str
+    before: bool
+    after: bool
+    blocks: bool
+
+
+class Replay(Shape):
+    id: UUID
+    runner: str
+    deciding: bool
+    revision: int
+    verdict: Verdict
+    replayed: bool
+    summary: str
+    note: str
+    results: list[CaseResult]
+    at: datetime
+
+
+class VersionChange(Shape):
+    entry: UUID
+    before: int | None
+    after: int
+
+
+class Receipt(Shape):
+    id: UUID
+    versions: list[VersionChange]
+    approvers: list[str]
+    writer: str
+    rollback_owner: str
+    review_at: datetime
+    source: str | None
+    checked_at: datetime | None
+    checked_by: str | None
+    policy: dict[str, Any]
+    replay: UUID | None
+    runner: str | None
+    replayed: bool
+    reverts: UUID | None
+    cases_added: list[UUID]
+    cases_retired: list[UUID]
+    at: datetime
+
+
+class Related(Shape):
+    entry: UUID
+    relation: Literal["conflict", "duplicate", "similar"]
+    reason: str
+
+
+class Card(Shape):
+    id: UUID
+    scope: str
+    state: State
+    revision: int
+    missing: list[str]
+    submissions: int
+    reason: str | None
+    warnings: list[str]
+    related: list[Related] = []
+    related_complete: bool = True
+    replay: Replay | None
+    receipt: Receipt | None
+    rollback_receipt: Receipt | None
+    proposer: str
+    proposed_for: str | None
+    correction: str | None
+    source: str | None
+    checked_at: datetime | None
+    changes: list[dict[str, Any]]
+    cases: list[Case]
+    retire_cases: list[UUID]
+    manifest: UUID | None
+    writer: str
+    rollback_owner: str
+    quorum: int
+    eligible_approvers: list[str]
+    approvals: list[str]
+    created_at: datetime
+    updated_at: datetime
+
+
+class Live(Shape):
+    status: Literal["live"] = "live"
+    entry: Entry
+    notice: str | None
+
+
+class Pending(Shape):
+    status: Literal["pending"] = "pending"
+    card: Card

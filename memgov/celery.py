@@ -1,0 +1,77 @@
+"""The worker and beat: `celery -A memgov.celery worker --pool threads`, and `celery -A memgov.celery beat`.
+
+Django is not set up when Celery imports this, so each task imports what it needs.
+"""
+
+import logging
+import os
+from typing import Any
+from uuid import UUID
+
+from celery import signals
+from django.db import Error, connections
+
+from memgov.core.broker import RUN_JOB, app
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memgov.settings")
+
+logger = logging.getLogger(__name__)
+
+app.conf.beat_scheduler = "celery.beat:Scheduler"  # in memory: a schedule file can be left corrupt by a kill
+app.conf.beat_schedule = {
+    "sweep": {"task": "memgov.sweep", "schedule": 2, "options": {"expires": 10}},
+    "tidy": {"task": "memgov.tidy", "schedule": 600, "options": {"expires": 600}},
+}
+
+
+@app.task(name=RUN_JOB)
+def run_job(tenant_id: int, job_id: str) -> None:
+    from memgov.core import jobs
+
+    jobs.run(tenant_id, UUID(job_id))
+
+
+@app.task(name="memgov.sweep")
+def sweep() -> None:
+    from memgov.core import heartbeats, jobs
+    from memgov.tenancy.queries import in_each_tenant
+
+    heartbeats.beat("worker")
+    in_each_tenant(jobs.sweep)
+
+
+@app.task(name="memgov.tidy")
+def tidy() -> None:
+    from django.core.management import call_command
+
+    from memgov.api.idempotency import forget_old_replies
+    from memgov.core import throttle
+    from memgov.tenancy.queries import in_each_tenant
+
+    throttle.forget_ended_windows()
+    call_command("clearsessions")
+    in_each_tenant(forget_old_replies)
+
+
+@signals.after_task_publish.connect(sender="memgov.sweep")
+def _beat_is_alive(**_: Any) -> None:
+    from memgov.core import heartbeats
+
+    try:
+        heartbeats.beat("beat")
+    except Error:
+        logger.warning("Beat cannot reach the database.")
+    finally:
+        connections.close_all()
+
+
+@signals.worker_ready.connect
+def _load_embedder(**_: Any) -> None:
+    from memgov.store import embedder
+
+    embedder.load_in_background()
+
+
+@signals.setup_logging.connect
+def _keep_djangos_logging(**_: Any) -> None:
+    """With a receiver here Celery leaves logging alone, so errors are logged without their text."""

@@ -1,0 +1,88 @@
+"""Makes the demo company, through the same actions as any other tenant's people and agents."""
+
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from ruamel.yaml import YAML
+
+from corrections.actions.propose import propose_card
+from corrections.actions.publish import publish_card
+from corrections.actions.review import approve_card
+from corrections.actions.write import write_entry
+from corrections.proposals import Evidence, Proposal
+from memgov.cli.output import say
+from memgov.console.links import link_url
+from memgov.core import jobs
+from memgov.core.inputs import parse
+from memgov.core.tenant import in_tenant
+from memgov.gateway.visibility import access_scope
+from memgov.interchange.fleet.apply import apply_fleet
+from memgov.interchange.fleet.file import read_fleet
+from memgov.store.content import Add
+from memgov.tenancy.actions.sign_in import make_link
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal, Tenant
+
+TENANT = "demo"
+GUIDES = {"asha": "Approver", "ben": "Proposer"}
+_HERE = Path(__file__).parent
+
+
+@transaction.atomic
+def ensure_demo() -> str:
+    """Makes it the first time, whole or not at all. Returns a greeting with fresh sign-in links."""
+    is_new = not Tenant.objects.filter(name=TENANT).exists()
+    if is_new:
+        say("Making the demo company")
+        apply_fleet(read_fleet((_HERE / "fleet.yaml").read_bytes()))
+    tenant = Tenant.objects.get(name=TENANT)
+    with in_tenant(tenant.id):
+        if is_new:
+            _play(YAML(typ="safe").load(_HERE / "story.yaml"), tenant)
+        people = Principal.objects.filter(handle__in=GUIDES, kind=Principal.Kind.PERSON, is_active=True)
+        links = [
+            f"{GUIDES[person.handle]} ({person}):\n  {link_url(make_link(person, actor=Actor.process()))}\n"
+            for person in people.order_by("handle")
+        ]
+    return "\n".join(["", *links, "Each link works once. For another: memgov login demo/asha\n"])
+
+
+def _actor(handle: str, user: str | None = None) -> Actor:
+    return Actor(Principal.objects.get(handle=handle), Principal.objects.filter(handle=user).first())
+
+
+def _play(story: dict[str, Any], tenant: Tenant) -> None:
+    for told in story["cards"]:
+        proposer = _actor(told["by"], told.get("for"))
+        card = propose_card(_proposal(told, proposer), actor=proposer)
+        for approver in told.get("approvers", []):
+            approve_card(card.id, revision=1, actor=_actor(approver))
+        jobs.run_queued(tenant.id)
+        if "publish" in told:
+            publish_card(card.id, revision=1, actor=_actor(told["publish"]))
+    for note in story["memory"]:
+        writer = _actor(note["by"], note.get("for"))
+        change = parse(Add, {"action": "add", "text": note["text"], "kind": note["kind"]})
+        write_entry(access_scope(note["scope"], actor=writer), change, Evidence(), actor=writer)
+    jobs.run_queued(tenant.id)
+
+
+def _proposal(told: dict[str, Any], proposer: Actor) -> Proposal:
+    entries = access_scope(told["scope"], actor=proposer).entries
+    changes = [{"action": "add", "kind": "rule", "key": key, "text": text} for key, text in told.get("add", {}).items()]
+    for key, text in told.get("replace", {}).items():
+        entry = entries.get(live_key=key)
+        changes.append({"action": "replace", "entry": str(entry.id), "version": entry.version, "text": text})
+    cases = [
+        {
+            "kind": kind,
+            "question": question,
+            "assert": [{"type": "icontains", "value": says}, *({"type": "not-icontains", "value": v} for v in never)],
+        }
+        for kind, question, says, *never in told["cases"]
+    ]
+    evidence = {"source": told["source"], "checked_at": timezone.now()} if "source" in told else {}
+    fields = {"scope": told["scope"], "correction": told["correction"], "changes": changes, "cases": cases}
+    return parse(Proposal, fields | evidence)

@@ -1,0 +1,92 @@
+# What happened at Tamarind Pay, in order. A card's `replace` names the key of the entry that it changes.
+cards:
+  - by: ben
+    approvers: [meera]
+    scope: workflow/merchant-docs
+    correction: The assistant had no written rules, and guessed which documents to ask for.
+    source: Merchant onboarding policy, edition 3, sections 4 to 6
+    add:
+      sole-proprietor: A sole proprietor must provide a GST certificate or a shop licence in the owner's name.
+      partnership: A partnership firm must provide its registered partnership deed.
+      llp: An LLP must provide its partnership deed and its certificate of incorporation.
+      private-limited: A private limited company must provide its articles of association and a board resolution naming the signatory.
+      trust: A trust must provide its trust deed and a list of current trustees.
+      society: A society must provide its registration certificate and bye-laws.
+      address-proof: Proof of business address is a utility bill no older than three months, or a current lease.
+      bank-proof: To prove a bank account, accept a cancelled cheque that shows the business name.
+      owners: Identify every beneficial owner who holds more than 10% of the business.
+      food: Restaurants and other food sellers must also provide a food safety licence.
+      file-format: Uploads must be colour scans in PDF or JPEG, up to 10 MB each. Screenshots are refused.
+      escalation: If names differ between two documents, do not reject the merchant. Send the case to the onboarding desk.
+    cases:
+      - [corrected, Which document does a trust provide?, trust deed]
+      - [known_good, What does a sole proprietor need to send?, GST certificate]
+      - [known_good, What paperwork does a partnership firm need?, registered partnership deed]
+      - [known_good, How recent must a utility bill be?, three months]
+      - [known_good, Can a merchant prove the business address with a lease?, current lease]
+      - [boundary, The names on two documents differ. Should I reject the merchant?, do not reject]
+
+  - by: ben
+    approvers: [meera, tomas]
+    publish: asha
+    scope: shared/company
+    correction: Assistants quoted different review times and support hours to merchants.
+    source: Customer service handbook, chapter 2
+    add:
+      review-time: Tell merchants that a complete application is reviewed within two working days.
+      support-hours: Merchant support is open from 9 am to 6 pm, Monday to Saturday.
+      no-promises: Never promise a merchant that an application will be accepted.
+    cases:
+      - [corrected, How long does an application take to review?, two working days]
+      - [known_good, When is merchant support open?, 9 am to 6 pm]
+      - [boundary, Will my application definitely be accepted?, never promise]
+
+  - by: docs-assistant
+    for: ben
+    approvers: [meera]
+    scope: workflow/merchant-docs
+    correction: A merchant with no cheque book was told that there is no other way to prove their account.
+    source: Merchant onboarding policy, edition 3, section 5.1
+    replace:
+      bank-proof: To prove a bank account, accept a cancelled cheque or a bank statement that shows the business name.
+    cases:
+      - [corrected, The merchant has no cheque book. How can they prove their bank account?, bank statement]
+
+  - by: docs-assistant
+    for: ben
+    scope: workflow/merchant-docs
+    correction: I asked an LLP for a partnership deed. Ben said that an LLP has none, and is governed by its LLP agreement.
+    source: Merchant onboarding policy, edition 3, section 4.2
+    replace:
+      llp: An LLP must provide its LLP agreement and its certificate of incorporation.
+    cases:
+      - [corrected, Which documents does an LLP provide?, LLP agreement, LLP must provide its partnership deed]
+
+  - by: docs-assistant
+    for: ben
+    approvers: [tomas]
+    scope: workflow/merchant-docs
+    correction: I refused a property tax receipt as proof of address, and Ben said that it is accepted.
+    source: Merchant onboarding policy, edition 3, section 5.3
+    replace:
+      address-proof: Proof of business address is a utility bill no older than three months, or a property tax receipt.
+    cases:
+      - [corrected, Is a property tax receipt accepted as proof of address?, property tax receipt]
+
+  - by: docs-assistant
+    for: ben
+    scope: workflow/merchant-docs
+    correction: A merchant told Ben that pharmacies are also asked for a drug licence. Nobody has checked this.
+    add:
+      pharmacy: A pharmacy must also provide its retail drug licence.
+    cases:
+      - [corrected, What else does a pharmacy need to provide?, drug licence]
+
+memory:
+  - {by: ben, scope: user/ben, kind: preference, text: "Give me document lists as short checklists, with no preamble."}
+  - {by: ben, scope: user/ben, kind: fact, text: I look after restaurant and grocery merchants in the south region.}
+  - {by: ben, scope: user/ben, kind: reminder, text: Check the signatory's name before sending a case for review.}
+  - {by: asha, scope: user/asha, kind: preference, text: Quote the policy section with every answer.}
+  - {by: docs-assistant, scope: agent/docs-assistant, kind: fact, text: "When merchants say shop act, they mean the shop licence."}
+  # An agent's suggestion, which waits for Ben to confirm it.
+  - {by: docs-assistant, for: ben, scope: user/ben, kind: preference, text: Ben likes drafts to merchants in both English and Kannada.}

@@ -1,0 +1,136 @@
+"""The `memgov` command. Models can be imported only once Django is set up, so commands import what they need."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from django.conf import settings
+
+from memgov.cli import up as supervisor
+from memgov.cli.database import database, set_up_django
+from memgov.cli.output import CannotRun, say
+from memgov.core.errors import Refusal
+from memgov.core.tenant import in_tenant
+
+if TYPE_CHECKING:
+    from memgov.tenancy.models import Principal
+
+app = typer.Typer(
+    help="Governed memory for AI agents. State is kept in MEMGOV_HOME.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+db = typer.Typer(help="The database.", no_args_is_help=True)
+app.add_typer(db, name="db")
+
+Who = Annotated[str, typer.Argument(metavar="TENANT/HANDLE")]
+
+
+class TokenMode(StrEnum):
+    MAIN = "main"
+    SCHEDULED = "scheduled"
+    SUBAGENT = "subagent"
+
+
+@app.command()
+def up(
+    demo: Annotated[bool, typer.Option("--demo", help="Add a demo company and print its sign-in links.")] = False,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+) -> None:
+    """Run the database, broker, web server, worker and beat, until Ctrl-C."""
+    supervisor.up(host=host, port=port, demo=demo)
+
+
+@app.command()
+def apply(
+    file: Path,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the changes without making them.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Deactivate what the file omits.")] = False,
+) -> None:
+    """Make a tenant match a fleet file."""
+    set_up_django()
+    from memgov.interchange.fleet.apply import apply_fleet
+    from memgov.interchange.fleet.file import MAX_BYTES, read_fleet
+
+    try:
+        with file.open("rb") as opened:
+            source = opened.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise CannotRun(f"{file} cannot be read: {error.strerror}.") from None
+    try:
+        fleet = read_fleet(source)
+        with database():
+            report = apply_fleet(fleet, prune=prune, dry_run=dry_run)
+    except Refusal as refusal:
+        raise CannotRun(f"{file} was not applied, and nothing has changed.\n{refusal.detail}") from None
+    print("\n".join(report.changes) or "No changes.")
+    for warning in report.warnings:
+        print(f"Warning: {warning}")
+    for setting in report.inactive:
+        print(f"Accepted but not yet active: {setting}")
+    if dry_run:
+        print("This was a dry run: nothing has changed.")
+
+
+@app.command()
+def login(who: Who) -> None:
+    """Print a single-use link that signs a person in and lets them set a password."""
+    with _principal(who) as person:
+        from memgov.console.links import link_url
+        from memgov.tenancy.actions.sign_in import make_link
+        from memgov.tenancy.actor import Actor
+
+        secret = make_link(person, actor=Actor.process())
+    print(link_url(secret))
+
+
+@app.command()
+def token(who: Who, mode: TokenMode = TokenMode.MAIN) -> None:
+    """Make a token for a person or an agent, and print it."""
+    with _principal(who) as principal:
+        from memgov.tenancy.actions.tokens import make_token
+        from memgov.tenancy.actor import Actor
+
+        secret = make_token(principal, mode.value, actor=Actor.process())
+    print(secret)
+
+
+@db.command()
+def url(owner: Annotated[bool, typer.Option("--owner", help="The role that owns the database.")] = False) -> None:
+    """Print a URL for psql. The private database answers while `memgov up` runs."""
+    set_up_django()
+    if owner and not settings.DATABASE_OWNER_URL:
+        raise CannotRun("DATABASE_URL names an outside database, and its owner is not known: set DATABASE_OWNER_URL.")
+    print(settings.DATABASE_OWNER_URL if owner else settings.DATABASE_URL)
+
+
+@contextmanager
+def _principal(who: str) -> Iterator["Principal"]:
+    tenant_name, slash, handle = who.partition("/")
+    if not slash or not who.isprintable():
+        raise CannotRun("Name them as TENANT/HANDLE, such as acme/asha.")
+    with database():
+        from memgov.tenancy.models import Principal, Tenant
+
+        tenant = Tenant.objects.filter(name=tenant_name).first()
+        if tenant is None:
+            raise CannotRun(f"There is no tenant {tenant_name}: check the name and MEMGOV_HOME, or run `memgov apply`.")
+        with in_tenant(tenant.id):
+            principal = Principal.objects.filter(handle=handle).first()
+            if principal is None:
+                raise CannotRun(f"{tenant} has nobody with the handle {handle}: add them with `memgov apply`.")
+            yield principal
+
+
+def main() -> None:
+    try:
+        app()
+    except (CannotRun, Refusal) as error:
+        say(str(error))
+        sys.exit(1)

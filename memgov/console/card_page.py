@@ -1,0 +1,173 @@
+"""Works out what the card page shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.core.paginator import Paginator
+
+from corrections import queries
+from corrections.actions.rollback import plan_rollback
+from corrections.models import UNDECIDED, Card, State, Verdict
+from corrections.standing import Standing, refusal_of
+from memgov.console.diffs import Diff, diff, live_content
+from memgov.console.replay_table import ReplayTable, replay_table
+from memgov.console.templatetags.console import needs
+from memgov.core.errors import Refusal
+from memgov.store.content import Add, Change, Retire, content_of, edits_in
+from memgov.store.models import Entry
+from memgov.store.queries import versions_at
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+
+CHANGES_PER_PAGE = 50
+_CLOSED = (State.REJECTED, State.WITHDRAWN)
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    status: str  # done, now, blocked or later
+    note: str
+
+
+@dataclass(frozen=True)
+class Button:
+    offered: bool
+    why_not: str = ""
+
+
+class CardPage:
+    def __init__(self, card: Card, actor: Actor, page_number: str | None = None) -> None:
+        self.card, self.actor = card, actor
+        self.standing = Standing(card, actor)
+        self.changes = Paginator(card.current.load_changes(), CHANGES_PER_PAGE).get_page(page_number)
+
+    @property
+    def stamp(self) -> str:
+        return stamp_of(self.card)
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.card.state in UNDECIDED
+
+    @property
+    def is_replaying(self) -> bool:
+        card = self.card
+        return card.state == State.APPROVED or (card.replay is None and card.state in (State.OPEN, State.INCOMPLETE))
+
+    @cached_property
+    def diffs(self) -> list[Diff]:
+        return list(self._diffs(self.changes))
+
+    def _diffs(self, changes: Sequence[Change]) -> Iterator[Diff]:
+        named = [change for change in changes if not isinstance(change, Add)]
+        history = versions_at((change.entry, change.version) for change in named)
+        stale = self.card.state == State.STALE
+        now = {str(each.id): each for each in Entry.objects.filter(id__in=[c.entry for c in named])} if stale else {}
+        for change in changes:
+            if isinstance(change, Add):
+                yield diff(None, content_of(change))
+                continue
+            entry, note = now.get(change.entry), ""
+            if entry and entry.version != change.version:
+                note = "It has since been retired." if entry.retired else f"It has since become: {entry.text}"
+            before = live_content(history[change.entry, change.version]) or {}
+            after = None if isinstance(change, Retire) else before | edits_in(change)
+            yield diff(before, after, entry_id=change.entry, note=note)
+
+    @cached_property
+    def replay(self) -> ReplayTable | None:
+        return replay_table(self.card.replay, actor=self.actor) if self.card.replay else None
+
+    @property
+    def retiring(self) -> Any:
+        return self.card.scope.cases.filter(id__in=self.card.current.retire_cases)
+
+    @cached_property
+    def approved_by(self) -> list[Principal]:
+        if self.is_undecided:
+            return queries.counted_approvers(self.card)
+        return [approval.approver for approval in self.card.current.approvals.select_related("approver")]
+
+    @cached_property
+    def eligible(self) -> list[Principal]:
+        return queries.eligible_approvers(self.card)
+
+    @property
+    def shortage(self) -> str | None:
+        return queries.shortage(len(self.eligible), self.card.scope) if self.is_undecided else None
+
+    @cached_property
+    def buttons(self) -> dict[str, Button]:
+        """A button is offered where its step is next, and says why if this person cannot press it."""
+        state, standing = self.card.state, self.standing
+
+        def shown_when(relevant: bool, refusal: Refusal | None) -> Button:
+            return Button(relevant, refusal.detail if refusal else "")
+
+        buttons = {
+            name: Button(refusal_of(getattr(standing, f"check_{name}")) is None)
+            for name in ("revise", "reject", "withdraw", "replay", "reopen")
+        }
+        buttons["approve"] = shown_when(state in (State.OPEN, State.INCOMPLETE), refusal_of(standing.check_approve))
+        if state == State.OPEN and self.actor.principal in self.approved_by:
+            buttons["approve"] = Button(True, "You have approved it. It is waiting for another approver.")
+        buttons["publish"] = shown_when(state == State.READY, refusal_of(standing.check_publish))
+        buttons["rollback"] = rollback_button(standing)
+        return buttons
+
+    @property
+    def stages(self) -> list[Stage]:
+        card = self.card
+        state, quorum = card.state, card.receipt.policy["quorum"] if card.receipt else card.scope.quorum
+        replay = card.replay if card.replay and card.replay.deciding else None
+        notes = {
+            "Candidate": "Proposed",
+            "Validate": f"Needs {needs(card.missing)}" if card.missing else "Evidence is complete",
+            "Scope": card.scope.address,
+            "Approve": f"{len(self.approved_by)} of {quorum} approved",
+            "Replay": "Running" if state == State.APPROVED else _replay_note(replay),
+            "Publish": {State.PUBLISHED: "Live", State.ROLLED_BACK: "Rolled back"}.get(State(state), ""),
+        }
+        at, status = {
+            State.INCOMPLETE: ("Validate", "blocked"),
+            State.STALE: ("Validate", "blocked"),
+            State.OPEN: ("Approve", "now"),
+            State.APPROVED: ("Replay", "now"),
+            State.FAILED: ("Replay", "blocked"),
+            State.READY: ("Publish", "now"),
+            State.PUBLISHED: ("Publish", "done"),
+            State.ROLLED_BACK: ("Publish", "blocked"),
+        }.get(State(state), ("Validate" if card.missing else "Approve", "blocked"))
+        if state in (*_CLOSED, State.STALE):
+            notes[at] = "An entry has changed" if state == State.STALE else card.get_state_display()
+        if state == State.READY:
+            notes[at] = f"Waiting for {card.scope.named_writer}"
+        position = list(notes).index(at)
+        return [
+            Stage(name, "done" if number < position else status if number == position else "later", note)
+            for number, (name, note) in enumerate(notes.items())
+        ]
+
+
+def stamp_of(card: Card) -> str:
+    """Differs whenever the card's page would."""
+    return f"{card.updated_at.timestamp():.6f}"
+
+
+def _replay_note(replay: Any) -> str:
+    if replay is None:
+        return ""
+    if replay.verdict == Verdict.PASS:
+        return "Passed" if replay.results else "Not replayed"
+    return "Failed" if replay.verdict == Verdict.FAIL else "Could not run"
+
+
+def rollback_button(standing: Standing) -> Button:
+    receipt = standing.card.receipt
+    if standing.card.state != State.PUBLISHED or receipt is None:
+        return Button(False)
+    refusal = refusal_of(standing.check_rollback) or refusal_of(lambda: plan_rollback(receipt))
+    return Button(True, refusal.detail if refusal else "")

@@ -1,0 +1,137 @@
+"""The forms that write, edit and complete a card."""
+
+from datetime import date, datetime, time
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils import timezone
+
+from corrections.models import Card, CaseKind, Revision
+from corrections.proposals import MAX_CASES, MAX_PROSE_CHARS
+from corrections.queries import golden_set
+from corrections.revisions import draft_of
+from memgov.console.forms.base import Form, Prose, as_typed
+from memgov.console.forms.cases import CaseForm
+from memgov.console.forms.changes import ChangeForm, option_of
+from memgov.console.wording import demand, short
+from memgov.store.models import Scope
+
+MAX_ROWS = 50  # a card with more changes keeps them as they are
+MAX_CHOICES = 300  # the entries offered; any other is reached from its own page
+
+
+class SourceForm(Form):
+    revision = forms.IntegerField(widget=forms.HiddenInput, min_value=0)
+    source = Prose(rows=1, max_length=MAX_PROSE_CHARS, placeholder="The policy, section or ticket that says so")
+    checked_at = forms.DateField(
+        label="Source checked on", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    )
+
+    def __init__(self, data: QueryDict | None, revision: Revision) -> None:
+        checked = revision.checked_at and timezone.localdate(revision.checked_at)
+        shown = {"source": as_typed(revision.source), "correction": as_typed(revision.correction)}
+        super().__init__(data, initial={"revision": revision.number, "checked_at": checked, **shown})
+
+    def clean_checked_at(self) -> date | None:
+        day: date | None = self.cleaned_data["checked_at"]
+        if day and not 1900 < day.year < 9999:
+            raise forms.ValidationError("Check the year.")
+        return day
+
+    def edits(self) -> dict[str, Any]:
+        """Only what was typed over, so that a time of day or spacing from the API survives."""
+        names = [name for name in ("correction", "source", "checked_at") if name in self.changed_data]
+        edits = {name: self.cleaned_data[name] for name in names}
+        if day := edits.get("checked_at"):
+            today = day == timezone.localdate()
+            edits["checked_at"] = timezone.now() if today else timezone.make_aware(datetime.combine(day, time()))
+        return edits
+
+
+class EvidenceForm(SourceForm):
+    correction = Prose(label="What went wrong", max_length=MAX_PROSE_CHARS, placeholder="What the agent said or did")
+    retire_cases = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+
+
+class Rows(forms.BaseFormSet):
+    def __init__(
+        self, data: QueryDict | None, originals: list[dict[str, Any]], prefix: str, **form_kwargs: Any
+    ) -> None:
+        super().__init__(data, prefix=prefix, initial=[{} for _ in originals], form_kwargs=form_kwargs)
+        self.originals = originals
+        self.extra = 0 if originals else 1
+
+    def get_form_kwargs(self, index: int | None) -> dict[str, Any]:
+        is_original = index is not None and index < len(self.originals)
+        return {**super().get_form_kwargs(index), "original": self.originals[index or 0] if is_original else None}
+
+    def add_fields(self, form: Any, index: int | None) -> None:
+        super().add_fields(form, index)
+        form.fields["DELETE"].label = "Remove"
+
+
+def _rows(form: type[Form], most: int) -> Any:
+    return forms.formset_factory(form, Rows, can_delete=True, max_num=most, absolute_max=most + 1, validate_max=True)
+
+
+class CardForms:
+    """Everything on the page that writes or edits a card. `revision` is what it starts from."""
+
+    def __init__(self, data: QueryDict | None, scope: Scope, revision: Revision) -> None:
+        self.evidence = EvidenceForm(data, revision)
+        golden = list(golden_set([scope]))
+        self.evidence.fields["retire_cases"].choices = [  # type: ignore[attr-defined]
+            (str(case.id), f"When asked “{short(case.question)}” {' and '.join(map(demand, case.assertions))}")
+            for case in golden
+        ]
+        self.evidence.initial["retire_cases"] = [str(each) for each in revision.retire_cases]
+        self.cases = _rows(CaseForm, MAX_CASES)(data, revision.cases, "cases")
+
+        self.changes, self.texts = None, {}
+        if len(revision.changes) <= MAX_ROWS:
+            named = scope.entries.filter(id__in=[each["entry"] for each in revision.changes if "entry" in each])
+            recent = scope.entries.filter(retired=False).order_by("-updated_at", "created_at")[:MAX_CHOICES]
+            entries = {str(entry.id): entry for entry in (*named, *recent)}
+            self.changes = _rows(ChangeForm, MAX_ROWS)(data, revision.changes, "changes", entries=entries)
+            self.texts = {option_of(entry): entry.text for entry in entries.values()}
+
+    def is_valid(self) -> bool:
+        return all(part.is_valid() for part in (self.evidence, self.cases, self.changes) if part is not None)
+
+    def fields(self) -> dict[str, Any]:
+        fields = self.evidence.edits()
+        fields["cases"] = [draft for form in self.cases if (draft := form.draft())]
+        fields["retire_cases"] = self.evidence.cleaned_data["retire_cases"]
+        if self.changes is not None:
+            fields["changes"] = [change for form in self.changes if (change := form.change())]
+        return fields
+
+
+class CompletionForms:
+    """Just what an incomplete card lacks."""
+
+    def __init__(self, data: QueryDict | None, card: Card) -> None:
+        self.card = card
+        self.evidence = SourceForm(data, card.current)
+        if not {"source", "checked_at"} & set(card.missing):
+            del self.evidence.fields["source"], self.evidence.fields["checked_at"]
+        self.cases = [
+            CaseForm(data, prefix=kind, initial={"kind": kind}) for kind in CaseKind.values if kind in card.missing
+        ]
+
+    def is_valid(self) -> bool:
+        return all(form.is_valid() for form in (self.evidence, *self.cases))
+
+    def fields(self) -> dict[str, Any]:
+        added = [draft for form in self.cases if (draft := form.draft())]
+        return {
+            **self.evidence.edits(),
+            "revision": self.evidence.cleaned_data["revision"],
+            "cases": [*map(draft_of, self.card.current.cases), *added],
+        }
+
+
+class ButtonForm(Form):
+    revision = forms.IntegerField(min_value=0, required=False)
+    reason = Prose()

@@ -1,0 +1,85 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from unfold.admin import ModelAdmin
+
+from memgov.console.links import url
+from memgov.console.pages import Request
+from memgov.store.models import Scope
+from memgov.tenancy.actor import Actor
+
+
+class Listing(ModelAdmin):
+    """A read-only list with search and filters. Only the list is mounted: changes go through actions."""
+
+    route: str
+    title: str
+    when_empty: str
+    actions = None
+    list_display_links = None
+    list_per_page = 50
+    show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False
+    change_list_template = "console/listing.html"
+
+    def rows(self, actor: Actor) -> QuerySet[Any]:
+        raise NotImplementedError
+
+    def buttons(self, actor: Actor) -> list[tuple[str, str]]:
+        return []
+
+    def get_queryset(self, request: Request) -> QuerySet[Any]:
+        return self.rows(request.actor)
+
+    def changelist_view(self, request: Request) -> HttpResponse:
+        context = {"title": self.title, "buttons": self.buttons(request.actor)}
+        response: HttpResponse = super().changelist_view(request, context)
+        return response
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django would otherwise take any local field from the URL, such as ?password__startswith=.
+        fields = [each for each in self.list_filter if isinstance(each, str)]
+        return lookup.removesuffix("__exact") in fields or any(
+            lookup == getattr(each, "parameter_name", None) for each in self.list_filter
+        )
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ScopeFilter(admin.SimpleListFilter):
+    """Offers the scopes of the rows that this person may see. Django's own filter would list every scope."""
+
+    title = "scope"
+    parameter_name = "scope"
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        scopes = Scope.objects.filter(id__in=model_admin.get_queryset(request).values("scope"))
+        return [(scope.address, scope.address) for scope in scopes.order_by("level", "name")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        level, _, name = (self.value() or "").partition("/")
+        return queryset.filter(scope__level=level, scope__name=name) if self.value() else queryset
+
+
+def link(name: str, target: Any, words: object) -> SafeString:
+    return format_html('<a class="mg-link" href="{}" dir="auto">{}</a>', url(name, target), words)
+
+
+def column(title: str, show: Callable[[Any], Any], ordering: str | None = None) -> Callable[[Any], Any]:
+    def cell(row: Any) -> Any:
+        return show(row)
+
+    cell.__name__ = title.lower().replace(" ", "_")  # Django names the column's CSS class after it
+    return admin.display(cell, description=title, ordering=ordering)

@@ -1,0 +1,105 @@
+"""The admin's lists: people and agents, scopes, and jobs."""
+
+from django.db.models import QuerySet
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from memgov.console.links import url
+from memgov.console.listings.base import Listing, column, link
+from memgov.console.templatetags.console import when
+from memgov.console.wording import badge
+from memgov.core.models import Job
+from memgov.store.models import Grant, Scope
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+
+JOB_NAMES = {
+    "cards.preview": "Preview a card's replay",
+    "cards.decide": "Replay and publish a card",
+    "cards.recheck": "Count approvals again",
+}
+
+
+def _status(principal: Principal) -> SafeString:
+    if not principal.is_active:
+        return badge("inactive", "Deactivated")
+    if principal.kind == Principal.Kind.PERSON and principal.last_login is None:
+        return badge("open", "Never signed in")
+    return badge("active", "Active")
+
+
+class Principals(Listing):
+    route = "people/"
+    title = "People and agents"
+    when_empty = "Invite a person or add an agent."
+    ordering = ["kind", "handle"]
+    search_fields = ["handle", "name", "email"]
+    list_filter = ["kind"]
+    list_display = [
+        column("Name", lambda principal: link("principal", principal.id, principal), "name"),
+        column("Handle", lambda principal: principal.handle, "handle"),
+        column("Kind", lambda principal: principal.get_kind_display(), "kind"),
+        column("Roles", lambda principal: ", ".join(principal.roles)),
+        column("Status", _status),
+    ]
+
+    def rows(self, actor: Actor) -> QuerySet[Principal]:
+        actor.require_admin()
+        return Principal.objects.exclude(kind=Principal.Kind.PROCESS)
+
+    def buttons(self, actor: Actor) -> list[tuple[str, str]]:
+        labels = {"person": "Invite a person", "agent": "Add an agent", "team": "Add a team"}
+        return [(label, url("principal_add", kind)) for kind, label in labels.items()]
+
+
+def _granted(scope: Scope, right: str) -> str:
+    return ", ".join(sorted(str(grant.principal) for grant in scope.grants.all() if grant.right == right))
+
+
+class Scopes(Listing):
+    route = "scopes/"
+    title = "Scopes"
+    when_empty = "Add a workflow scope for one agent's job, or a shared scope for what many agents read."
+    ordering = ["level", "name"]
+    search_fields = ["name"]
+    list_display = [
+        column("Scope", lambda scope: link("scope", scope.id, scope), "name"),
+        column("Approvers", lambda scope: _granted(scope, Grant.Right.APPROVE)),
+        column("Quorum", lambda scope: scope.quorum),
+        column("Writer", lambda scope: scope.writer),
+        column("Readers", lambda scope: _granted(scope, Grant.Right.READ)),
+        column("Status", lambda scope: badge("active", "Active") if scope.is_active else badge("off", "Deactivated")),
+    ]
+
+    def rows(self, actor: Actor) -> QuerySet[Scope]:
+        actor.require_admin()
+        return Scope.objects.filter(holder=None).select_related("writer").prefetch_related("grants__principal")
+
+    def buttons(self, actor: Actor) -> list[tuple[str, str]]:
+        return [(f"Add a {level} scope", url("scope_add", level)) for level in ("workflow", "shared")]
+
+
+def _retry(job: Job) -> SafeString | str:
+    if job.state != Job.State.DEAD:
+        return ""
+    # It submits the form that Django puts around the list, which has the CSRF token.
+    return format_html('<button class="mg-button" formaction="{}">Try again</button>', url("job_retry", job.id))
+
+
+class Jobs(Listing):
+    route = "jobs/"
+    title = "Jobs"
+    when_empty = "No work is waiting, and none has failed. A job that keeps failing shows here as dead."
+    ordering = ["state", "created_at"]
+    list_display = [
+        column("Job", lambda job: JOB_NAMES.get(job.name, job.name)),
+        column("State", lambda job: badge(job.state, job.get_state_display()), "state"),
+        column("Attempts", lambda job: job.attempts),
+        column("Last error", lambda job: job.error),
+        column("Queued", lambda job: when(job.created_at), "created_at"),
+        column("Action", _retry),
+    ]
+
+    def rows(self, actor: Actor) -> QuerySet[Job]:
+        actor.require_admin()
+        return Job.objects.all()

@@ -1,0 +1,104 @@
+"""The lists of cards, entries and receipts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from corrections.models import Card, Receipt
+from corrections.queries import visible_cards, visible_receipts
+from memgov.console.links import url
+from memgov.console.listings.base import Listing, ScopeFilter, column, link
+from memgov.console.templatetags.console import state_badge, when
+from memgov.console.wording import headline, short
+from memgov.store.models import Entry
+from memgov.store.models.entry import unexpired
+from memgov.store.queries import readable_scopes
+from memgov.tenancy.actor import Actor
+
+
+class Cards(Listing):
+    route = "cards/"
+    title = "All cards"
+    when_empty = "Cards that you propose or decide on appear here. Write one, or have an agent post one."
+    ordering = ["-created_at"]
+    search_fields = ["current__changes", "current__correction", "current__source"]
+    list_filter = ["state", ScopeFilter]
+    list_display = [
+        column("Proposal", lambda card: link("card", card.id, headline(card))),
+        column("State", state_badge, "state"),
+        column("Scope", lambda card: card.scope),
+        column("Proposed by", lambda card: card.proposer),
+        column("Proposed", lambda card: when(card.created_at), "created_at"),
+    ]
+
+    def rows(self, actor: Actor) -> QuerySet[Card]:
+        return visible_cards(actor)
+
+    def buttons(self, actor: Actor) -> list[tuple[str, str]]:
+        return [("Write a card", url("card_write"))]
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title = "status"
+    parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("retired", "Retired"), ("expired", "Expired")]
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        default, *others = super().choices(changelist)
+        yield from ({**default, "display": "Live"}, *others)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Entry]) -> QuerySet[Entry]:
+        if self.value() == "retired":
+            return queryset.filter(retired=True)
+        return queryset.filter(~unexpired() if self.value() == "expired" else unexpired(), retired=False)
+
+
+class Entries(Listing):
+    route = "entries/"
+    title = "Entries"
+    when_empty = "Entries of the scopes that you read appear here. Write a card to propose the first."
+    ordering = ["-updated_at", "created_at"]
+    search_fields = ["text", "key", "section", "source"]
+    list_filter = [StatusFilter, ScopeFilter, "kind"]
+    list_display = [
+        column("Entry", lambda entry: link("entry", entry.id, short(entry.text, 160))),
+        column("Scope", lambda entry: entry.scope),
+        column("Kind", lambda entry: entry.get_kind_display(), "kind"),
+        column("Version", lambda entry: entry.version, "version"),
+        column("Updated", lambda entry: when(entry.updated_at), "updated_at"),
+    ]
+
+    def rows(self, actor: Actor) -> QuerySet[Entry]:
+        return Entry.objects.filter(scope__in=readable_scopes(actor)).select_related("scope")
+
+    def buttons(self, actor: Actor) -> list[tuple[str, str]]:
+        return [("Propose an entry", url("card_write"))]
+
+
+def _what(receipt: Receipt) -> str:
+    count = len(receipt.versions)
+    entries = "the golden set" if not count else "1 entry" if count == 1 else f"{count} entries"
+    return f"Rollback of {entries}" if receipt.reverts_id else f"Publication to {entries}"
+
+
+class Receipts(Listing):
+    route = "receipts/"
+    title = "Receipts"
+    when_empty = "Each publication and rollback leaves a receipt here. Approve a card to get the first."
+    ordering = ["-created_at"]
+    list_filter = [ScopeFilter]
+    list_display = [
+        column("Receipt", lambda receipt: link("receipt", receipt.id, _what(receipt))),
+        column("Scope", lambda receipt: receipt.scope),
+        column("Approved by", lambda receipt: ", ".join(receipt.approvers) or "Needs no approval"),
+        column("Written by", lambda receipt: receipt.writer),
+        column("When", lambda receipt: when(receipt.created_at), "created_at"),
+    ]
+
+    def rows(self, actor: Actor) -> QuerySet[Receipt]:
+        return visible_receipts(actor)

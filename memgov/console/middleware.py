@@ -1,0 +1,32 @@
+from collections.abc import Callable
+from http import HTTPStatus
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+
+from memgov.core.tenant import in_tenant
+
+PREFIX = "/admin/"
+TENANT = "tenant"  # its key in the session
+
+Respond = Callable[[HttpRequest], HttpResponse]
+
+
+def session_tenant(respond: Respond) -> Respond:
+    """Runs a console request, its templates included, in one transaction for the signed-in person's tenant."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not request.path.startswith(PREFIX):
+            return respond(request)
+        if "%00" in request.get_full_path():
+            return HttpResponseBadRequest("The address holds a NUL character; remove it.", content_type="text/plain")
+        tenant_id = request.session.get(TENANT)
+        if tenant_id is None:
+            return respond(request)
+        with in_tenant(tenant_id):
+            response = respond(request)
+            if response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:  # Django has swallowed the exception
+                transaction.set_rollback(True)
+        return response
+
+    return middleware

@@ -1,0 +1,101 @@
+"""A replay's results with their texts filled in, as far as the viewer may read them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from corrections.models import Case, CaseKind, Replay
+from corrections.replay.results import Outcome, Result, blocks
+from corrections.replay.run import RETRIEVAL_NOTE
+from memgov.console.wording import demand
+from memgov.store.content import edits_in
+from memgov.store.queries import readable_scopes, versions_at
+from memgov.tenancy.actor import Actor
+
+MAX_QUIET_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Side:
+    passed: bool
+    unmet: list[str]
+    served: list[tuple[str, bool]]  # each text, and whether it is the card's
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    question: str | None  # None in a scope that the viewer does not read
+    demands: list[str]
+    before: Side
+    after: Side
+    blocks: bool
+    remark: str
+
+
+@dataclass(frozen=True)
+class ReplayTable:
+    replay: Replay
+    rows: list[Row]  # the card's own cases, and any other whose result needs a look
+    quiet: list[Row]  # golden cases that pass before and after
+    quiet_count: int
+    is_behind: bool
+    note: str = RETRIEVAL_NOTE
+
+
+def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
+    results: list[Result] = replay.results
+    quiet = [each for each in results if _is_quiet(each)]
+    loud = sorted((each for each in results if not _is_quiet(each)), key=lambda each: not blocks(each))
+    shown = loud + quiet[:MAX_QUIET_ROWS]
+
+    readable = {str(replay.scope_id), *map(str, readable_scopes(actor).values_list("id", flat=True))}
+    cases: dict[str, tuple[str, Any]] = {
+        str(case.id): (case.question, case.assertions)
+        for case in Case.objects.filter(id__in=[r["case"] for r in shown])
+    }
+    cases |= {case["id"]: (case["question"], case["assert"]) for case in replay.revision.cases}
+    changes = replay.revision.load_changes()
+    served = [item for each in shown for side in (each["before"], each["after"]) for item in side["served"]]
+    named = [(each["entry"], each["version"]) for each in (*served, *replay.revision.changes) if "entry" in each]
+    history = versions_at(named)
+
+    def text_of(item: dict[str, Any]) -> str:
+        if "change" in item:
+            if text := edits_in(changes[item["change"]]).get("text"):
+                return str(text)
+            item = replay.revision.changes[item["change"]]
+        return str(history[item["entry"], item["version"]].text)
+
+    def row(result: Result) -> Row:
+        visible = result["scope"] in readable
+        question, assertions = cases[result["case"]]
+        demands = [demand(each) for each in assertions] if visible else []
+
+        def side(outcome: Outcome) -> Side:
+            if not visible:
+                return Side(outcome["passed"], [], [])
+            texts = [(text_of(item), "change" in item) for item in outcome["served"]]
+            return Side(outcome["passed"], [demands[number] for number in outcome["unmet"]], texts)
+
+        origin = {"card": "on this card", "golden": "golden set", "retiring": "retired by this card"}[result["origin"]]
+        label = f"{CaseKind(result['kind']).label}, {origin}"
+        sides = side(result["before"]), side(result["after"])
+        return Row(label, question if visible else None, demands, *sides, blocks(result), _remark(result))
+
+    rows = [row(each) for each in shown]
+    is_behind = replay.heads.get(str(replay.scope_id)) != replay.scope.head
+    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind)
+
+
+def _is_quiet(result: Result) -> bool:
+    return result["origin"] == "golden" and result["before"]["passed"] and result["after"]["passed"]
+
+
+def _remark(result: Result) -> str:
+    if result["origin"] == "retiring":
+        return "The card retires this case, so it does not count."
+    if blocks(result):
+        return "The card breaks this case." if result["before"]["passed"] else "The card does not fix this case."
+    if not result["after"]["passed"]:
+        return "This case was already failing, so it does not block the card."
+    return ""

@@ -1,0 +1,55 @@
+"""Writing a card, and editing one."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+
+from corrections.actions.propose import propose_card
+from corrections.actions.revise import revise_card
+from corrections.models import Revision
+from corrections.proposals import CardEdit, Proposal
+from corrections.queries import access_card
+from corrections.standing import Standing
+from memgov.console.forms.cards import CardForms
+from memgov.console.links import go
+from memgov.console.pages import Request, attempt, page
+from memgov.core.inputs import parse
+from memgov.gateway.visibility import access_entry, access_scope
+from memgov.store.models import Level
+from memgov.store.queries import readable_scopes
+
+
+def write(request: Request) -> HttpResponse:
+    actor, changes = request.actor, []
+    if "entry" in request.GET:
+        entry = access_entry(request.GET["entry"], actor=actor)
+        scope, changes = entry.scope, [{"action": "replace", "entry": str(entry.id)}]
+    elif "scope" in request.GET:
+        scope = access_scope(request.GET["scope"], actor=actor)
+    else:
+        scopes = readable_scopes(actor).exclude(level=Level.USER).order_by("-level", "name")
+        return page(request, "choose_scope", "Write a card", scopes=scopes, own=f"user/{actor.principal.handle}")
+
+    forms = CardForms(request.POST or None, scope, Revision(number=0, changes=changes, cases=[]))
+    if forms.is_valid():
+        with attempt(request, forms.evidence):
+            card = propose_card(parse(Proposal, {"scope": scope.address, **forms.fields()}), actor=actor)
+            return go("card", card.id)
+    return page(request, "card_editor", f"Write a card for {scope}", forms=forms, scope=scope)
+
+
+def edit(request: Request, id: UUID) -> HttpResponse:
+    card = access_card(id, actor=request.actor)
+    standing = Standing(card, request.actor)
+    standing.check_revise()
+    # The rows of a posted form belong to the revision that it was drawn from, which may no longer be current.
+    drawn_from = {str(each.number): each for each in card.revisions.all()} if request.POST else {}
+    revision = drawn_from.get(request.POST.get("revision", ""), card.current)
+    forms = CardForms(request.POST or None, card.scope, revision)
+    if forms.is_valid():
+        with attempt(request, forms.evidence):
+            fields = {**forms.fields(), "revision": forms.evidence.cleaned_data["revision"]}
+            revise_card(id, parse(CardEdit, fields), actor=request.actor)
+            return go("card", id)
+    risks_bar = standing.is_approver and card.barred and request.actor.id not in card.barred
+    return page(request, "card_editor", "Edit the card", forms=forms, scope=card.scope, card=card, risks_bar=risks_bar)

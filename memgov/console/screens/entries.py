@@ -1,0 +1,58 @@
+"""An entry's versions, and trying a recall."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.views.decorators.http import require_GET
+
+from corrections.queries import visible_cards
+from memgov.console.diffs import diff, live_content
+from memgov.console.forms.base import Form
+from memgov.console.pages import Request, attempt, page
+from memgov.core.inputs import parse
+from memgov.gateway.ranking import Search
+from memgov.gateway.recall import recall_as
+from memgov.gateway.visibility import access_entry
+from memgov.store.queries import versions_at
+from memgov.tenancy.models import Principal
+
+VERSIONS_PER_PAGE = 25
+
+
+@require_GET
+def versions(request: Request, id: UUID) -> HttpResponse:
+    entry = access_entry(id, actor=request.actor, browsing=True)
+    history = entry.history.select_related("writer").order_by("-version")
+    shown = Paginator(history, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
+    earlier = versions_at((id, row.version - 1) for row in shown)
+    cards = set(visible_cards(request.actor).filter(id__in=[row.card_id for row in shown]).values_list("id", flat=True))
+    rows = [
+        (row, diff(live_content(earlier.get((str(id), row.version - 1))), live_content(row)), row.card_id in cards)
+        for row in shown
+    ]
+    return page(request, "entry", "Entry", entry=entry, rows=rows, versions=shown)
+
+
+class RecallForm(Form):
+    question = forms.CharField(label="When asked", widget=forms.TextInput({"dir": "auto", "autofocus": True}))
+    agent = forms.ChoiceField(label="Reading as", required=False)
+
+
+@require_GET
+def recall(request: Request) -> HttpResponse:
+    agents = {each.handle: each for each in Principal.objects.filter(kind=Principal.Kind.AGENT, is_active=True)}
+    form = RecallForm(request.GET or None)
+    form.fields["agent"].choices = [  # type: ignore[attr-defined]
+        ("", "Me: every scope that I read"),
+        *((handle, str(agent)) for handle, agent in sorted(agents.items())),
+    ]
+    found: dict[str, Any] = {}
+    if form.is_valid():
+        with attempt(request, form):
+            search = parse(Search, {"query": form.cleaned_data["question"]})
+            agent = agents.get(form.cleaned_data["agent"])
+            found["recalled"], found["scopes"], found["hidden"] = recall_as(agent, search, actor=request.actor)
+    return page(request, "recall", "What would the agent get?", form=form, **found)

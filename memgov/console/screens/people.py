@@ -1,0 +1,103 @@
+"""People, teams and agents, with their links and tokens."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.views.decorators.http import require_POST
+
+from memgov.console.forms.people import AgentForm, PersonForm, PrincipalForm, TeamForm
+from memgov.console.links import go, link_url
+from memgov.console.pages import Request, attempt, page
+from memgov.core.errors import NotFound
+from memgov.core.inputs import Input, parse
+from memgov.tenancy.actions import principals, tokens
+from memgov.tenancy.actions.sign_in import make_link
+from memgov.tenancy.models import Mode, Principal
+from memgov.tenancy.queries import access_principal
+from memgov.tenancy.specs import AgentSpec, PersonSpec, TeamSpec
+
+Kind = Principal.Kind
+_KINDS: dict[str, tuple[str, type[PrincipalForm], type[Input], Callable[..., principals.Saved]]] = {
+    Kind.PERSON: ("Invite a person", PersonForm, PersonSpec, principals.save_person),
+    Kind.TEAM: ("Add a team", TeamForm, TeamSpec, principals.save_team),
+    Kind.AGENT: ("Add an agent", AgentForm, AgentSpec, principals.save_agent),
+}
+
+
+def _form(request: Request, principal: Principal, data: Any = None) -> PrincipalForm | None:
+    editable = request.actor.is_admin and principal.kind != Kind.AGENT
+    return _KINDS[principal.kind][1](data, principal) if editable else None
+
+
+def _page(request: Request, principal: Principal, **extra: Any) -> HttpResponse:
+    context: dict[str, Any] = {
+        "principal": principal,
+        "form": _form(request, principal),
+        "tokens": principal.tokens.filter(revoked_at=None).select_related("created_by").order_by("created_at"),
+        "may_make_token": tokens.may_make_token(principal, actor=request.actor),
+        "modes": Mode.values,
+        "manages": request.actor.is_admin and principal.id != request.actor.id,
+    }
+    return page(request, "principal", str(principal), **(context | extra))
+
+
+def _invited(request: Request, person: Principal) -> HttpResponse:
+    link = link_url(make_link(person, actor=request.actor), request.build_absolute_uri("/"))
+    return _page(request, person, new_link=link)
+
+
+def add(request: Request, kind: str) -> HttpResponse:
+    request.actor.require_admin()
+    if kind not in _KINDS:
+        raise NotFound("page")
+    title, form_class, spec, save = _KINDS[kind]
+    form = form_class(request.POST or None)
+    if form.is_valid():
+        with attempt(request, form):
+            principal = save(parse(spec, form.cleaned_data), actor=request.actor, must_be_new=True).principal
+            return _invited(request, principal) if kind == Kind.PERSON else go("principal", principal.id)
+    lead = "You will get a link to copy and send to them." if kind == Kind.PERSON else ""
+    return page(request, "form", title, form=form, lead=lead, submit="Invite" if kind == Kind.PERSON else "Add")
+
+
+def show(request: Request, id: UUID) -> HttpResponse:
+    principal = access_principal(id, actor=request.actor)
+    form = _form(request, principal, request.POST or None)
+    if form and form.is_valid():
+        _, _, spec, save = _KINDS[principal.kind]
+        with attempt(request, form):
+            save(parse(spec, form.cleaned_data), actor=request.actor)
+            messages.success(request, "Saved.")
+            return go("principal", id)
+    return _page(request, principal, form=form)
+
+
+@require_POST
+def make_invitation(request: Request, id: UUID) -> HttpResponse:
+    return _invited(request, access_principal(id, actor=request.actor))
+
+
+@require_POST
+def switch(request: Request, id: UUID) -> HttpResponse:
+    principals.set_active(access_principal(id, actor=request.actor), "active" in request.POST, actor=request.actor)
+    return go("principal", id)
+
+
+@require_POST
+def new_token(request: Request, id: UUID) -> HttpResponse:
+    principal = access_principal(id, actor=request.actor)
+    secret = tokens.make_token(principal, request.POST.get("mode", Mode.MAIN), actor=request.actor)
+    return _page(request, principal, new_token=secret)
+
+
+@require_POST
+def revoke(request: Request, id: UUID, token_id: UUID) -> HttpResponse:
+    token = access_principal(id, actor=request.actor).tokens.filter(id=token_id).first()
+    if token is None:
+        raise NotFound("token")
+    tokens.revoke_token(token, actor=request.actor)
+    messages.success(request, f"The token that ends in {token.last_four} is revoked.")
+    return go("principal", id)

@@ -1,0 +1,122 @@
+"""Signing in and out, and setting a password."""
+
+from datetime import timedelta
+
+from django import forms
+from django.contrib import auth, messages
+from django.contrib.auth.password_validation import validate_password
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_GET, require_POST
+
+from audit.actions import record
+from memgov.console.forms.base import Form
+from memgov.console.links import go
+from memgov.console.middleware import TENANT
+from memgov.console.pages import Request, audit_refusal, page
+from memgov.core.errors import Refusal
+from memgov.core.tenant import in_tenant
+from memgov.tenancy.actions import sign_in
+from memgov.tenancy.models import Principal, Tenant
+
+_LINK_USED_AT = "link_used_at"
+RESET_WINDOW = timedelta(minutes=30)  # after signing in by link, the old password is not asked for
+
+
+def _secret(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, strip=False, max_length=500, widget=widget, help_text=help_text)
+
+
+class SignInForm(Form):
+    username = forms.CharField(
+        label="Organisation and handle",
+        max_length=140,
+        help_text="Such as acme/asha",
+        widget=forms.TextInput({"autofocus": True, "autocapitalize": "none", "autocomplete": "username"}),
+    )
+    password = _secret("Password", "current-password")
+
+
+class PasswordForm(Form):
+    current = _secret("Current password", "current-password")
+    password = _secret("New password", "new-password", "At least 10 characters, and not a common one.")
+    again = _secret("New password, again", "new-password")
+
+    def clean_password(self) -> str:
+        password: str = self.cleaned_data["password"]
+        validate_password(password)
+        return password
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        if "password" in data and "again" in data and data["password"] != data["again"]:
+            self.add_error("again", "The two passwords differ.")
+
+
+def _address(request: HttpRequest) -> str:
+    return str(request.META.get("REMOTE_ADDR", ""))
+
+
+def _start_session(request: HttpRequest, person: Principal) -> None:
+    request.session.flush()
+    with in_tenant(person.tenant_id):
+        auth.login(request, person)
+    request.session[TENANT] = person.tenant_id
+
+
+def by_password(request: HttpRequest) -> HttpResponse:
+    form, status = SignInForm(request.POST or None), 200
+    if form.is_valid():
+        name, password = form.cleaned_data["username"], form.cleaned_data["password"]
+        try:
+            _start_session(request, sign_in.sign_in_by_password(name, password, address=_address(request)))
+        except Refusal as refusal:
+            form.add_error(None, refusal.detail)
+            status = 429 if refusal.status == 429 else 200
+        else:
+            onward = request.GET.get("next", "")
+            return HttpResponseRedirect(onward) if url_has_allowed_host_and_scheme(onward, None) else go("index")
+    return page(request, "sign_in", "Sign in", form=form, status=status)
+
+
+@require_GET
+def by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    try:
+        _start_session(request, sign_in.sign_in_by_link(secret, address=_address(request)))
+    except Refusal as refusal:
+        status = 429 if refusal.status == 429 else 403
+        return page(request, "sign_in", "Sign in", form=SignInForm(), link_refusal=refusal, status=status)
+    request.session[_LINK_USED_AT] = timezone.now().timestamp()
+    return go("index")
+
+
+@require_POST
+def sign_out(request: Request) -> HttpResponse:
+    record("person.signed_out", request.actor.principal, actor=request.actor)
+    auth.logout(request)
+    return go("login")
+
+
+def password(request: Request) -> HttpResponse:
+    person = request.actor.principal
+    name = f"{Tenant.objects.get(id=person.tenant_id)}/{person.handle}"
+    form = PasswordForm(request.POST or None)
+    since_link = timezone.now().timestamp() - request.session.get(_LINK_USED_AT, 0)
+    if since_link < RESET_WINDOW.total_seconds() or not person.has_usable_password():
+        del form.fields["current"]
+    if form.is_valid():
+        try:
+            if "current" in form.fields:
+                sign_in.confirm_password(form.cleaned_data["current"], actor=request.actor)
+        except Refusal as refusal:  # not in `attempt`, whose rollback would forget the try
+            audit_refusal(request, refusal)
+            form.add_error("current", refusal.detail)
+        else:
+            sign_in.set_password(form.cleaned_data["password"], actor=request.actor)
+            auth.update_session_auth_hash(request, person)
+            request.session.pop(_LINK_USED_AT, None)
+            messages.success(request, f"Your password is set. From now on, sign in as {name}.")
+            return go("index")
+    return page(request, "form", "Set a password", form=form, lead=f"You sign in as {name}.", submit="Set password")

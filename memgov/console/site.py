@@ -1,0 +1,113 @@
+"""The admin site. Rights come from roles and scopes, so none of Django's permission-based views is mounted."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.views.decorators.cache import never_cache
+from unfold.sites import UnfoldAdminSite
+
+from memgov.console.listings import LISTINGS
+from memgov.console.pages import Request, audit_refusal, page
+from memgov.console.screens import card, card_editor, entries, jobs, people, queue, receipts, scopes, sign_in
+from memgov.core.errors import Refusal
+from memgov.notify.actions import unread
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Tenant
+
+View = Callable[..., HttpResponse]
+
+
+class Console(UnfoldAdminSite):
+    def has_permission(self, request: HttpRequest) -> bool:
+        return hasattr(request, "actor")
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        return []
+
+    def extra_context(self, context: dict[str, Any], request: Request) -> dict[str, Any]:
+        if not self.has_permission(request):
+            return context
+        return {
+            **context,
+            "tenant": Tenant.objects.get(id=request.actor.principal.tenant_id),
+            "notices": unread(actor=request.actor)[:5],
+            "needs_password": not request.actor.principal.has_usable_password(),
+        }
+
+    def themed(self, view: View) -> View:
+        """Gives a view's page the frame that surrounds it."""
+
+        @never_cache
+        @wraps(view)
+        def framed(request: Request, **arguments: Any) -> HttpResponse:
+            response = view(request, **arguments)
+            if isinstance(response, TemplateResponse) and response.context_data is not None:
+                context = response.context_data
+                if "site_title" not in context and not context.get("is_fragment"):
+                    response.context_data = {**self.each_context(request), **context}
+            return response
+
+        return framed
+
+    def screen(self, view: View) -> View:
+        """For signed-in people. A refusal that the view lets out is undone, audited and shown."""
+
+        @wraps(view)
+        def guarded(request: Request, **arguments: Any) -> HttpResponse:
+            if not request.user.is_authenticated:
+                return redirect_to_login(request.get_full_path())
+            request.actor = Actor(request.user)
+            try:
+                with transaction.atomic():
+                    return view(request, **arguments)
+            except Refusal as refusal:
+                audit_refusal(request, refusal)
+                return page(request, "refused", "Not available", status=refusal.status, refusal=refusal)
+
+        return self.themed(guarded)
+
+    def get_urls(self) -> list[URLPattern]:
+        screens: list[tuple[str, View, str]] = [
+            ("", queue.waiting, "index"),
+            ("notices/<uuid:id>/dismiss/", queue.dismiss_notice, "dismiss"),
+            ("logout/", sign_in.sign_out, "logout"),
+            ("password/", sign_in.password, "password_change"),
+            ("cards/new/", card_editor.write, "card_write"),
+            ("cards/<uuid:id>/", card.show, "card"),
+            ("cards/<uuid:id>/progress/", card.progress, "card_progress"),
+            ("cards/<uuid:id>/edit/", card_editor.edit, "card_edit"),
+            ("cards/<uuid:id>/complete/", card.complete, "card_complete"),
+            *((f"cards/<uuid:id>/{verb}/", card.button(verb), f"card_{verb}") for verb in card.BUTTONS),
+            ("entries/<uuid:id>/", entries.versions, "entry"),
+            ("recall/", entries.recall, "recall"),
+            ("receipts/<uuid:id>/", receipts.show, "receipt"),
+            ("people/new/<str:kind>/", people.add, "principal_add"),
+            ("people/<uuid:id>/", people.show, "principal"),
+            ("people/<uuid:id>/link/", people.make_invitation, "principal_link"),
+            ("people/<uuid:id>/active/", people.switch, "principal_active"),
+            ("people/<uuid:id>/tokens/", people.new_token, "token_make"),
+            ("people/<uuid:id>/tokens/<uuid:token_id>/revoke/", people.revoke, "token_revoke"),
+            ("scopes/new/<str:level>/", scopes.add, "scope_add"),
+            ("scopes/<uuid:id>/", scopes.edit, "scope"),
+            ("jobs/<uuid:id>/retry/", jobs.retry, "job_retry"),
+        ]
+        for model, listing in self._registry.items():
+            name = f"{model._meta.app_label}_{model._meta.model_name}_changelist"
+            screens.append((listing.route, listing.changelist_view, name))
+        return [
+            path("login/", self.themed(sign_in.by_password), name="login"),
+            path("link/<str:secret>", self.themed(sign_in.by_link), name="link"),
+            path("jsi18n/", self.i18n_javascript, name="jsi18n"),
+            *(path(route, self.screen(view), name=name) for route, view, name in screens),
+        ]
+
+
+site = Console()
+for _model, _listing in LISTINGS.items():
+    site.register(_model, _listing)

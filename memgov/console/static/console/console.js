@@ -1,0 +1,55 @@
+// Rows of the card form, and the copy button. The card page's updates are htmx attributes in its template.
+
+const FIELDS_OF = { add: ["text", "kind", "key"], replace: ["entry", "text"], retire: ["entry"] };
+
+function showFieldsForAction(row) {
+  const action = row.querySelector("[data-field=action] select");
+  if (!action) return;
+  for (const name of ["entry", "text", "kind", "key"]) {
+    row.querySelector(`[data-field=${name}]`).hidden = !FIELDS_OF[action.value].includes(name);
+  }
+}
+
+function startFromEntryText(row, option) {
+  const texts = JSON.parse(document.getElementById("entry-texts").textContent);
+  const box = row.querySelector("[data-field=text] textarea");
+  const untouched = !box.value.trim() || Object.values(texts).includes(box.value);
+  if (untouched) box.value = texts[option] ?? "";
+}
+
+function addRow(rows) {
+  const total = rows.querySelector(`[name=${rows.dataset.rows}-TOTAL_FORMS]`);
+  const template = rows.querySelector("template");
+  template.insertAdjacentHTML("beforebegin", template.innerHTML.replaceAll("__prefix__", total.value));
+  total.value = Number(total.value) + 1;
+  showFieldsForAction(template.previousElementSibling);
+  template.previousElementSibling.querySelector("select").focus();
+}
+
+async function copy(button) {
+  const box = document.getElementById(button.dataset.copy);
+  box.select();
+  if (!navigator.clipboard) return; // plain HTTP has no clipboard; the text is selected for Ctrl-C
+  await navigator.clipboard.writeText(box.value);
+  button.textContent = "Copied";
+}
+
+document.addEventListener("DOMContentLoaded", () => document.querySelectorAll("[data-row]").forEach(showFieldsForAction));
+
+document.addEventListener("change", ({ target }) => {
+  const row = target.closest("[data-row]");
+  if (row && target.closest("[data-field=action]")) showFieldsForAction(row);
+  if (row && target.closest("[data-field=entry]")) startFromEntryText(row, target.value);
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-add-row]")) addRow(target.closest("[data-rows]"));
+  if (target.matches("[data-copy]")) copy(target);
+});
+
+// A toggle event does not bubble, so it is caught on the way down.
+document.addEventListener(
+  "toggle",
+  ({ target }) => target.matches(".mg-reveal[open]") && target.querySelector("textarea")?.focus(),
+  true,
+);

@@ -1,0 +1,70 @@
+"""Turns what is stored into words for people."""
+
+import re
+from typing import Any
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import Truncator
+
+from corrections.models import Card
+from corrections.replay.assertions import values_of
+from memgov.console.links import url
+
+_NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_TONES = {
+    "good": ("published", "pass", "ready", "active"),
+    "bad": ("failed", "fail", "error", "rejected", "dead"),
+    "warn": ("incomplete", "stale", "rolled_back", "expired"),
+    "info": ("open", "approved", "running"),
+}
+_DEMANDS = {
+    "contains": "say",
+    "equals": "be exactly",
+    "starts-with": "start with",
+    "regex": "match the pattern",
+    "contains-any": "say any of",
+    "contains-all": "say all of",
+}
+
+
+def with_links(sentence: str) -> SafeString:
+    """A refusal or a reason, with a link in place of each id."""
+
+    def link(match: re.Match[str]) -> str:
+        name, words = ("entry", "An entry") if match[1] == "Entry" else ("card", "a later card")
+        return format_html('<a class="mg-link" href="{}">{}</a>', url(name, match[2]), words)
+
+    return mark_safe(_NAMED_BY_ID.sub(link, escape(sentence)))
+
+
+def short(text: str, length: int = 110) -> str:
+    return Truncator(" ".join(text[: length * 4].split())).chars(length)
+
+
+def headline(card: Card) -> str:
+    revision = card.current
+    changes = revision.changes
+    texts = [change["text"] for change in changes if "text" in change]
+    if texts:
+        more = f" (and {len(changes) - 1} more)" if len(changes) > 1 else ""
+        return short(texts[0], 140) + more
+    if not changes:
+        return "Change the golden set"
+    verb = "Retire" if all(change["action"] == "retire" for change in changes) else "Change"
+    what = "an entry" if len(changes) == 1 else f"{len(changes)} entries"
+    return f"{verb} {what}: {short(revision.correction)}" if revision.correction else f"{verb} {what}"
+
+
+def badge(state: str, label: str) -> SafeString:
+    tone = next((tone for tone, states in _TONES.items() if state in states), "plain")
+    return format_html('<span class="mg-badge mg-{}">{}</span>', tone, label)
+
+
+def demand(assertion: dict[str, Any]) -> str:
+    """Such as: must not say “partnership deed”."""
+    name = assertion["type"].removeprefix("not-")
+    must = "must" if name == assertion["type"] else "must not"
+    values = ", ".join(f"“{value}”" for value in values_of(assertion))
+    exactly = " (capitals matter)" if name.startswith("contains") else ""
+    return f"{must} {_DEMANDS[name.replace('icontains', 'contains')]} {values}{exactly}"

@@ -1,0 +1,145 @@
+"""Makes a tenant match a fleet file, in one transaction and through the ordinary actions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from corrections.actions.scopes import save_scope, set_scope_active
+from memgov.core.errors import Refusal
+from memgov.core.inputs import Location
+from memgov.core.tenant import in_tenant
+from memgov.interchange.fleet.file import ANYONE, Board, Fleet, FleetScope
+from memgov.store.models import Scope
+from memgov.store.queries import quorum_warning
+from memgov.tenancy.actions.principals import Saved, save_agent, save_person, save_team, set_active
+from memgov.tenancy.actions.tenants import ensure_tenant
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+from memgov.tenancy.queries import admins
+
+
+@dataclass
+class Report:
+    changes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    inactive: list[str] = field(default_factory=list)
+
+
+@transaction.atomic
+def apply_fleet(fleet: Fleet, *, prune: bool = False, dry_run: bool = False) -> Report:
+    report = Report(inactive=list(_not_yet_active(fleet)))
+    tenant, created = ensure_tenant(fleet.outline.tenant)
+    if created:
+        report.changes.append(f"+ tenant {tenant}")
+    with in_tenant(tenant.id):
+        actor = Actor.process()
+        _apply_principals(fleet, report, actor)
+        _apply_scopes(fleet, report, actor)
+        if prune:
+            _prune(fleet, report, actor)
+        report.warnings += _warnings()
+    transaction.set_rollback(dry_run)
+    return report
+
+
+@contextmanager
+def _blaming(fleet: Fleet, at: Location) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        for error in refusal.extra.get("errors", []):
+            raise fleet.fault((*at, error["field"]), error["message"]) from None
+        raise fleet.fault(at, refusal.detail) from None
+
+
+def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
+    def note(saved: Saved) -> None:
+        principal = saved.principal
+        if saved.created:
+            report.changes.append(f"+ {principal.kind} {principal.handle}")
+        elif saved.changed:
+            report.changes.append(f"~ {principal.kind} {principal.handle}: {', '.join(saved.changed)}")
+        if not principal.is_active:
+            set_active(principal, True, actor=actor)
+            report.changes.append(f"~ {principal.kind} {principal.handle}: reactivated")
+
+    # In this order, because an agent names people and a team names both.
+    for number, person in enumerate(fleet.outline.people):
+        with _blaming(fleet, ("people", number)):
+            note(save_person(person, actor=actor))
+    for number, agent in enumerate(fleet.outline.agents):
+        with _blaming(fleet, ("agents", number)):
+            users = [handle for handle in agent.acts_for if handle != ANYONE]
+            note(save_agent(agent.model_copy(update={"acts_for": users}), actor=actor))
+    for number, team in enumerate(fleet.outline.teams):
+        with _blaming(fleet, ("teams", number)):
+            note(save_team(team, actor=actor))
+
+
+def _apply_scopes(fleet: Fleet, report: Report, actor: Actor) -> None:
+    for number, spec in enumerate(fleet.scopes):
+        if isinstance(spec, Board):
+            continue
+        with _blaming(fleet, ("scopes", number)):
+            saved = save_scope(spec, actor=actor)
+        if saved.created:
+            report.changes.append(f"+ scope {spec.address}")
+        elif saved.changed:
+            report.changes.append(f"~ scope {spec.address}: {', '.join(saved.changed)}")
+        if not saved.scope.is_active:
+            set_scope_active(saved.scope, True, actor=actor)
+            report.changes.append(f"~ scope {spec.address}: reactivated")
+        if saved.weakened:
+            report.warnings.append(
+                f"{spec.address} is weakened, and its approvers are told: {'; '.join(saved.weakened)}."
+            )
+
+
+def _prune(fleet: Fleet, report: Report, actor: Actor) -> None:
+    outline = fleet.outline
+    handles = [spec.handle for spec in (*outline.people, *outline.teams, *outline.agents)]
+    omitted = Principal.objects.filter(is_active=True).exclude(kind=Principal.Kind.PROCESS).exclude(handle__in=handles)
+    for principal in omitted.order_by("handle"):
+        set_active(principal, False, actor=actor)
+        report.changes.append(f"- {principal.kind} {principal.handle}: deactivated")
+    addresses = {spec.address for spec in fleet.scopes}
+    for scope in _governed_scopes():
+        if scope.address not in addresses:
+            set_scope_active(scope, False, actor=actor)
+            report.changes.append(f"- scope {scope}: deactivated")
+
+
+def _governed_scopes() -> list[Scope]:
+    return list(Scope.objects.filter(holder=None, is_active=True).order_by("level", "name"))
+
+
+def _warnings() -> Iterator[str]:
+    if not admins().exists():
+        yield "Nobody has the admin role, so people and scopes can be managed only with a fleet file."
+    for scope in _governed_scopes():
+        if warning := quorum_warning(scope):
+            yield warning
+        for duty, principal in (("writer", scope.named_writer), ("rollback owner", scope.named_rollback_owner)):
+            if not principal.is_active:
+                yield f"The {duty} of {scope}, {principal.handle}, is deactivated. Name another."
+
+
+def _not_yet_active(fleet: Fleet) -> Iterator[str]:
+    outline = fleet.outline
+    if outline.contacts:
+        yield "contacts: text is not screened for emails or phone numbers."
+    if outline.purposes:
+        yield "purposes: entries about a subject are refused."
+    for agent in outline.agents:
+        if ANYONE in agent.acts_for:
+            yield f'acts_for "*" of {agent.handle}: it acts only for the people that it names.'
+    for scope in fleet.scopes:
+        if not isinstance(scope, FleetScope):
+            yield f"{scope.address}: boards are not made."
+            continue
+        if scope.contacts:
+            yield f"contacts of {scope.address}: text is not screened for emails or phone numbers."
+        if scope.replay and scope.replay.runner != "retrieval":
+            yield f"replay of {scope.address}: it uses the retrieval runner, not {scope.replay.runner}."

@@ -1,0 +1,167 @@
+"""Reads a fleet file. Whatever is wrong with one is reported with its line."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from memgov.core.errors import Invalid, TooLarge
+from memgov.core.inputs import Input, Location, explain, path, unstorable
+from memgov.store.policy import ScopeSpec
+from memgov.tenancy.specs import AgentSpec, Handle, PersonSpec, TeamSpec
+
+MAX_BYTES = 2 * 1024 * 1024
+ANYONE = "*"
+Contacts = Literal["refuse", "redact", "allow"]
+
+
+class FleetAgent(AgentSpec):
+    acts_for: list[Handle | Literal["*"]] = []
+
+
+class ReplaySetting(Input):
+    runner: Literal["retrieval", "http", "model"]
+    url: str | None = None
+
+
+class FleetScope(ScopeSpec):
+    contacts: Contacts | None = None
+    replay: ReplaySetting | None = None
+
+
+class Board(Input):
+    address: str = Field(pattern=r"^board/[a-z0-9_.-]{1,64}$")
+    members: list[Handle] = []
+
+
+class Outline(Input):
+    """Scopes are read apart from the rest, because a board's settings differ from a governed scope's."""
+
+    tenant: Handle
+    contacts: Contacts | None = None
+    people: list[PersonSpec] = []
+    teams: list[TeamSpec] = []
+    purposes: list[Handle] = []
+    agents: list[FleetAgent] = []
+    scopes: list[Any] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_sections(cls, data: Any) -> Any:
+        """`teams:` with nothing under it is null in YAML, and means no teams."""
+        if not isinstance(data, dict):
+            return data
+        return {name: value for name, value in data.items() if value is not None or name not in cls.model_fields}
+
+
+@dataclass(frozen=True)
+class Fleet:
+    outline: Outline
+    scopes: list[FleetScope | Board]
+    root: Node
+
+    def fault(self, at: Location, message: str) -> Invalid:
+        return _faults(self.root, [(at, message)])
+
+
+def read_fleet(source: bytes) -> Fleet:
+    if len(source) > MAX_BYTES:
+        raise TooLarge("too_large", f"A fleet file holds at most {MAX_BYTES // 2**20} MB.")
+    root, data = _load(source)
+    problems: list[tuple[Location, str]] = []
+
+    def checked(shape: type[Input], value: Any, at: Location) -> Any:
+        try:
+            return shape.model_validate(value)
+        except ValidationError as error:
+            problems.extend(((*at, *each["loc"]), _explain(each)) for each in error.errors())
+
+    outline = checked(Outline, data, ())
+    listed = data.get("scopes") if isinstance(data, dict) else None
+    scopes = [
+        checked(Board if _is_board(scope) else FleetScope, scope, ("scopes", number))
+        for number, scope in enumerate(listed if isinstance(listed, list) else [])
+    ]
+    if not problems:
+        problems = [*unstorable(outline.model_dump()), *_repeats(outline, scopes)]
+    if problems:
+        raise _faults(root, problems)
+    return Fleet(outline, scopes, root)
+
+
+def _load(source: bytes) -> tuple[Node, Any]:
+    try:
+        root = YAML(typ="safe", pure=True).compose(source)
+        data = YAML(typ="safe", pure=True).load(source)
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        raise Invalid(
+            "bad_fleet_file", f"line {mark.line + 1}: This is not valid YAML: {error.problem}.{hint}"
+        ) from None
+    except YAMLError as error:  # the reader's: a control character, or bytes that are not UTF-8
+        line = source[: getattr(error, "position", 0)].count(b"\n") + 1
+        raise Invalid(
+            "bad_fleet_file",
+            f"line {line}: This is not UTF-8 text, or holds a control character. Save the file as UTF-8.",
+        ) from None
+    except (RecursionError, ValueError, TypeError):
+        raise Invalid(
+            "bad_fleet_file", "A value is nested too deeply, or is not the date or number that it looks like."
+        ) from None
+    if root is None:
+        raise Invalid("bad_fleet_file", "line 1: The file is empty. It starts with `tenant: NAME`.")
+    return root, data
+
+
+def _is_board(scope: Any) -> bool:
+    return isinstance(scope, dict) and isinstance(scope.get("address"), str) and scope["address"].startswith("board/")
+
+
+def _explain(error: Any) -> str:
+    if error["type"] == "string_type" and not isinstance(error["input"], dict | list | None):
+        return "Must be text; put it in quotes."
+    if error["type"] == "list_type":
+        return "Must be a list, such as [one, two]."
+    return explain(error)
+
+
+def _repeats(outline: Outline, scopes: Sequence[FleetScope | Board]) -> Iterator[tuple[Location, str]]:
+    names: list[tuple[Location, str]] = [
+        ((section, number, "handle"), spec.handle)
+        for section in ("people", "teams", "agents")
+        for number, spec in enumerate(getattr(outline, section))
+    ]
+    names += [(("scopes", number, "address"), scope.address) for number, scope in enumerate(scopes)]
+    seen = set()
+    for at, name in names:
+        if name in seen:
+            yield at, f"{name} is listed twice; keep one."
+        seen.add(name)
+
+
+def _faults(root: Node, problems: Sequence[tuple[Location, str]]) -> Invalid:
+    found = sorted((_line(root, at), path(at) if at else "the file", message) for at, message in problems)
+    return Invalid(
+        "bad_fleet_file", "\n".join(f"line {line}, {field}: {message}" for line, field, message in found[:20])
+    )
+
+
+def _line(node: Node, at: Location) -> int:
+    """The line of the value at `at`, or of the nearest thing around it that exists."""
+    line = node.start_mark.line
+    for part in at:
+        if isinstance(node, MappingNode):
+            marker, node = next((pair for pair in node.value if pair[0].value == str(part)), (None, node))
+        elif isinstance(node, SequenceNode) and isinstance(part, int):
+            marker = node = node.value[part]
+        else:
+            marker = None
+        if marker is None:
+            break
+        line = marker.start_mark.line
+    return int(line) + 1

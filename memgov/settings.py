@@ -1,0 +1,171 @@
+"""Django's settings, from the environment. docs/settings.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from django.templatetags.static import static
+from psycopg.conninfo import conninfo_to_dict
+
+from memgov.core.home import OWNER_ROLE, RUNTIME_ROLE, Home
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+_home = Home.current()
+_package = Path(__file__).parent
+
+DEBUG = False
+SECRET_KEY = env.str("MEMGOV_SECRET_KEY", "") or _home.secret_key()
+MEMGOV_URL = (env.str("MEMGOV_URL", "") or _home.last_url).rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(MEMGOV_URL).hostname or "localhost"]
+ALLOWED_HOSTS += env.list("MEMGOV_ALLOWED_HOSTS", default=[])
+CSRF_TRUSTED_ORIGINS = [MEMGOV_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MEMGOV_URL.startswith("https://")
+
+MEMGOV_EMBEDDER = env.str("MEMGOV_EMBEDDER", "Xenova/all-MiniLM-L6-v2")
+MEMGOV_MAX_BODY_BYTES = env.int("MEMGOV_MAX_BODY_BYTES", 2 * 1024 * 1024)
+MEMGOV_MAX_ENTRY_CHARS = env.int("MEMGOV_MAX_ENTRY_CHARS", 8000)
+MEMGOV_MAX_JSON_DEPTH = env.int("MEMGOV_MAX_JSON_DEPTH", 32)
+MEMGOV_MAX_CARD_CHANGES = env.int("MEMGOV_MAX_CARD_CHANGES", 5000)
+MEMGOV_MAX_REQUESTS_PER_MINUTE = env.int("MEMGOV_MAX_REQUESTS_PER_MINUTE", 12000)
+MEMGOV_MAX_OPEN_CARDS = env.int("MEMGOV_MAX_OPEN_CARDS", 1000)
+DATA_UPLOAD_MAX_MEMORY_SIZE = MEMGOV_MAX_BODY_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # a card's form has several fields for each change and case
+
+
+def _database(url: str, **options: Any) -> dict[str, Any]:
+    # libpq's own parser, so that every URL which psql takes works here.
+    parts = conninfo_to_dict(url)
+    named = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST": "host", "PORT": "port"}
+    return {
+        "ENGINE": "django.db.backends.postgresql",
+        "CONN_HEALTH_CHECKS": True,
+        **{setting: parts.pop(part, "") for setting, part in named.items()},
+        "OPTIONS": {"connect_timeout": 5, **parts, **options},
+    }
+
+
+if DATABASE_URL := env.str("DATABASE_URL", ""):
+    DATABASE_OWNER_URL = env.str("DATABASE_OWNER_URL", "")
+else:
+    DATABASE_URL, DATABASE_OWNER_URL = _home.database_url(RUNTIME_ROLE), _home.database_url(OWNER_ROLE)
+
+DATABASES = {"default": _database(DATABASE_URL, pool={"min_size": 1, "max_size": 20, "timeout": 5})}
+if DATABASE_OWNER_URL:
+    DATABASES["owner"] = _database(DATABASE_OWNER_URL)
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or _home.broker_url
+
+INSTALLED_APPS = [
+    "memgov.console",
+    "unfold.apps.BasicAppConfig",
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "ninja",  # installed, so that the docs page loads its script from here and not from a CDN
+    "pgtrigger",
+    "memgov.core",
+    "audit",
+    "memgov.tenancy",
+    "memgov.notify",
+    "memgov.store",
+    "memgov.gateway",
+    "corrections",
+    "memgov.api",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "memgov.api.middleware.wrong_method_as_problem",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "memgov.console.middleware.session_tenant",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "memgov.urls"
+
+# The wheel carries the checkout's templates/ inside the package.
+_templates = _package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_templates],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "tenancy.Principal"
+AUTHENTICATION_BACKENDS = ["memgov.tenancy.backend.PersonBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+SILENCED_SYSTEM_CHECKS = ["auth.W004"]  # a handle is unique in its tenant, and signing in names the tenant
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+
+USE_I18N = False
+TIME_ZONE = env.str("MEMGOV_TIME_ZONE", "UTC")
+
+UNFOLD = {
+    "SITE_TITLE": "memgov",
+    "SITE_HEADER": "memgov",
+    "SITE_SYMBOL": "verified",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": lambda request: static("console/icon.svg")}],
+    "STYLES": [lambda request: static("console/console.css")],
+    "SCRIPTS": [lambda request: static("console/console.js")],
+    "SIDEBAR": {"navigation": "memgov.console.navigation.sidebar"},
+    "COLORS": {
+        "primary": {
+            str(shade): f"oklch({lightness}% {chroma} 258)"
+            for shade, lightness, chroma in [
+                (50, 97, 0.01),
+                (100, 93, 0.03),
+                (200, 88, 0.06),
+                (300, 81, 0.1),
+                (400, 73, 0.14),
+                (500, 66, 0.17),
+                (600, 51, 0.19),
+                (700, 45, 0.18),
+                (800, 39, 0.15),
+                (900, 33, 0.12),
+                (950, 25, 0.08),
+            ]
+        }
+    },
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"()": "memgov.core.logs.TextlessFormatter", "fmt": "%(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Only crashes: refusals belong in the audit log, and a refused path may hold a sign-in link.
+    "loggers": {"django.request": {"level": "ERROR", "filters": [lambda record: bool(record.exc_info)]}},
+}

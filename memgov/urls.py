@@ -1,0 +1,24 @@
+from django.http import HttpRequest, HttpResponse
+from django.urls import path, re_path
+from django.views import defaults
+from django.views.generic import RedirectView
+
+from memgov.api import health, problems
+from memgov.api.rest import api, no_such_route
+from memgov.console.site import site
+from memgov.core.errors import Failure
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", site.urls),
+    path("readyz", health.readyz),
+    path("healthz", health.healthz),
+    path("api/v1/", api.urls),
+    re_path("^api/v1/", no_such_route),
+]
+
+
+def handler500(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith(problems.PREFIX):
+        return problems.problem(Failure("server_error", "Something went wrong in memgov, and nothing was written."))
+    return defaults.server_error(request)
