@@ -36,6 +36,7 @@ class Stage:
 class Button:
     offered: bool
     why_not: str = ""
+    code: str = ""
 
 
 class CardPage:
@@ -169,5 +170,5 @@ def rollback_button(standing: Standing) -> Button:
     receipt = standing.card.receipt
     if standing.card.state != State.PUBLISHED or receipt is None:
         return Button(False)
-    refusal = refusal_of(standing.check_rollback) or refusal_of(lambda: plan_rollback(receipt))
-    return Button(True, refusal.detail if refusal else "")
+    refusal = refusal_of(lambda: plan_rollback(receipt)) or refusal_of(standing.check_rollback)
+    return Button(True, refusal.detail, refusal.code) if refusal else Button(True)

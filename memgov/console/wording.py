@@ -7,7 +7,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
-from corrections.models import Card
+from corrections.models import Card, Revision
 from corrections.replay.assertions import values_of
 from memgov.console.links import url
 
@@ -43,7 +43,10 @@ def short(text: str, length: int = 110) -> str:
 
 
 def headline(card: Card) -> str:
-    revision = card.current
+    return headline_of(card.current)
+
+
+def headline_of(revision: Revision) -> str:
     changes = revision.changes
     texts = [change["text"] for change in changes if "text" in change]
     if texts:

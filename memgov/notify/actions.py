@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.actions import record
+from memgov.core.errors import NotFound
 from memgov.notify.models import Notice
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -22,5 +23,6 @@ def unread(*, actor: Actor) -> QuerySet[Notice]:
 
 @transaction.atomic
 def dismiss(notice_id: UUID, *, actor: Actor) -> None:
-    if unread(actor=actor).filter(id=notice_id).update(dismissed_at=timezone.now()):
-        record("notice.dismissed", None, actor=actor, notice=notice_id)
+    if not Notice.objects.filter(id=notice_id, recipient=actor.id).update(dismissed_at=timezone.now()):
+        raise NotFound("notice")
+    record("notice.dismissed", None, actor=actor, notice=notice_id)

@@ -72,6 +72,11 @@ class Principal(TenantModel, AbstractBaseUser):
     def __str__(self) -> str:
         return self.name or self.handle
 
+    @property
+    def a_kind(self) -> str:
+        """Its kind, for use in a sentence."""
+        return {"agent": "an agent", "process": "a built-in process"}.get(self.kind, f"a {self.kind}")
+
     def get_full_name(self) -> str:
         return str(self)
 

@@ -25,7 +25,7 @@ def named(handles: Iterable[str], *, kinds: Collection[str], field: str) -> list
             raise Invalid.field(field, f"Nobody has the handle {handle}; add them first, or check the spelling.")
         if found[handle].kind not in kinds:
             allowed = " or ".join(kinds)
-            raise Invalid.field(field, f"{handle} is of the kind {found[handle].kind}, and this takes a {allowed}.")
+            raise Invalid.field(field, f"{handle} is {found[handle].a_kind}, and this takes a {allowed}.")
     return [found[handle] for handle in wanted]
 
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 from memgov.core.inputs import Input
 from memgov.tenancy.models import HANDLE_PATTERN, Role
 
+ANYONE = "*"
 REMEMBER_FOR_USER = "remember_for_user"
 
 
@@ -28,7 +29,12 @@ def _email(text: str) -> str:
     return text
 
 
+def _handle_or_anyone(text: str) -> str:
+    return text if text == ANYONE else _handle(text)
+
+
 Handle = Annotated[str, AfterValidator(_handle)]
+HandleOrAnyone = Annotated[str, AfterValidator(_handle_or_anyone)]
 
 
 class PrincipalSpec(Input):

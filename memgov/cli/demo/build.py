@@ -1,5 +1,6 @@
 """Makes the demo company, through the same actions as any other tenant's people and agents."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def ensure_demo() -> str:
             f"{GUIDES[person.handle]} ({person}):\n  {link_url(make_link(person, actor=Actor.process()))}\n"
             for person in people.order_by("handle")
         ]
-    return "\n".join(["", *links, "Each link works once. For another: memgov login demo/asha\n"])
+    return "\n".join(["", *links, f"Each link works once. For another: {sys.argv[0]} login demo/asha\n"])
 
 
 def _actor(handle: str, user: str | None = None) -> Actor:

@@ -17,6 +17,7 @@ from memgov.core.home import data_root
 POSTGRES_VERSION = 18
 OLDEST_POSTGRES = 15
 PACKAGES = [f"postgresql={POSTGRES_VERSION}", "pgvector", "valkey-server"]
+DEBIAN_POSTGRES = Path("/usr/lib/postgresql")  # not on the PATH
 DOWNLOAD_SECONDS = 600
 
 
@@ -24,7 +25,7 @@ def postgres_folder(version: int | None) -> Path:
     """The folder with `postgres` and `initdb`. A database that exists needs the version which made it."""
     if version in (None, POSTGRES_VERSION) and (folder := _downloaded()):
         return folder
-    installed = {int(path.parent.name): path for path in Path("/usr/lib/postgresql").glob("[0-9][0-9]/bin")}
+    installed = {int(path.parent.name): path for path in DEBIAN_POSTGRES.glob("[0-9][0-9]/bin")}
     if initdb := shutil.which("initdb"):
         installed.setdefault(_version_of(Path(initdb)), Path(initdb).resolve().parent)
     wanted = version or max(installed, default=0)

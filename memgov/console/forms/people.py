@@ -10,7 +10,7 @@ from memgov.store.models import Requirement
 from memgov.tenancy.models import PUBLISHER, Principal, Role
 
 Kind = Principal.Kind
-HANDLE_HELP = "Lower-case letters, digits, - _ and . It cannot be changed later."
+HANDLE_HELP = "Lower-case letters, digits, hyphens, underscores and dots. It cannot be changed later."
 ROLES = [
     (Role.ADMIN, "Admin: manages people and scopes, and cannot read anyone's own memory"),
     (Role.COMPLIANCE, "Compliance: can read people's own memory, which is audited"),

@@ -12,7 +12,7 @@ from corrections.queries import visible_cards, visible_receipts
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.templatetags.console import state_badge, when
-from memgov.console.wording import headline, short
+from memgov.console.wording import headline, headline_of, short
 from memgov.store.models import Entry
 from memgov.store.models.entry import unexpired
 from memgov.store.queries import readable_scopes
@@ -81,9 +81,9 @@ class Entries(Listing):
 
 
 def _what(receipt: Receipt) -> str:
-    count = len(receipt.versions)
-    entries = "the golden set" if not count else "1 entry" if count == 1 else f"{count} entries"
-    return f"Rollback of {entries}" if receipt.reverts_id else f"Publication to {entries}"
+    # An auditor's list includes personal scopes, whose text they may not read.
+    what = headline_of(receipt.revision) if receipt.scope.is_governed else "a change to personal memory"
+    return f"Rolled back: {what}" if receipt.reverts_id else f"Published: {what}"
 
 
 class Receipts(Listing):

@@ -14,7 +14,7 @@ from corrections.actions.revise import reopen_card, revise_card
 from corrections.actions.rollback import roll_back_card
 from corrections.models import Card, State
 from corrections.proposals import CardEdit, Reason
-from corrections.queries import access_card, visible_cards, waiting_for
+from corrections.queries import access_card, waiting_for
 from memgov.console.card_page import CardPage, stamp_of
 from memgov.console.forms.cards import ButtonForm, CompletionForms
 from memgov.console.links import go
@@ -52,8 +52,8 @@ def show(request: Request, id: UUID) -> HttpResponse:
 @require_GET
 def progress(request: Request, id: UUID) -> HttpResponse:
     """Polled by the page. A new revision is announced and never swapped in, lest it be approved unread."""
-    card = visible_cards(request.actor).filter(id=id).first()
-    if card is None or request.GET.get("revision") != str(card.revision):
+    card = access_card(id, actor=request.actor)
+    if request.GET.get("revision") != str(card.revision):
         return page(request, "card/edited", "", is_fragment=True, card_id=id)
     if request.GET.get("stamp") == stamp_of(card):
         return HttpResponse(status=204)

@@ -11,6 +11,7 @@ from memgov.console.diffs import diff, live_content
 from memgov.console.pages import Request, page
 from memgov.core.errors import NotFound
 from memgov.store.queries import versions_at
+from memgov.tenancy.models import Principal
 
 
 @require_GET
@@ -35,6 +36,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
         card=card,
         sees_card=visible_cards(actor).filter(id=card.id).exists(),
         readable=readable,
+        approvers=Principal.objects.filter(handle__in=receipt.approvers).order_by("handle"),
         versions=versions,
         diffs=diffs,
         reverted_by=getattr(receipt, "reverted_by", None),

@@ -10,7 +10,7 @@ from corrections.actions.scopes import save_scope, set_scope_active
 from memgov.core.errors import Refusal
 from memgov.core.inputs import Location
 from memgov.core.tenant import in_tenant
-from memgov.interchange.fleet.file import ANYONE, Board, Fleet, FleetScope
+from memgov.interchange.fleet.file import Board, Fleet, FleetScope
 from memgov.store.models import Scope
 from memgov.store.queries import quorum_warning
 from memgov.tenancy.actions.principals import Saved, save_agent, save_person, save_team, set_active
@@ -18,6 +18,7 @@ from memgov.tenancy.actions.tenants import ensure_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 from memgov.tenancy.queries import admins
+from memgov.tenancy.specs import ANYONE
 
 
 @dataclass

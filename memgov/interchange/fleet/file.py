@@ -12,15 +12,14 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import Input, Location, explain, path, unstorable
 from memgov.store.policy import ScopeSpec
-from memgov.tenancy.specs import AgentSpec, Handle, PersonSpec, TeamSpec
+from memgov.tenancy.specs import AgentSpec, Handle, HandleOrAnyone, PersonSpec, TeamSpec
 
 MAX_BYTES = 2 * 1024 * 1024
-ANYONE = "*"
 Contacts = Literal["refuse", "redact", "allow"]
 
 
 class FleetAgent(AgentSpec):
-    acts_for: list[Handle | Literal["*"]] = []
+    acts_for: list[HandleOrAnyone] = []
 
 
 class ReplaySetting(Input):

@@ -87,7 +87,7 @@ def _save(
         handle=spec.handle, defaults={"kind": kind, "password": make_password(None), **fields}
     )
     if principal.kind != kind:
-        raise Invalid.field("handle", f"{spec.handle} is already the handle of a {principal.kind}; choose another.")
+        raise Invalid.field("handle", f"{spec.handle} is already the handle of {principal.a_kind}; choose another.")
     if must_be_new and not created:
         raise Conflict("handle_taken", f"The handle {spec.handle} is taken. Choose another.")
 

@@ -18,7 +18,7 @@ def make_token(principal: Principal, mode: str = Mode.MAIN, *, actor: Actor) -> 
     if not may_make_token(principal, actor=actor):
         raise Forbidden("not_your_token", "A person's token is made by that person, and an agent's by an admin.")
     if principal.kind not in (Principal.Kind.PERSON, Principal.Kind.AGENT):
-        raise Invalid("no_tokens", f"{principal.handle} is a {principal.kind}, and only people and agents have tokens.")
+        raise Invalid("no_tokens", f"{principal.handle} is {principal.a_kind}, and only people and agents have tokens.")
     if mode not in Mode.values:
         raise Invalid.field("mode", f"Must be one of {', '.join(Mode.values)}.")
     if not principal.is_active:

@@ -47,6 +47,9 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copy]")) copy(target);
 });
 
+// A card that is no longer this person's to see would be refused on every poll.
+document.addEventListener("htmx:responseError", ({ detail }) => detail.xhr.status === 404 && location.reload());
+
 // A toggle event does not bubble, so it is caught on the way down.
 document.addEventListener(
   "toggle",
