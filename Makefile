@@ -9,7 +9,7 @@ run: .venv/installed-requirements
 	@exec $(BIN)/memgov up --demo --port $(PORT)
 
 test: .venv/installed-requirements-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # The checks load Django's settings, which make a secret key: keep it out of the real home.
 lint: export MEMGOV_HOME := $(CURDIR)/.cache/lint-home

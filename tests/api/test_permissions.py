@@ -1,0 +1,124 @@
+"""Every route against every role, and against another tenant."""
+
+import pytest
+
+from memgov.api.rest import api
+from tests.cards import failed, open_card, published, ready, rejected
+from tests.world import KYC, NEW, OLD, SIGNED, Caller, add, body_of, refused, replace
+
+APPROVERS, WRITER, ROLLBACK_OWNER, PROPOSER, ADMIN = {"asha"}, {"wanda"}, {"rolf"}, {"bot"}, {"adam"}
+DECIDERS = APPROVERS | WRITER | ROLLBACK_OWNER
+READERS = DECIDERS | PROPOSER | {"ben"}
+SEE_CARD = DECIDERS | PROPOSER
+CAST = READERS | ADMIN | {"cora", "audrey", "omar", "scribe", "otto"}
+AT, WHY = {"revision": 1}, {"reason": "Because."}
+
+
+def entry(world):
+    return world.seed(scope=SIGNED)
+
+
+def manifest(world):
+    entry(world)
+    return {"id": body_of(world.bot.post("/recall", query="LLP"))["manifest"]}
+
+
+def nothing(world):
+    return {"id": ""}
+
+
+# Method, route, query, body, what it acts on, who succeeds, and who else can see it and so gets 403 and not 404.
+ROUTES = [
+    ("POST", "/entries", "", {"scope": SIGNED, "text": NEW}, nothing, READERS, CAST),
+    ("GET", "/entries", f"scope={SIGNED}", None, nothing, READERS, CAST),
+    ("GET", "/entries/{id}", "", None, entry, READERS, set()),
+    ("PATCH", "/entries/{id}", "", {"version": 1, "text": NEW}, entry, READERS, set()),
+    ("DELETE", "/entries/{id}", "version=1", None, entry, READERS, set()),
+    ("GET", "/entries/{id}/versions", "", None, entry, READERS, set()),
+    ("POST", "/recall", "", {"query": "LLP", "scopes": [SIGNED]}, nothing, READERS, CAST),
+    ("GET", "/manifests/{id}", "", None, manifest, PROPOSER | APPROVERS, set()),
+    ("POST", "/cards", "", {"scope": SIGNED, "changes": [add(NEW)]}, nothing, READERS, CAST),
+    ("GET", "/cards", f"scope={SIGNED}", None, nothing, READERS, CAST),
+    ("GET", "/cards/{id}", "", None, open_card, SEE_CARD, set()),
+    ("PATCH", "/cards/{id}", "", {**AT, "source": "New"}, open_card, PROPOSER | APPROVERS, SEE_CARD),
+    ("POST", "/cards/{id}/approve", "", AT, open_card, APPROVERS, SEE_CARD),
+    ("POST", "/cards/{id}/reject", "", WHY, open_card, APPROVERS, SEE_CARD),
+    ("POST", "/cards/{id}/withdraw", "", WHY, open_card, PROPOSER, SEE_CARD),
+    ("POST", "/cards/{id}/replay", "", AT, failed, PROPOSER | APPROVERS | WRITER, SEE_CARD),
+    ("POST", "/cards/{id}/publish", "", AT, ready, WRITER, SEE_CARD),
+    ("POST", "/cards/{id}/rollback", "", WHY, published, APPROVERS | ROLLBACK_OWNER | ADMIN, SEE_CARD),
+    ("POST", "/cards/{id}/reopen", "", AT, rejected, APPROVERS, SEE_CARD),
+    ("GET", "/cases", f"scope={SIGNED}", None, nothing, READERS, CAST),
+]
+each_route = pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route[0]} {route[1]}")
+
+
+def test_the_table_has_every_route():
+    paths = api.get_openapi_schema(path_prefix="")["paths"]
+    assert {(method.upper(), path) for path in paths for method in paths[path]} == {route[:2] for route in ROUTES}
+
+
+@each_route
+def test_each_role_gets_what_it_should(acme, globex, route):
+    method, path, query, body, make, allowed, told = route
+
+    def call(caller, target):
+        return caller.send(method, f"{path.format(id=target['id'])}?{query}", body)
+
+    target = make(acme)
+    before = len(acme.events("request.refused"))
+    for handle in sorted(CAST - allowed):
+        refused(call(getattr(acme, handle), target), 403 if handle in told else 404)
+    assert len(acme.events("request.refused")) - before == len(CAST - allowed)
+
+    for token in (
+        "",
+        "nonsense",
+        acme.asha.token[:-4] + "0000",
+        acme.asha.token.replace(f"_{acme.id}_", f"_{globex.id}_"),
+    ):
+        refused(call(Caller(token), target), 401)
+    if target["id"]:
+        for handle in sorted(allowed):
+            refused(call(getattr(globex, handle), target), 404)
+
+    for handle in sorted(allowed):
+        assert call(getattr(acme, handle), target).status_code in (200, 201, 202), handle
+        if method != "GET" and path.startswith("/cards/"):
+            target = make(acme)
+
+
+def test_authority_is_checked_before_version_or_state(acme):
+    stored, card = acme.seed(), acme.publish(add(NEW))
+    refused(acme.otto.patch(f"/entries/{stored['id']}", version=9, text="x"), 404)
+    refused(acme.otto.post("/cards", scope=KYC, changes=[replace({**stored, "version": 9}, "x")]), 403)
+    refused(acme.bot.press("approve", card, revision=9), 403)
+
+
+def test_two_tenants_with_the_same_addresses_share_nothing(acme, globex):
+    acme.publish(add(OLD))
+    (stored,) = acme.bot.entries()
+    assert acme.bot.recall() == [stored["text"]]
+    assert globex.bot.recall() == []
+    for path in ("/entries", "/cards", "/cases"):
+        assert body_of(acme.asha.get(path))["items"] != []
+        assert body_of(globex.asha.get(path))["items"] == []
+    refused(globex.bot.post("/cards", scope=KYC, changes=[replace(stored, NEW)]), 404)
+
+
+@pytest.mark.parametrize(("caller", "user"), [("bot", "otto"), ("bot", "nobody"), ("bot", "leads"), ("adam", "ben")])
+def test_on_behalf_of_is_checked_against_acts_for(acme, caller, user):
+    refused(getattr(acme, caller).acting_for(user).post("/recall", query="x"), 403, "not_acting_for")
+
+
+def test_deactivation_ends_a_token_and_acting_for_that_person(acme):
+    ben, bot = acme.ben, acme.bot.acting_for("ben")
+    everyone = list(acme.fleet["people"])
+    acme.fleet["people"] = [person for person in everyone if person["handle"] != "ben"]
+    acme.apply(prune=True)
+    refused(ben.get("/entries"), 401)
+    refused(bot.get("/entries"), 403)
+    acme.fleet["people"] = everyone
+    acme.apply()
+    refused(ben.get("/entries"), 401)
+    body_of(bot.get("/entries"))

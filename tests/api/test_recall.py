@@ -1,0 +1,104 @@
+import pytest
+from django.utils import timezone
+
+from memgov.store import embedder
+from tests.world import KYC, NEW, OLD, body_of, refused, replace
+
+
+def test_it_matches_meaning_without_a_shared_word(acme, model):
+    for text in ("The invoice printer is on floor two.", "Peanuts make me ill.", "My bicycle is green."):
+        acme.ben.remember("user/ben", text)
+    reply = body_of(acme.ben.post("/recall", query="food allergies", limit=1))
+    assert [hit["text"] for hit in reply["results"]] == ["Peanuts make me ill."]
+    assert (reply["search"], reply["omitted"]) == ("hybrid", [{"reason": "over_limit", "count": 2}])
+
+
+def test_the_score_is_cosine_plus_a_fifth_of_the_best_keyword_score(acme, model):
+    acme.ben.remember("user/ben", "Order ZX81 ships on Friday.")
+    acme.ben.remember("user/ben", "Parcels go out weekly.")
+    query, embed = "ZX81", embedder.current().embed
+    best, other = body_of(acme.ben.post("/recall", query=query))["results"]
+    assert best["score"] == pytest.approx(embed(query) @ embed(best["text"]) + 0.2, abs=1e-4)
+    assert other["score"] == pytest.approx(embed(query) @ embed(other["text"]), abs=1e-4)
+    assert acme.ben.recall(query, min_score=best["score"]) == [best["text"]]
+
+
+@pytest.mark.parametrize(("name", "says"), [("off", "is off"), ("/no/such/model", "could not be loaded")])
+def test_without_the_model_keyword_search_serves_and_says_so(acme, settings, name, says):
+    settings.MEMGOV_EMBEDDER = name
+    acme.ben.remember("user/ben", "She was running late.")
+    acme.ben.remember("user/ben", "My bicycle is green.")
+    reply = body_of(acme.ben.post("/recall", query="who runs?"))
+    assert [hit["text"] for hit in reply["results"]] == ["She was running late."]
+    assert reply["search"] == "keyword"
+    assert says in reply["notice"]
+
+
+def test_entries_written_while_the_model_was_off_are_found_by_meaning_later(acme, settings, model):
+    name, settings.MEMGOV_EMBEDDER = settings.MEMGOV_EMBEDDER, "off"
+    acme.ben.remember("user/ben", "My bicycle is green.")
+    acme.ben.remember("user/ben", "Peanuts make me ill.")
+    assert acme.ben.recall("food allergies") == []
+    settings.MEMGOV_EMBEDDER = name
+    assert acme.ben.recall("food allergies")[0] == "Peanuts make me ill."
+
+
+def test_any_script_is_searchable(acme):
+    texts = {
+        "坚果": "我对坚果过敏",
+        "東京": "東京に住んでいます",
+        "हिंदी": "ग्राहक हिंदी पसंद करता है",
+        "กาแฟ": "ฉันชอบดื่มกาแฟ",
+    }
+    for text in (*texts.values(), "Plain English."):
+        acme.ben.remember("user/ben", text)
+    assert {query: acme.ben.recall(query)[0] for query in texts} == texts
+
+
+def test_it_reads_every_scope_of_the_caller_or_just_those_named(acme):
+    acme.seed()
+    acme.bot.remember("agent/bot", "LLP means limited liability partnership.")
+    acme.ben.remember("user/ben", "I handle LLP files.")
+    assert len(acme.bot.recall()) == 2
+    assert len(acme.bot.acting_for("ben").recall()) == 3
+    assert acme.bot.recall(scopes=[KYC, KYC]) == [OLD]
+    refused(acme.bot.post("/recall", query="LLP", scopes=[KYC, "user/ben"]), 403)
+
+
+def test_filters_compare_numbers_as_numbers_and_refuse_unknown_operators(acme):
+    for n in (2, 9, 10, 11, "12", True):
+        acme.ben.remember("user/ben", f"score {n}", data={"n": n}, kind="fact" if n != 11 else "reminder")
+    assert sorted(acme.ben.recall("score", filter={"n": {"$gte": 10}})) == ["score 10", "score 11"]
+    assert acme.ben.recall("score", filter={"n": 1}) == []
+    assert acme.ben.recall("score", filter={"n": {"$gt": 2, "$ne": 9}}, kinds=["fact"], limit=1) == ["score 10"]
+    assert "$bogus" in refused(acme.ben.post("/recall", query="score", filter={"n": {"$bogus": 1}}), 422)["detail"]
+
+
+def test_as_of_serves_what_was_live_then(acme):
+    start = timezone.now().isoformat()
+    entry = acme.seed()
+    between = timezone.now().isoformat()
+    acme.publish(replace(entry, NEW))
+    assert [acme.bot.recall(as_of=time) for time in (start, between, None)] == [[], [OLD], [NEW]]
+
+
+def test_every_read_leaves_a_manifest_of_the_versions_served(acme):
+    entry = acme.seed()
+    path = f"/entries/{entry['id']}"
+    replies = [
+        acme.bot.post("/recall", query="LLP"),
+        *map(acme.bot.get, (f"/entries?scope={KYC}", path, f"{path}/versions")),
+    ]
+    acme.publish(replace(entry, NEW))
+    for reply in replies:
+        manifest = body_of(acme.bot.get(f"/manifests/{body_of(reply)['manifest']}"))
+        assert (manifest["items"], manifest["reader"]) == ([{"id": entry["id"], "version": 1}], "bot")
+
+
+def test_an_approver_sees_only_their_scopes_part_of_a_manifest(acme):
+    entry = acme.seed()
+    acme.ben.remember("user/ben", "I handle LLP files.")
+    path = f"/manifests/{body_of(acme.bot.acting_for('ben').post('/recall', query='LLP'))['manifest']}"
+    assert len(body_of(acme.bot.acting_for("ben").get(path))["items"]) == 2
+    assert body_of(acme.abe.get(path))["items"] == [{"id": entry["id"], "version": 1}]
+    refused(acme.bot.acting_for("asha").get(path), 404)

@@ -1,0 +1,69 @@
+"""Tests commit for real, under the runtime role. Each has a tenant of its own, so nothing is flushed between them."""
+
+import os
+import shutil
+
+import psycopg
+import pytest
+from django.conf import settings as django_settings
+from hypothesis import settings as hypothesis_settings
+
+from memgov.cli.database import database
+from memgov.core.home import Home
+from memgov.store import embedder
+from tests.world import World
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def skip_outside_ci(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def django_db_setup(django_db_blocker):
+    django_settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    django_settings.WHITENOISE_AUTOREFRESH = True  # or each test client would index every static file
+    with django_db_blocker.unblock(), database():
+        yield
+    shutil.rmtree(Home.current().sockets)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _model_on_disk():
+    name = django_settings.MEMGOV_EMBEDDER
+    try:
+        if not embedder.is_on_disk(name):
+            embedder.model_files(name, download=True)
+    except Exception:  # the tests that need it say so
+        django_settings.MEMGOV_EMBEDDER = embedder.OFF
+
+
+@pytest.fixture
+def model():
+    if embedder.current() is None:
+        skip_outside_ci("The embedding model could not be downloaded.")
+
+
+@pytest.fixture
+def acme():
+    return World()
+
+
+@pytest.fixture
+def globex():
+    """A second tenant with the same handles and addresses."""
+    return World()
+
+
+@pytest.fixture
+def owner_sql():
+    with psycopg.connect(django_settings.DATABASE_OWNER_URL, autocommit=True) as connection:
+        yield connection
+
+
+@pytest.fixture
+def runtime_sql():
+    with psycopg.connect(django_settings.DATABASE_URL, autocommit=True) as connection:
+        yield connection

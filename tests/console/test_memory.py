@@ -1,0 +1,97 @@
+"""Entries, recall, receipts and the log, in the console."""
+
+from tests.console.forms import text_of
+from tests.world import KYC, NEW, OLD, add, body_of, case, refused, replace
+
+
+def test_entries_are_searched_and_filtered_within_what_the_viewer_reads(acme):
+    acme.seed(kind="rule")
+    acme.seed("A trust sends its deed.")
+    acme.ben.remember("user/ben", "My deed box is red.")
+    asha = acme.browser("asha")
+
+    def listed(query):
+        return sorted(entry.text for entry in asha.get(f"/admin/entries/?{query}").context["cl"].result_list)
+
+    assert listed("q=deed") == listed(f"scope={KYC}") == ["A trust sends its deed.", OLD]
+    assert listed("kind__exact=rule") == listed("q=llp") == [OLD]
+    assert listed("scope=user/ben") == listed("status=retired") == []
+    assert "user/ben" not in text_of(asha.get("/admin/entries/"))
+
+
+def test_a_list_takes_no_filter_but_its_own(acme):
+    admin = acme.browser("adam")
+    for path in ("people/?password__startswith=!", "entries/?salt__gt=a", "entries/?q=%00"):
+        assert admin.get(f"/admin/{path}").status_code == 400
+
+
+def test_the_versions_page_shows_each_diff_and_takes_no_writes(acme):
+    entry = acme.seed()
+    acme.publish(replace(entry, NEW))
+    ben, path = acme.browser("ben"), f"/admin/entries/{entry['id']}/"
+    assert b"<ins>LLP agreement</ins>" in ben.get(path).content
+    assert "Version 1" in text_of(ben.get(path))
+    assert ben.post(path, {"text": "Changed"}).status_code == 405
+
+
+def test_what_would_the_agent_get_shows_only_what_both_may_read(acme):
+    acme.seed()
+    acme.bot.remember("agent/bot", "LLP note of the bot.")
+    acme.abe.remember("user/abe", "LLP note of Abe.")
+    abe = acme.browser("abe")
+    page = text_of(abe.get("/admin/recall/?question=LLP&agent=bot"))
+    assert (OLD in page, "LLP note" in page, "also reads 1 scope that you do not" in page) == (True, False, True)
+    assert "LLP note of Abe." in text_of(abe.get("/admin/recall/?question=LLP"))
+
+
+def test_a_receipt_has_a_rollback_button_that_says_when_it_cannot_work(acme):
+    first = acme.publish(replace(acme.seed(), NEW))
+    second = acme.publish(replace(acme.bot.entries()[0], f"{NEW} Stamped."))
+    rolf = acme.browser("rolf")
+    assert "by a later card. Roll that card back first" in text_of(
+        rolf.get(f"/admin/receipts/{first['receipt']['id']}/")
+    )
+    assert "Roll back now" in text_of(rolf.get(f"/admin/receipts/{second['receipt']['id']}/"))
+    assert "Must not be blank" in text_of(rolf.post(f"/admin/cards/{second['id']}/rollback/", follow=True))
+    rolf.post(f"/admin/cards/{second['id']}/rollback/", {"reason": "Wrong."})
+    assert acme.bot.recall() == [NEW]
+
+
+def test_an_auditor_reads_receipts_with_no_text_from_personal_scopes(acme):
+    governed = acme.publish(add(NEW))["receipt"]["id"]
+    card = acme.bot.acting_for("ben").propose(add("PRIVATE"), scope="user/ben", source="PRIVATE")
+    body_of(acme.ben.press("approve", card))
+    acme.work()
+    undone = body_of(acme.ben.press("rollback", card, reason="PRIVATE"))
+    audrey = acme.browser("audrey")
+    assert NEW in text_of(audrey.get(f"/admin/receipts/{governed}/"))
+    for receipt in (undone["receipt"], undone["rollback_receipt"]):
+        path = f"/admin/receipts/{receipt['id']}/"
+        assert "PRIVATE" not in text_of(audrey.get(path))
+        assert "PRIVATE" in text_of(acme.browser("ben").get(path))
+        assert acme.browser("adam").get(path).status_code == 404
+
+
+def test_the_log_shows_everything_to_an_auditor_and_their_own_events_to_others(acme):
+    refused(acme.bot.press("approve", acme.bot.propose(add(NEW))), 403)
+    assert "code: agents never approve" in text_of(acme.browser("audrey").get("/admin/audit/?about=request&q=bot"))
+    assert {event.actor for event in acme.browser("otto").get("/admin/audit/").context["cl"].result_list} == {"otto"}
+
+
+def test_users_text_stays_text_on_every_page(acme):
+    bad = "<img src=x onerror=alert(1)></textarea></script>"
+    acme.fleet["people"][0]["name"] = bad
+    acme.apply()
+    entry = acme.seed(f"Old {bad}", key=bad, section=bad)
+    evidence = {"source": bad, "correction": bad, "cases": [case(f"New {bad}", question=bad)]}
+    done = acme.publish(replace(entry, f"New {bad}", tags=[bad], data={bad: bad}), **evidence)
+    waiting = acme.bot.propose(add(bad), **evidence)
+    acme.work()
+    body_of(acme.asha.press("rollback", done, reason=bad))
+    paths = ["", "cards/", "entries/", f"entries/{entry['id']}/", f"recall/?question={bad}", f"cards/{done['id']}/"]
+    paths += [f"cards/{waiting['id']}/", f"cards/{waiting['id']}/edit/", f"receipts/{done['receipt']['id']}/"]
+    asha = acme.browser("asha")
+    for path in paths:
+        content = asha.get(f"/admin/{path}").content
+        assert b"&lt;img src=x" in content
+        assert b"<img src=x" not in content

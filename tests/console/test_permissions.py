@@ -1,0 +1,113 @@
+"""Every console route against every role, a stranger, and another tenant."""
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+
+from memgov.console.site import site
+from memgov.core.models import Job
+from memgov.notify.models import Notice
+from memgov.store.models import Scope
+from memgov.tenancy.models import Token
+from tests.cards import failed, open_card, published, ready, rejected
+from tests.world import SIGNED
+
+APPROVER, PROPOSER, WRITER, OWNER, ADMIN = {"asha"}, {"ben"}, {"wanda"}, {"rolf"}, {"adam"}
+READERS = APPROVER | PROPOSER | WRITER | OWNER
+PEOPLE = READERS | ADMIN | {"cora", "audrey", "otto"}
+
+
+def card(make):
+    return lambda world: [make(world, world.bot.acting_for("ben"))["id"]]
+
+
+def who(handle):
+    return lambda world: [world.principal(handle).id]
+
+
+def token(world):
+    world.caller("ben")
+    with world.inside():
+        return [world.principal("ben").id, Token.objects.filter(principal__handle="ben").latest("created_at").id]
+
+
+def scope(world):
+    with world.inside():
+        return [Scope.objects.get(name="signed").id]
+
+
+def dead_job(world):
+    with world.inside():
+        return [Job.objects.create(name="x", target=scope(world)[0], state="dead", due_at="2020-01-01T00:00Z").id]
+
+
+def notice(world):
+    with world.inside():
+        return [Notice.objects.create(recipient=world.principal("asha"), topic="t", message="m").id]
+
+
+def fixed(*arguments):
+    return lambda world: list(arguments)
+
+
+# The route's name: its method, its arguments, and who may use it.
+ROUTES = {
+    **dict.fromkeys(["index", "password_change", "recall"], ("GET", fixed(), PEOPLE)),
+    **{
+        f"{name}_changelist": ("GET", fixed(), PEOPLE)
+        for name in ("corrections_card", "store_entry", "corrections_receipt", "audit_event")
+    },
+    **{f"{name}_changelist": ("GET", fixed(), ADMIN) for name in ("tenancy_principal", "store_scope", "core_job")},
+    "logout": ("POST", fixed(), PEOPLE),
+    "dismiss": ("POST", notice, APPROVER),
+    "card_write": ("GET", fixed(), READERS),
+    "card": ("GET", card(open_card), READERS),
+    "card_progress": ("GET", card(open_card), READERS),
+    "card_edit": ("GET", card(open_card), APPROVER | PROPOSER),
+    "card_complete": ("POST", card(open_card), APPROVER | PROPOSER),
+    "card_approve": ("POST", card(open_card), APPROVER),
+    "card_reject": ("POST", card(open_card), APPROVER),
+    "card_withdraw": ("POST", card(open_card), PROPOSER),
+    "card_replay": ("POST", card(failed), APPROVER | PROPOSER | WRITER),
+    "card_publish": ("POST", card(ready), WRITER),
+    "card_rollback": ("POST", card(published), APPROVER | OWNER | ADMIN),
+    "card_reopen": ("POST", card(rejected), APPROVER | PROPOSER),
+    "entry": ("GET", lambda world: [world.seed(scope=SIGNED)["id"]], READERS),
+    "receipt": ("GET", lambda world: [published(world)["receipt"]["id"]], READERS | ADMIN | {"audrey"}),
+    "principal_add": ("GET", fixed("person"), ADMIN),
+    "principal": ("GET", who("ben"), ADMIN | PROPOSER),
+    "principal_link": ("POST", who("amir"), ADMIN),
+    "principal_active": ("POST", who("amir"), ADMIN),
+    "token_make": ("POST", who("ben"), PROPOSER),
+    "token_revoke": ("POST", token, ADMIN | PROPOSER),
+    "scope_add": ("GET", fixed("shared"), ADMIN),
+    "scope": ("GET", scope, ADMIN),
+    "job_retry": ("POST", dead_job, ADMIN),
+}
+
+
+def test_the_table_has_every_route():
+    assert {route.name for route in site.get_urls()} == {*ROUTES, "login", "link", "jsi18n"}
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_each_role_gets_what_it_should(acme, request, name):
+    method, make, allowed = ROUTES[name]
+    query = f"?scope={SIGNED}" if name == "card_write" else ""
+
+    def send(browser, arguments):
+        path = reverse(f"admin:{name}", args=arguments) + query
+        return browser.get(path) if method == "GET" else browser.post(path, {"revision": 1, "reason": "Because."})
+
+    def is_refused(world, handle, arguments):
+        before = len(world.events("request.refused"))
+        assert send(world.browser(handle), arguments).status_code in (200, 302, 403, 404)
+        return len(world.events("request.refused")) > before
+
+    arguments = make(acme)
+    assert send(Client(), arguments)["Location"].startswith("/admin/login/")
+    assert {handle for handle in PEOPLE - allowed if not is_refused(acme, handle, arguments)} == set()
+    if name not in ("principal_add", "scope_add") and arguments:
+        assert is_refused(request.getfixturevalue("globex"), min(allowed), arguments)
+    for number, handle in enumerate(sorted(allowed)):
+        assert not is_refused(acme, handle, make(acme) if number and method == "POST" else arguments), handle

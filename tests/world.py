@@ -1,0 +1,208 @@
+"""The cast, and short ways to say what they do."""
+
+import copy
+import json
+import secrets
+from dataclasses import dataclass
+
+from django.test import Client
+
+from audit.models import Event
+from memgov.core import jobs
+from memgov.core.inputs import parse
+from memgov.core.tenant import in_tenant
+from memgov.gateway.visibility import access_scope
+from memgov.interchange.fleet.apply import apply_fleet
+from memgov.interchange.fleet.file import read_fleet
+from memgov.store.actions.entries import write_versions
+from memgov.store.actions.scopes import lock_scope
+from memgov.store.content import Add
+from memgov.store.plans import plan
+from memgov.tenancy.actions.sign_in import make_link
+from memgov.tenancy.actions.tokens import make_token
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal, Tenant
+
+KYC, SHARED, SIGNED = "workflow/kyc", "shared/policy", "workflow/signed"
+OLD = "An LLP must provide its partnership deed."
+NEW = "An LLP must provide its LLP agreement."
+
+
+def _scope(address, writer="publisher"):
+    readers = ["bot", "ben"]
+    return {"address": address, "writer": writer, "approvers": ["leads"], "rollback_owner": "rolf", "readers": readers}
+
+
+FLEET = {
+    "people": [
+        {"handle": "asha", "name": "Asha Rao"},  # asha, abe and amir approve
+        {"handle": "abe"},
+        {"handle": "amir"},
+        {"handle": "ben"},  # reads, and is the bot's user
+        {"handle": "wanda"},  # the named writer of workflow/signed
+        {"handle": "rolf"},  # the rollback owner
+        {"handle": "omar"},  # owns the agents
+        {"handle": "adam", "roles": ["admin"]},
+        {"handle": "cora", "roles": ["compliance"]},
+        {"handle": "audrey", "roles": ["auditor"]},
+        {"handle": "otto"},  # the outsider
+    ],
+    "teams": [{"handle": "leads", "members": ["asha", "abe", "amir"]}],
+    "agents": [
+        {"handle": "bot", "owner": "omar", "acts_for": ["ben", "asha"]},
+        {"handle": "scribe", "owner": "omar", "acts_for": ["ben"], "capabilities": ["remember_for_user"]},
+    ],
+    "scopes": [_scope(KYC), _scope(SHARED), _scope(SIGNED, "wanda")],
+}
+
+
+def case(says, kind="corrected", question="Which document does an LLP provide?", type="icontains", **more):
+    return {"kind": kind, "question": question, "assert": [{"type": type, "value": says}], **more}
+
+
+def add(text, **more):
+    return {"action": "add", "text": text, **more}
+
+
+def replace(entry, text, **more):
+    return {"action": "replace", "entry": entry["id"], "version": entry["version"], "text": text, **more}
+
+
+def retire(entry):
+    return {"action": "retire", "entry": entry["id"], "version": entry["version"]}
+
+
+def body_of(response, status=200):
+    assert response.status_code == status, response.content
+    return response.json()
+
+
+def refused(response, status, code=None):
+    problem = body_of(response, status)
+    assert response["Content-Type"] == "application/problem+json"
+    assert problem["code"] == (code or problem["code"]), problem
+    return problem
+
+
+@dataclass
+class Caller:
+    """An API client."""
+
+    token: str
+    user: str | None = None
+
+    def send(self, method, path, body=None, **headers):
+        headers = {"Authorization": f"Bearer {self.token}", **{k.replace("_", "-"): v for k, v in headers.items()}}
+        if self.user:
+            headers["On-Behalf-Of"] = self.user
+        data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body)
+        return Client().generic(method, f"/api/v1{path}", data, "application/json", headers=headers)
+
+    def get(self, path):
+        return self.send("GET", path)
+
+    def post(self, path, **body):
+        return self.send("POST", path, body)
+
+    def patch(self, path, **body):
+        return self.send("PATCH", path, body)
+
+    def acting_for(self, user):
+        return Caller(self.token, user)
+
+    def remember(self, scope, text, **more):
+        return body_of(self.post("/entries", scope=scope, text=text, **more), 201)["entry"]
+
+    def recall(self, query="Which document does an LLP provide?", **more):
+        return [hit["text"] for hit in body_of(self.post("/recall", query=query, **more))["results"]]
+
+    def entries(self, scope=KYC):
+        return body_of(self.get(f"/entries?scope={scope}&limit=200"))["items"]
+
+    def propose(self, *changes, scope=KYC, **more):
+        """With a source and, unless cases are given, a corrected case that looks for the first new text."""
+        texts = [change["text"] for change in changes if "text" in change]
+        cases = [case(texts[0], question=texts[0])] if texts else []
+        fields = {"source": "Policy 4.2", "cases": cases, **more}
+        return body_of(self.post("/cards", scope=scope, changes=list(changes), **fields), 201)
+
+    def card(self, card):
+        return body_of(self.get(f"/cards/{card['id']}"))
+
+    def press(self, verb, card, **body):
+        usual = {"reason": "Because."} if verb in ("reject", "withdraw", "rollback") else {"revision": card["revision"]}
+        return self.post(f"/cards/{card['id']}/{verb}", **(usual | body))
+
+    def edit(self, card, **fields):
+        return self.patch(f"/cards/{card['id']}", **{"revision": card["revision"], **fields})
+
+
+class World:
+    """A tenant made from FLEET. `world.asha` is her API client."""
+
+    def __init__(self):
+        self.name = f"t{secrets.token_hex(6)}"
+        self.fleet = {"tenant": self.name, **copy.deepcopy(FLEET)}
+        self.apply()
+        self.id = Tenant.objects.get(name=self.name).id
+
+    def __getattr__(self, handle):
+        setattr(self, handle, self.caller(handle))
+        return getattr(self, handle)
+
+    def apply(self, **options):
+        return apply_fleet(read_fleet(json.dumps(self.fleet).encode()), **options)
+
+    def configure(self, address=KYC, **policy):
+        next(scope for scope in self.fleet["scopes"] if scope["address"] == address).update(policy)
+        return self.apply()
+
+    def inside(self):
+        return in_tenant(self.id)
+
+    def principal(self, handle):
+        with self.inside():
+            return Principal.objects.get(handle=handle)
+
+    def caller(self, handle, mode="main"):
+        with self.inside():
+            return Caller(make_token(self.principal(handle), mode, actor=Actor.process()))
+
+    def link(self, handle):
+        with self.inside():
+            return f"/admin/link/{make_link(self.principal(handle), actor=Actor.process())}"
+
+    def browser(self, handle):
+        client = Client()
+        assert client.get(self.link(handle)).status_code == 302
+        return client
+
+    def work(self):
+        jobs.run_queued(self.id)
+
+    def decide(self, card, *approvers):
+        """Approves it, lets the worker run, and returns the card as it then is."""
+        for handle in approvers or ["asha"]:
+            body_of(getattr(self, handle).press("approve", card))
+        self.work()
+        return self.asha.card(card)
+
+    def publish(self, *changes, **more):
+        card = self.decide(self.bot.propose(*changes, **more))
+        if card["state"] == "ready":
+            card = body_of(self.wanda.press("publish", card))
+        assert card["state"] == "published", card
+        return card
+
+    def seed(self, text=OLD, scope=KYC, **content):
+        """A live entry, put straight into the store. Its scope has no golden set."""
+        with self.inside():
+            locked = lock_scope(access_scope(scope, actor=Actor(self.principal("asha"))).id)
+            steps = plan(locked, [parse(Add, add(text, **content))])
+            (entry,) = write_versions(locked, steps, actor=Actor.process("publisher"), sources=["Policy 4.2"])
+        served = body_of(self.asha.get(f"/entries/{entry.id}"))
+        return {name: value for name, value in served.items() if name != "manifest"}
+
+    def events(self, action=None):
+        with self.inside():
+            return list(Event.objects.filter(**({"action": action} if action else {})).order_by("id"))
