@@ -5,6 +5,14 @@ class CorrectionsConfig(AppConfig):
     name = "corrections"
 
     def ready(self) -> None:
-        from corrections import tasks
+        from corrections import golden, lifecycle, related
+        from corrections.tasks import cards, daily
+        from memgov.core.jobs import PATIENTLY, Handler, register
+        from memgov.tenancy.actions.principals import RECHECK_CARDS
 
-        tasks.register()
+        register(lifecycle.PREVIEW, Handler(cards.preview, give_up=cards.preview_died))
+        register(lifecycle.DECIDE, Handler(cards.decide, give_up=cards.decision_died))
+        register(related.COMPARE, Handler(cards.compare))
+        register(RECHECK_CARDS, Handler(cards.recheck))
+        register(golden.RUN, Handler(golden.run))
+        register(daily.DIGEST, Handler(daily.send_digest, delays=PATIENTLY))

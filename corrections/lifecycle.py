@@ -5,15 +5,18 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
+from django.utils import timezone
 
 from audit.actions import record
-from corrections.models import Card, State
+from corrections import news, related
+from corrections.models import UNDECIDED, Card, State
+from corrections.models.card import REPLY
 from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
 from corrections.standing import Standing
 from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.locks import lock
-from memgov.notify.actions import tell
+from memgov.notify.inbox import tell
 from memgov.store.actions.scopes import lock_scopes
 from memgov.store.models import Entry, Requirement, Scope
 from memgov.store.plans import plan
@@ -45,11 +48,21 @@ def log(action: str, card: Card, *, actor: Actor, **details: Any) -> None:
     record(action, card, actor=actor, scope_id=card.scope_id, revision=card.revision, state=card.state, **details)
 
 
-def move(card: Card, state: State, *, reason: str = "") -> None:
+def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = None, anew: bool = False) -> None:
+    """Saves the card in this state. If that is news, or `anew` says so, those concerned are told."""
+    is_news = anew or state != card.state
     card.state, card.reason = state, reason
+    if is_news:
+        card.moved_at, card.reminded_at = timezone.now(), None
+        card.decided_at = None if state in UNDECIDED else card.decided_at or card.moved_at
     card.save()
+    if reason and state not in UNDECIDED:
+        card.current.closed_because = reason
+        card.current.save(update_fields=["closed_because"])
     if state == State.APPROVED:
         jobs.enqueue(DECIDE, card.id, lane=card.scope_id)
+    if is_news:
+        news.card_moved(card, actor=actor)
 
 
 def missing_from(card: Card) -> list[str]:
@@ -61,14 +74,15 @@ def missing_from(card: Card) -> list[str]:
         present.add(Requirement.SOURCE)
     if revision.checked_at:
         present.add(Requirement.CHECKED_AT)
-    return [name for name in card.scope.require if name not in present]
+    return [name for name in card.scope.require if name not in present] + [REPLY] * card.sent_back
 
 
-def settle(card: Card) -> None:
+def settle(card: Card, *, actor: Actor | None = None, anew: bool = False) -> None:
     """Puts an undecided card in the state that its evidence, entries and approvals call for, and saves it."""
     card.missing = missing_from(card)
+    is_unapproved = card.state in (State.INCOMPLETE, State.OPEN)
     try:
-        plan(card.scope, card.current.load_changes())
+        plan(card.scope, card.current.load_changes(), keys_may_clash=is_unapproved)
     except Conflict as conflict:
         entry = conflict.extra["entry"]
         what = "has taken one of its keys" if conflict.code == "key_taken" else "has changed since it was written"
@@ -76,11 +90,11 @@ def settle(card: Card) -> None:
         return
 
     if card.missing:
-        move(card, State.INCOMPLETE)
+        move(card, State.INCOMPLETE, reason=card.reason if card.sent_back else "", actor=actor, anew=anew)
     elif len(counted_approvers(card)) < card.scope.quorum:
-        move(card, State.OPEN)
-    elif card.state in (State.INCOMPLETE, State.OPEN):
-        move(card, State.APPROVED)
+        move(card, State.OPEN, actor=actor, anew=anew)
+    elif is_unapproved:
+        move(card, State.APPROVED, actor=actor)
     else:
         card.save()
 
@@ -90,6 +104,7 @@ def settle(card: Card) -> None:
             f"A card in {card.scope} has fewer people who may approve it than the quorum of {card.scope.quorum}. "
             "Add an approver to that scope, or lower its quorum.",
             topic=f"too-few-approvers:{card.scope_id}",
+            urgent=True,
         )
 
 
@@ -111,10 +126,12 @@ def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> 
     touched = Q(current__entries__overlap=[entry.id for entry in entries])
     touched |= Q(current__keys__overlap=[entry.key for entry in entries if entry.key is not None])
     _revisit(scope, touched | Q(state=State.READY), head_moved=True, actor=actor)
+    related.compare_large_cards_again(scope)
 
 
 def policy_changed(scope: Scope, *, actor: Actor) -> None:
     _revisit(scope, Q(), head_moved=True, actor=actor)
+    related.compare_large_cards_again(scope)
 
 
 def people_changed(scope: Scope, *, actor: Actor) -> None:

@@ -67,5 +67,9 @@ class CardEdit(Proposal):
     scope: str = ""
 
 
+class Remark(Input):
+    text: Annotated[Prose, NotBlank]
+
+
 class Reason(Input):
     reason: Annotated[Prose, NotBlank]

@@ -4,13 +4,14 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from corrections.models import UNDECIDED, Approval, Card, Case, Receipt, State
+from corrections.models import UNDECIDED, Approval, Card, Case, Receipt, Repeat, State
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import WITH_PEOPLE
-from memgov.store.models import Scope
+from memgov.store.models import Entry, Scope
 from memgov.store.queries import (
     approving_people,
+    quarantined_ids,
     readable_scopes,
     scopes_approved_by,
     scopes_rolled_back_by,
@@ -24,13 +25,18 @@ _RECEIPT_PARTS = ("writer", "rollback_owner", "replay", "revision__checked_by")
 
 def cards() -> QuerySet[Card]:
     return Card.objects.select_related(
-        "current", "proposer", "proposed_for", "replay", *(f"scope__{each}" for each in WITH_PEOPLE)
+        "current__comparison",
+        "proposer",
+        "proposed_for",
+        "claimed_by",
+        "replay",
+        *(f"scope__{each}" for each in WITH_PEOPLE),
     )
 
 
 def with_details(rows: QuerySet[Card]) -> QuerySet[Card]:
     receipts = (f"{receipt}__{part}" for receipt in ("receipt", "rollback_receipt") for part in _RECEIPT_PARTS)
-    return rows.prefetch_related("current__approvals__approver", *receipts)
+    return rows.prefetch_related("current__approvals__approver", "comments__author", "repeats__proposer", *receipts)
 
 
 def _proposed_by(actor: Actor) -> Q:
@@ -55,22 +61,34 @@ def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
     return card
 
 
+def repeated_by(actor: Actor) -> QuerySet[Card]:
+    """Cards that others proposed first. The actor may follow their progress, but not read the others' evidence."""
+    repeats = Repeat.objects.filter(proposer=actor.id).values("card")
+    return cards().filter(id__in=repeats, scope__in=readable_scopes(actor))
+
+
+def followed_by(actor: Actor) -> QuerySet[Card]:
+    return visible_cards(actor) | repeated_by(actor)
+
+
 def waiting_for(actor: Actor) -> QuerySet[Card]:
     """The cards that cannot go on without this person or someone like them."""
     approving = Q(scope__in=scopes_approved_by(actor))
     barred = Q(authors__contains=[actor.id], scope__holder=None, scope__self_approval=False)
     done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
     return cards().filter(
-        approving & Q(state=State.INCOMPLETE)
+        approving & Q(state=State.INCOMPLETE, sent_back=False)
+        | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
         | approving & Q(state=State.OPEN) & ~barred & ~done
         | Q(scope__in=scopes_written_by(actor), state=State.READY)
     )
 
 
 def blocked_for(actor: Actor) -> QuerySet[Card]:
-    """Failed and stale cards that this person could revise."""
+    """Failed, stale and sent-back cards that this person could revise, and that are not waiting for them."""
     mine = _proposed_by(actor) | Q(scope__in=scopes_approved_by(actor))
-    return cards().filter(mine, state__in=[State.FAILED, State.STALE])
+    sent_back = Q(state=State.INCOMPLETE, sent_back=True) & ~_proposed_by(actor)
+    return cards().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
 
 
 def undecided_from(actor: Actor) -> QuerySet[Card]:
@@ -98,6 +116,17 @@ def counted_approvers(card: Card) -> list[Principal]:
 
 def golden_set(scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
     return Case.objects.filter(scope__in=scopes, live=True).select_related("scope").order_by("created_at", "id")
+
+
+def cards_withheld_from(actor: Actor) -> set[UUID]:
+    """For an agent: the cards that wrote, or would change, an entry in quarantine. Their text is that entry's."""
+    entries = quarantined_ids() if actor.is_agent else set()
+    if not entries:
+        return set()
+    wrote = Entry.history.filter(id__in=entries).values("card_id")
+    return set(
+        Card.objects.filter(Q(id__in=wrote) | Q(current__entries__overlap=list(entries))).values_list("id", flat=True)
+    )
 
 
 def visible_receipts(actor: Actor) -> QuerySet[Receipt]:

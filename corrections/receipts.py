@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from corrections.models import Card, Receipt
 from memgov.store.models import Entry
-from memgov.store.policy import policy_of
+from memgov.store.policy import for_the_record, policy_of
 from memgov.tenancy.actor import Actor
 
 
@@ -22,7 +22,7 @@ def issue_receipt(card: Card, entries: Sequence[Entry], *, writer: Actor, **part
         ],
         writer=writer.principal,
         rollback_owner=scope.named_rollback_owner,
-        policy=policy_of(scope),
+        policy=for_the_record(policy_of(scope)),
         head=scope.head,
         review_at=entries[0].review_at if entries else timezone.now() + timedelta(days=scope.review_days),
         **particulars,

@@ -1,4 +1,4 @@
-"""Making a card's next revision, and telling whether an edit makes its editor an author."""
+"""Making a card's next revision."""
 
 import json
 import uuid
@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
+
 from audit.actions import commitment, new_salt
-from corrections import lifecycle
-from corrections.models import Approval, Card, Revision, State
+from corrections import lifecycle, related
+from corrections.fingerprints import fingerprint
+from corrections.flags import flags_of
+from corrections.models import Approval, Card, Comparison, Revision, State
 from corrections.proposals import CaseDraft
 from corrections.standing import Standing
 from memgov.core import jobs
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse_id
-from memgov.store.content import Add, Change, dump_changes, edits_in
+from memgov.store.content import Change, dump_changes
 from memgov.store.models import Scope
 from memgov.store.plans import plan
 from memgov.tenancy.actor import Actor
@@ -22,18 +26,24 @@ from memgov.tenancy.actor import Actor
 CARRIED_OVER = ("correction", "source", "checked_at", "checked_by_id", "changes", "cases", "retire_cases")
 
 
-def checked_changes(scope: Scope, changes: Sequence[Change]) -> list[dict[str, Any]]:
-    """The changes as they are stored, once it is sure that they apply to the scope as it is."""
-    for number, step in enumerate(plan(scope, changes)[: len(changes)]):
+def check_changes(scope: Scope, changes: Sequence[Change]) -> None:
+    for number, step in enumerate(plan(scope, changes, keys_may_clash=True)[: len(changes)]):
         if step.changes_nothing:
             raise Invalid.field(f"changes[{number}]", "This leaves the entry as it is; give what should differ.")
+
+
+def stored_changes(changes: Sequence[Change]) -> list[dict[str, Any]]:
     stored = dump_changes(changes)
-    return [fields | {"entry": str(UUID(fields["entry"]))} if "entry" in fields else fields for fields in stored]
+    return [
+        fields | {"entry": str(parse_id(fields["entry"], "entry"))} if "entry" in fields else fields
+        for fields in stored
+    ]
 
 
-def checked_case_ids(scope: Scope, ids: Sequence[str | UUID]) -> list[UUID]:
+def checked_case_ids(scope: Scope, ids: Sequence[str], *, known: Sequence[UUID] = ()) -> list[UUID]:
+    """`known` are ids that the card already had, which another card may have retired since."""
     wanted = sorted({parse_id(each, "case") for each in ids})
-    if scope.cases.filter(id__in=wanted, live=True).count() < len(wanted):
+    if scope.cases.filter(Q(live=True) | Q(id__in=known), id__in=wanted).count() < len(wanted):
         raise NotFound(f"case in the golden set of {scope}")
     return wanted
 
@@ -54,29 +64,11 @@ def stored_cases(drafts: Sequence[CaseDraft], earlier: list[dict[str, Any]], *, 
     return cases
 
 
-def makes_author(old: Revision, new: Revision, *, actor: Actor) -> bool:
-    """Whether the edit changed the proposed text or removed a case. Rewording a case of one's own is neither."""
-
-    def proposed(revision: Revision) -> list[Any]:
-        return [
-            (change.action, getattr(change, "entry", None), _with_defaults(change))
-            for change in revision.load_changes()
-        ]
-
-    kept = {case["id"] for case in new.cases}
-    return (
-        proposed(old) != proposed(new)
-        or len(new.cases) < len(old.cases)
-        or any(case["id"] not in kept and case["author"] != str(actor.id) for case in old.cases)
-        or not set(new.retire_cases) <= set(old.retire_cases)
-    )
+def following(revision: Revision) -> Revision:
+    return Revision(number=revision.number + 1, **{name: getattr(revision, name) for name in CARRIED_OVER})
 
 
-def _with_defaults(change: Change) -> dict[str, Any]:
-    return change.model_dump() if isinstance(change, Add) else edits_in(change)
-
-
-def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor) -> None:
+def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor, comparison: Comparison) -> None:
     """Makes it the card's current revision, which has no approvals and no replay yet."""
     if not (revision.changes or revision.cases or revision.retire_cases):
         raise Invalid.field("changes", "A card must change an entry, add a case or retire one.")
@@ -85,19 +77,38 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor)
     revision.salt = new_salt()
     revision.entries = [change["entry"] for change in revision.changes if "entry" in change]
     revision.keys = [change["key"] for change in revision.changes if change.get("key") is not None]
+    revision.fingerprint = fingerprint(card.scope, revision.changes, revision.cases, revision.retire_cases)
+    revision.flags = flags_of(card, revision)
     revision.save()
+    copied = {name: getattr(comparison, name) for name in ("related", "seen", "complete", "about")}
+    revision.comparison = Comparison.objects.create(revision=revision, **copied)
 
-    card.current, card.state = revision, State.OPEN
+    card.current, card.state, card.sent_back = revision, State.OPEN, False
     card.replay = card.receipt = card.rollback_receipt = None
     card.save()
-    counts_as_approved = card.scope.self_approval and card.proposer_id == actor.id and Standing(card, actor).is_approver
-    if counts_as_approved:
-        Approval.objects.create(revision=revision, approver=actor.principal)
-    lifecycle.settle(card)
+    is_approved = approve_own_write(card)
+    lifecycle.settle(card, actor=actor, anew=True)
 
     proposal = [revision.correction, revision.source, revision.changes, revision.cases]
     lifecycle.log(action, card, actor=actor, commitment=commitment(revision.salt, proposal))
-    if counts_as_approved:
+    if is_approved:
         lifecycle.log("card.approved", card, actor=actor, own_write=True)
+    if not related.is_up_to_date(card):
+        jobs.enqueue(related.COMPARE, revision.id)
     if card.state != State.APPROVED:
         jobs.enqueue(lifecycle.PREVIEW, revision.id)
+
+
+def approve_own_write(card: Card) -> bool:
+    """Under self_approval an approver's own card counts as approved, once no conflict is left to settle."""
+    is_own = card.scope.self_approval and card.current.author_id == card.proposer_id
+    if not (is_own and related.is_up_to_date(card) and Standing(card, Actor(card.proposer)).is_approver):
+        return False
+    if related.unresolved(card):
+        return False
+    return Approval.objects.get_or_create(revision=card.current, approver=card.proposer)[1]
+
+
+def compared(scope: Scope, changes: list[dict[str, Any]]) -> Comparison:
+    """For a new revision. Call it before locking."""
+    return Comparison() if related.is_large(changes) else related.compare(scope, changes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from corrections.models import UNDECIDED, Card, State
+from corrections.models.card import REPLY
 from memgov.core.errors import Conflict, Forbidden, Refusal
 from memgov.store.models import Requirement
 from memgov.store.queries import scopes_approved_by, scopes_rolled_back_by, scopes_written_by
@@ -42,13 +43,20 @@ class Standing:
                 "so another approver must approve it.",
             )
         if self.card.state == State.INCOMPLETE:
-            needs = ", ".join(str(Requirement(name).label) for name in self.card.missing)
-            raise Conflict("card_incomplete", f"The card still needs {needs}. Complete it first.")
+            raise Conflict("card_incomplete", f"The card still needs {needs(self.card.missing)}.")
         self._require_state("approved", State.OPEN)
 
     def check_reject(self) -> None:
         self._require_approver("reject")
         self._require_state("rejected", *UNDECIDED)
+
+    def check_send_back(self) -> None:
+        self._require_approver("send back")
+        self._require_state("sent back", *UNDECIDED)
+
+    def check_claim(self) -> None:
+        self._require_approver("claim")
+        self._require_state("claimed", *UNDECIDED)
 
     def check_withdraw(self) -> None:
         if not self.is_proposer:
@@ -99,6 +107,10 @@ class Standing:
                 f"The card is {state.replace('_', ' ')}, and only one that is {allowed} can be {done}.",
                 state=state,
             )
+
+
+def needs(names: list[str]) -> str:
+    return ", ".join("an edit from its proposer" if name == REPLY else str(Requirement(name).label) for name in names)
 
 
 def refusal_of(check: Callable[[], object]) -> Refusal | None:

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 app.conf.beat_scheduler = "celery.beat:Scheduler"  # in memory: a schedule file can be left corrupt by a kill
 app.conf.beat_schedule = {
     "sweep": {"task": "memgov.sweep", "schedule": 2, "options": {"expires": 10}},
+    "daily": {"task": "memgov.daily", "schedule": 60, "options": {"expires": 60}},
     "tidy": {"task": "memgov.tidy", "schedule": 600, "options": {"expires": 600}},
 }
 
@@ -40,17 +41,27 @@ def sweep() -> None:
     in_each_tenant(jobs.sweep)
 
 
+@app.task(name="memgov.daily")
+def daily() -> None:
+    from corrections.tasks.daily import queue_daily_work
+    from memgov.tenancy.queries import in_each_tenant
+
+    in_each_tenant(queue_daily_work)
+
+
 @app.task(name="memgov.tidy")
 def tidy() -> None:
     from django.core.management import call_command
 
     from memgov.api.idempotency import forget_old_replies
     from memgov.core import throttle
+    from memgov.notify import inbox
     from memgov.tenancy.queries import in_each_tenant
 
     throttle.forget_ended_windows()
     call_command("clearsessions")
     in_each_tenant(forget_old_replies)
+    in_each_tenant(inbox.forget_old)
 
 
 @signals.after_task_publish.connect(sender="memgov.sweep")

@@ -31,6 +31,11 @@ MEMGOV_MAX_JSON_DEPTH = env.int("MEMGOV_MAX_JSON_DEPTH", 32)
 MEMGOV_MAX_CARD_CHANGES = env.int("MEMGOV_MAX_CARD_CHANGES", 5000)
 MEMGOV_MAX_REQUESTS_PER_MINUTE = env.int("MEMGOV_MAX_REQUESTS_PER_MINUTE", 12000)
 MEMGOV_MAX_OPEN_CARDS = env.int("MEMGOV_MAX_OPEN_CARDS", 1000)
+MEMGOV_OUTBOUND_ALLOW = [host.strip(" []").lower() for host in env.list("MEMGOV_OUTBOUND_ALLOW", default=[])]
+MEMGOV_MODEL_URL = env.str("MEMGOV_MODEL_URL", "")
+MEMGOV_MODEL_API_KEY = env.str("MEMGOV_MODEL_API_KEY", "")
+MEMGOV_DIGEST_HOUR = env.int("MEMGOV_DIGEST_HOUR", 7)
+MEMGOV_REMIND_AFTER_DAYS = env.int("MEMGOV_REMIND_AFTER_DAYS", 3)
 DATA_UPLOAD_MAX_MEMORY_SIZE = MEMGOV_MAX_BODY_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # a card's form has several fields for each change and case
 
@@ -58,6 +63,12 @@ if DATABASE_OWNER_URL:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or _home.broker_url
+
+MEMGOV_EMAIL_ON = bool(env.str("EMAIL_URL", ""))
+if MEMGOV_EMAIL_ON:
+    globals().update(env.email_url("EMAIL_URL"))
+DEFAULT_FROM_EMAIL = env.str("MEMGOV_EMAIL_FROM", "memgov@localhost")
+EMAIL_TIMEOUT = 20
 
 INSTALLED_APPS = [
     "memgov.console",
@@ -138,7 +149,7 @@ UNFOLD = {
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": lambda request: static("console/icon.svg")}],
     "STYLES": [lambda request: static("console/console.css")],
-    "SCRIPTS": [lambda request: static("console/console.js")],
+    "SCRIPTS": [lambda request: static("console/console.js"), lambda request: static("console/keys.js")],
     "SIDEBAR": {"navigation": "memgov.console.navigation.sidebar"},
     "COLORS": {
         "primary": {
@@ -167,5 +178,8 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Only crashes: refusals belong in the audit log, and a refused path may hold a sign-in link.
-    "loggers": {"django.request": {"level": "ERROR", "filters": [lambda record: bool(record.exc_info)]}},
+    "loggers": {
+        "django.request": {"level": "ERROR", "filters": [lambda record: bool(record.exc_info)]},
+        "django.security.DisallowedModelAdminLookup": {"level": "CRITICAL"},
+    },
 }

@@ -6,7 +6,7 @@ from tests.world import SIGNED, add, body_of, case
 
 
 def open_card(world, proposer=None, **evidence):
-    return (proposer or world.bot).propose(add(f"Rule {uuid4().hex[:6]}."), scope=SIGNED, **evidence)
+    return (proposer or world.bot).propose(add(f"{uuid4().hex[:6]} {uuid4().hex[:6]}"), scope=SIGNED, **evidence)
 
 
 def failed(world, proposer=None):

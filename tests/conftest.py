@@ -11,6 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from memgov.cli.database import database
 from memgov.core.home import Home
 from memgov.store import embedder
+from tests.peer import serving
 from tests.world import World
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -67,3 +68,10 @@ def owner_sql():
 def runtime_sql():
     with psycopg.connect(django_settings.DATABASE_URL, autocommit=True) as connection:
         yield connection
+
+
+@pytest.fixture
+def peer(settings):
+    settings.MEMGOV_OUTBOUND_ALLOW = ["127.0.0.1"]
+    with serving() as server:
+        yield server

@@ -10,6 +10,7 @@ for _name in list(os.environ):
 
 os.environ["MEMGOV_HOME"] = tempfile.mkdtemp(prefix="memgov-tests-")
 os.environ["DJANGO_SETTINGS_MODULE"] = "memgov.settings"
+os.environ["PGOPTIONS"] = "-c synchronous_commit=off"  # no test here crashes its database
 # Most tests play the worker themselves, so that they choose when it runs. tests/system has the real one.
 os.environ["CELERY_BROKER_URL"] = "memory://localhost"
 

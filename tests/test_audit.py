@@ -6,7 +6,7 @@ from django.apps import apps
 from django.test import Client
 
 from audit.actions import commitment
-from corrections import tasks
+from corrections.tasks import cards as tasks
 from memgov.core.logs import TextlessFormatter
 from memgov.store.actions import entries
 from memgov.store.models import Entry

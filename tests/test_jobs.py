@@ -7,7 +7,7 @@ import time_machine
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from corrections import tasks
+from corrections.tasks import cards as tasks
 from memgov.core import broker, jobs
 from memgov.core.models import Job
 from tests.world import NEW, OLD, add, body_of
@@ -23,7 +23,7 @@ def sent(monkeypatch):
 def approved(world, text=NEW):
     """An approved card, and its job."""
     card = world.bot.propose(add(text))
-    body_of(world.asha.press("approve", card))
+    body_of(world.asha.approve(card))
     with world.inside():
         return card, Job.objects.get(target=card["id"])
 
@@ -117,7 +117,7 @@ def test_a_job_that_keeps_failing_shows_as_dead_and_an_error_is_not_a_pass(acme,
 
 def test_a_job_that_keeps_killing_its_worker_dies_too(acme):
     card, job = approved(acme)
-    for _ in range(jobs.MAX_ATTEMPTS):
+    for _ in range(len(jobs.SOON) + 1):
         assert jobs._take(acme.id, job.id)
         sweep(acme, 16)
     acme.work()

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from corrections import lifecycle, tasks
-from corrections.actions import publish, review
+from corrections import lifecycle
+from corrections.actions import approve, publish
+from corrections.tasks import cards as tasks
 from memgov.store.actions import scopes
 from tests.world import NEW, OLD, SIGNED, add, body_of, case, replace
 
@@ -63,7 +64,7 @@ def locked(request, monkeypatch):
 def test_an_edit_during_an_approval_is_not_lost_and_not_published(acme, race, locked):
     card, asha = acme.bot.propose(add(NEW)), acme.asha
     edit = {"changes": [add(f"{NEW} Or nothing.")]}
-    approval, edited = race(review, "settle", lambda: asha.press("approve", card), lambda: acme.bot.edit(card, **edit))
+    approval, edited = race(approve, "settle", lambda: asha.press("approve", card), lambda: acme.bot.edit(card, **edit))
     assert (approval.status_code, edited.status_code) == (200, 200)
     acme.work()
     final = asha.card(card)
@@ -101,7 +102,7 @@ def test_of_two_cards_for_one_entry_one_publishes_and_the_other_is_stale(acme, r
 def test_a_replay_holds_no_lock_and_is_run_again_if_the_head_moves_under_it(acme, race):
     first = acme.publish(add("An LLP must provide a stamp."))
     card = acme.bot.propose(add(NEW), cases=[case("LLP agreement"), case("stamp", "known_good")])
-    body_of(acme.asha.press("approve", card))
+    body_of(acme.asha.approve(card))
     rolf = acme.rolf
     _, rollback = race(tasks, "_conclude", acme.work, lambda: rolf.press("rollback", first))
     assert rollback.status_code == 200
@@ -110,7 +111,7 @@ def test_a_replay_holds_no_lock_and_is_run_again_if_the_head_moves_under_it(acme
 
 def test_an_edit_during_the_deciding_replay_stops_the_publication(acme, race):
     card = acme.bot.propose(add(NEW))
-    body_of(acme.asha.press("approve", card))
+    body_of(acme.asha.approve(card))
     race(tasks, "_conclude", acme.work, lambda: acme.bot.edit(card, source="Changed"))
     assert (acme.bot.card(card)["state"], acme.bot.entries()) == ("open", [])
 
@@ -127,3 +128,17 @@ def test_writes_sent_at_once_are_each_settled_once(acme, start):
     body = {"scope": "user/ben", "text": "Water."}
     assert statuses(lambda n: ben.send("POST", "/entries", body, Idempotency_Key="once")) == [201] * 8
     assert len(ben.entries("user/ben")) == 2
+
+
+def test_one_card_sent_twenty_times_at_once_is_one_card(acme, start):
+    bot, body = acme.bot, {"scope": SIGNED, "changes": [add(NEW)]}
+    replies = [future.result() for future in [start(lambda: bot.post("/cards", **body)) for _ in range(20)]]
+    assert sorted(reply.status_code for reply in replies) == [200] * 19 + [201]
+    assert [card["submissions"] for card in body_of(bot.get("/cards"))["items"]] == [20]
+
+
+def test_an_approval_sees_a_conflict_that_is_published_while_it_waits_for_the_lock(acme, race):
+    first = acme.decide(acme.bot.propose(add("Support closes at 5 pm."), scope=SIGNED))
+    card, asha, wanda = acme.bot.propose(add("Support closes at 7 pm."), scope=SIGNED), acme.asha, acme.wanda
+    _, late = race(publish, "put_live", lambda: wanda.press("publish", first), lambda: asha.press("approve", card))
+    assert body_of(late, 409)["code"] == "conflict_unresolved"

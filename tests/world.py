@@ -133,6 +133,10 @@ class Caller:
         usual = {"reason": "Because."} if verb in ("reject", "withdraw", "rollback") else {"revision": card["revision"]}
         return self.post(f"/cards/{card['id']}/{verb}", **(usual | body))
 
+    def approve(self, card):
+        """Marks whatever it conflicts with as compatible."""
+        return self.press("approve", card, compatible=[each["entry"] for each in self.card(card)["related"]])
+
     def edit(self, card, **fields):
         return self.patch(f"/cards/{card['id']}", **{"revision": card["revision"], **fields})
 
@@ -183,7 +187,7 @@ class World:
     def decide(self, card, *approvers):
         """Approves it, lets the worker run, and returns the card as it then is."""
         for handle in approvers or ["asha"]:
-            body_of(getattr(self, handle).press("approve", card))
+            body_of(getattr(self, handle).approve(card))
         self.work()
         return self.asha.card(card)
 

@@ -1,25 +1,53 @@
+from dataclasses import dataclass
+
 from django.conf import settings
 from django.db import transaction
 
+from corrections.fingerprints import fingerprint
 from corrections.models import UNDECIDED, Card, Revision
 from corrections.proposals import Proposal
-from corrections.revisions import checked_case_ids, checked_changes, start_revision, stored_cases
+from corrections.repeats import count_repeat, find_repeated
+from corrections.revisions import (
+    check_changes,
+    checked_case_ids,
+    compared,
+    start_revision,
+    stored_cases,
+    stored_changes,
+)
 from memgov.core.errors import TooFast
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import lock_scope
+from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 
 
+@dataclass(frozen=True)
+class Proposed:
+    card: Card
+    is_repeat: bool
+
+
 @transaction.atomic
-def propose_card(proposal: Proposal, *, actor: Actor) -> Card:
+def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
     """Whoever may read a scope may propose to it."""
-    scope = lock_scope(access_scope(proposal.scope, actor=actor).id)
+    scope = access_scope(proposal.scope, actor=actor)
+    proposal = screened(proposal, scope)
+    changes, cases = stored_changes(proposal.changes), stored_cases(proposal.cases, [], actor=actor)
+    comparison = compared(scope, changes)
+
+    scope = lock_scope(scope.id)
     if not may_read(scope, actor=actor):  # the policy changed while this waited for the lock
         raise unreadable()
+    if earlier := find_repeated(scope, fingerprint(scope, changes, cases, proposal.retire_cases), changes):
+        earlier.scope = scope
+        count_repeat(earlier, proposal, actor=actor)
+        return Proposed(earlier, is_repeat=True)
     limit = settings.MEMGOV_MAX_OPEN_CARDS
     if actor.is_agent and Card.objects.filter(proposer=actor.id, state__in=UNDECIDED).count() >= limit:
         raise TooFast("too_many_open_cards", f"An agent may have {limit:,} undecided cards. Withdraw some, or wait.")
+    check_changes(scope, proposal.changes)
 
     card = Card(
         scope=scope,
@@ -34,9 +62,9 @@ def propose_card(proposal: Proposal, *, actor: Actor) -> Card:
         source=proposal.source or "",
         checked_at=proposal.checked_at,
         checked_by=actor.principal if proposal.source or proposal.checked_at else None,
-        changes=checked_changes(scope, proposal.changes),
-        cases=stored_cases(proposal.cases, [], actor=actor),
+        changes=changes,
+        cases=cases,
         retire_cases=checked_case_ids(scope, proposal.retire_cases),
     )
-    start_revision(card, revision, "card.proposed", actor=actor)
-    return card
+    start_revision(card, revision, "card.proposed", actor=actor, comparison=comparison)
+    return Proposed(card, is_repeat=False)

@@ -37,7 +37,6 @@ def put_live(card: Card, *, writer: Actor) -> None:
     scope, revision = card.scope, card.current
     steps = plan(scope, revision.load_changes())
     entries = write_versions(scope, steps, actor=writer, sources=[revision.source] * len(steps), card_id=card.id)
-    retiring = list(scope.cases.filter(id__in=revision.retire_cases, live=True).values_list("id", flat=True))
     card.receipt = issue_receipt(
         card,
         entries,
@@ -45,9 +44,9 @@ def put_live(card: Card, *, writer: Actor) -> None:
         approvers=[person.handle for person in counted_approvers(card)],
         replay=card.replay,
         cases_added=[case["id"] for case in revision.cases],
-        cases_retired=retiring,
+        cases_retired=revision.retire_cases,
     )
-    scope.cases.filter(id__in=retiring).update(live=False)
+    scope.cases.filter(id__in=revision.retire_cases).update(live=False)
     now = timezone.now()
     Case.objects.bulk_create(
         Case(
@@ -62,6 +61,6 @@ def put_live(card: Card, *, writer: Actor) -> None:
         )
         for number, case in enumerate(revision.cases)
     )
-    lifecycle.move(card, State.PUBLISHED)
+    lifecycle.move(card, State.PUBLISHED, actor=writer)
     lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id)
     lifecycle.entries_changed(scope, entries, actor=writer)

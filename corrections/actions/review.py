@@ -1,32 +1,27 @@
-"""What people say about a card: yes, no, never mind, and try again."""
+"""What people say about a card, short of approving it."""
 
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 
+from audit.actions import commitment
+from corrections import news
 from corrections.lifecycle import log, move, settle, take_card
-from corrections.models import Approval, Card, State
-from corrections.proposals import Reason
+from corrections.models import Card, Comment, State
+from corrections.proposals import Reason, Remark
+from memgov.core.errors import Conflict
+from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 
-
-@transaction.atomic
-def approve_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_approve()
-    standing.check_revision(revision)
-    _, is_new = Approval.objects.get_or_create(revision=card.current, approver=actor.principal)
-    settle(card)
-    if is_new:
-        log("card.approved", card, actor=actor)
-    return card
+MAX_COMMENTS = 200
 
 
 @transaction.atomic
 def reject_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
     card, standing = take_card(card_id, actor=actor)
     standing.check_reject()
-    move(card, State.REJECTED, reason=why.reason)
+    move(card, State.REJECTED, reason=screened(why, card.scope).reason, actor=actor)
     log("card.rejected", card, actor=actor)
     return card
 
@@ -35,8 +30,56 @@ def reject_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 def withdraw_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
     card, standing = take_card(card_id, actor=actor)
     standing.check_withdraw()
-    move(card, State.WITHDRAWN, reason=why.reason)
+    move(card, State.WITHDRAWN, reason=screened(why, card.scope).reason, actor=actor)
     log("card.withdrawn", card, actor=actor)
+    return card
+
+
+@transaction.atomic
+def send_card_back(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
+    """It is incomplete, and out of the approvers' queue, until its next revision."""
+    card, standing = take_card(card_id, actor=actor)
+    standing.check_send_back()
+    card.sent_back, card.reason = True, screened(why, card.scope).reason
+    card.claimed_by = card.claimed_at = None
+    Comment.objects.create(card=card, author=actor.principal, text=card.reason)  # the next revision clears the reason
+    settle(card, actor=actor, anew=True)
+    log("card.sent_back", card, actor=actor)
+    return card
+
+
+@transaction.atomic
+def comment_on_card(card_id: str | UUID, remark: Remark, *, actor: Actor) -> Card:
+    """Whoever sees a card may comment. That makes no revision."""
+    card, _ = take_card(card_id, actor=actor)
+    if card.comments.count() >= MAX_COMMENTS:
+        raise Conflict("too_many_comments", f"A card holds {MAX_COMMENTS} comments. Decide it, or propose a new one.")
+    comment = Comment.objects.create(card=card, author=actor.principal, text=screened(remark, card.scope).text)
+    card.save()
+    log("card.commented", card, actor=actor, comment=comment.id, commitment=commitment(card.current.salt, comment.text))
+    news.commented(card, actor=actor)
+    return card
+
+
+@transaction.atomic
+def claim_card(card_id: str | UUID, *, actor: Actor) -> Card:
+    """Tells the other approvers to leave it. It is advice, not a lock: any of them may take it over or decide it."""
+    card, standing = take_card(card_id, actor=actor)
+    standing.check_claim()
+    card.claimed_by, card.claimed_at = actor.principal, timezone.now()
+    card.save()
+    log("card.claimed", card, actor=actor)
+    return card
+
+
+@transaction.atomic
+def unclaim_card(card_id: str | UUID, *, actor: Actor) -> Card:
+    card, standing = take_card(card_id, actor=actor)
+    standing.check_claim()
+    if card.claimed_by_id == actor.id:
+        card.claimed_by = card.claimed_at = None
+        card.save()
+        log("card.unclaimed", card, actor=actor)
     return card
 
 
@@ -47,6 +90,6 @@ def replay_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
     standing.check_replay()
     standing.check_revision(revision)
     card.state = State.OPEN
-    settle(card)
+    settle(card, actor=actor, anew=True)
     log("card.replay_requested", card, actor=actor)
     return card

@@ -5,41 +5,153 @@ from uuid import UUID
 
 from django.db import transaction
 
-from corrections.lifecycle import lock_card, take_card
+from corrections import related
+from corrections.authorship import makes_author, narrows
+from corrections.lifecycle import lock_card
 from corrections.models import Card, Revision, State
 from corrections.proposals import CardEdit
 from corrections.queries import access_card
 from corrections.revisions import (
     CARRIED_OVER,
+    check_changes,
     checked_case_ids,
-    checked_changes,
-    makes_author,
+    compared,
+    draft_of,
+    following,
     start_revision,
     stored_cases,
+    stored_changes,
 )
 from corrections.standing import Standing
-from memgov.core.errors import Invalid
+from memgov.core.errors import Invalid, NotFound
+from memgov.core.inputs import parse
 from memgov.gateway.manifests import access_manifest
-from memgov.gateway.visibility import access_scope
+from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Level, Scope
-from memgov.store.queries import reader_ids
+from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 
 @transaction.atomic
 def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
+    seen = related.refreshed(access_card(card_id, actor=actor))
+    _check(seen, edit.revision, actor)
+    old, target = seen.current, _target(seen, edit, actor)
+    moves = target.id != seen.scope_id
+    if moves:
+        edit = _whole(old, edit)
+    edit = screened(edit, target)
+    given, new = edit.model_fields_set, _edited(old, edit, actor)
+    comparison = compared(target, new.changes) if moves or new.changes != old.changes else old.comparison
+
+    card, scopes = lock_card(seen, also=[target.id])
+    _check(card, edit.revision, actor)
+    target = scopes[target.id]
+    if "changes" in given:
+        check_changes(target, edit.changes)
+    if "retire_cases" in given:
+        new.retire_cases = checked_case_ids(target, edit.retire_cases, known=[] if moves else old.retire_cases)
+    manifest_id = card.manifest_id
+    if "manifest" in given:
+        manifest_id = access_manifest(edit.manifest, actor=actor)[0].id if edit.manifest else None
+
+    unchanged = (
+        not moves and manifest_id == card.manifest_id and all(getattr(new, n) == getattr(old, n) for n in CARRIED_OVER)
+    )
+    if unchanged and card.state != State.STALE and not card.sent_back:
+        return card
+    if makes_author(old, new, actor=actor) or (moves and not narrows(card.scope, target)):
+        card.authors = sorted({*card.authors, actor.id, actor.user_id or actor.id})
+    card.scope, card.manifest_id = target, manifest_id
+    start_revision(card, new, "card.revised", actor=actor, comparison=comparison)
+    return card
+
+
+def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor: Actor) -> Card:
+    """Settles a conflict in the card's favour: its new text replaces the entry, or else it retires the entry too."""
+    card = related.refreshed(access_card(card_id, actor=actor))
+    _check(card, revision, actor)
+    in_scope = (each for each in card.current.comparison.related if each["scope"] == str(card.scope_id))
+    rival = next((each for each in in_scope if each["entry"] == entry_id), None)
+    if rival is None:
+        raise NotFound("related entry in the card's scope")
+    changes, named = list(card.current.changes), {"entry": entry_id, "version": rival["version"]}
+    if changes[rival["change"]]["action"] == "add":
+        content = {name: value for name, value in changes[rival["change"]].items() if value is not None}
+        changes[rival["change"]] = content | named | {"action": "replace"}
+    else:
+        changes.append(named | {"action": "retire"})
+    return revise_card(card_id, parse(CardEdit, {"revision": revision, "changes": changes}), actor=actor)
+
+
+@transaction.atomic
+def reopen_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
     seen = access_card(card_id, actor=actor)
-    Standing(seen, actor).check_revise()
-    target_id = _target(seen, edit.scope, actor).id if edit.scope else seen.scope_id
-    card, scopes = lock_card(seen, also=[target_id])
+    comparison = compared(seen.scope, seen.current.changes)
+    card, _ = lock_card(seen)
+    standing = Standing(card, actor)
+    standing.check_reopen()
+    standing.check_revision(revision)
+    Standing(seen, actor).check_revision(revision)
+    new = following(card.current)
+    if card.rollback_receipt:
+        # The rollback put the old content back under new version numbers, and used up the cases' ids.
+        restored = {each["entry"]: each["after"] for each in card.rollback_receipt.versions}
+        new.changes = [each | {"version": restored[each["entry"]]} if "entry" in each else each for each in new.changes]
+        new.cases = [case | {"id": str(uuid.uuid4())} for case in new.cases]
+    start_revision(card, new, "card.reopened", actor=actor, comparison=comparison)
+    return card
+
+
+def origins_of(card: Card) -> dict[str, Principal]:
+    """The own scopes of those who proposed a card, by address: the only user or agent scopes that it may move to."""
+    people = filter(None, (card.proposed_for, card.proposer))
+    return {
+        f"{Level.AGENT if each.kind == Principal.Kind.AGENT else Level.USER}/{each.handle}": each for each in people
+    }
+
+
+def _check(card: Card, revision: int, actor: Actor) -> None:
     standing = Standing(card, actor)
     standing.check_revise()
-    standing.check_revision(edit.revision)
+    standing.check_revision(revision)
 
-    old, target, given = card.current, scopes[target_id], edit.model_fields_set
-    new = _following(old)
+
+def _target(card: Card, edit: CardEdit, actor: Actor) -> Scope:
+    if edit.scope in ("", card.scope.address):
+        return card.scope
+    origin = origins_of(card).get(edit.scope)
+    scope = ensure_own_scope(origin, actor=actor) if origin else access_scope(edit.scope, actor=actor)
+    if not (origin or scope.is_governed):
+        raise Invalid.field("scope", "A card moves to a workflow or shared scope, or to its own proposer's.")
+    # Someone who cannot read the scope hands the card over as it is. Checking their changes would reveal its entries.
+    if not may_read(scope, actor=actor) and (
+        edit.model_fields_set - {"revision", "scope"} or not card.scope.is_governed
+    ):
+        raise unreadable()
+    return scope
+
+
+def _whole(old: Revision, edit: CardEdit) -> CardEdit:
+    """A move takes everything along, so all of it is screened and checked under the new scope's policy."""
+    if (old.entries and "changes" not in edit.model_fields_set) or (
+        old.retire_cases and "retire_cases" not in edit.model_fields_set
+    ):
+        raise Invalid.field("scope", "A card that names entries or golden cases stays in their scope.")
+    carried = {
+        "correction": old.correction,
+        "source": old.source,
+        "changes": old.changes,
+        "cases": [draft_of(case) for case in old.cases],
+        "retire_cases": [],
+    }
+    return parse(CardEdit, carried | edit.model_dump(exclude_unset=True))
+
+
+def _edited(old: Revision, edit: CardEdit, actor: Actor) -> Revision:
+    new, given = following(old), edit.model_fields_set
     for name in given & {"correction", "source"}:
         setattr(new, name, getattr(edit, name) or "")
     if "checked_at" in given:
@@ -48,56 +160,6 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
         new.checked_by = actor.principal if new.source or new.checked_at else None
     if "cases" in given:
         new.cases = stored_cases(edit.cases, old.cases, actor=actor)
-
-    moves = target.id != card.scope_id
-    if moves and "changes" not in given and old.entries:
-        raise Invalid.field("scope", "A card that replaces or retires entries stays in their scope; give new changes.")
-    if moves or "changes" in given:
-        new.changes = checked_changes(target, edit.changes if "changes" in given else old.load_changes())
-    if moves or "retire_cases" in given:
-        new.retire_cases = checked_case_ids(target, edit.retire_cases if "retire_cases" in given else old.retire_cases)
-    manifest_id = card.manifest_id
-    if "manifest" in given:
-        manifest_id = access_manifest(edit.manifest, actor=actor)[0].id if edit.manifest else None
-
-    unchanged = all(getattr(new, name) == getattr(old, name) for name in CARRIED_OVER)
-    if unchanged and not moves and manifest_id == card.manifest_id and card.state != State.STALE:
-        return card
-    if makes_author(old, new, actor=actor) or (moves and not _narrows(card.scope, target)):
-        card.authors = sorted({*card.authors, actor.id, actor.user_id or actor.id})
-    card.scope, card.manifest_id = target, manifest_id
-    start_revision(card, new, "card.revised", actor=actor)
-    return card
-
-
-@transaction.atomic
-def reopen_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_reopen()
-    standing.check_revision(revision)
-    new = _following(card.current)
-    if card.rollback_receipt:
-        # The rollback put the old content back under new version numbers, and used up the cases' ids.
-        restored = {each["entry"]: each["after"] for each in card.rollback_receipt.versions}
-        new.changes = [each | {"version": restored[each["entry"]]} if "entry" in each else each for each in new.changes]
-        new.cases = [case | {"id": str(uuid.uuid4())} for case in new.cases]
-    start_revision(card, new, "card.reopened", actor=actor)
-    return card
-
-
-def _following(revision: Revision) -> Revision:
-    return Revision(number=revision.number + 1, **{name: getattr(revision, name) for name in CARRIED_OVER})
-
-
-def _target(card: Card, address: str, actor: Actor) -> Scope:
-    """A scope that the editor reads. A governed card may also go back to where it came from."""
-    if card.scope.is_governed:
-        for origin in filter(None, (card.proposer, card.proposed_for)):
-            level = Level.AGENT if origin.kind == Principal.Kind.AGENT else Level.USER
-            if address == f"{level}/{origin.handle}":
-                return ensure_own_scope(origin, actor=actor)
-    return access_scope(address, actor=actor)
-
-
-def _narrows(old: Scope, new: Scope) -> bool:
-    return new.reach < old.reach or (new.reach == old.reach and reader_ids(new) <= reader_ids(old))
+    if "changes" in given:
+        new.changes = stored_changes(edit.changes)
+    return new

@@ -4,7 +4,7 @@ from uuid import UUID
 from django.db import transaction
 
 from corrections import lifecycle
-from corrections.models import Card, Receipt, State
+from corrections.models import Card, Case, Receipt, State
 from corrections.proposals import Reason
 from corrections.receipts import issue_receipt
 from memgov.core.errors import Conflict
@@ -13,6 +13,7 @@ from memgov.store.content import content_of
 from memgov.store.models import Entry
 from memgov.store.plans import Step, free_keys
 from memgov.store.queries import versions_at
+from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 
 
@@ -21,26 +22,32 @@ def roll_back_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
     """Puts back what the card replaced, as new versions, and undoes its changes to the golden set."""
     card, standing = lifecycle.take_card(card_id, actor=actor)
     standing.check_rollback()
+    why = screened(why, card.scope)
     scope, receipt = card.scope, card.receipt
     assert receipt
     steps, sources = plan_rollback(receipt)
     entries = write_versions(scope, steps, actor=actor, sources=sources, card_id=card.id)
 
     leaving = list(scope.cases.filter(receipt=receipt, live=True).values_list("id", flat=True))
-    # A case stays out if the card that brought it has been rolled back meanwhile.
-    returning = list(
-        scope.cases.filter(id__in=receipt.cases_retired, receipt__reverted_by=None).values_list("id", flat=True)
-    )
+    returning = _cases_to_bring_back(receipt)
     scope.cases.filter(id__in=leaving).update(live=False)
     scope.cases.filter(id__in=returning).update(live=True)
 
     card.rollback_receipt = issue_receipt(
         card, entries, writer=actor, reverts=receipt, approvers=[], cases_added=returning, cases_retired=leaving
     )
-    lifecycle.move(card, State.ROLLED_BACK, reason=why.reason)
+    lifecycle.move(card, State.ROLLED_BACK, reason=why.reason, actor=actor)
     lifecycle.log("card.rolled_back", card, actor=actor, receipt=card.rollback_receipt.id)
     lifecycle.entries_changed(scope, entries, actor=actor)
     return card
+
+
+def _cases_to_bring_back(receipt: Receipt) -> list[UUID]:
+    """Not one whose own card has been rolled back meanwhile, nor one that another card in force retired too."""
+    in_force = Receipt.objects.filter(scope=receipt.scope_id, reverts=None, reverted_by=None).exclude(id=receipt.id)
+    others = in_force.filter(cases_retired__overlap=receipt.cases_retired).values_list("cases_retired", flat=True)
+    wanted = set(receipt.cases_retired).difference(*others)
+    return list(Case.objects.filter(id__in=wanted, receipt__reverted_by=None).values_list("id", flat=True))
 
 
 def plan_rollback(receipt: Receipt) -> tuple[list[Step], list[str]]:

@@ -9,10 +9,10 @@ from corrections import lifecycle
 from corrections.models import State
 from memgov.core import jobs
 from memgov.core.errors import Conflict
-from memgov.notify.actions import tell
+from memgov.notify.inbox import tell
 from memgov.store.actions.scopes import lock_scope, store_policy
 from memgov.store.models import Scope
-from memgov.store.policy import ScopeSpec, policy_of, weakenings
+from memgov.store.policy import ScopeSpec, for_the_record, is_laxer, policy_of, weakenings
 from memgov.store.queries import approving_people
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
@@ -29,14 +29,14 @@ class SavedScope:
 @transaction.atomic
 def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> SavedScope:
     actor.require_admin()
-    lock_tenant()
+    tenant = lock_tenant()
     level, _, name = spec.address.partition("/")
     new = spec.policy()
     existing = Scope.objects.filter(level=level, name=name).first()
     if existing is None:
         scope = Scope(level=level, name=name)
         store_policy(scope, new)
-        record("scope.created", scope, actor=actor, scope_id=scope.id, policy=new)
+        record("scope.created", scope, actor=actor, scope_id=scope.id, policy=for_the_record(new))
         return SavedScope(scope, True, [], [])
     if must_be_new:
         raise Conflict("address_taken", f"The scope {spec.address} exists. Edit it, or choose another name.")
@@ -47,14 +47,14 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
     if not changed:
         return SavedScope(scope, False, [], [])
     store_policy(scope, new)
-    weakened = weakenings(old, new)
+    weakened = weakenings(old, new, tenant_contacts=tenant.contacts)
     record(
         "scope.weakened" if weakened else "scope.changed",
         scope,
         actor=actor,
         scope_id=scope.id,
-        before={setting: old[setting] for setting in changed},
-        after={setting: new[setting] for setting in changed},
+        before={setting: for_the_record(old)[setting] for setting in changed},
+        after={setting: for_the_record(new)[setting] for setting in changed},
     )
     if weakened:
         who = "A fleet file" if actor.is_system else actor.principal.handle
@@ -62,9 +62,28 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
             {*old_approvers, *approving_people(scope)},
             f"{who} weakened the policy of {scope}: {'; '.join(weakened)}.",
             topic=f"weakened:{scope.stamp}",
+            urgent=True,
         )
     lifecycle.policy_changed(scope, actor=actor)
     return SavedScope(scope, False, changed, weakened)
+
+
+@transaction.atomic
+def set_tenant_contacts(contacts: str, *, actor: Actor) -> bool:
+    """Sets the rule of every scope that has none of its own. Returns whether it changed."""
+    actor.require_admin()
+    tenant = lock_tenant()
+    was, tenant.contacts = tenant.contacts, contacts
+    if was == contacts:
+        return False
+    tenant.save()
+    record("tenant.changed", None, actor=actor, before={"contacts": was}, after={"contacts": contacts})
+    if is_laxer(contacts, was):
+        following = Scope.objects.filter(holder=None, is_active=True, contacts="")
+        message = f"The tenant's rule for emails and phone numbers is now to {contacts} them."
+        people = [person for scope in following for person in approving_people(scope)]
+        tell(people, message, topic=f"contacts:{contacts}", urgent=True)
+    return True
 
 
 @transaction.atomic

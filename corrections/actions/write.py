@@ -8,6 +8,8 @@ from corrections import lifecycle
 from corrections.actions.propose import propose_card
 from corrections.models import Card
 from corrections.proposals import Evidence, Proposal
+from memgov.core.errors import Invalid
+from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.visibility import may_read, unreadable
 from memgov.store import embedder
 from memgov.store.actions.entries import write_versions
@@ -16,6 +18,7 @@ from memgov.store.content import Add, Change, edits_in
 from memgov.store.kinds import STEERING
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.plans import Step, plan
+from memgov.store.screening import screened
 from memgov.store.vectors import vectors_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import REMEMBER_FOR_USER
@@ -33,6 +36,21 @@ class Written:
 
 @transaction.atomic
 def write_entry(scope: Scope, change: Change, evidence: Evidence, *, actor: Actor) -> Written:
+    as_sent = change
+    change, evidence = screened(change, scope), screened(evidence, scope)
+    # Tried in a savepoint, so that the scope's lock is let go before a card is compared with its entries.
+    with transaction.atomic():
+        written = _write_if_allowed(scope, change, evidence, actor)
+        transaction.set_rollback(written is None)
+    if written is None:
+        proposal = Proposal.model_construct(scope=scope.address, changes=[change], **evidence.given())
+        written = Written(card=propose_card(proposal, actor=actor).card)
+    if change is not as_sent:
+        return replace(written, notice=f"Emails and phone numbers were taken out. {written.notice or ''}".strip())
+    return written
+
+
+def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: Actor) -> Written | None:
     text, model = edits_in(change).get("text"), embedder.current()
     if text and model and not scope.is_governed:  # before the lock, and so searchable on return
         vectors_for([text], scope_id=scope.id, embedder=model)
@@ -43,29 +61,38 @@ def write_entry(scope: Scope, change: Change, evidence: Evidence, *, actor: Acto
     if isinstance(change, Add) and change.key is not None:
         same = scope.entries.live().filter(live_key=change.key, text=change.text).first()
         if same:
-            return Written(
-                entry=same, notice="An entry with that key and text is already live, so nothing was written."
-            )
+            return _unwritten(same, "An entry with that key and text is already live", actor)
 
     steps = plan(scope, [change])
     step = steps[0]
-    at_once = _writes_at_once(scope, step, actor)
-    new_source = at_once and step.entry and evidence.source not in (None, step.entry.source)
-    if step.changes_nothing and not new_source:
-        return Written(entry=step.entry, notice="The entry already says that, so nothing was written.")
+    at_once = all(_writes_at_once(scope, each, actor) for each in steps)
+    if step.entry and step.changes_nothing:
+        if evidence.source in (None, step.entry.source):
+            return _unwritten(step.entry, "The entry already says that", actor)
+        if not at_once:
+            raise Invalid.field("source", "Here a source comes with a card, and a card must change the entry itself.")
     if not at_once:
-        proposal = Proposal.model_construct(scope=scope.address, changes=[change], **evidence.given())
-        return Written(card=propose_card(proposal, actor=actor))
+        return None
 
     sources = [each.entry.source if each.entry else "" for each in steps]
     if evidence.source is not None:
         sources[0] = evidence.source
     entries = write_versions(scope, steps, actor=actor, sources=sources)
     lifecycle.entries_changed(scope, entries, actor=actor)
-    written = Written(entry=entries[0], created=step.entry is None)
+    if actor.is_agent and step.entry and "text" not in edits_in(change):
+        leave_manifest(entries[:1], actor=actor)  # the reply serves text that the agent did not send
+    notices = []
     if evidence.correction or evidence.checked_at or evidence.cases:
-        return replace(written, notice="This needed no card, so of its evidence only the source was kept.")
-    return written
+        notices.append("This needed no card, so of its evidence only the source was kept.")
+    if entries[0].is_expired and not entries[0].retired:
+        notices.append("Its expires_at has passed, so no read will serve it.")
+    return Written(entry=entries[0], created=step.entry is None, notice=" ".join(notices) or None)
+
+
+def _unwritten(entry: Entry, why: str, actor: Actor) -> Written:
+    if actor.is_agent:  # the reply serves the entry
+        leave_manifest([entry], actor=actor)
+    return Written(entry=entry, notice=f"{why}, so nothing was written.")
 
 
 def _writes_at_once(scope: Scope, step: Step, actor: Actor) -> bool:

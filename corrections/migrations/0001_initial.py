@@ -62,8 +62,33 @@ class Migration(migrations.Migration):
                 ),
                 ("submissions", models.PositiveIntegerField(default=1)),
                 ("reason", models.TextField(blank=True, help_text="Why it is closed, failed or stale.")),
+                (
+                    "sent_back",
+                    models.BooleanField(default=False, help_text="It waits for its proposer's next revision."),
+                ),
+                ("claimed_at", models.DateTimeField(null=True)),
+                (
+                    "moved_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When it came to its present state."
+                    ),
+                ),
+                ("reminded_at", models.DateTimeField(null=True)),
+                (
+                    "decided_at",
+                    models.DateTimeField(help_text="When it was published, rejected or withdrawn.", null=True),
+                ),
                 ("manifest_id", models.UUIDField(null=True)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
+                (
+                    "claimed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
                 (
                     "proposed_for",
                     models.ForeignKey(
@@ -86,6 +111,30 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Comment",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("tenant_id", models.BigIntegerField(db_default=memgov.core.models.CurrentTenant(), editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("text", models.TextField()),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "card",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="comments", to="corrections.card"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["created_at"],
+            },
         ),
         migrations.CreateModel(
             name="Receipt",
@@ -185,6 +234,39 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Repeat",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("tenant_id", models.BigIntegerField(db_default=memgov.core.models.CurrentTenant(), editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("evidence", models.JSONField(default=dict)),
+                (
+                    "card",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="repeats", to="corrections.card"
+                    ),
+                ),
+                (
+                    "proposed_for",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "proposer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["created_at"],
+            },
+        ),
+        migrations.CreateModel(
             name="Replay",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -206,6 +288,10 @@ class Migration(migrations.Migration):
                 ),
                 ("keyword_only", models.BooleanField(default=False)),
                 ("results", models.JSONField(default=list)),
+                (
+                    "answers",
+                    models.JSONField(default=dict, help_text="What the agent or model said, by case and phase."),
+                ),
                 (
                     "scope",
                     models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="store.scope"),
@@ -248,7 +334,16 @@ class Migration(migrations.Migration):
                     "retire_cases",
                     django.contrib.postgres.fields.ArrayField(base_field=models.UUIDField(), default=list, size=None),
                 ),
+                (
+                    "closed_because",
+                    models.TextField(blank=True, help_text="The card's reason, kept here because reopening clears it."),
+                ),
                 ("salt", models.CharField(max_length=32)),
+                (
+                    "fingerprint",
+                    models.CharField(db_index=True, help_text="Equal for cards that repeat each other.", max_length=64),
+                ),
+                ("flags", models.JSONField(default=list, help_text="[{change, type, message}], with no memory text.")),
                 ("entries", django.contrib.postgres.fields.ArrayField(base_field=models.UUIDField(), size=None)),
                 (
                     "keys",
@@ -277,11 +372,38 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="ReplayToken",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("tenant_id", models.BigIntegerField(db_default=memgov.core.models.CurrentTenant(), editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("scopes", django.contrib.postgres.fields.ArrayField(base_field=models.UUIDField(), size=None)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        help_text="Laid over them.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="corrections.revision",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.AddField(
             model_name="replay",
             name="revision",
             field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="replays", to="corrections.revision"
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="replays",
+                to="corrections.revision",
             ),
         ),
         migrations.AddField(
@@ -293,6 +415,39 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="corrections.revision",
             ),
+        ),
+        migrations.CreateModel(
+            name="Comparison",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("tenant_id", models.BigIntegerField(db_default=memgov.core.models.CurrentTenant(), editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("related", models.JSONField(default=list)),
+                (
+                    "seen",
+                    models.JSONField(
+                        default=dict, help_text="For each scope compared: its stamp, and its latest write."
+                    ),
+                ),
+                ("complete", models.BooleanField(default=False)),
+                (
+                    "about",
+                    models.UUIDField(
+                        help_text="The entry that a new text would supersede. The queue groups by it.", null=True
+                    ),
+                ),
+                (
+                    "revision",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="comparison",
+                        to="corrections.revision",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.AddField(
             model_name="card",
@@ -307,6 +462,12 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
                 ("tenant_id", models.BigIntegerField(db_default=memgov.core.models.CurrentTenant(), editable=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "compatible",
+                    models.JSONField(
+                        default=list, help_text="[entry, version] of each conflict that they waved through."
+                    ),
+                ),
                 (
                     "approver",
                     models.ForeignKey(
@@ -347,5 +508,16 @@ class Migration(migrations.Migration):
             model_name="approval",
             constraint=models.UniqueConstraint(fields=("revision", "approver"), name="one_approval_per_person"),
         ),
-        Isolate("Card", "Receipt", "Case", "Replay", "Revision", "Approval"),
+        Isolate(
+            "Card",
+            "Comment",
+            "Receipt",
+            "Case",
+            "Repeat",
+            "Replay",
+            "Revision",
+            "ReplayToken",
+            "Comparison",
+            "Approval",
+        ),
     ]

@@ -1,6 +1,23 @@
 from corrections.models.card import UNDECIDED, Approval, Card, Revision, State
 from corrections.models.case import Case, CaseKind
+from corrections.models.comparison import Comparison
 from corrections.models.receipt import Receipt
-from corrections.models.replay import Replay, Verdict
+from corrections.models.replay import Replay, ReplayToken, Verdict
+from corrections.models.talk import Comment, Repeat
 
-__all__ = ["UNDECIDED", "Approval", "Card", "Case", "CaseKind", "Receipt", "Replay", "Revision", "State", "Verdict"]
+__all__ = [
+    "UNDECIDED",
+    "Approval",
+    "Card",
+    "Case",
+    "CaseKind",
+    "Comment",
+    "Comparison",
+    "Receipt",
+    "Repeat",
+    "Replay",
+    "ReplayToken",
+    "Revision",
+    "State",
+    "Verdict",
+]

@@ -1,7 +1,9 @@
+from datetime import timedelta
 from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.utils import timezone
 
 from memgov.core.models import TenantModel
 from memgov.store.content import Change, load_changes
@@ -25,6 +27,10 @@ class State(models.TextChoices):
 UNDECIDED = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED, State.STALE)
 
 
+CLAIM_LASTS = timedelta(hours=2)
+REPLY = "reply"  # what a card that was sent back is missing
+
+
 class Card(TenantModel):
     """A proposal's progress. What it proposes is in its revisions."""
 
@@ -37,6 +43,12 @@ class Card(TenantModel):
     missing = ArrayField(models.CharField(max_length=20), default=list)
     submissions = models.PositiveIntegerField(default=1)
     reason = models.TextField(blank=True, help_text="Why it is closed, failed or stale.")
+    sent_back = models.BooleanField(default=False, help_text="It waits for its proposer's next revision.")
+    claimed_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
+    claimed_at = models.DateTimeField(null=True)
+    moved_at = models.DateTimeField(default=timezone.now, help_text="When it came to its present state.")
+    reminded_at = models.DateTimeField(null=True)
+    decided_at = models.DateTimeField(null=True, help_text="When it was published, rejected or withdrawn.")
     manifest_id = models.UUIDField(null=True)
     # Of the current revision: its latest deciding replay or else its preview, and its receipts.
     replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")
@@ -50,6 +62,15 @@ class Card(TenantModel):
     @property
     def revision(self) -> int:
         return self.current.number
+
+    @property
+    def path(self) -> str:
+        return f"/admin/cards/{self.id}/"
+
+    @property
+    def claimant(self) -> Principal | None:
+        holds = self.claimed_at and self.claimed_at > timezone.now() - CLAIM_LASTS and self.state in UNDECIDED
+        return self.claimed_by if holds else None
 
     @property
     def barred(self) -> set[UUID]:
@@ -70,13 +91,20 @@ class Revision(TenantModel):
     changes = models.JSONField()
     cases = models.JSONField(help_text="Each with the id that it takes into the golden set, and who added it.")
     retire_cases = ArrayField(models.UUIDField(), default=list)
+    closed_because = models.TextField(blank=True, help_text="The card's reason, kept here because reopening clears it.")
     salt = models.CharField(max_length=32)
+    fingerprint = models.CharField(max_length=64, db_index=True, help_text="Equal for cards that repeat each other.")
+    flags = models.JSONField(default=list, help_text="[{change, type, message}], with no memory text.")
     # What the changes touch, so that a write finds the cards which it makes stale.
     entries = ArrayField(models.UUIDField())
     keys = ArrayField(models.CharField(max_length=200))
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["card", "number"], name="one_revision_per_number")]
+
+    @property
+    def touched(self) -> set[str]:
+        return {str(each) for each in self.entries}
 
     def load_changes(self) -> list[Change]:
         return load_changes(self.changes)
@@ -85,6 +113,7 @@ class Revision(TenantModel):
 class Approval(TenantModel):
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="approvals")
     approver = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    compatible = models.JSONField(default=list, help_text="[entry, version] of each conflict that they waved through.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["revision", "approver"], name="one_approval_per_person")]

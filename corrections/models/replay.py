@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memgov.core.models import TenantModel
@@ -11,9 +12,12 @@ class Verdict(models.TextChoices):
 
 
 class Replay(TenantModel):
-    """One finished run of the cases. Its results point at cases, versions and changes, and hold no text."""
+    """One finished run of the cases: for a card, or with no revision, of a golden set as it stands.
 
-    revision = models.ForeignKey("Revision", models.PROTECT, related_name="replays")
+    Its results point at cases, versions and changes. Only `answers` holds text.
+    """
+
+    revision = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="replays")
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="+")
     runner = models.CharField(max_length=20, default="retrieval")
     deciding = models.BooleanField()
@@ -23,3 +27,13 @@ class Replay(TenantModel):
     basis = models.CharField(max_length=64, db_index=True, help_text="Replays with one basis share their `before`.")
     keyword_only = models.BooleanField(default=False)
     results = models.JSONField(default=list)
+    answers = models.JSONField(default=dict, help_text="What the agent or model said, by case and phase.")
+
+
+class ReplayToken(TenantModel):
+    """Lets the agent under test read what one phase of a replay reads. It is deleted when the replay ends."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    scopes = ArrayField(models.UUIDField())
+    revision = models.ForeignKey("Revision", models.CASCADE, null=True, related_name="+", help_text="Laid over them.")
+    expires_at = models.DateTimeField()

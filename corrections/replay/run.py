@@ -1,35 +1,31 @@
-"""Runs a card's cases and the golden sets through the gateway, before and after. It takes no locks."""
+"""Runs cases through the gateway and a runner. It takes no lock, and has no transaction open while it waits."""
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from corrections.models import Card, Replay
+from django.utils import timezone
+
+from corrections.models import Card, Replay, Verdict
 from corrections.queries import golden_set
-from corrections.replay.assertions import holds
-from corrections.replay.results import Origin, Outcome, Result, judge
-from memgov.gateway.ranking import Question, Search, rank
-from memgov.gateway.shelves import Overlay, Shelf, shelf_of
+from corrections.replay.results import Outcome, Result, judge
+from corrections.replay.runners import Ask, answers_to
+from corrections.replay.tokens import tokens_for
+from corrections.replay.trials import Trial, overlay_of, pointers
+from memgov.core.outbound import CallFailed
+from memgov.core.tenant import in_tenant
+from memgov.gateway.shelves import Shelf, shelf_of
 from memgov.store import embedder
-from memgov.store.models import Entry, Level, Requirement, Scope
-from memgov.store.plans import plan
+from memgov.store.models import Level, Requirement, Scope
+from memgov.store.policy import RunnerSpec, runner_of
 from memgov.store.queries import workflows_read_with
+from memgov.store.screening import masked
 
-RETRIEVAL_NOTE = "The agent was not asked: this checks the entries that it would be given."
-
-
-@dataclass(frozen=True)
-class Trial:
-    case: str
-    kind: str
-    origin: Origin
-    scope_id: UUID
-    question: str
-    assertions: list[dict[str, Any]]
-    top: int
+MAX_KEPT_CHARS = 4000  # of each answer; assertions see all of it
+BEFORE_KEPT = timedelta(hours=1)  # an agent can change with no change to its memory
 
 
 def scopes_replayed_for(scope: Scope) -> list[Scope]:
@@ -45,78 +41,113 @@ def is_current(replay: Replay, scopes: Sequence[Scope]) -> bool:
 
 
 def run_replay(card: Card, *, deciding: bool) -> Replay:
-    """Returns it unsaved. Raises Conflict if the card has gone stale."""
-    scopes, model = scopes_replayed_for(card.scope), embedder.current()
-    overlay, change_of = _overlay(card)
-    before = {scope.id: shelf_of(scope, model) for scope in scopes}
-    after = {**before, card.scope_id: before[card.scope_id].under(overlay)}
-    basis = _basis(list(before.values()))
-    earlier = Replay.objects.filter(basis=basis).order_by("-created_at").values_list("results", flat=True).first()
-    known = {result["case"]: result["before"] for result in earlier or []}
+    """Returns it unsaved. Raises Conflict if the card has gone stale. Previews never call out."""
+    spec = runner_of(card.scope) if deciding else RunnerSpec()
+    with in_tenant(card.tenant_id):
+        scopes, overlay = scopes_replayed_for(card.scope), overlay_of(card.current, card.scope)
+        before = {scope.id: shelf_of(scope, embedder.current()) for scope in scopes}
+        shelves = {"before": before, "after": {**before, card.scope_id: before[card.scope_id].under(overlay)}}
+        replay = _blank(card.scope, scopes, spec, revision=card.current, deciding=deciding)
+        replay.basis = _basis(list(before.values()), spec)
+        known = _reuse_before(replay)
+        trials = list(_trials(card, scopes))
+    asks = [
+        _ask(trial, phase, shelves[phase], card.scope, card.id)
+        for phase in ("before", "after")
+        for trial in trials
+        if phase == "after" or trial.case not in known
+    ]
+    outcomes = _outcomes(asks, spec, replay, {entry.id: number for number, entry in enumerate(overlay.entries)})
+    if outcomes is not None:
+        replay.results = [
+            _result(trial, known.get(trial.case) or outcomes[trial.case, "before"], outcomes[trial.case, "after"])
+            for trial in trials
+        ]
+        replay.answers = {trial.case: replay.answers[trial.case] for trial in trials if trial.case in replay.answers}
+        must_correct = Requirement.CORRECTED in card.scope.require and bool(card.current.changes)
+        replay.verdict, replay.summary = judge(replay.results, must_correct=must_correct)
+    return replay
 
-    results: list[Result] = []
-    for trial in _trials(card, scopes):
-        question, read = Question(trial.question), sorted({card.scope_id, trial.scope_id})
-        results.append(
-            Result(
-                case=trial.case,
-                kind=trial.kind,
-                origin=trial.origin,
-                scope=str(trial.scope_id),
-                before=known.get(trial.case) or _retrieve(trial, question, [before[each] for each in read], {}),
-                after=_retrieve(trial, question, [after[each] for each in read], change_of),
-            )
-        )
-    must_correct = Requirement.CORRECTED in card.scope.require and bool(card.current.changes)
-    verdict, summary = judge(results, must_correct=must_correct)
+
+def run_golden_set(scope: Scope) -> Replay:
+    """With no card. Each result's `before` is the previous run's; a case that is new passed when it was published."""
+    spec = runner_of(scope)
+    with in_tenant(scope.tenant_id):
+        shelves = {scope.id: shelf_of(scope, embedder.current())}
+        trials = [Trial.of(case) for case in golden_set([scope])]
+        runs = Replay.objects.filter(scope=scope, revision=None).exclude(verdict=Verdict.ERROR)
+        previous = runs.order_by("-created_at").values_list("results", flat=True).first() or []
+    replay = _blank(scope, [scope], spec, deciding=False)
+    outcomes = _outcomes([_ask(trial, "after", shelves, scope, None) for trial in trials], spec, replay, {})
+    if outcomes is not None:
+        last, passed = {each["case"]: each["after"] for each in previous}, Outcome(passed=True, unmet=[], served=[])
+        replay.results = [_result(each, last.get(each.case, passed), outcomes[each.case, "after"]) for each in trials]
+        good = sum(outcome["passed"] for outcome in outcomes.values())
+        replay.verdict = Verdict.PASS if good == len(trials) else Verdict.FAIL
+        replay.summary = f"{good} of {len(trials)} golden cases pass."
+    return replay
+
+
+def _blank(scope: Scope, read: Sequence[Scope], spec: RunnerSpec, **fields: Any) -> Replay:
     return Replay(
-        revision=card.current,
-        scope=card.scope,
-        deciding=deciding,
-        verdict=verdict,
-        summary=summary,
-        heads=heads_of(scopes),
-        basis=basis,
-        keyword_only=model is None,
-        results=results,
+        scope=scope, runner=spec.runner, heads=heads_of(read), keyword_only=embedder.current() is None, **fields
     )
 
 
-def _overlay(card: Card) -> tuple[Overlay, dict[UUID, int]]:
-    """The entries as the card would leave them, and which change made each."""
-    entries = []
-    for step in plan(card.scope, card.current.load_changes()):
-        entry = Entry(scope=card.scope, retired=step.retire, **step.content)
-        entry.id = step.entry.id if step.entry else entry.id
-        entries.append(entry)
-    return Overlay(card.scope_id, entries), {entry.id: number for number, entry in enumerate(entries)}
-
-
-def _basis(shelves: Sequence[Shelf]) -> str:
+def _basis(shelves: Sequence[Shelf], spec: RunnerSpec) -> str:
     """Everything that `before` depends on. Entries expire with no change of head, so that is counted too."""
     facts = [
         (str(shelf.scope.stamp), shelf.embedder and shelf.embedder.name, sum(i.entry.is_expired for i in shelf.items))
         for shelf in shelves
     ]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([spec.runner, facts]).encode()).hexdigest()
+
+
+def _reuse_before(replay: Replay) -> dict[str, Outcome]:
+    """The `before` outcomes of the last replay on the same basis. A card that is replayed again asks afresh."""
+    same = Replay.objects.filter(basis=replay.basis, created_at__gt=timezone.now() - BEFORE_KEPT)
+    earlier = same.exclude(verdict=Verdict.ERROR).order_by("-created_at").first()
+    if earlier is None or same.filter(revision=replay.revision, deciding=True).exists():
+        return {}
+    replay.answers = {case: {"before": answers["before"]} for case, answers in earlier.answers.items()}
+    return {result["case"]: result["before"] for result in earlier.results}
 
 
 def _trials(card: Card, scopes: list[Scope]) -> Iterator[Trial]:
     for own in card.current.cases:
         yield Trial(own["id"], own["kind"], "card", card.scope_id, own["question"], own["assert"], own["top"])
     for case in golden_set(scopes):
-        origin: Origin = "retiring" if case.id in card.current.retire_cases else "golden"
-        yield Trial(str(case.id), case.kind, origin, case.scope_id, case.question, case.assertions, case.top)
+        yield Trial.of(case, "retiring" if case.id in card.current.retire_cases else "golden")
 
 
-def _retrieve(trial: Trial, question: Question, shelves: list[Shelf], change_of: dict[UUID, int]) -> Outcome:
-    """The retrieval runner: the answer is the text of the top entries, best first, one to a line."""
-    search = Search.model_construct(query=trial.question, limit=trial.top)
-    entries = [hit.entry for hit in rank(shelves, question, search).hits]
-    answer = "\n".join(entry.text for entry in entries)
-    unmet = [number for number, assertion in enumerate(trial.assertions) if not holds(assertion, answer)]
-    served: list[dict[str, Any]] = [
-        {"change": change_of[entry.id]} if entry.id in change_of else {"entry": str(entry.id), "version": entry.version}
-        for entry in entries
-    ]
-    return Outcome(passed=not unmet, unmet=unmet, served=served)
+def _ask(trial: Trial, phase: str, shelves: Mapping[UUID, Shelf], scope: Scope, card_id: UUID | None) -> Ask:
+    read = tuple(sorted({scope.id, trial.scope_id}))
+    return Ask(trial, phase, trial.served([shelves[each] for each in read]), scope, card_id, read)
+
+
+def _outcomes(
+    asks: list[Ask], spec: RunnerSpec, replay: Replay, change_of: Mapping[UUID, int]
+) -> dict[tuple[str, str], Outcome] | None:
+    """By case and phase. Keeps the answers on the replay; if a call fails, marks it an error and returns None."""
+    try:
+        with tokens_for(asks, spec, replay.revision) as token_for:
+            answered = answers_to(asks, spec, token_for)
+    except CallFailed as failure:
+        replay.verdict, replay.summary, replay.answers = Verdict.ERROR, f"The replay could not run: {failure}", {}
+        return None
+    outcomes = {}
+    for ask, answers in zip(asks, answered, strict=True):
+        faults = [unmet for answer in answers if (unmet := ask.trial.unmet(answer))]
+        passed = len(faults) * 2 < len(answers)  # most of the repeats
+        served = pointers(ask.entries, change_of if ask.phase == "after" else {})
+        outcomes[ask.trial.case, ask.phase] = Outcome(passed=passed, unmet=[] if passed else faults[0], served=served)
+        if spec.runner != "retrieval":
+            kept = [masked(answer[: MAX_KEPT_CHARS * 2])[:MAX_KEPT_CHARS] for answer in answers]
+            replay.answers.setdefault(ask.trial.case, {})[ask.phase] = kept
+    return outcomes
+
+
+def _result(trial: Trial, before: Outcome, after: Outcome) -> Result:
+    return Result(
+        case=trial.case, kind=trial.kind, origin=trial.origin, scope=str(trial.scope_id), before=before, after=after
+    )

@@ -18,21 +18,26 @@ from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from audit.actions import record_refusal
+from corrections.replay import tokens as replay_tokens
 from memgov.api import idempotency
 from memgov.api.problems import problem, too_large, unavailable
 from memgov.core import throttle
-from memgov.core.errors import Invalid, Refusal, TooFast, Unauthenticated
+from memgov.core.errors import Forbidden, Invalid, Refusal, TooFast, Unauthenticated
 from memgov.core.inputs import path, unstorable
 from memgov.core.tenant import in_tenant
+from memgov.gateway.lens import Lens
 from memgov.tenancy import credentials
 from memgov.tenancy.actions.tokens import actor_for, find_token
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Token
 
-READS = "Recall"  # the tag of routes that use POST and write nothing, so are never answered from a kept reply
+_OPEN_TO_REPLAYS = {"POST /api/v1/recall", "GET /api/v1/entries", "GET /api/v1/entries/<id>"}
+READS = "Reading"  # the tag of routes that use POST and write nothing, so are never answered from a kept reply
 
 
 class Request(HttpRequest):
     actor: Actor
+    lens: Lens | None  # set for a replay's token, which reads through it and nothing else
     json: Any
 
 
@@ -82,17 +87,26 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
     limit = settings.MEMGOV_MAX_REQUESTS_PER_MINUTE
 
     with in_tenant(tenant_id):
-        token = find_token(secret)
+        token = (
+            replay_tokens.find_replay_token(secret)
+            if secret.startswith(f"{replay_tokens.PREFIX}_")
+            else find_token(secret)
+        )
         if token is None:
             return problem(no_token)
-        request.actor = Actor(token.principal)
+        request.actor, request.lens = Actor(token.principal) if isinstance(token, Token) else Actor.process(), None
         try:
             with transaction.atomic():
-                if token.revoked_at or not token.principal.is_active:
+                if isinstance(token, Token) and (token.revoked_at or not token.principal.is_active):
                     raise no_token
                 if calls > limit:
                     raise TooFast("too_fast", f"A token may make {limit:,} requests a minute.", retry_after=seconds)
-                request.actor = actor_for(token, _header(request, "On-Behalf-Of"))
+                if isinstance(token, Token):
+                    request.actor = actor_for(token, _header(request, "On-Behalf-Of"))
+                elif attempted in _OPEN_TO_REPLAYS:
+                    request.lens = replay_tokens.lens_of(token)
+                else:
+                    raise Forbidden("read_only_token", "A replay's token can only recall, list and get entries.")
                 return perform()
         except Refusal as refusal:
             if calls <= limit + 1:  # a flood is one event a minute

@@ -7,8 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from corrections.queries import cards_withheld_from
 from memgov.api.models import KeptReply
-from memgov.core.errors import Invalid
+from memgov.core.errors import Conflict, Invalid
+from memgov.gateway.visibility import access_scope
+from memgov.store.models.scope import GOVERNED
+from memgov.store.queries import quarantined_ids
 from memgov.tenancy.actor import Actor
 
 KEPT_FOR = timedelta(hours=24)
@@ -41,8 +45,20 @@ def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], Ht
         return response
     if kept.request != fingerprint:
         raise Invalid("idempotency_key_reused", "That Idempotency-Key was used for another request. Use a new one.")
+    _check_still_allowed(kept.body, actor)
     headers = {"Idempotent-Replayed": "true"}
     return HttpResponse(kept.body, status=kept.status, content_type="application/json; charset=utf-8", headers=headers)
+
+
+def _check_still_allowed(body: str, actor: Actor) -> None:
+    """A kept reply holds memory text, which the caller may have lost the right to since."""
+    reply = json.loads(body)
+    address = reply.get("entry", reply.get("card") if "status" in reply else reply).get("scope")
+    if address and not (actor.is_admin and address.startswith(GOVERNED)):  # admins roll back what they do not read
+        access_scope(address, actor=actor)
+    withheld = {*quarantined_ids(), *map(str, cards_withheld_from(actor))} if actor.is_agent else set()
+    if any(each in body for each in withheld):
+        raise Conflict("quarantined", "That write was made. Its entry is now in quarantine, so the reply is withheld.")
 
 
 def forget_old_replies() -> None:

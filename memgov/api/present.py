@@ -1,16 +1,19 @@
 """Turns models into the replies of `shapes`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
-from corrections import queries
-from corrections.models import UNDECIDED, Card, Case, Receipt, Replay
+from corrections import queries, related
+from corrections.models import UNDECIDED, Card, Case, Receipt, Replay, State
 from corrections.replay.results import blocks
-from corrections.replay.run import RETRIEVAL_NOTE
+from corrections.replay.runners import NOTES
 from corrections.revisions import draft_of
 from memgov.api import shapes
 from memgov.store.content import content_of
-from memgov.store.queries import approving_people
+from memgov.store.queries import approving_people, quarantined_ids, scopes_approved_by
+from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 
@@ -24,6 +27,7 @@ def entry(row: Any) -> dict[str, Any]:
         "writer": row.writer.handle,
         "source": row.source or None,
         "card": row.card_id,
+        "quarantined": getattr(row, "quarantined_at", None) is not None,
     }
 
 
@@ -32,54 +36,108 @@ def case(row: Case) -> dict[str, Any]:
     return {"id": row.id, "scope": row.scope.address, **fields}
 
 
-def card(row: Card) -> shapes.Card:
-    return cards(list(queries.with_details(queries.cards()).filter(id=row.id)))[0]
+@dataclass(frozen=True)
+class _Viewer:
+    """What one caller may see of a page of cards, worked out once."""
+
+    readable: set[str]
+    approves: set[UUID]
+    quarantined: set[str]
+    in_full: set[UUID]
+
+    @classmethod
+    def of(cls, actor: Actor, rows: Sequence[Card]) -> "_Viewer":
+        visible = queries.visible_cards(actor).filter(id__in=[row.id for row in rows]).values_list("id", flat=True)
+        return cls(
+            related.readable_scope_ids(actor),
+            set(scopes_approved_by(actor).values_list("id", flat=True)),
+            quarantined_ids() if actor.is_agent else set(),
+            set(visible) - queries.cards_withheld_from(actor),
+        )
 
 
-def cards(rows: Sequence[Card]) -> list[shapes.Card]:
+def card(row: Card, actor: Actor) -> shapes.Card:
+    return cards(list(queries.with_details(queries.cards()).filter(id=row.id)), actor)[0]
+
+
+def cards(rows: Sequence[Card], actor: Actor) -> list[shapes.Card]:
+    viewer = _Viewer.of(actor, rows)
     approvers = {scope: approving_people(scope) for scope in {row.scope for row in rows}}
-    return [_card(row, approvers[row.scope]) for row in rows]
+    return [_card(row, approvers[row.scope], viewer) for row in rows]
 
 
-def _card(row: Card, approvers: list[Principal]) -> shapes.Card:
+def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card:
     scope, revision = row.scope, row.current
     eligible = [person.handle for person in approvers if person.id not in row.barred]
     shortage = queries.shortage(len(eligible), scope) if row.state in UNDECIDED else None
+    in_full = row.id in viewer.in_full
     return shapes.Card.model_validate(
         {
             **{name: getattr(row, name) for name in ("id", "state", "revision", "missing", "submissions")},
+            **(_text(row) if in_full else _NO_TEXT),
+            "withheld": not in_full,
             "scope": scope.address,
             "reason": row.reason or None,
             "warnings": [shortage] if shortage else [],
-            "replay": row.replay and _replay(row.replay, row.revision),
-            "receipt": row.receipt and _receipt(row.receipt),
-            "rollback_receipt": row.rollback_receipt and _receipt(row.rollback_receipt),
+            "related": _related(row, viewer),
+            "related_complete": revision.comparison.complete,
+            "flags": revision.flags,
+            "replay": row.replay and _replay(row.replay, row, viewer),
+            "receipt": row.receipt and _receipt(row.receipt, in_full),
+            "rollback_receipt": row.rollback_receipt and _receipt(row.rollback_receipt, in_full),
             "proposer": row.proposer.handle,
-            "proposed_for": row.proposed_for and row.proposed_for.handle,
-            "correction": revision.correction or None,
-            "source": revision.source or None,
             "checked_at": revision.checked_at,
-            "changes": revision.changes,
-            "cases": [{"id": each["id"], "scope": scope.address, **draft_of(each)} for each in revision.cases],
             "retire_cases": revision.retire_cases,
-            "manifest": row.manifest_id,
             "writer": scope.named_writer.handle,
             "rollback_owner": scope.named_rollback_owner.handle,
             "quorum": scope.quorum,
             "eligible_approvers": eligible,
             "approvals": sorted(approval.approver.handle for approval in revision.approvals.all()),
+            "claimed_by": row.claimant and row.claimant.handle,
             "created_at": row.created_at,
             "updated_at": row.updated_at,
         }
     )
 
 
-def _replay(row: Replay, revision: int) -> dict[str, Any]:
+_NO_TEXT: dict[str, Any] = {
+    **dict.fromkeys(["proposed_for", "correction", "source", "manifest"]),
+    **{name: [] for name in ("changes", "cases", "comments", "attached")},
+}
+
+
+def _text(row: Card) -> dict[str, Any]:
+    revision = row.current
+    return {
+        "proposed_for": row.proposed_for and row.proposed_for.handle,
+        "correction": revision.correction or None,
+        "source": revision.source or None,
+        "manifest": row.manifest_id,
+        "changes": revision.changes,
+        "cases": [{"id": each["id"], "scope": row.scope.address, **draft_of(each)} for each in revision.cases],
+        "comments": [{"author": c.author.handle, "text": c.text, "at": c.created_at} for c in row.comments.all()],
+        "attached": [
+            {"proposer": each.proposer.handle, **each.evidence} for each in row.repeats.all() if each.evidence
+        ],
+    }
+
+
+def _related(row: Card, viewer: _Viewer) -> list[dict[str, Any]]:
+    blocking = related.unresolved(row) if row.state in (State.INCOMPLETE, State.OPEN) else []
+    return [
+        {**each, "blocks": each in blocking}
+        for each in row.current.comparison.related
+        if each["scope"] in viewer.readable and each["entry"] not in viewer.quarantined
+    ]
+
+
+def _replay(row: Replay, card: Card, viewer: _Viewer) -> dict[str, Any]:
+    answers = row.answers if card.scope_id in viewer.approves else {}
     return {
         **{name: getattr(row, name) for name in ("id", "runner", "deciding", "verdict", "summary")},
-        "revision": revision,
+        "revision": card.revision,
         "replayed": bool(row.results),
-        "note": RETRIEVAL_NOTE,
+        "note": NOTES[row.runner],
         "results": [
             {
                 **{name: result[name] for name in ("case", "kind", "origin")},
@@ -87,6 +145,7 @@ def _replay(row: Replay, revision: int) -> dict[str, Any]:
                 "before": result["before"]["passed"],
                 "after": result["after"]["passed"],
                 "blocks": blocks(result),
+                "answers": answers.get(result["case"]) if result["scope"] in viewer.readable else None,
             }
             for result in row.results
         ],
@@ -94,14 +153,14 @@ def _replay(row: Replay, revision: int) -> dict[str, Any]:
     }
 
 
-def _receipt(row: Receipt) -> dict[str, Any]:
+def _receipt(row: Receipt, in_full: bool) -> dict[str, Any]:
     plain = ("id", "versions", "approvers", "review_at", "policy", "cases_added", "cases_retired")
     revision = row.revision
     return {
         **{name: getattr(row, name) for name in plain},
         "writer": row.writer.handle,
         "rollback_owner": row.rollback_owner.handle,
-        "source": revision.source or None,
+        "source": (in_full and revision.source) or None,
         "checked_at": revision.checked_at,
         "checked_by": revision.checked_by and revision.checked_by.handle,
         "replay": row.replay_id,

@@ -46,6 +46,7 @@ class Entry(Shape):
     subject: str | None = None
     purpose: str | None = None
     retired: bool
+    quarantined: bool
     writer: str
     source: str | None
     card: UUID | None
@@ -55,11 +56,11 @@ class Entry(Shape):
 
 
 class ServedEntry(Entry):
-    manifest: UUID
+    manifest: UUID | None
 
 
 class ServedEntries(Listing[Entry]):
-    manifest: UUID
+    manifest: UUID | None
 
 
 class Hit(Entry):
@@ -92,6 +93,24 @@ class Manifest(Shape):
     at: datetime
 
 
+class Read(Shape):
+    manifest: UUID
+    agent: str | None
+    user: str | None
+    version: int
+    at: datetime
+
+
+class Finding(Shape):
+    type: str
+    start: int
+    end: int
+
+
+class Findings(Shape):
+    findings: list[Finding]
+
+
 class Case(Shape):
     id: UUID
     scope: str
@@ -109,6 +128,7 @@ class CaseResult(Shape):
     before: bool
     after: bool
     blocks: bool
+    answers: dict[str, list[str]] | None = Field(description="By phase, one for each repeat. For approvers.")
 
 
 class Replay(Shape):
@@ -154,6 +174,28 @@ class Related(Shape):
     entry: UUID
     relation: Literal["conflict", "duplicate", "similar"]
     reason: str
+    version: int
+    change: int
+    blocks: bool
+
+
+class Flag(Shape):
+    type: str
+    message: str
+    change: int | None
+
+
+class Comment(Shape):
+    author: str
+    text: str
+    at: datetime
+
+
+class Repeated(Shape):
+    id: UUID
+    state: State
+    submissions: int
+    reason: str | None
 
 
 class Card(Shape):
@@ -165,8 +207,13 @@ class Card(Shape):
     submissions: int
     reason: str | None
     warnings: list[str]
-    related: list[Related] = []
-    related_complete: bool = True
+    related: list[Related]
+    related_complete: bool
+    flags: list[Flag]
+    comments: list[Comment]
+    attached: list[dict[str, Any]] = Field(description="Evidence that came with repeats.")
+    claimed_by: str | None
+    withheld: bool = Field(description="The card's text is left out: it is somebody else's, or is in quarantine.")
     replay: Replay | None
     receipt: Receipt | None
     rollback_receipt: Receipt | None
@@ -197,3 +244,4 @@ class Live(Shape):
 class Pending(Shape):
     status: Literal["pending"] = "pending"
     card: Card
+    notice: str | None

@@ -80,6 +80,9 @@ def migrate() -> None:
         say("Running migrations")
         try:
             with connections["owner"].cursor() as cursor:
+                cursor.execute("SELECT has_schema_privilege(current_schema(), 'CREATE')")
+                if not cursor.fetchone()[0]:
+                    raise CannotRun("The role in DATABASE_OWNER_URL cannot make tables: make it the database's owner.")
                 cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
             call_command("migrate", verbosity=0, skip_checks=True)
         finally:

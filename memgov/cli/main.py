@@ -101,6 +101,20 @@ def token(who: Who, mode: TokenMode = TokenMode.MAIN) -> None:
     print(secret)
 
 
+@app.command()
+def secret(scope: Annotated[str, typer.Argument(metavar="TENANT/LEVEL/NAME")]) -> None:
+    """Print the secret with which a scope's http runner signs its calls."""
+    tenant_name, _, address = scope.partition("/")
+    with _tenant(tenant_name):
+        from memgov.core.outbound import signing_secret
+        from memgov.store.models import Scope
+
+        found = next((each for each in Scope.objects.filter(holder=None) if each.address == address), None)
+    if found is None:
+        raise CannotRun("There is no such scope: name it like acme/workflow/kyc.")
+    print(signing_secret(found.id))
+
+
 @db.command()
 def url(owner: Annotated[bool, typer.Option("--owner", help="The role that owns the database.")] = False) -> None:
     """Print a URL for psql. The private database answers while `memgov up` runs."""
@@ -111,21 +125,29 @@ def url(owner: Annotated[bool, typer.Option("--owner", help="The role that owns 
 
 
 @contextmanager
+def _tenant(name: str) -> Iterator[None]:
+    with database():
+        from memgov.tenancy.models import Tenant
+
+        tenant = Tenant.objects.filter(name=name).first() if name.isprintable() else None
+        if tenant is None:
+            raise CannotRun(f"There is no tenant {name}: check the name and MEMGOV_HOME, or run `memgov apply`.")
+        with in_tenant(tenant.id):
+            yield
+
+
+@contextmanager
 def _principal(who: str) -> Iterator["Principal"]:
     tenant_name, slash, handle = who.partition("/")
     if not slash or not who.isprintable():
         raise CannotRun("Name them as TENANT/HANDLE, such as acme/asha.")
-    with database():
-        from memgov.tenancy.models import Principal, Tenant
+    with _tenant(tenant_name):
+        from memgov.tenancy.models import Principal
 
-        tenant = Tenant.objects.filter(name=tenant_name).first()
-        if tenant is None:
-            raise CannotRun(f"There is no tenant {tenant_name}: check the name and MEMGOV_HOME, or run `memgov apply`.")
-        with in_tenant(tenant.id):
-            principal = Principal.objects.filter(handle=handle).first()
-            if principal is None:
-                raise CannotRun(f"{tenant} has nobody with the handle {handle}: add them with `memgov apply`.")
-            yield principal
+        principal = Principal.objects.filter(handle=handle).first()
+        if principal is None:
+            raise CannotRun(f"{tenant_name} has nobody with the handle {handle}: add them with `memgov apply`.")
+        yield principal
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import errno
 import http.client
+import logging
 import os
 import signal
 import socket
@@ -23,7 +24,7 @@ from memgov.core.home import Home
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EVERY_ADDRESS = ("0.0.0.0", "::")
 HEALTHY_SECONDS = 120
-WORKER_THREADS = 4
+WORKER_THREADS = 8  # most of their time goes in waiting for agents and webhooks
 
 
 def up(*, host: str, port: int, demo: bool) -> None:
@@ -122,6 +123,7 @@ def _fetch_model() -> None:
     if name == embedder.OFF or embedder.is_on_disk(name):
         return
     say(f"Downloading the embedding model {name} (once)")
+    logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)  # it reports every retry
     try:
         embedder.model_files(name, download=True)
     except Exception:  # the hub's errors and its HTTP client's share no base class

@@ -1,5 +1,6 @@
 """Works out what the card page shows."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,16 +9,19 @@ from typing import Any
 from django.core.paginator import Paginator
 
 from corrections import queries
+from corrections.actions.revise import origins_of
 from corrections.actions.rollback import plan_rollback
-from corrections.models import UNDECIDED, Card, State, Verdict
-from corrections.standing import Standing, refusal_of
+from corrections.golden import drafts_for
+from corrections.models import UNDECIDED, Card, Comment, Repeat, State, Verdict
+from corrections.standing import Standing, needs, refusal_of
+from memgov.console.card_checks import Checks
 from memgov.console.diffs import Diff, diff, live_content
 from memgov.console.replay_table import ReplayTable, replay_table
-from memgov.console.templatetags.console import needs
 from memgov.core.errors import Refusal
 from memgov.store.content import Add, Change, Retire, content_of, edits_in
 from memgov.store.models import Entry
-from memgov.store.queries import versions_at
+from memgov.store.policy import runner_of
+from memgov.store.queries import readable_scopes, versions_at
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -43,6 +47,7 @@ class CardPage:
     def __init__(self, card: Card, actor: Actor, page_number: str | None = None) -> None:
         self.card, self.actor = card, actor
         self.standing = Standing(card, actor)
+        self.checks = Checks(card, actor)
         self.changes = Paginator(card.current.load_changes(), CHANGES_PER_PAGE).get_page(page_number)
 
     @property
@@ -57,6 +62,25 @@ class CardPage:
     def is_replaying(self) -> bool:
         card = self.card
         return card.state == State.APPROVED or (card.replay is None and card.state in (State.OPEN, State.INCOMPLETE))
+
+    @property
+    def other_scopes(self) -> list[str]:
+        """Where a card of new entries could go instead, narrowest first."""
+        card = self.card
+        if card.current.entries or card.current.retire_cases or not self.buttons["revise"].offered:
+            return []
+        governed = readable_scopes(self.actor).filter(holder=None).exclude(id=card.scope_id).order_by("-level", "name")
+        return [*(origins_of(card) if card.scope.is_governed else ()), *(scope.address for scope in governed)]
+
+    @property
+    def drafts(self) -> list[tuple[dict[str, Any], str]]:
+        """Each suggested case, and the JSON that its button sends."""
+        offered = (
+            self.card.state in (State.INCOMPLETE, State.OPEN)
+            and self.card.scope.is_governed
+            and self.buttons["revise"].offered
+        )
+        return [(draft, json.dumps(draft)) for draft in drafts_for(self.card)] if offered else []
 
     @cached_property
     def diffs(self) -> list[Diff]:
@@ -74,13 +98,30 @@ class CardPage:
             entry, note = now.get(change.entry), ""
             if entry and entry.version != change.version:
                 note = "It has since been retired." if entry.retired else f"It has since become: {entry.text}"
-            before = live_content(history[change.entry, change.version]) or {}
-            after = None if isinstance(change, Retire) else before | edits_in(change)
-            yield diff(before, after, entry_id=change.entry, note=note)
+            version = history[change.entry, change.version]
+            after = None if isinstance(change, Retire) else content_of(version) | edits_in(change)
+            yield diff(live_content(version), after, entry_id=change.entry, note=note)
 
     @cached_property
     def replay(self) -> ReplayTable | None:
         return replay_table(self.card.replay, actor=self.actor) if self.card.replay else None
+
+    @property
+    def runner(self) -> str:
+        return runner_of(self.card.scope).runner
+
+    @property
+    def attached(self) -> list[Repeat]:
+        return list(self.card.repeats.exclude(evidence={}).select_related("proposer"))
+
+    @property
+    def earlier_closings(self) -> Any:
+        earlier = self.card.revisions.filter(number__lt=self.card.revision).exclude(closed_because="")
+        return earlier.order_by("number").values("number", "closed_because")
+
+    @property
+    def comments(self) -> list[Comment]:
+        return list(self.card.comments.select_related("author"))
 
     @property
     def retiring(self) -> Any:
@@ -105,16 +146,22 @@ class CardPage:
         """A button is offered where its step is next, and says why if this person cannot press it."""
         state, standing = self.card.state, self.standing
 
-        def shown_when(relevant: bool, refusal: Refusal | None) -> Button:
-            return Button(relevant, refusal.detail if refusal else "")
+        def shown_when(relevant: bool, refusal: Refusal | None, otherwise: str = "") -> Button:
+            return Button(relevant, refusal.detail if refusal else otherwise)
 
         buttons = {
             name: Button(refusal_of(getattr(standing, f"check_{name}")) is None)
-            for name in ("revise", "reject", "withdraw", "replay", "reopen")
+            for name in ("revise", "reject", "withdraw", "replay", "reopen", "send_back", "claim")
         }
         buttons["approve"] = shown_when(state in (State.OPEN, State.INCOMPLETE), refusal_of(standing.check_approve))
         if state == State.OPEN and self.actor.principal in self.approved_by:
             buttons["approve"] = Button(True, "You have approved it. It is waiting for another approver.")
+        elif not (buttons["approve"].why_not or self.card.current.comparison.complete):
+            buttons["approve"] = shown_when(
+                state == State.OPEN, None, "It is still being compared with the scope's entries."
+            )
+        elif not buttons["approve"].why_not and any(each.same_key for each in self.checks.blocking):
+            buttons["approve"] = Button(True, "A live entry has the same key. Replace that entry, or edit the key.")
         buttons["publish"] = shown_when(state == State.READY, refusal_of(standing.check_publish))
         buttons["rollback"] = rollback_button(standing)
         return buttons

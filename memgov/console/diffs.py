@@ -10,13 +10,13 @@ from typing import Any
 import regex
 from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from memgov.store.content import CONTENT_FIELDS, Content, content_of
 
-# A word with the space after it. In scripts with no spaces, each character stands alone.
+# A word with the space before it. In scripts with no spaces, each character stands alone.
 _WORD = regex.compile(
-    r"(?:[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]\p{M}*|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\X)\s*",
+    r"\s*+(?:[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]\p{M}*|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\X)|\s+",
     regex.VERSION1,
 )
 _DEFAULTS = content_of(Content.model_construct(text=""))
@@ -55,13 +55,13 @@ def live_content(version: Any) -> dict[str, Any] | None:
 
 
 def _marked(element: str, runs: Sequence[tuple[str, list[str]]]) -> SafeString:
-    element = mark_safe(element)
-    pieces = (
-        "".join(words) if tag == "equal" else format_html("<{0}>{1}</{0}>", element, "".join(words))
-        for tag, words in runs
-        if words
-    )
-    return format_html_join("", "{}", ((piece,) for piece in pieces))
+    def piece(tag: str, text: str) -> str:
+        if tag == "equal":
+            return text
+        words = text.lstrip() or text
+        return format_html("{1}<{0}>{2}</{0}>", element, text.removesuffix(words), words)
+
+    return format_html_join("", "{}", ((piece(tag, "".join(words)),) for tag, words in runs if words))
 
 
 def _shown(value: Any) -> str:

@@ -3,6 +3,7 @@ from typing import Any
 from corrections.queries import waiting_for
 from memgov.console.links import url
 from memgov.console.pages import Request
+from memgov.notify.inbox import unread
 
 
 def sidebar(request: Request) -> list[dict[str, Any]]:
@@ -11,10 +12,13 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
     groups = {
         "Review": [
             ("Waiting for me", "inbox", url("index")),
+            ("Inbox", "notifications", url("inbox")),
             ("All cards", "style", url("corrections_card_changelist")),
+            ("Dashboard", "monitoring", url("dashboard")),
         ],
         "Memory": [
             ("Entries", "notes", url("store_entry_changelist")),
+            ("Golden sets", "checklist", url("golden_sets")),
             ("What would the agent get?", "manage_search", url("recall")),
         ],
         "Record": [
@@ -26,14 +30,21 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
         groups["Manage"] = [
             ("People and agents", "group", url("tenancy_principal_changelist")),
             ("Scopes", "rule", url("store_scope_changelist")),
+            ("Webhooks", "webhook", url("webhooks")),
             ("Jobs", "manufacturing", url("core_job_changelist")),
         ]
 
+    counts = {url("index"): waiting_for(actor).count(), url("inbox"): unread(actor).count()}
+
     def item(title: str, icon: str, link: str) -> dict[str, Any]:
-        if link == url("index"):
-            marks = {"active": request.path == link, "badge": waiting_for(actor).count(), "badge_variant": "primary"}
-        else:
-            marks = {"active": request.path.startswith(link)}
-        return {"title": title, "icon": icon, "link": link, **marks}
+        active = request.path == link if link == url("index") else request.path.startswith(link)
+        return {
+            "title": title,
+            "icon": icon,
+            "link": link,
+            "active": active,
+            "badge": counts.get(link),
+            "badge_variant": "primary",
+        }
 
     return [{"title": title, "items": [item(*each) for each in items]} for title, items in groups.items()]

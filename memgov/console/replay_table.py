@@ -5,10 +5,9 @@ from typing import Any
 
 from corrections.models import Case, CaseKind, Replay
 from corrections.replay.results import Outcome, Result, blocks
-from corrections.replay.run import RETRIEVAL_NOTE
+from corrections.replay.runners import NOTES
 from memgov.console.wording import demand
-from memgov.store.content import edits_in
-from memgov.store.queries import readable_scopes, versions_at
+from memgov.store.queries import readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
 MAX_QUIET_ROWS = 100
@@ -19,6 +18,7 @@ class Side:
     passed: bool
     unmet: list[str]
     served: list[tuple[str, bool]]  # each text, and whether it is the card's
+    answers: list[str]  # the agent's or the model's, for approvers
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Row:
     after: Side
     blocks: bool
     remark: str
+    case: str
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class ReplayTable:
     quiet: list[Row]  # golden cases that pass before and after
     quiet_count: int
     is_behind: bool
-    note: str = RETRIEVAL_NOTE
+    note: str
 
 
 def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
@@ -53,38 +54,52 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
         str(case.id): (case.question, case.assertions)
         for case in Case.objects.filter(id__in=[r["case"] for r in shown])
     }
-    cases |= {case["id"]: (case["question"], case["assert"]) for case in replay.revision.cases}
-    changes = replay.revision.load_changes()
+    changes = replay.revision.changes if replay.revision else []
+    cases |= {
+        case["id"]: (case["question"], case["assert"]) for case in (replay.revision.cases if replay.revision else [])
+    }
+    answers = replay.answers if scopes_approved_by(actor).filter(id=replay.scope_id).exists() else {}
     served = [item for each in shown for side in (each["before"], each["after"]) for item in side["served"]]
-    named = [(each["entry"], each["version"]) for each in (*served, *replay.revision.changes) if "entry" in each]
+    named = [(each["entry"], each["version"]) for each in (*served, *changes) if "entry" in each]
     history = versions_at(named)
 
     def text_of(item: dict[str, Any]) -> str:
         if "change" in item:
-            if text := edits_in(changes[item["change"]]).get("text"):
-                return str(text)
-            item = replay.revision.changes[item["change"]]
-        return str(history[item["entry"], item["version"]].text)
+            item = changes[item["change"]]
+        return str(item["text"] if "text" in item else history[item["entry"], item["version"]].text)
 
     def row(result: Result) -> Row:
         visible = result["scope"] in readable
         question, assertions = cases[result["case"]]
         demands = [demand(each) for each in assertions] if visible else []
 
-        def side(outcome: Outcome) -> Side:
+        def side(outcome: Outcome, phase: str) -> Side:
             if not visible:
-                return Side(outcome["passed"], [], [])
+                return Side(outcome["passed"], [], [], [])
             texts = [(text_of(item), "change" in item) for item in outcome["served"]]
-            return Side(outcome["passed"], [demands[number] for number in outcome["unmet"]], texts)
+            return Side(
+                outcome["passed"],
+                [demands[number] for number in outcome["unmet"]],
+                texts,
+                answers.get(result["case"], {}).get(phase, []),
+            )
 
         origin = {"card": "on this card", "golden": "golden set", "retiring": "retired by this card"}[result["origin"]]
         label = f"{CaseKind(result['kind']).label}, {origin}"
-        sides = side(result["before"]), side(result["after"])
-        return Row(label, question if visible else None, demands, *sides, blocks(result), _remark(result))
+        sides = side(result["before"], "before"), side(result["after"], "after")
+        return Row(
+            label,
+            question if visible else None,
+            demands,
+            *sides,
+            blocks(result),
+            _remark(result) if replay.revision else "",
+            result["case"],
+        )
 
     rows = [row(each) for each in shown]
     is_behind = replay.heads.get(str(replay.scope_id)) != replay.scope.head
-    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind)
+    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind, NOTES[replay.runner])
 
 
 def _is_quiet(result: Result) -> bool:

@@ -14,9 +14,25 @@ from unfold.sites import UnfoldAdminSite
 
 from memgov.console.listings import LISTINGS
 from memgov.console.pages import Request, audit_refusal, page
-from memgov.console.screens import card, card_editor, entries, jobs, people, queue, receipts, scopes, sign_in
+from memgov.console.screens import (
+    card,
+    card_buttons,
+    card_editor,
+    dashboard,
+    entries,
+    golden,
+    inbox,
+    jobs,
+    people,
+    queue,
+    readers,
+    receipts,
+    scopes,
+    sign_in,
+    webhooks,
+)
 from memgov.core.errors import Refusal
-from memgov.notify.actions import unread
+from memgov.notify.inbox import unread
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Tenant
 
@@ -36,7 +52,7 @@ class Console(UnfoldAdminSite):
         return {
             **context,
             "tenant": Tenant.objects.get(id=request.actor.principal.tenant_id),
-            "notices": unread(actor=request.actor)[:5],
+            "notices": unread(request.actor).filter(urgent=True)[:3],
             "needs_password": not request.actor.principal.has_usable_password(),
         }
 
@@ -75,7 +91,11 @@ class Console(UnfoldAdminSite):
     def get_urls(self) -> list[URLPattern]:
         screens: list[tuple[str, View, str]] = [
             ("", queue.waiting, "index"),
-            ("notices/<uuid:id>/dismiss/", queue.dismiss_notice, "dismiss"),
+            ("reject/", queue.reject_many, "reject_many"),
+            ("inbox/", inbox.show, "inbox"),
+            ("inbox/read/", inbox.mark_read, "dismiss_all"),
+            ("inbox/<uuid:id>/dismiss/", inbox.mark_read, "dismiss"),
+            ("dashboard/", dashboard.show, "dashboard"),
             ("logout/", sign_in.sign_out, "logout"),
             ("password/", sign_in.password, "password_change"),
             ("cards/new/", card_editor.write, "card_write"),
@@ -83,8 +103,20 @@ class Console(UnfoldAdminSite):
             ("cards/<uuid:id>/progress/", card.progress, "card_progress"),
             ("cards/<uuid:id>/edit/", card_editor.edit, "card_edit"),
             ("cards/<uuid:id>/complete/", card.complete, "card_complete"),
-            *((f"cards/<uuid:id>/{verb}/", card.button(verb), f"card_{verb}") for verb in card.BUTTONS),
+            *((f"cards/<uuid:id>/{verb}/", card_buttons.view(verb), f"card_{verb}") for verb in card_buttons.BUTTONS),
+            ("cards/<uuid:id>/comment/", card.comment, "card_comment"),
+            ("cards/<uuid:id>/markdown/", card.markdown, "card_markdown"),
             ("entries/<uuid:id>/", entries.versions, "entry"),
+            ("entries/<uuid:id>/quarantine/", entries.quarantine, "entry_quarantine"),
+            ("entries/<uuid:id>/release/", entries.release, "entry_release"),
+            ("entries/<uuid:id>/restore/", entries.restore, "entry_restore"),
+            ("entries/<uuid:id>/reads/", readers.show, "entry_reads"),
+            ("entries/<uuid:id>/reads.csv", readers.as_csv, "entry_reads_csv"),
+            ("golden/", golden.choose, "golden_sets"),
+            ("golden/<uuid:id>/", golden.show, "golden"),
+            ("golden/<uuid:id>/run/", golden.run, "golden_run"),
+            ("webhooks/", webhooks.show, "webhooks"),
+            ("webhooks/<uuid:id>/remove/", webhooks.remove, "webhook_remove"),
             ("recall/", entries.recall, "recall"),
             ("receipts/<uuid:id>/", receipts.show, "receipt"),
             ("people/new/<str:kind>/", people.add, "principal_add"),

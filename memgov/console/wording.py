@@ -14,8 +14,8 @@ from memgov.console.links import url
 _NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _TONES = {
     "good": ("published", "pass", "ready", "active"),
-    "bad": ("failed", "fail", "error", "rejected", "dead"),
-    "warn": ("incomplete", "stale", "rolled_back", "expired"),
+    "bad": ("failed", "fail", "error", "rejected", "dead", "conflict", "quarantined"),
+    "warn": ("incomplete", "stale", "rolled_back", "expired", "duplicate", "flag"),
     "info": ("open", "approved", "running"),
 }
 _DEMANDS = {
@@ -38,6 +38,12 @@ def with_links(sentence: str) -> SafeString:
     return mark_safe(_NAMED_BY_ID.sub(link, escape(sentence)))
 
 
+def field_in_words(field: str) -> str:
+    """`changes[0].text` as “Change 1, text”."""
+    counted = re.sub(r"s?\[(\d+)\]", lambda match: f" {int(match[1]) + 1}", field)
+    return counted.replace(".", ", ").replace("_", " ").capitalize()
+
+
 def short(text: str, length: int = 110) -> str:
     return Truncator(" ".join(text[: length * 4].split())).chars(length)
 
@@ -53,7 +59,7 @@ def headline_of(revision: Revision) -> str:
         more = f" (and {len(changes) - 1} more)" if len(changes) > 1 else ""
         return short(texts[0], 140) + more
     if not changes:
-        return "Change the golden set"
+        return f"Add the case “{short(revision.cases[0]['question'])}”" if revision.cases else "Retire golden cases"
     verb = "Retire" if all(change["action"] == "retire" for change in changes) else "Change"
     what = "an entry" if len(changes) == 1 else f"{len(changes)} entries"
     return f"{verb} {what}: {short(revision.correction)}" if revision.correction else f"{verb} {what}"

@@ -24,8 +24,8 @@ app.conf.update(
 )
 
 
-def send(tenant_id: int, job_id: UUID, *, delay: float = 0) -> None:
+def send(tenant_id: int, job_id: UUID) -> None:
     try:
-        app.send_task(RUN_JOB, args=[tenant_id, str(job_id)], countdown=delay or None)
+        app.send_task(RUN_JOB, args=[tenant_id, str(job_id)])
     except OperationalError:
         logger.warning("The broker did not take job %s. It is saved, and will run once the broker is back.", job_id)

@@ -10,19 +10,21 @@ from functools import partial
 from uuid import UUID
 
 from django.db import DatabaseError, IntegrityError, connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from memgov.core import broker, heartbeats
 from memgov.core.logs import name_of
 from memgov.core.models import Job
+from memgov.core.outbound import CallFailed
 from memgov.core.tenant import current_tenant_id, in_tenant
 
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=15)  # renewed three times as often; this is how long a killed worker delays its job
 RESEND_AFTER = timedelta(seconds=10)
-MAX_ATTEMPTS = 5
+SOON = (1, 2, 4, 8)  # seconds between attempts
+PATIENTLY = (5, 30, 300, 1800, 7200, 18000, 36000)  # for another party's server, which may be down for hours
 SWEEP_BATCH = 200
 
 
@@ -48,6 +50,7 @@ class Lease:
 class Handler:
     run: Callable[[UUID, Lease], None]  # opens its own transactions, and is safe to run twice
     give_up: Callable[[UUID, Lease], None] | None = None
+    delays: tuple[int, ...] = SOON
 
 
 _handlers: dict[str, Handler] = {}
@@ -55,6 +58,14 @@ _handlers: dict[str, Handler] = {}
 
 def register(name: str, handler: Handler) -> None:
     _handlers[name] = handler
+
+
+def _delays(job: Job) -> tuple[int, ...]:
+    return _handlers[job.name].delays if job.name in _handlers else SOON
+
+
+def _may_start() -> Q:
+    return Q(state=Job.State.QUEUED) & (Q(not_before=None) | Q(not_before__lte=timezone.now()))
 
 
 def enqueue(name: str, target: UUID, *, lane: UUID | None = None) -> None:
@@ -70,8 +81,8 @@ def requeue(job: Job) -> None:
     _send_after_commit(job.id)
 
 
-def _send_after_commit(job_id: UUID, delay: float = 0) -> None:
-    transaction.on_commit(partial(broker.send, current_tenant_id(), job_id, delay=delay), robust=True)
+def _send_after_commit(job_id: UUID) -> None:
+    transaction.on_commit(partial(broker.send, current_tenant_id(), job_id), robust=True)
 
 
 def run(tenant_id: int, job_id: UUID) -> None:
@@ -80,7 +91,7 @@ def run(tenant_id: int, job_id: UUID) -> None:
     if lease is None:
         return
     try:
-        if lease.job.attempts > MAX_ATTEMPTS:
+        if lease.job.attempts > len(_delays(lease.job)) + 1:
             _give_up(lease)
         else:
             _attempt(lease)
@@ -88,18 +99,19 @@ def run(tenant_id: int, job_id: UUID) -> None:
         return
     if lease.job.lane:
         with in_tenant(tenant_id):
-            waiting = Job.objects.filter(lane=lease.job.lane, state=Job.State.QUEUED).exclude(id=job_id)
+            waiting = Job.objects.filter(_may_start(), lane=lease.job.lane).exclude(id=job_id)
             if following := waiting.order_by("created_at").first():
                 _send_after_commit(following.id)
 
 
 def run_queued(tenant_id: int) -> None:
-    """Works through a tenant's queue in this process, with no broker."""
+    """Works through a tenant's queue in this process, with no broker and no waiting between attempts."""
     while True:
         with in_tenant(tenant_id):
             running = Job.objects.filter(state=Job.State.RUNNING, lane__isnull=False)
             queued = Job.objects.filter(state=Job.State.QUEUED).exclude(lane__in=running.values("lane"))
             job = queued.order_by("created_at").first()
+            queued.filter(not_before__isnull=False).update(not_before=None)
         if job is None:
             return
         run(tenant_id, job.id)
@@ -118,7 +130,7 @@ def sweep() -> None:
 def _take(tenant_id: int, job_id: UUID) -> Lease | None:
     try:
         with in_tenant(tenant_id):
-            taken = Job.objects.filter(id=job_id, state=Job.State.QUEUED).update(
+            taken = Job.objects.filter(_may_start(), id=job_id).update(
                 state=Job.State.RUNNING, fence=F("fence") + 1, attempts=F("attempts") + 1, due_at=timezone.now() + LEASE
             )
             return Lease(Job.objects.get(id=job_id)) if taken else None
@@ -134,12 +146,13 @@ def _attempt(lease: Lease) -> None:
     except LeaseLost:
         raise
     except Exception as error:
-        logger.exception("Job %s (%s) failed on attempt %d", job.id, job.name, job.attempts)
-        delay = 2 ** (job.attempts - 1) if job.attempts < MAX_ATTEMPTS else 0
-        with in_tenant(job.tenant_id):
-            due_at = timezone.now() + timedelta(seconds=delay) + RESEND_AFTER
-            lease.row.update(state=Job.State.QUEUED, error=name_of(error), due_at=due_at)
-            _send_after_commit(job.id, delay)
+        if isinstance(error, CallFailed):
+            logger.warning("Job %s (%s) failed on attempt %d: %s", job.id, job.name, job.attempts, error)
+        else:
+            logger.exception("Job %s (%s) failed on attempt %d", job.id, job.name, job.attempts)
+        retry_at = timezone.now() + timedelta(seconds=(*_delays(job), 0)[job.attempts - 1])
+        with in_tenant(job.tenant_id):  # the sweeper sends it again when it is due
+            lease.row.update(state=Job.State.QUEUED, error=name_of(error), not_before=retry_at, due_at=retry_at)
     else:
         with in_tenant(job.tenant_id):
             lease.row.delete()
@@ -155,7 +168,7 @@ def _give_up(lease: Lease) -> None:
                     handler.give_up(job.target, lease)
         except Exception:  # whatever killed the job may break this too, and the job must still show as dead
             logger.exception("Job %s (%s) could not record its failure", job.id, job.name)
-        lease.row.update(state=Job.State.DEAD, attempts=MAX_ATTEMPTS)
+        lease.row.update(state=Job.State.DEAD, attempts=job.attempts - 1)
 
 
 @contextmanager

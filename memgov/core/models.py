@@ -41,11 +41,22 @@ class Job(TenantModel):
     attempts = models.PositiveIntegerField(default=0)
     fence = models.PositiveIntegerField(default=0, help_text="Rises with each lease; only its holder may finish.")
     due_at = models.DateTimeField(help_text="When the sweeper sends a queued job again, or a lease runs out.")
+    not_before = models.DateTimeField(null=True, help_text="Set while it waits to be tried again.")
     error = models.CharField(max_length=200, blank=True)
 
     class Meta:
         indexes = [models.Index(fields=["tenant_id", "due_at"], name="job_due")]
         constraints = [models.UniqueConstraint(fields=["lane"], condition=Q(state="running"), name="one_job_per_lane")]
+
+
+class Daily(TenantModel):
+    """The last day on which a tenant's daily work of this name was queued."""
+
+    name = models.CharField(max_length=60)
+    day = models.DateField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant_id", "name"], name="one_daily_per_name")]
 
 
 class Heartbeat(models.Model):

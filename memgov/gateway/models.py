@@ -12,3 +12,6 @@ class Manifest(TenantModel):
     user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
     entries = ArrayField(models.UUIDField())
     versions = ArrayField(models.PositiveIntegerField())
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant_id", "created_at"], name="manifest_in_order")]

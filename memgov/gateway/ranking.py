@@ -39,14 +39,17 @@ class Search(Input):
 class Question:
     """A query's terms and vector, worked out once however many times it is asked."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, known_vector: Embedding | None = None) -> None:
         self.text = text
+        self._known_vector = known_vector
         self.terms = sorted(set(terms(text)))
 
     @cached_property
     def vector(self) -> Embedding | None:
         model = embedder.current()
-        return model.embed(self.text) if model and model.understands(self.text) else None
+        if model is None or not model.understands(self.text):
+            return None
+        return model.embed(self.text) if self._known_vector is None else self._known_vector
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,10 @@ class Ranking:
 
 
 def rank(shelves: Sequence[Shelf], question: Question, search: Search) -> Ranking:
+    omitted = Counter(quarantined=sum(shelf.quarantined for shelf in shelves))
     shelves = [shelf for shelf in shelves if shelf.items]
-    omitted: Counter[str] = Counter()
     if not shelves:
-        return Ranking([], omitted)
+        return Ranking([], +omitted)
 
     entries = [item.entry for shelf in shelves for item in shelf.items]
     now = timezone.now()

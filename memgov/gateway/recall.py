@@ -1,9 +1,11 @@
 from dataclasses import dataclass
 
+from memgov.core.errors import Invalid
+from memgov.gateway.lens import Lens
 from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.models import Manifest
 from memgov.gateway.ranking import Question, Ranking, Search, rank
-from memgov.gateway.shelves import shelf_as_of, shelf_of
+from memgov.gateway.shelves import Shelf, shelf_as_of, shelf_of
 from memgov.gateway.visibility import access_scopes
 from memgov.store import embedder
 from memgov.store.models import Scope
@@ -34,6 +36,16 @@ def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple
 def _recall_from(scopes: list[Scope], search: Search, actor: Actor) -> Recalled:
     model = embedder.current()
     shelves = [shelf_as_of(scope, search.as_of, model) if search.as_of else shelf_of(scope, model) for scope in scopes]
+    return _serve(shelves, search, actor)
+
+
+def recall_through(lens: Lens, search: Search, *, actor: Actor) -> Recalled:
+    if search.as_of:
+        raise Invalid.field("as_of", "A replay's token reads only the present.")
+    return _serve(lens.shelves(search.scopes), search, actor)
+
+
+def _serve(shelves: list[Shelf], search: Search, actor: Actor) -> Recalled:
     question = Question(search.query)
     ranking = rank(shelves, question, search)
     manifest = leave_manifest([hit.entry for hit in ranking.hits], actor=actor)

@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 
 from memgov.store.embedder import Embedder, Embedding
 from memgov.store.models import Entry, Scope
+from memgov.store.queries import quarantined_ids
 from memgov.store.vectors import vectors_for
 from memgov.store.words import terms
 
@@ -42,6 +43,7 @@ class Shelf:
     scope: Scope
     embedder: Embedder | None
     items: list[Indexed]
+    quarantined: int = 0  # how many are kept off it
 
     @cached_property
     def _matrix(self) -> Embedding:
@@ -75,7 +77,7 @@ class Shelf:
         replaced = {entry.id for entry in overlay.entries}
         kept = [item for item in self.items if item.entry.id not in replaced]
         added = _index([entry for entry in overlay.entries if not entry.retired], self.scope, self.embedder)
-        return Shelf(self.scope, self.embedder, kept + added)
+        return Shelf(self.scope, self.embedder, kept + added, self.quarantined)
 
 
 _cache: OrderedDict[UUID, Shelf] = OrderedDict()
@@ -92,11 +94,12 @@ def shelf_of(scope: Scope, embedder: Embedder | None) -> Shelf:
 
     # Each version has its own salt, so that tells which of the cached entries still stand.
     known = {item.entry.salt: item for item in cached.items} if cached and cached.embedder is embedder else {}
-    salts = list(scope.entries.filter(retired=False).values_list("salt", flat=True))
+    standing = list(scope.entries.filter(retired=False).values_list("salt", "quarantined_at"))
+    salts = [salt for salt, quarantined_at in standing if quarantined_at is None]
     # From the history, which holds those versions even if another change has committed since.
     rows = Entry.history.filter(scope=scope, salt__in=[salt for salt in salts if salt not in known])
     known |= {item.entry.salt: item for item in _index(_entries(rows, scope), scope, embedder)}
-    shelf = Shelf(scope, embedder, [known[salt] for salt in salts])
+    shelf = Shelf(scope, embedder, [known[salt] for salt in salts], len(standing) - len(salts))
 
     with _cache_lock:
         _cache[scope.id] = shelf
@@ -110,7 +113,9 @@ def shelf_of(scope: Scope, embedder: Embedder | None) -> Shelf:
 def shelf_as_of(scope: Scope, time: datetime, embedder: Embedder | None) -> Shelf:
     latest = Entry.history.filter(scope=scope, updated_at__lte=time).order_by("id", "-version").distinct("id")
     entries = [entry for entry in _entries(latest, scope) if not entry.retired]
-    return Shelf(scope, embedder, _index(entries, scope, embedder))
+    withheld = quarantined_ids()
+    served = [entry for entry in entries if str(entry.id) not in withheld]
+    return Shelf(scope, embedder, _index(served, scope, embedder), len(entries) - len(served))
 
 
 def _entries(history: QuerySet[Any], scope: Scope) -> list[Entry]:

@@ -48,9 +48,9 @@ def may_read(scope: Scope, *, actor: Actor) -> bool:
 
 
 def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) -> Entry:
-    """Retired entries are found too, for their history. An expired one is gone for agents."""
+    """Retired entries are found too, for their history. For agents, one that is expired or quarantined is gone."""
     entry = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry")).first()
-    if entry is None or (actor.is_agent and entry.is_expired):
+    if entry is None or (actor.is_agent and (entry.is_expired or entry.quarantined_at)):
         raise NotFound("entry")
     if may_read(entry.scope, actor=actor):
         return entry

@@ -59,6 +59,7 @@ class Replace(ContentEdit):
     action: Literal["replace"]
     entry: str
     version: Number
+    revive: StrictBool = False  # brings a retired entry back
 
 
 class Retire(Input):

@@ -6,7 +6,7 @@ from typing import Any
 
 from memgov.core.errors import Conflict, Invalid, NotFound
 from memgov.core.inputs import parse_id
-from memgov.store.content import Add, Change, Retire, content_of, edits_in, same_content
+from memgov.store.content import Add, Change, Replace, Retire, content_of, edits_in, same_content
 from memgov.store.models import Entry, Scope
 
 
@@ -22,8 +22,11 @@ class Step:
         return entry is not None and entry.retired == self.retire and same_content(content_of(entry), self.content)
 
 
-def plan(scope: Scope, changes: Sequence[Change]) -> list[Step]:
-    """A step for each change, in order, then one for each expired entry whose key is wanted."""
+def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = False) -> list[Step]:
+    """A step for each change, in order, then one for each expired entry whose key is wanted.
+
+    A card that is not yet approved may want a live entry's key: its reviewer sees that as a conflict.
+    """
     ids = [parse_id(change.entry, "entry") for change in changes if not isinstance(change, Add)]
     if len(set(ids)) < len(ids):
         raise Invalid.field("changes", "Two changes name the same entry; make them one.")
@@ -44,24 +47,24 @@ def plan(scope: Scope, changes: Sequence[Change]) -> list[Step]:
                 entry=str(entry.id),
                 version=entry.version,
             )
-        if entry.retired:
+        if entry.retired and not (isinstance(change, Replace) and change.revive):
             raise Conflict("entry_retired", f"Entry {entry.id} is retired. Add a new one.", entry=str(entry.id))
         steps.append(Step(entry, content_of(entry) | edits_in(change), retire=isinstance(change, Retire)))
-    return steps + free_keys(scope, steps)
+    return steps + free_keys(scope, steps, may_clash=keys_may_clash)
 
 
-def free_keys(scope: Scope, steps: list[Step]) -> list[Step]:
+def free_keys(scope: Scope, steps: list[Step], *, may_clash: bool = False) -> list[Step]:
     """Checks that the steps leave one live entry for each key. An expired entry gives its key up."""
     keys = [step.content["key"] for step in steps if step.content["key"] is not None and not step.retire]
     if len(set(keys)) < len(keys):
         raise Invalid.field("changes", "Two entries would have the same key; give each its own.")
     holders = list(scope.entries.filter(live_key__in=keys).exclude(id__in=[s.entry.id for s in steps if s.entry]))
     for holder in holders:
-        if not holder.is_expired:
+        if not (holder.is_expired or may_clash):
             raise Conflict(
                 "key_taken",
                 f"Entry {holder.id} already has that key. Change that entry, or choose another key.",
                 entry=str(holder.id),
                 version=holder.version,
             )
-    return [Step(holder, content_of(holder), retire=True) for holder in holders]
+    return [Step(holder, content_of(holder), retire=True) for holder in holders if holder.is_expired]

@@ -1,14 +1,17 @@
 """The policy of a workflow or shared scope: how it is asked for, read back and compared."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, StrictBool, StrictInt
+from django.conf import settings
+from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
 from memgov.core.inputs import Input
+from memgov.core.outbound import Url
 from memgov.store.models import Level, Requirement, Scope
 from memgov.store.models.scope import DEFAULT_REVIEW_DAYS, GOVERNED
-from memgov.tenancy.models import HANDLE_PATTERN, PUBLISHER
+from memgov.tenancy.models import HANDLE_PATTERN, PUBLISHER, Contacts
 from memgov.tenancy.specs import Handle
 
 Policy = dict[str, Any]
@@ -23,6 +26,27 @@ def _governed_address(address: str) -> str:
     return address
 
 
+class RunnerSpec(Input):
+    runner: Literal["retrieval", "http", "model"] = "retrieval"
+    url: Url | None = None
+    model: str | None = Field(None, min_length=1, max_length=200)
+    timeout: float = Field(30, gt=0, le=600, strict=True)
+    concurrency: Annotated[StrictInt, Field(ge=1, le=16)] = 4
+    repeats: Annotated[StrictInt, Field(ge=1, le=9)] = 1
+
+    @model_validator(mode="after")
+    def _says_whom_to_ask(self) -> Self:
+        if self.runner == "http" and not self.url:
+            raise ValueError("The http runner needs the url of your agent")
+        if self.runner == "model" and not (self.model and (self.url or settings.MEMGOV_MODEL_URL)):
+            raise ValueError("The model runner needs a model's name, and a url unless MEMGOV_MODEL_URL is set")
+        return self
+
+
+def runner_of(scope: Scope) -> RunnerSpec:
+    return RunnerSpec.model_construct(**scope.replay)
+
+
 class ScopeSpec(Input):
     address: Annotated[str, AfterValidator(_governed_address)]
     writer: Handle
@@ -34,6 +58,8 @@ class ScopeSpec(Input):
     review_days: Annotated[StrictInt, Field(ge=1, le=3650)] = DEFAULT_REVIEW_DAYS
     require: list[Requirement] | None = None
     main_only: StrictBool = False
+    contacts: Contacts | None = None
+    replay: RunnerSpec | None = None
 
     def policy(self) -> Policy:
         """With the level's defaults filled in."""
@@ -50,6 +76,8 @@ class ScopeSpec(Input):
             "review_days": self.review_days,
             "require": [name for name in Requirement.values if name in require],
             "main_only": self.main_only,
+            "contacts": self.contacts.value if self.contacts else "",
+            "replay": self.replay.model_dump(exclude_defaults=True) if self.replay else {},
         }
 
 
@@ -64,15 +92,34 @@ def policy_of(scope: Scope) -> Policy:
         "review_days": scope.review_days,
         "require": scope.require,
         "main_only": scope.main_only,
+        "contacts": scope.contacts,
+        "replay": scope.replay,
     }
 
 
-def weakenings(old: Policy, new: Policy) -> list[str]:
+def for_the_record(policy: Policy) -> Policy:
+    """For receipts and the log, which are permanent: a URL's path or query may hold a secret."""
+    replay = policy["replay"]
+    return policy | {"replay": replay | {"url": urlsplit(replay["url"]).netloc}} if "url" in replay else policy
+
+
+def is_laxer(new: str, old: str) -> bool:
+    return Contacts.values.index(new) > Contacts.values.index(old)
+
+
+def weakenings(old: Policy, new: Policy, *, tenant_contacts: str) -> list[str]:
     """Each way in which the new policy lets more through, or lets it reach further."""
     dropped = [str(Requirement(name).label) for name in old["require"] if name not in new["require"]]
     approvers = sorted(set(new["approvers"]) - set(old["approvers"]))
     readers = sorted(set(new["readers"]) - set(old["readers"]))
+    contacts = new["contacts"] or tenant_contacts
+    asked = [[policy["replay"].get(name) for name in ("runner", "url", "model")] for policy in (old, new)]
     checks = [
+        (is_laxer(contacts, old["contacts"] or tenant_contacts), f"the rule for contacts is now to {contacts} them"),
+        (
+            asked[0] != asked[1],
+            f"replay now goes to {for_the_record(new)['replay'].get('url') or asked[1][0] or 'the retrieval runner'}",
+        ),
         (new["quorum"] < old["quorum"], f"the quorum went from {old['quorum']} to {new['quorum']}"),
         (new["self_approval"] > old["self_approval"], "people may now approve their own cards"),
         (dropped, f"a card no longer needs {', '.join(dropped)}"),

@@ -73,13 +73,29 @@ def reader_ids(scope: Scope) -> set[UUID]:
     return set(behind(principal.id for principal in scope.readers).values_list("id", flat=True))
 
 
-def workflows_read_with(scope: Scope) -> list[Scope]:
-    """The workflow scopes that share a reader with this one."""
-    readers = reader_ids(scope)
+def _read_by(readers: set[UUID]) -> QuerySet[Scope]:
     teams = Principal.objects.filter(is_active=True, members__in=readers)
     grants = Grant.objects.filter(Q(principal__in=readers) | Q(principal__in=teams), right=Grant.Right.READ)
-    workflows = Scope.objects.filter(level=Level.WORKFLOW, is_active=True, id__in=grants.values("scope"))
-    return list(workflows.exclude(id=scope.id).order_by("name"))
+    return Scope.objects.filter(is_active=True, id__in=grants.values("scope")).order_by("level", "name")
+
+
+def workflows_read_with(scope: Scope) -> list[Scope]:
+    """The workflow scopes that share a reader with this one."""
+    return list(_read_by(reader_ids(scope)).filter(level=Level.WORKFLOW).exclude(id=scope.id))
+
+
+def wider_scopes_read_with(scope: Scope) -> list[Scope]:
+    """The governed scopes of greater reach that this one's readers also read."""
+    if scope.level == Level.SHARED:
+        return []
+    readers = reader_ids(scope)
+    if scope.level == Level.USER:
+        readers |= set(Principal.objects.filter(acts_for=scope.holder, is_active=True).values_list("id", flat=True))
+    return list(_read_by(readers).filter(level__in=Level.values[scope.reach + 1 :]))
+
+
+def quarantined_ids() -> set[str]:
+    return {str(each) for each in Entry.objects.filter(quarantined_at__isnull=False).values_list("id", flat=True)}
 
 
 def versions_at(wanted: Iterable[tuple[str | UUID, int | None]]) -> dict[tuple[str, int], Any]:

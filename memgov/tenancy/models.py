@@ -25,10 +25,19 @@ class Mode(models.TextChoices):
     SUBAGENT = "subagent"
 
 
+class Contacts(models.TextChoices):
+    """What the screen does with emails and phone numbers, strictest first."""
+
+    REFUSE = "refuse"
+    REDACT = "redact"
+    ALLOW = "allow"
+
+
 class Tenant(models.Model):
     """Outside row-level security: signing in must find it by name."""
 
     name = models.CharField(max_length=64, unique=True)
+    contacts = models.CharField(max_length=10, choices=Contacts, default=Contacts.REFUSE)
 
     def __str__(self) -> str:
         return self.name

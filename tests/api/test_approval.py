@@ -75,8 +75,8 @@ def test_agents_never_approve_even_in_the_approvers_team(acme):
 def test_the_proposer_and_the_person_proposed_for_cannot_approve_even_as_admins(acme):
     acme.fleet["people"][0]["roles"] = ["admin"]
     acme.apply()
-    for proposer in (acme.asha, acme.bot.acting_for("asha")):
-        card = proposer.propose(add(NEW))
+    for proposer, text in ((acme.asha, OLD), (acme.bot.acting_for("asha"), NEW)):
+        card = proposer.propose(add(text))
         refused(acme.asha.press("approve", card), 403, "own_card")
         assert card["eligible_approvers"] == ["abe", "amir"]
 
@@ -122,6 +122,15 @@ def test_a_reviewer_can_hand_a_card_to_the_person_it_was_proposed_for(acme):
     card = body_of(acme.abe.edit(acme.bot.acting_for("ben").propose(add(NEW)), scope="user/ben"))
     refused(acme.abe.get(f"/cards/{card['id']}"), 404)
     assert body_of(acme.ben.press("approve", card))["state"] == "approved"
+
+
+def test_a_move_is_no_way_into_somebody_elses_memory(acme):
+    private = acme.ben.remember("user/ben", "I am diabetic.", key="health")
+    card = acme.bot.acting_for("ben").propose(add(NEW))
+    for changes in ([add("x", key="health")], [replace(private, "I am diabetic.")]):
+        refused(acme.abe.edit(card, scope="user/ben", changes=changes), 403)
+    refused(acme.abe.edit(card, scope="user/abe"), 422)
+    refused(acme.bot.acting_for("asha").edit(card, scope="user/asha"), 422)
 
 
 def test_a_card_that_replaces_an_entry_stays_in_its_scope(acme):

@@ -145,6 +145,22 @@ def test_the_keeper_confirms_a_suggestion_in_one_click(acme, scope, user, keeper
     assert keeper_api.card(card)["replay"]["replayed"] is False
 
 
+def test_an_agent_needs_a_card_to_take_the_key_of_an_expired_rule(acme):
+    past = {"key": "r", "expires_at": "2001-01-01T00:00:00Z"}
+    assert (
+        "has passed"
+        in body_of(acme.ben.post("/entries", scope="user/ben", text="x", kind="rule", **past), 201)["notice"]
+    )
+    body_of(acme.scribe.acting_for("ben").post("/entries", scope="user/ben", text="Tea.", key="r"), 202)
+
+
+def test_a_write_that_only_reads_leaves_a_manifest_and_a_lone_source_is_not_dropped(acme):
+    path = f"/entries/{acme.seed()['id']}"
+    body_of(acme.bot.patch(path, version=1))
+    assert [read["agent"] for read in body_of(acme.asha.get(f"{path}/reads"))["items"]] == ["bot"]
+    refused(acme.bot.patch(path, version=1, source="Elsewhere"), 422)
+
+
 def test_evidence_that_a_live_write_cannot_keep_is_reported(acme):
     written = body_of(acme.ben.post("/entries", scope="user/ben", text="Tea.", cases=[case("Tea")]), 201)
     assert "only the source was kept" in written["notice"]

@@ -4,7 +4,7 @@ import time_machine
 from django.utils import timezone
 
 from memgov.celery import tidy
-from tests.world import body_of, refused
+from tests.world import KYC, body_of, refused
 
 BODY = {"scope": "user/ben", "text": "Tea."}
 
@@ -28,6 +28,13 @@ def test_a_key_belongs_to_one_caller_and_user(acme):
     body_of(write(acme.bot.acting_for("ben")), 202)
     refused(write(acme.bot.acting_for("asha")), 403)
     refused(write(acme.otto), 403)
+
+
+def test_a_kept_reply_is_not_given_to_a_caller_who_no_longer_reads_its_scope(acme):
+    body = {"scope": KYC, "text": "Tea."}
+    assert body_of(write(acme.bot, body), 202) == body_of(write(acme.bot, body), 202)
+    acme.configure(readers=[])
+    refused(write(acme.bot, body), 403)
 
 
 def test_a_refused_write_leaves_its_key_unused(acme):

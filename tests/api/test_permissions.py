@@ -10,6 +10,7 @@ APPROVERS, WRITER, ROLLBACK_OWNER, PROPOSER, ADMIN = {"asha"}, {"wanda"}, {"rolf
 DECIDERS = APPROVERS | WRITER | ROLLBACK_OWNER
 READERS = DECIDERS | PROPOSER | {"ben"}
 SEE_CARD = DECIDERS | PROPOSER
+STOPPERS = APPROVERS | ROLLBACK_OWNER | ADMIN
 CAST = READERS | ADMIN | {"cora", "audrey", "omar", "scribe", "otto"}
 AT, WHY = {"revision": 1}, {"reason": "Because."}
 
@@ -35,6 +36,13 @@ ROUTES = [
     ("PATCH", "/entries/{id}", "", {"version": 1, "text": NEW}, entry, READERS, set()),
     ("DELETE", "/entries/{id}", "version=1", None, entry, READERS, set()),
     ("GET", "/entries/{id}/versions", "", None, entry, READERS, set()),
+    ("POST", "/entries/{id}/restore", "", {"version": 1, "to": 1}, entry, READERS, set()),
+    ("POST", "/entries/{id}/quarantine", "", WHY, entry, STOPPERS, READERS),
+    ("POST", "/entries/{id}/release", "", WHY, entry, STOPPERS, READERS),
+    ("GET", "/entries/{id}/reads", "", None, entry, STOPPERS | WRITER | {"cora", "audrey"}, READERS),
+    ("POST", "/screen", "", {"text": NEW}, nothing, CAST, set()),
+    ("POST", "/cards/{id}/send-back", "", WHY, open_card, APPROVERS, SEE_CARD),
+    ("POST", "/cards/{id}/comments", "", {"text": "Hello."}, open_card, SEE_CARD, set()),
     ("POST", "/recall", "", {"query": "LLP", "scopes": [SIGNED]}, nothing, READERS, CAST),
     ("GET", "/manifests/{id}", "", None, manifest, PROPOSER | APPROVERS, set()),
     ("POST", "/cards", "", {"scope": SIGNED, "changes": [add(NEW)]}, nothing, READERS, CAST),
@@ -46,7 +54,7 @@ ROUTES = [
     ("POST", "/cards/{id}/withdraw", "", WHY, open_card, PROPOSER, SEE_CARD),
     ("POST", "/cards/{id}/replay", "", AT, failed, PROPOSER | APPROVERS | WRITER, SEE_CARD),
     ("POST", "/cards/{id}/publish", "", AT, ready, WRITER, SEE_CARD),
-    ("POST", "/cards/{id}/rollback", "", WHY, published, APPROVERS | ROLLBACK_OWNER | ADMIN, SEE_CARD),
+    ("POST", "/cards/{id}/rollback", "", WHY, published, STOPPERS, SEE_CARD),
     ("POST", "/cards/{id}/reopen", "", AT, rejected, APPROVERS, SEE_CARD),
     ("GET", "/cases", f"scope={SIGNED}", None, nothing, READERS, CAST),
 ]

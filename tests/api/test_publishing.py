@@ -100,8 +100,8 @@ def test_a_card_goes_stale_when_its_entry_changes_and_can_be_revised(acme):
 
 
 def test_a_card_goes_stale_when_its_key_is_taken_or_its_keeper_writes(acme):
-    late = acme.bot.propose(add(OLD, key="llp"))
-    acme.publish(add(NEW, key="llp"))
+    late = acme.decide(acme.bot.propose(add(OLD, key="llp"), scope=SIGNED))
+    acme.publish(add(NEW, key="llp"), scope=SIGNED)
     note = acme.ben.remember("user/ben", "Tea.")
     suggestion = acme.bot.acting_for("ben").propose(replace(note, "Coffee."), scope="user/ben")
     body_of(acme.ben.patch(f"/entries/{note['id']}", version=1, text="Water."))
@@ -166,6 +166,16 @@ def test_a_rollback_does_not_revive_the_cases_of_a_card_that_was_itself_rolled_b
     for card in (first, second):
         body_of(acme.rolf.press("rollback", card))
     assert body_of(acme.bot.get(f"/cases?scope={KYC}"))["items"] == []
+
+
+def test_a_case_stays_retired_while_any_card_that_retired_it_is_in_force(acme):
+    golden = [acme.publish(add(OLD))["cases"][0]["id"]]
+    one, two = (acme.bot.propose(add(text), retire_cases=golden) for text in ("Tea is at four.", "Parking is free."))
+    acme.decide(one)
+    acme.decide(body_of(acme.bot.edit(two, retire_cases=golden, source="Again")))
+    for card, is_live in ((one, False), (two, True)):
+        body_of(acme.rolf.press("rollback", card))
+        assert (golden[0] in str(body_of(acme.bot.get("/cases")))) == is_live
 
 
 def test_a_rolled_back_card_can_be_reopened_and_published_again(acme):

@@ -1,5 +1,6 @@
 """The queue, the card page and the card form."""
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -20,10 +21,10 @@ def test_waiting_for_me_holds_what_this_person_can_move_on(acme):
     acme.decide(acme.bot.propose(add("Half-approved rule."), scope=SHARED))
 
     def waiting(handle):
-        return [card.current.changes[0]["text"] for card in acme.browser(handle).get("/admin/").context["waiting"]]
+        return [card.current.changes[0]["text"] for (card,) in acme.browser(handle).get("/admin/").context["groups"]]
 
     assert waiting("asha") == ["Open rule.", "Bare rule."]
-    assert waiting("abe") == ["Open rule.", "Bare rule.", "Asha's rule.", "Half-approved rule."]
+    assert waiting("abe") == ["Half-approved rule.", "Open rule.", "Bare rule.", "Asha's rule."]
     assert waiting("wanda") == ["Ready rule."]
     assert waiting("adam") == []
 
@@ -158,14 +159,15 @@ def test_a_form_drawn_from_an_older_revision_is_refused(acme):
     assert "at revision 2, not 1" in text_of(asha.post(path_of(card, "edit/"), drawn | {"source": "Older"}))
 
 
-def test_saving_a_stale_card_brings_it_up_to_date(acme):
+@pytest.mark.parametrize("more", [0, 50], ids=["shown", "too many to show"])
+def test_saving_a_stale_card_brings_it_up_to_date(acme, more):
     entry = acme.seed()
-    late = acme.bot.propose(replace(entry, f"{NEW} It must be stamped."))
+    late = acme.bot.propose(replace(entry, f"{NEW} It must be stamped."), *(add(f"Desk {n}.") for n in range(more)))
     acme.publish(replace(entry, NEW))
     asha = acme.browser("asha")
     assert f"It has since become: {NEW}" in text_of(asha.get(path_of(late)))
     submit(asha, path_of(late, "edit/"), {})
-    assert acme.decide(acme.bot.card(late))["state"] == "published"
+    assert (acme.bot.card(late)["state"], acme.bot.card(late)["changes"][0]["version"]) == ("open", 2)
 
 
 def test_a_shared_cards_replay_hides_the_workflows_that_the_viewer_does_not_read(acme):

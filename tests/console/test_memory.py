@@ -55,6 +55,9 @@ def test_a_receipt_has_a_rollback_button_that_says_when_it_cannot_work(acme):
     assert "Must not be blank" in text_of(rolf.post(f"/admin/cards/{second['id']}/rollback/", follow=True))
     rolf.post(f"/admin/cards/{second['id']}/rollback/", {"reason": "Wrong."})
     assert acme.bot.recall() == [NEW]
+    undone = acme.asha.card(second)["rollback_receipt"]["id"]
+    body_of(acme.asha.press("reopen", second))
+    assert "ReasonWrong." in text_of(rolf.get(f"/admin/receipts/{undone}/"))
 
 
 def test_an_auditor_reads_receipts_with_no_text_from_personal_scopes(acme):
@@ -85,7 +88,9 @@ def test_users_text_stays_text_on_every_page(acme):
     entry = acme.seed(f"Old {bad}", key=bad, section=bad)
     evidence = {"source": bad, "correction": bad, "cases": [case(f"New {bad}", question=bad)]}
     done = acme.publish(replace(entry, f"New {bad}", tags=[bad], data={bad: bad}), **evidence)
-    waiting = acme.bot.propose(add(bad), **evidence)
+    waiting = acme.bot.propose(add(bad), add(f"New {bad}"), **evidence)
+    body_of(acme.bot.post("/cards", scope=KYC, changes=waiting["changes"], source=f"Also {bad}"))
+    body_of(acme.bot.post(f"/cards/{waiting['id']}/comments", text=bad), 201)
     acme.work()
     body_of(acme.asha.press("rollback", done, reason=bad))
     paths = ["", "cards/", "entries/", f"entries/{entry['id']}/", f"recall/?question={bad}", f"cards/{done['id']}/"]

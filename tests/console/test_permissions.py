@@ -1,16 +1,19 @@
 """Every console route against every role, a stranger, and another tenant."""
 
+import json
+from uuid import uuid4
+
 import pytest
 from django.test import Client
 from django.urls import reverse
 
 from memgov.console.site import site
 from memgov.core.models import Job
-from memgov.notify.models import Notice
+from memgov.notify.models import Notice, Webhook
 from memgov.store.models import Scope
 from memgov.tenancy.models import Token
 from tests.cards import failed, open_card, published, ready, rejected
-from tests.world import SIGNED
+from tests.world import SIGNED, add, case
 
 APPROVER, PROPOSER, WRITER, OWNER, ADMIN = {"asha"}, {"ben"}, {"wanda"}, {"rolf"}, {"adam"}
 READERS = APPROVER | PROPOSER | WRITER | OWNER
@@ -46,19 +49,50 @@ def notice(world):
         return [Notice.objects.create(recipient=world.principal("asha"), topic="t", message="m").id]
 
 
+def entry(world):
+    return [world.seed(scope=SIGNED)["id"]]
+
+
+def rival(world, proposer):
+    if not world.bot.entries(SIGNED):
+        world.seed(scope=SIGNED, key="k")
+    return proposer.propose(add(uuid4().hex, key="k"), scope=SIGNED)
+
+
+def webhook(world):
+    with world.inside():
+        return [Webhook.objects.create(url="http://127.0.0.1/").id]
+
+
 def fixed(*arguments):
     return lambda world: list(arguments)
 
 
 # The route's name: its method, its arguments, and who may use it.
 ROUTES = {
-    **dict.fromkeys(["index", "password_change", "recall"], ("GET", fixed(), PEOPLE)),
+    **dict.fromkeys(
+        ["index", "password_change", "recall", "inbox", "dashboard", "golden_sets"], ("GET", fixed(), PEOPLE)
+    ),
     **{
         f"{name}_changelist": ("GET", fixed(), PEOPLE)
         for name in ("corrections_card", "store_entry", "corrections_receipt", "audit_event")
     },
     **{f"{name}_changelist": ("GET", fixed(), ADMIN) for name in ("tenancy_principal", "store_scope", "core_job")},
     "logout": ("POST", fixed(), PEOPLE),
+    "dismiss_all": ("POST", fixed(), PEOPLE),
+    "reject_many": ("POST", fixed(), APPROVER),
+    "card_markdown": ("GET", card(open_card), READERS),
+    "card_comment": ("POST", card(open_card), READERS),
+    **dict.fromkeys(["card_send_back", "card_claim", "card_unclaim"], ("POST", card(open_card), APPROVER)),
+    **dict.fromkeys(["card_move", "card_add_case"], ("POST", card(open_card), APPROVER | PROPOSER)),
+    "card_supersede": ("POST", card(rival), APPROVER | PROPOSER),
+    **dict.fromkeys(["entry_quarantine", "entry_release"], ("POST", entry, APPROVER | OWNER | ADMIN)),
+    "entry_restore": ("POST", entry, READERS),
+    **dict.fromkeys(["entry_reads", "entry_reads_csv"], ("GET", entry, PEOPLE - PROPOSER - {"otto"})),
+    "golden": ("GET", scope, READERS),
+    "golden_run": ("POST", scope, APPROVER | WRITER | OWNER),
+    "webhooks": ("GET", fixed(), ADMIN),
+    "webhook_remove": ("POST", webhook, ADMIN),
     "dismiss": ("POST", notice, APPROVER),
     "card_write": ("GET", fixed(), READERS),
     "card": ("GET", card(open_card), READERS),
@@ -72,7 +106,7 @@ ROUTES = {
     "card_publish": ("POST", card(ready), WRITER),
     "card_rollback": ("POST", card(published), APPROVER | OWNER | ADMIN),
     "card_reopen": ("POST", card(rejected), APPROVER | PROPOSER),
-    "entry": ("GET", lambda world: [world.seed(scope=SIGNED)["id"]], READERS),
+    "entry": ("GET", entry, READERS),
     "receipt": ("GET", lambda world: [published(world)["receipt"]["id"]], READERS | ADMIN | {"audrey"}),
     "principal_add": ("GET", fixed("person"), ADMIN),
     "principal": ("GET", who("ben"), ADMIN | PROPOSER),
@@ -97,7 +131,7 @@ def test_each_role_gets_what_it_should(acme, request, name):
 
     def send(browser, arguments):
         path = reverse(f"admin:{name}", args=arguments) + query
-        return browser.get(path) if method == "GET" else browser.post(path, {"revision": 1, "reason": "Because."})
+        return browser.get(path) if method == "GET" else browser.post(path, form)
 
     def is_refused(world, handle, arguments):
         before = len(world.events("request.refused"))
@@ -105,6 +139,12 @@ def test_each_role_gets_what_it_should(acme, request, name):
         return len(world.events("request.refused")) > before
 
     arguments = make(acme)
+    form = {"revision": 1, "reason": "Because.", "text": "Hello.", "version": 1, "to": 1, "scope": SIGNED}
+    form["case"] = json.dumps(case("x"))
+    if name == "card_supersede":
+        form["entry"] = acme.bot.entries(SIGNED)[0]["id"]
+    if name == "reject_many":
+        form["card"] = open_card(acme)["id"]
     assert send(Client(), arguments)["Location"].startswith("/admin/login/")
     assert {handle for handle in PEOPLE - allowed if not is_refused(acme, handle, arguments)} == set()
     if name not in ("principal_add", "scope_add") and arguments:

@@ -29,7 +29,11 @@ def one_sentence(done):
 def approve_a_card(server, bot, asha, text):
     card = {"scope": KYC, "source": "Policy", "changes": [add(text)], "cases": [case(text, question=text)]}
     path = f"/cards/{server.api('/cards', bot, card)['id']}"
-    server.api(f"{path}/approve", asha, {"revision": 1})
+    server.api(
+        f"{path}/approve",
+        asha,
+        {"revision": 1, "compatible": [each["entry"] for each in server.api(path, asha)["related"]]},
+    )
     return lambda: server.api(path, bot)["state"] == "published"
 
 

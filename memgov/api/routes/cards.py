@@ -2,18 +2,20 @@ from typing import Any
 
 from ninja import Query, Router, Status
 
-from corrections import queries
+from corrections import queries, related
 from corrections.actions import review
+from corrections.actions.approve import approve_card
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
 from corrections.actions.revise import reopen_card, revise_card
 from corrections.actions.rollback import roll_back_card
 from corrections.models import State
-from corrections.proposals import CardEdit, Proposal, Reason
+from corrections.proposals import CardEdit, Proposal, Reason, Remark
 from memgov.api import present, shapes
 from memgov.api.edge import Request
 from memgov.api.routes.paging import Paging
-from memgov.core.inputs import Input, Number
+from memgov.core.errors import NotFound
+from memgov.core.inputs import Input, Number, parse_id
 from memgov.core.pages import page
 from memgov.gateway.visibility import access_scope, access_scopes
 
@@ -36,78 +38,100 @@ class CardFilter(CaseFilter):
     state: State | None = None
 
 
-@router.post("/cards", response={201: shapes.Card})
-def propose(request: Request, body: Proposal) -> Status[shapes.Card]:
-    """Give the evidence that you have. `missing` names what the scope still needs, and a reviewer may add it."""
-    return Status(201, present.card(propose_card(body, actor=request.actor)))
+@router.post("/cards", response={201: shapes.Card, 200: shapes.Repeated})
+def propose(request: Request, body: Proposal) -> Status[Any]:
+    """Give the evidence that you have: `missing` names the rest. A repeat of an earlier card answers 200."""
+    proposed = propose_card(body, actor=request.actor)
+    card = proposed.card
+    if proposed.is_repeat:
+        return Status(
+            200, {"id": card.id, "state": card.state, "submissions": card.submissions, "reason": card.reason or None}
+        )
+    return Status(201, present.card(card, request.actor))
 
 
 @router.get("/cards", response=shapes.Listing[shapes.Card])
 def list_cards(request: Request, query: Query[CardFilter]) -> dict[str, Any]:
     """The cards that the caller proposed or decides on, oldest first."""
-    cards = queries.with_details(queries.visible_cards(request.actor))
+    cards = queries.with_details(queries.followed_by(request.actor))
     if query.scope is not None:
         cards = cards.filter(scope=access_scope(query.scope, actor=request.actor))
     if query.state:
         cards = cards.filter(state=query.state)
     found = page(cards, limit=query.limit, cursor=query.cursor)
-    return {"items": present.cards(found.items), "next_cursor": found.next_cursor}
+    return {"items": present.cards(found.items, request.actor), "next_cursor": found.next_cursor}
 
 
 @router.get("/cards/{id}", response=shapes.Card)
 def get_card(request: Request, id: str) -> shapes.Card:
-    return present.card(queries.access_card(id, actor=request.actor))
+    card = queries.with_details(queries.followed_by(request.actor)).filter(id=parse_id(id, "card")).first()
+    if card is None:
+        raise NotFound("card")
+    return present.cards([related.refreshed(card)], request.actor)[0]
 
 
 @router.patch("/cards/{id}", response=shapes.Card)
 def revise(request: Request, id: str, body: CardEdit) -> shapes.Card:
     """An edit makes a new revision and dismisses approvals."""
-    return present.card(revise_card(id, body, actor=request.actor))
+    return present.card(revise_card(id, body, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/approve", response=shapes.Card)
 def approve(request: Request, id: str, body: Approve) -> shapes.Card:
-    """Once the quorum is met, the deciding replay is queued."""
-    return present.card(review.approve_card(id, revision=body.revision, actor=request.actor))
+    """Refused while a conflict is unresolved. Once the quorum is met, the deciding replay is queued."""
+    card = approve_card(id, revision=body.revision, compatible=body.compatible, actor=request.actor)
+    return present.card(card, request.actor)
 
 
 @router.post("/cards/{id}/reject", response=shapes.Card)
 def reject(request: Request, id: str, body: Reason) -> shapes.Card:
-    return present.card(review.reject_card(id, body, actor=request.actor))
+    return present.card(review.reject_card(id, body, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/withdraw", response=shapes.Card)
 def withdraw(request: Request, id: str, body: Reason) -> shapes.Card:
-    return present.card(review.withdraw_card(id, body, actor=request.actor))
+    return present.card(review.withdraw_card(id, body, actor=request.actor), request.actor)
+
+
+@router.post("/cards/{id}/send-back", response=shapes.Card)
+def send_back(request: Request, id: str, body: Reason) -> shapes.Card:
+    """The card is incomplete, missing a `reply`, until its next revision."""
+    return present.card(review.send_card_back(id, body, actor=request.actor), request.actor)
+
+
+@router.post("/cards/{id}/comments", response={201: shapes.Card})
+def comment(request: Request, id: str, body: Remark) -> Status[shapes.Card]:
+    return Status(201, present.card(review.comment_on_card(id, body, actor=request.actor), request.actor))
 
 
 @router.post("/cards/{id}/replay", response=shapes.Card)
 def replay(request: Request, id: str, body: AtRevision) -> shapes.Card:
     """Runs a failed card's replay again, with its approvals."""
-    return present.card(review.replay_card(id, revision=body.revision, actor=request.actor))
+    return present.card(review.replay_card(id, revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/publish", response=shapes.Card)
 def publish(request: Request, id: str, body: AtRevision) -> shapes.Card:
     """By the named writer. Check `state`: a card whose replay or approvals no longer hold goes back a step."""
-    return present.card(publish_card(id, revision=body.revision, actor=request.actor))
+    return present.card(publish_card(id, revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/rollback", response=shapes.Card)
 def roll_back(request: Request, id: str, body: Reason) -> shapes.Card:
     """Needs no approval or replay, and holds from the next read."""
-    return present.card(roll_back_card(id, body, actor=request.actor))
+    return present.card(roll_back_card(id, body, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/reopen", response=shapes.Card)
 def reopen(request: Request, id: str, body: AtRevision) -> shapes.Card:
     """A person brings back a rejected, withdrawn or rolled-back card, as a new revision."""
-    return present.card(reopen_card(id, revision=body.revision, actor=request.actor))
+    return present.card(reopen_card(id, revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.get("/cases", response=shapes.Listing[shapes.Case])
 def list_cases(request: Request, query: Query[CaseFilter]) -> dict[str, Any]:
     """A scope's golden set. With no scope, those of every scope that the caller reads."""
     scopes = access_scopes(None if query.scope is None else [query.scope], actor=request.actor)
-    found = page(queries.golden_set(scopes), limit=query.limit, cursor=query.cursor)
+    cases = queries.golden_set(scopes).exclude(receipt__card__in=queries.cards_withheld_from(request.actor))
+    found = page(cases, limit=query.limit, cursor=query.cursor)
     return {"items": [present.case(case) for case in found.items], "next_cursor": found.next_cursor}

@@ -1,21 +1,25 @@
+from dataclasses import asdict
 from typing import Any
+from uuid import UUID
 
 from ninja import Query, Router, Status
+from pydantic import Field
 
+from corrections.actions.entries import restore_version, set_quarantine
 from corrections.actions.write import Written, write_entry
-from corrections.proposals import Evidence
+from corrections.proposals import Evidence, Reason
 from memgov.api import present, shapes
 from memgov.api.edge import Request
 from memgov.api.routes.paging import Paging
 from memgov.core.inputs import Input, Number
 from memgov.core.pages import Page
 from memgov.gateway import reads
-from memgov.gateway.models import Manifest
+from memgov.gateway.readers import access_traced_entry, reads_of
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.content import Add, Content, ContentEdit, NoSubject, Replace, Retire, edits_in
 
 router = Router(tags=["Entries"])
-WRITTEN = {200: shapes.Live, 202: shapes.Pending}
+WRITTEN: dict[int, type[shapes.Shape]] = {200: shapes.Live, 202: shapes.Pending}
 
 
 class NewEntry(Content, Evidence):
@@ -24,6 +28,15 @@ class NewEntry(Content, Evidence):
 
 class EntryEdit(ContentEdit, Evidence):
     version: Number
+
+
+class Restore(Evidence):
+    version: Number
+    to: Number
+
+
+class ReadFilter(Paging):
+    version: int | None = Field(None, ge=1, lt=2**31)
 
 
 class EntryFilter(Paging):
@@ -37,15 +50,15 @@ def _evidence(body: Input) -> Evidence:
     return Evidence.model_construct(**{name: getattr(body, name) for name in Evidence.model_fields})
 
 
-def _reply(written: Written) -> Status[Any]:
+def _reply(request: Request, written: Written) -> Status[Any]:
     if written.card:
-        return Status(202, {"card": present.card(written.card)})
+        return Status(202, {"card": present.card(written.card, request.actor), "notice": written.notice})
     return Status(201 if written.created else 200, {"entry": present.entry(written.entry), "notice": written.notice})
 
 
-def _served(page: Page[Any], manifest: Manifest) -> dict[str, Any]:
+def _served(page: Page[Any], manifest: UUID | None) -> dict[str, Any]:
     items = [present.entry(each) for each in page.items]
-    return {"items": items, "next_cursor": page.next_cursor, "manifest": manifest.id}
+    return {"items": items, "next_cursor": page.next_cursor, "manifest": manifest}
 
 
 @router.post("/entries", response={**WRITTEN, 201: shapes.Live})
@@ -53,12 +66,14 @@ def add_entry(request: Request, body: NewEntry) -> Status[Any]:
     """Live at once where the caller may write; otherwise a card, with 202."""
     scope = access_scope(body.scope, actor=request.actor)
     change = Add.model_construct(action="add", **edits_in(body))
-    return _reply(write_entry(scope, change, _evidence(body), actor=request.actor))
+    return _reply(request, write_entry(scope, change, _evidence(body), actor=request.actor))
 
 
 @router.get("/entries", response=shapes.ServedEntries)
 def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
     """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
+    if request.lens:
+        return _served(request.lens.page(query.scope, key=query.key, limit=query.limit, cursor=query.cursor), None)
     page, manifest = reads.list_entries(
         query.scope, key=query.key, limit=query.limit, cursor=query.cursor, actor=request.actor
     )
@@ -67,15 +82,15 @@ def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
 
 @router.get("/entries/{id}", response=shapes.ServedEntry)
 def get_entry(request: Request, id: str) -> dict[str, Any]:
-    entry, manifest = reads.read_entry(id, actor=request.actor)
-    return {**present.entry(entry), "manifest": manifest.id}
+    entry, manifest = (request.lens.entry(id), None) if request.lens else reads.read_entry(id, actor=request.actor)
+    return {**present.entry(entry), "manifest": manifest}
 
 
 @router.patch("/entries/{id}", response=WRITTEN)
 def change_entry(request: Request, id: str, body: EntryEdit) -> Status[Any]:
     entry = access_entry(id, actor=request.actor)
     change = Replace.model_construct(action="replace", entry=id, version=body.version, **edits_in(body))
-    return _reply(write_entry(entry.scope, change, _evidence(body), actor=request.actor))
+    return _reply(request, write_entry(entry.scope, change, _evidence(body), actor=request.actor))
 
 
 @router.delete("/entries/{id}", response=WRITTEN)
@@ -83,7 +98,7 @@ def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
     """Retiring adds a version. The entry is no longer served, and its history stays."""
     entry = access_entry(id, actor=request.actor)
     change = Retire.model_construct(action="retire", entry=id, version=version)
-    return _reply(write_entry(entry.scope, change, Evidence(), actor=request.actor))
+    return _reply(request, write_entry(entry.scope, change, Evidence(), actor=request.actor))
 
 
 @router.get("/entries/{id}/versions", response=shapes.ServedEntries)
@@ -91,3 +106,29 @@ def list_versions(request: Request, id: str, query: Query[Paging]) -> dict[str, 
     """Oldest first."""
     page, manifest = reads.list_versions(id, limit=query.limit, cursor=query.cursor, actor=request.actor)
     return _served(page, manifest)
+
+
+@router.post("/entries/{id}/restore", response=WRITTEN)
+def restore(request: Request, id: str, body: Restore) -> Status[Any]:
+    """Writes the content of version `to` as the next version, or proposes that where the scope needs a card."""
+    written = restore_version(id, version=body.version, to=body.to, evidence=_evidence(body), actor=request.actor)
+    return _reply(request, written)
+
+
+@router.post("/entries/{id}/quarantine", response=shapes.Entry)
+def quarantine(request: Request, id: str, body: Reason) -> dict[str, Any]:
+    """From the next read, agents get no version of the entry by any route."""
+    return present.entry(set_quarantine(id, True, body, actor=request.actor))
+
+
+@router.post("/entries/{id}/release", response=shapes.Entry)
+def release(request: Request, id: str, body: Reason) -> dict[str, Any]:
+    return present.entry(set_quarantine(id, False, body, actor=request.actor))
+
+
+@router.get("/entries/{id}/reads", response=shapes.Listing[shapes.Read])
+def list_reads(request: Request, id: str, query: Query[ReadFilter]) -> dict[str, Any]:
+    """Who was served it, oldest first."""
+    entry = access_traced_entry(id, actor=request.actor)
+    found, cursor = reads_of(entry, version=query.version, limit=query.limit, cursor=query.cursor)
+    return {"items": [asdict(each) for each in found], "next_cursor": cursor}

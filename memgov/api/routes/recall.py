@@ -1,12 +1,16 @@
+from dataclasses import asdict
 from typing import Any
 
 from ninja import Router
+from pydantic import Field
 
 from memgov.api import present, shapes
 from memgov.api.edge import READS, Request
+from memgov.core.inputs import Input
+from memgov.core.screen import find
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.ranking import Search
-from memgov.gateway.recall import recall
+from memgov.gateway.recall import recall, recall_through
 
 router = Router(tags=[READS])
 
@@ -14,7 +18,8 @@ router = Router(tags=[READS])
 @router.post("/recall", response=shapes.Recalled)
 def recall_entries(request: Request, body: Search) -> dict[str, Any]:
     """The entries that best answer a query, from the scopes named or else all that the caller reads."""
-    recalled = recall(body, actor=request.actor)
+    lens = request.lens
+    recalled = recall_through(lens, body, actor=request.actor) if lens else recall(body, actor=request.actor)
     return {
         "results": [{**present.entry(hit.entry), "score": hit.score} for hit in recalled.ranking.hits],
         "omitted": [{"reason": reason, "count": count} for reason, count in recalled.ranking.omitted.items()],
@@ -22,6 +27,16 @@ def recall_entries(request: Request, body: Search) -> dict[str, Any]:
         "search": "keyword" if recalled.keyword_only else "hybrid",
         "notice": recalled.keyword_only,
     }
+
+
+class ToScreen(Input):
+    text: str = Field(max_length=200_000)
+
+
+@router.post("/screen", response=shapes.Findings)
+def screen(request: Request, body: ToScreen) -> dict[str, Any]:
+    """Where the text holds secrets, financial and government ids, emails or phone numbers. It stores nothing."""
+    return {"findings": [asdict(finding) for finding in find(body.text)]}
 
 
 @router.get("/manifests/{id}", response=shapes.Manifest)

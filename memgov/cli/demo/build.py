@@ -8,16 +8,19 @@ from django.db import transaction
 from django.utils import timezone
 from ruamel.yaml import YAML
 
+from corrections.actions.approve import approve_card
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
-from corrections.actions.review import approve_card
+from corrections.actions.review import comment_on_card
 from corrections.actions.write import write_entry
-from corrections.proposals import Evidence, Proposal
+from corrections.proposals import Evidence, Proposal, Remark
 from memgov.cli.output import say
 from memgov.console.links import link_url
 from memgov.core import jobs
 from memgov.core.inputs import parse
 from memgov.core.tenant import in_tenant
+from memgov.gateway.ranking import Search
+from memgov.gateway.recall import recall
 from memgov.gateway.visibility import access_scope
 from memgov.interchange.fleet.apply import apply_fleet
 from memgov.interchange.fleet.file import read_fleet
@@ -57,9 +60,14 @@ def _actor(handle: str, user: str | None = None) -> Actor:
 def _play(story: dict[str, Any], tenant: Tenant) -> None:
     for told in story["cards"]:
         proposer = _actor(told["by"], told.get("for"))
-        card = propose_card(_proposal(told, proposer), actor=proposer)
+        proposal = _proposal(told, proposer)
+        for _ in range(told.get("times", 1)):
+            card = propose_card(proposal, actor=proposer).card
+        for author, text in told.get("comments", {}).items():
+            comment_on_card(card.id, Remark(text=text), actor=_actor(author))
         for approver in told.get("approvers", []):
-            approve_card(card.id, revision=1, actor=_actor(approver))
+            compatible = [each["entry"] for each in card.current.comparison.related]
+            approve_card(card.id, revision=1, compatible=compatible, actor=_actor(approver))
         jobs.run_queued(tenant.id)
         if "publish" in told:
             publish_card(card.id, revision=1, actor=_actor(told["publish"]))
@@ -84,6 +92,8 @@ def _proposal(told: dict[str, Any], proposer: Actor) -> Proposal:
         }
         for kind, question, says, *never in told["cases"]
     ]
-    evidence = {"source": told["source"], "checked_at": timezone.now()} if "source" in told else {}
+    evidence: dict[str, Any] = {"source": told["source"], "checked_at": timezone.now()} if "source" in told else {}
+    if "asked" in told:
+        evidence["manifest"] = str(recall(Search(query=told["asked"], limit=3), actor=proposer).manifest.id)
     fields = {"scope": told["scope"], "correction": told["correction"], "changes": changes, "cases": cases}
     return parse(Proposal, fields | evidence)

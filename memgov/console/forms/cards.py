@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, time
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.http import QueryDict
@@ -78,7 +79,7 @@ def _rows(form: type[Form], most: int) -> Any:
 class CardForms:
     """Everything on the page that writes or edits a card. `revision` is what it starts from."""
 
-    def __init__(self, data: QueryDict | None, scope: Scope, revision: Revision) -> None:
+    def __init__(self, data: QueryDict | None, scope: Scope, revision: Revision, *, cases_only: bool = False) -> None:
         self.evidence = EvidenceForm(data, revision)
         golden = list(golden_set([scope]))
         self.evidence.fields["retire_cases"].choices = [  # type: ignore[attr-defined]
@@ -88,8 +89,8 @@ class CardForms:
         self.evidence.initial["retire_cases"] = [str(each) for each in revision.retire_cases]
         self.cases = _rows(CaseForm, MAX_CASES)(data, revision.cases, "cases")
 
-        self.changes, self.texts = None, {}
-        if len(revision.changes) <= MAX_ROWS:
+        self.changes, self.texts, self._scope, self._revision = None, {}, scope, revision
+        if len(revision.changes) <= MAX_ROWS and not cases_only:
             named = scope.entries.filter(id__in=[each["entry"] for each in revision.changes if "entry" in each])
             recent = scope.entries.filter(retired=False).order_by("-updated_at", "created_at")[:MAX_CHOICES]
             entries = {str(entry.id): entry for entry in (*named, *recent)}
@@ -105,6 +106,12 @@ class CardForms:
         fields["retire_cases"] = self.evidence.cleaned_data["retire_cases"]
         if self.changes is not None:
             fields["changes"] = [change for form in self.changes if (change := form.change())]
+        elif self._revision.changes:  # too many to show: they stay as they are, on the entries' present versions
+            now = dict(self._scope.entries.filter(id__in=self._revision.entries).values_list("id", "version"))
+            fields["changes"] = [
+                each | {"version": now[UUID(each["entry"])]} if "entry" in each else each
+                for each in self._revision.changes
+            ]
         return fields
 
 
@@ -130,8 +137,3 @@ class CompletionForms:
             "revision": self.evidence.cleaned_data["revision"],
             "cases": [*map(draft_of, self.card.current.cases), *added],
         }
-
-
-class ButtonForm(Form):
-    revision = forms.IntegerField(min_value=0, required=False)
-    reason = Prose()

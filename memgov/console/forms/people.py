@@ -7,7 +7,7 @@ from django import forms
 
 from memgov.console.forms.base import Form
 from memgov.store.models import Requirement
-from memgov.tenancy.models import PUBLISHER, Principal, Role
+from memgov.tenancy.models import PUBLISHER, Contacts, Principal, Role
 
 Kind = Principal.Kind
 HANDLE_HELP = "Lower-case letters, digits, hyphens, underscores and dots. It cannot be changed later."
@@ -15,6 +15,13 @@ ROLES = [
     (Role.ADMIN, "Admin: manages people and scopes, and cannot read anyone's own memory"),
     (Role.COMPLIANCE, "Compliance: can read people's own memory, which is audited"),
     (Role.AUDITOR, "Auditor: reads the audit log and all receipts"),
+]
+
+
+RUNNERS = [
+    ("retrieval", "Checks the entries that the agent would get"),
+    ("http", "Asks my agent, over HTTP"),
+    ("model", "Asks a chat model, given those entries"),
 ]
 
 
@@ -95,5 +102,18 @@ class ScopeForm(Form):
             ),
             "rollback_owner": forms.ChoiceField(choices=[("", "Choose a person or team"), *people]),
             "review_days": forms.IntegerField(label="Days until an entry's review", min_value=1, max_value=3650),
+            "contacts": forms.ChoiceField(
+                label="Emails and phone numbers",
+                choices=[("", "As the tenant's fleet file says (by default, refuse)"), *Contacts.choices],
+                required=False,
+            ),
+            "runner": forms.ChoiceField(label="The deciding replay", choices=RUNNERS),
+            "url": forms.CharField(label="Address of the agent or model", required=False),
+            "model": forms.CharField(label="Name of the model", required=False),
+            "timeout": forms.FloatField(label="Seconds to wait for an answer"),
+            "concurrency": forms.IntegerField(label="Questions asked at once"),
+            "repeats": forms.IntegerField(
+                label="Times to ask each question", help_text="A case passes if most answers do."
+            ),
             "main_only": forms.BooleanField(label="Hide it from scheduled and subagent tokens", required=False),
         }

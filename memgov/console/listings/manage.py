@@ -16,6 +16,11 @@ from memgov.tenancy.models import Principal
 JOB_NAMES = {
     "cards.preview": "Preview a card's replay",
     "cards.decide": "Replay and publish a card",
+    "cards.compare": "Compare a card with the entries",
+    "golden.run": "Run a golden set",
+    "email.urgent": "Send an email",
+    "email.digest": "Send a daily digest",
+    "webhooks.deliver": "Call a webhook",
     "cards.recheck": "Count approvals again",
 }
 

@@ -12,7 +12,7 @@ from corrections.queries import visible_cards, visible_receipts
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.templatetags.console import state_badge, when
-from memgov.console.wording import headline, headline_of, short
+from memgov.console.wording import badge, headline, headline_of, short
 from memgov.store.models import Entry
 from memgov.store.models.entry import unexpired
 from memgov.store.queries import readable_scopes
@@ -46,16 +46,22 @@ class StatusFilter(admin.SimpleListFilter):
     parameter_name = "status"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("retired", "Retired"), ("expired", "Expired")]
+        return [("retired", "Retired"), ("expired", "Expired"), ("quarantined", "Quarantined")]
 
     def choices(self, changelist: Any) -> Iterator[Any]:
         default, *others = super().choices(changelist)
-        yield from ({**default, "display": "Live"}, *others)
+        yield from ({**default, "display": "Current"}, *others)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Entry]) -> QuerySet[Entry]:
+        if self.value() == "quarantined":
+            return queryset.filter(quarantined_at__isnull=False)
         if self.value() == "retired":
             return queryset.filter(retired=True)
         return queryset.filter(~unexpired() if self.value() == "expired" else unexpired(), retired=False)
+
+
+def _kind(entry: Entry) -> str:
+    return badge("quarantined", "Quarantined") if entry.quarantined_at else entry.get_kind_display()
 
 
 class Entries(Listing):
@@ -68,7 +74,7 @@ class Entries(Listing):
     list_display = [
         column("Entry", lambda entry: link("entry", entry.id, short(entry.text, 160))),
         column("Scope", lambda entry: entry.scope),
-        column("Kind", lambda entry: entry.get_kind_display(), "kind"),
+        column("Kind", _kind, "kind"),
         column("Version", lambda entry: entry.version, "version"),
         column("Updated", lambda entry: when(entry.updated_at), "updated_at"),
     ]

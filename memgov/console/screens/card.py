@@ -1,52 +1,55 @@
-"""The card page and its buttons."""
+"""The card page, and the two forms on it that take prose."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from corrections.actions import review
-from corrections.actions.publish import publish_card
-from corrections.actions.revise import reopen_card, revise_card
-from corrections.actions.rollback import roll_back_card
+from corrections import related
+from corrections.actions.review import comment_on_card
+from corrections.actions.revise import revise_card
 from corrections.models import Card, State
-from corrections.proposals import CardEdit, Reason
-from corrections.queries import access_card, waiting_for
+from corrections.proposals import CardEdit, Remark
+from corrections.queries import access_card, cards
+from corrections.queue import Queue
+from memgov.console.card_markdown import as_markdown
 from memgov.console.card_page import CardPage, stamp_of
-from memgov.console.forms.cards import ButtonForm, CompletionForms
+from memgov.console.forms.base import Form, Prose
+from memgov.console.forms.cards import CompletionForms
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page
-from memgov.core.errors import Invalid
 from memgov.core.inputs import parse
+from memgov.notify.inbox import seen
 
-_AT_REVISION: dict[str, Callable[..., Card]] = {
-    "approve": review.approve_card,
-    "publish": publish_card,
-    "replay": review.replay_card,
-    "reopen": reopen_card,
-}
-_WITH_REASON: dict[str, Callable[..., Card]] = {
-    "reject": review.reject_card,
-    "withdraw": review.withdraw_card,
-    "rollback": roll_back_card,
-}
-BUTTONS = (*_AT_REVISION, *_WITH_REASON)
+MAX_BESIDE = 10
 
 
-def _context(request: Request, card: Card, completion: CompletionForms | None = None) -> dict[str, Any]:
-    view = CardPage(card, request.actor, request.GET.get("page"))
-    if completion is None and card.state == State.INCOMPLETE and view.buttons["revise"].offered:
-        completion = CompletionForms(None, card)
-    following = waiting_for(request.actor).exclude(id=card.id).order_by("created_at").first()
-    return {"card": card, "view": view, "completion": completion, "following": following}
+class CommentForm(Form):
+    text = Prose(label="Add a comment", required=True)
+
+
+def _context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
+    view, queue = CardPage(related.refreshed(card), request.actor, request.GET.get("page")), Queue(request.actor)
+    can_complete = card.state == State.INCOMPLETE and not card.sent_back and view.buttons["revise"].offered
+    others = queue.after(card.id)
+    return {
+        "card": card,
+        "view": view,
+        "completion": CompletionForms(None, card) if can_complete else None,
+        "comment_form": CommentForm(),
+        "following": others[0] if others else None,
+        "left": len(others),
+        "beside": cards().filter(id__in=queue.beside(card.id)[:MAX_BESIDE]).order_by("created_at"),
+        **bound,
+    }
 
 
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
-    return page(request, "card", "Card", **_context(request, access_card(id, actor=request.actor)))
+    card = access_card(id, actor=request.actor)
+    seen(card.path, actor=request.actor)
+    return page(request, "card", "Card", **_context(request, card))
 
 
 @require_GET
@@ -60,32 +63,28 @@ def progress(request: Request, id: UUID) -> HttpResponse:
     return page(request, "card/body", "", is_fragment=True, **_context(request, card))
 
 
+@require_GET
+def markdown(request: Request, id: UUID) -> HttpResponse:
+    card = related.refreshed(access_card(id, actor=request.actor))
+    return HttpResponse(as_markdown(CardPage(card, request.actor)), content_type="text/plain; charset=utf-8")
+
+
 @require_POST
 def complete(request: Request, id: UUID) -> HttpResponse:
     card = access_card(id, actor=request.actor)
-    forms = CompletionForms(request.POST, card)
-    if forms.is_valid():
-        with attempt(request, forms.evidence):
-            revise_card(id, parse(CardEdit, forms.fields()), actor=request.actor)
+    completion = CompletionForms(request.POST, card)
+    if completion.is_valid():
+        with attempt(request, completion.evidence):
+            revise_card(id, parse(CardEdit, completion.fields()), actor=request.actor)
             return go("card", id)
-    return page(request, "card", "Card", **_context(request, card, forms))
+    return page(request, "card", "Card", **_context(request, card, completion=completion))
 
 
-def button(verb: str) -> Callable[[Request, UUID], HttpResponse]:
-    @require_POST
-    def press(request: Request, id: UUID) -> HttpResponse:
-        access_card(id, actor=request.actor)
-        with attempt(request):
-            form = ButtonForm(request.POST)
-            if not form.is_valid():
-                raise Invalid.fields([(name, " ".join(map(str, errors))) for name, errors in form.errors.items()])
-            if verb in _WITH_REASON:
-                why = parse(Reason, {"reason": form.cleaned_data["reason"]})
-                card = _WITH_REASON[verb](id, why, actor=request.actor)
-            else:
-                card = _AT_REVISION[verb](id, revision=form.cleaned_data["revision"] or 0, actor=request.actor)
-            if verb == "publish" and card.state != State.PUBLISHED:
-                messages.warning(request, "Its replay or approvals no longer hold, so it has gone back a step.")
-        return go("card", id)
-
-    return press
+@require_POST
+def comment(request: Request, id: UUID) -> HttpResponse:
+    card, form = access_card(id, actor=request.actor), CommentForm(request.POST)
+    if form.is_valid():
+        with attempt(request, form):
+            comment_on_card(id, parse(Remark, form.cleaned_data), actor=request.actor)
+            return go("card", id)
+    return page(request, "card", "Card", **_context(request, card, comment_form=form))

@@ -2,17 +2,19 @@
 
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpResponse
 
 from corrections.actions.propose import propose_card
 from corrections.actions.revise import revise_card
+from corrections.golden import draft_case
 from corrections.models import Revision
 from corrections.proposals import CardEdit, Proposal
 from corrections.queries import access_card
 from corrections.standing import Standing
 from memgov.console.forms.cards import CardForms
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, page
+from memgov.console.pages import Request, attempt, go_to_card, page
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.models import Level
@@ -30,11 +32,18 @@ def write(request: Request) -> HttpResponse:
         scopes = readable_scopes(actor).exclude(level=Level.USER).order_by("-level", "name")
         return page(request, "choose_scope", "Write a card", scopes=scopes, own=f"user/{actor.principal.handle}")
 
-    forms = CardForms(request.POST or None, scope, Revision(number=0, changes=changes, cases=[]))
+    # The golden-set page starts a card from the cases to retire, or from an entry that no case covers.
+    cover = access_entry(request.GET["cover"], actor=actor) if "cover" in request.GET else None
+    cases = [draft] if cover and (draft := draft_case(cover)) else []
+    blank = Revision(number=0, changes=changes, cases=cases, retire_cases=request.GET.getlist("retire"))
+    forms = CardForms(request.POST or None, scope, blank, cases_only="cases" in request.GET)
     if forms.is_valid():
         with attempt(request, forms.evidence):
-            card = propose_card(parse(Proposal, {"scope": scope.address, **forms.fields()}), actor=actor)
-            return go("card", card.id)
+            proposed = propose_card(parse(Proposal, {"scope": scope.address, **forms.fields()}), actor=actor)
+            if proposed.is_repeat:
+                state = proposed.card.get_state_display().lower()
+                messages.warning(request, f"That repeats an earlier card ({state}), so it was counted there.")
+            return go_to_card(request, proposed.card)
     return page(request, "card_editor", f"Write a card for {scope}", forms=forms, scope=scope)
 
 

@@ -4,19 +4,27 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_POST
 
+from corrections.actions.entries import may_quarantine, restore_version, set_quarantine
+from corrections.proposals import Evidence, Reason
 from corrections.queries import visible_cards
+from memgov.console.card_page import Button
 from memgov.console.diffs import diff, live_content
 from memgov.console.forms.base import Form
-from memgov.console.pages import Request, attempt, page
+from memgov.console.links import go
+from memgov.console.pages import Request, attempt, go_to_card, number, page, posted
 from memgov.core.inputs import parse
 from memgov.gateway.ranking import Search
+from memgov.gateway.readers import may_trace
 from memgov.gateway.recall import recall_as
 from memgov.gateway.visibility import access_entry
-from memgov.store.queries import versions_at
+from memgov.notify.inbox import seen
+from memgov.store.models import Entry
+from memgov.store.queries import readable_scopes, versions_at
 from memgov.tenancy.models import Principal
 
 VERSIONS_PER_PAGE = 25
@@ -33,7 +41,40 @@ def versions(request: Request, id: UUID) -> HttpResponse:
         (row, diff(live_content(earlier.get((str(id), row.version - 1))), live_content(row)), row.card_id in cards)
         for row in shown
     ]
-    return page(request, "entry", "Entry", entry=entry, rows=rows, versions=shown)
+    seen(request.path, actor=request.actor)
+    may = {
+        "stop": Button(may_quarantine(entry.scope, actor=request.actor)),
+        "trace": may_trace(entry.scope, actor=request.actor),
+    }
+    return page(request, "entry", "Entry", entry=entry, rows=rows, versions=shown, may=may)
+
+
+def _switch(request: Request, entry_id: UUID, on: bool) -> HttpResponse:
+    with attempt(request):
+        set_quarantine(entry_id, on, parse(Reason, posted(request, "reason")), actor=request.actor)
+    entry = Entry.objects.filter(id=entry_id, scope__in=readable_scopes(request.actor)).first()
+    return go("entry", entry_id) if entry else go("index")
+
+
+@require_POST
+def quarantine(request: Request, id: UUID) -> HttpResponse:
+    return _switch(request, id, True)
+
+
+@require_POST
+def release(request: Request, id: UUID) -> HttpResponse:
+    return _switch(request, id, False)
+
+
+@require_POST
+def restore(request: Request, id: UUID) -> HttpResponse:
+    with attempt(request):
+        version, to = number(request, "version"), number(request, "to")
+        written = restore_version(id, version=version, to=to, evidence=Evidence(), actor=request.actor)
+        if written.card:
+            return go_to_card(request, written.card)
+        messages.success(request, written.notice or f"Version {to} is restored.")
+    return go("entry", id)
 
 
 class RecallForm(Form):

@@ -1,14 +1,21 @@
-from typing import Any
-from uuid import UUID
+"""Waiting for me."""
 
+from typing import Any
+
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
 from corrections import queries
+from corrections.actions.review import reject_card
+from corrections.proposals import Reason
+from corrections.queue import Queue
 from memgov.console.links import go
-from memgov.console.pages import Request, page
-from memgov.notify.actions import dismiss
+from memgov.console.pages import Request, attempt, page, posted
+from memgov.core.errors import Invalid
+from memgov.core.inputs import parse, parse_id
+from memgov.store.actions.scopes import lock_scopes
 from memgov.store.queries import scopes_approved_by
 
 PAGE = 100
@@ -16,19 +23,36 @@ ASIDE = 20
 
 
 def waiting(request: Request) -> HttpResponse:
-    actor = request.actor
-    mine, blocked = queries.waiting_for(actor), queries.blocked_for(actor)
-    proposed = queries.undecided_from(actor).exclude(id__in=mine.values("id")).exclude(id__in=blocked.values("id"))
+    actor, queue = request.actor, Queue(request.actor)
+    shown = Paginator(queue.ids, PAGE).get_page(request.GET.get("page"))
+    found = queries.cards().in_bulk(list(shown))
+    blocked = queries.blocked_for(actor)
+    proposed = queries.undecided_from(actor).exclude(id__in=queries.waiting_for(actor).values("id"))
     context: dict[str, Any] = {
-        "waiting": Paginator(mine.order_by("created_at"), PAGE).get_page(request.GET.get("page")),
+        "page": shown,
+        "groups": [cards for group in queue.groups if (cards := [found[each] for each in group if each in found])],
         "blocked": Paginator(blocked.order_by("-updated_at"), ASIDE).page(1),
-        "proposed": Paginator(proposed.order_by("-created_at"), ASIDE).page(1),
+        "proposed": Paginator(proposed.exclude(id__in=blocked.values("id")).order_by("-created_at"), ASIDE).page(1),
+        "approves": set(scopes_approved_by(actor).values_list("id", flat=True)),
         "is_approver": scopes_approved_by(actor).filter(holder=None).exists(),
     }
     return page(request, "waiting", "Waiting for me", **context)
 
 
 @require_POST
-def dismiss_notice(request: Request, id: UUID) -> HttpResponse:
-    dismiss(id, actor=request.actor)
+def reject_many(request: Request) -> HttpResponse:
+    """Each card stands alone: one that somebody has just decided does not stop the rest."""
+    rejected = 0
+    with attempt(request):
+        ids = list(dict.fromkeys(parse_id(each, "card") for each in request.POST.getlist("card")))
+        if not 1 <= len(ids) <= PAGE + ASIDE:
+            raise Invalid("invalid", "Tick the cards to reject, up to a page of them.")
+        why = parse(Reason, posted(request, "reason"))
+        lock_scopes(queries.visible_cards(request.actor).filter(id__in=ids).values_list("scope", flat=True))
+        for card_id in ids:
+            with attempt(request):
+                reject_card(card_id, why, actor=request.actor)
+                rejected += 1
+    if rejected:
+        messages.success(request, f"Rejected {rejected} {'card' if rejected == 1 else 'cards'}.")
     return go("index")

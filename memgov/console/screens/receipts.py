@@ -10,6 +10,7 @@ from memgov.console.card_page import CHANGES_PER_PAGE, rollback_button
 from memgov.console.diffs import diff, live_content
 from memgov.console.pages import Request, page
 from memgov.core.errors import NotFound
+from memgov.gateway.readers import may_trace
 from memgov.store.queries import versions_at
 from memgov.tenancy.models import Principal
 
@@ -36,6 +37,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
         card=card,
         sees_card=visible_cards(actor).filter(id=card.id).exists(),
         readable=readable,
+        may_trace=may_trace(receipt.scope, actor=actor),
         approvers=Principal.objects.filter(handle__in=receipt.approvers).order_by("handle"),
         versions=versions,
         diffs=diffs,

@@ -10,9 +10,10 @@ from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse
+from memgov.core.outbound import signing_secret
 from memgov.store.models import Scope
 from memgov.store.models.scope import GOVERNED
-from memgov.store.policy import ScopeSpec, policy_of
+from memgov.store.policy import RunnerSpec, ScopeSpec, policy_of, runner_of
 from memgov.store.queries import quorum_warning
 from memgov.tenancy.models import PUBLISHER
 
@@ -30,13 +31,16 @@ def edit(request: Request, id: UUID) -> HttpResponse:
     scope = Scope.objects.filter(id=id, holder=None).first()
     if scope is None:
         raise NotFound("scope")
-    return _edit(request, scope.level, {**policy_of(scope), "name": scope.name}, scope.address)
+    secret = signing_secret(scope.id) if runner_of(scope).runner == "http" else None
+    return _edit(request, scope.level, {**policy_of(scope), "name": scope.name}, scope.address, secret)
 
 
-def _edit(request: Request, level: str, initial: dict[str, Any], title: str) -> HttpResponse:
+def _edit(request: Request, level: str, initial: dict[str, Any], title: str, secret: str | None = None) -> HttpResponse:
+    initial |= RunnerSpec.model_construct(**initial["replay"]).model_dump()
     form, is_new = ScopeForm(request.POST or None, initial=initial), "name" not in initial
     if form.is_valid():
-        fields = dict(form.cleaned_data)
+        fields = {**form.cleaned_data, "contacts": form.cleaned_data["contacts"] or None}
+        fields["replay"] = {name: value for name in RunnerSpec.model_fields if (value := fields.pop(name)) != ""}
         with attempt(request, form):
             spec = parse(ScopeSpec, {"address": f"{level}/{fields.pop('name')}", **fields})
             saved = save_scope(spec, actor=request.actor, must_be_new=is_new)
@@ -48,4 +52,4 @@ def _edit(request: Request, level: str, initial: dict[str, Any], title: str) -> 
     lead = (
         "" if is_new else "If a fleet file lists this scope, change it there too: applying the file undoes edits here."
     )
-    return page(request, "form", title, form=form, lead=lead, submit="Save")
+    return page(request, "form", title, form=form, lead=lead, secret=secret, submit="Save")

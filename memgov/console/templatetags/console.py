@@ -6,25 +6,31 @@ from django.utils import formats, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from corrections.models import Card
+from corrections.models import Card, State
+from corrections.standing import needs
 from memgov.console import wording
-from memgov.store.models import Requirement
 
 register = template.Library()
 register.filter("with_links", wording.with_links)
 register.filter("headline", wording.headline)
 register.filter("demand", wording.demand)
+register.filter("needs", needs)
 register.simple_tag(wording.badge, name="badge")
 
 
 @register.filter
 def state_badge(card: Card) -> SafeString:
-    return wording.badge(card.state, card.get_state_display())
+    is_sent_back = card.sent_back and card.state == State.INCOMPLETE
+    return wording.badge(card.state, "Sent back" if is_sent_back else card.get_state_display())
 
 
 @register.filter
-def needs(names: list[str]) -> str:
-    return ", ".join(str(Requirement(name).label) for name in names)
+def conflicts(card: Card) -> int:
+    """In its own scope, as of its last comparison."""
+    found = card.current.comparison.related
+    return len(
+        {each["entry"] for each in found if each["relation"] == "conflict" and each["scope"] == str(card.scope_id)}
+    )
 
 
 @register.filter

@@ -29,6 +29,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Daily",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("tenant_id", models.BigIntegerField(db_default=memgov.core.models.CurrentTenant(), editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("name", models.CharField(max_length=60)),
+                ("day", models.DateField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("tenant_id", "name"), name="one_daily_per_name")],
+            },
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -56,6 +69,7 @@ class Migration(migrations.Migration):
                     "due_at",
                     models.DateTimeField(help_text="When the sweeper sends a queued job again, or a lease runs out."),
                 ),
+                ("not_before", models.DateTimeField(help_text="Set while it waits to be tried again.", null=True)),
                 ("error", models.CharField(blank=True, max_length=200)),
             ],
             options={
@@ -69,5 +83,5 @@ class Migration(migrations.Migration):
         ),
         # Counters need not survive a crash, and every API request writes one.
         migrations.RunSQL("ALTER TABLE core_counter SET UNLOGGED"),
-        Isolate("Job"),
+        Isolate("Daily", "Job"),
     ]

@@ -50,7 +50,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "abstract": False,
+                "indexes": [models.Index(fields=["tenant_id", "created_at"], name="manifest_in_order")],
             },
         ),
         Isolate("Manifest"),

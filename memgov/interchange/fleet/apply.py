@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from corrections.actions.scopes import save_scope, set_scope_active
+from corrections.actions.scopes import save_scope, set_scope_active, set_tenant_contacts
 from memgov.core.errors import Refusal
 from memgov.core.inputs import Location
 from memgov.core.tenant import in_tenant
-from memgov.interchange.fleet.file import Board, Fleet, FleetScope
+from memgov.interchange.fleet.file import Board, Fleet
 from memgov.store.models import Scope
 from memgov.store.queries import quorum_warning
 from memgov.tenancy.actions.principals import Saved, save_agent, save_person, save_team, set_active
@@ -36,6 +36,8 @@ def apply_fleet(fleet: Fleet, *, prune: bool = False, dry_run: bool = False) -> 
         report.changes.append(f"+ tenant {tenant}")
     with in_tenant(tenant.id):
         actor = Actor.process()
+        if set_tenant_contacts(fleet.outline.contacts, actor=actor):
+            report.changes.append(f"~ tenant {tenant}: contacts")
         _apply_principals(fleet, report, actor)
         _apply_scopes(fleet, report, actor)
         if prune:
@@ -129,18 +131,11 @@ def _warnings() -> Iterator[str]:
 
 def _not_yet_active(fleet: Fleet) -> Iterator[str]:
     outline = fleet.outline
-    if outline.contacts:
-        yield "contacts: text is not screened for emails or phone numbers."
     if outline.purposes:
         yield "purposes: entries about a subject are refused."
     for agent in outline.agents:
         if ANYONE in agent.acts_for:
             yield f'acts_for "*" of {agent.handle}: it acts only for the people that it names.'
     for scope in fleet.scopes:
-        if not isinstance(scope, FleetScope):
+        if isinstance(scope, Board):
             yield f"{scope.address}: boards are not made."
-            continue
-        if scope.contacts:
-            yield f"contacts of {scope.address}: text is not screened for emails or phone numbers."
-        if scope.replay and scope.replay.runner != "retrieval":
-            yield f"replay of {scope.address}: it uses the retrieval runner, not {scope.replay.runner}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, ValidationError, model_validator
 from ruamel.yaml import YAML
@@ -12,24 +12,14 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import Input, Location, explain, path, unstorable
 from memgov.store.policy import ScopeSpec
+from memgov.tenancy.models import Contacts
 from memgov.tenancy.specs import AgentSpec, Handle, HandleOrAnyone, PersonSpec, TeamSpec
 
 MAX_BYTES = 2 * 1024 * 1024
-Contacts = Literal["refuse", "redact", "allow"]
 
 
 class FleetAgent(AgentSpec):
     acts_for: list[HandleOrAnyone] = []
-
-
-class ReplaySetting(Input):
-    runner: Literal["retrieval", "http", "model"]
-    url: str | None = None
-
-
-class FleetScope(ScopeSpec):
-    contacts: Contacts | None = None
-    replay: ReplaySetting | None = None
 
 
 class Board(Input):
@@ -41,7 +31,7 @@ class Outline(Input):
     """Scopes are read apart from the rest, because a board's settings differ from a governed scope's."""
 
     tenant: Handle
-    contacts: Contacts | None = None
+    contacts: Contacts = Contacts.REFUSE
     people: list[PersonSpec] = []
     teams: list[TeamSpec] = []
     purposes: list[Handle] = []
@@ -60,7 +50,7 @@ class Outline(Input):
 @dataclass(frozen=True)
 class Fleet:
     outline: Outline
-    scopes: list[FleetScope | Board]
+    scopes: list[ScopeSpec | Board]
     root: Node
 
     def fault(self, at: Location, message: str) -> Invalid:
@@ -82,7 +72,7 @@ def read_fleet(source: bytes) -> Fleet:
     outline = checked(Outline, data, ())
     listed = data.get("scopes") if isinstance(data, dict) else None
     scopes = [
-        checked(Board if _is_board(scope) else FleetScope, scope, ("scopes", number))
+        checked(Board if _is_board(scope) else ScopeSpec, scope, ("scopes", number))
         for number, scope in enumerate(listed if isinstance(listed, list) else [])
     ]
     if not problems:
@@ -129,7 +119,7 @@ def _explain(error: Any) -> str:
     return explain(error)
 
 
-def _repeats(outline: Outline, scopes: Sequence[FleetScope | Board]) -> Iterator[tuple[Location, str]]:
+def _repeats(outline: Outline, scopes: Sequence[ScopeSpec | Board]) -> Iterator[tuple[Location, str]]:
     names: list[tuple[Location, str]] = [
         ((section, number, "handle"), spec.handle)
         for section in ("people", "teams", "agents")

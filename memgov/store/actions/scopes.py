@@ -48,7 +48,7 @@ def store_policy(scope: Scope, policy: Policy) -> None:
         Grant.Right.APPROVE: named(policy["approvers"], kinds=people, field="approvers"),
         Grant.Right.READ: named(policy["readers"], kinds=[*people, Kind.AGENT], field="readers"),
     }
-    for name in ("quorum", "self_approval", "review_days", "require", "main_only"):
+    for name in ("quorum", "self_approval", "review_days", "require", "main_only", "contacts", "replay"):
         setattr(scope, name, policy[name])
     scope.save()
     scope.grants.all().delete()

@@ -56,6 +56,21 @@ class Migration(migrations.Migration):
                 ),
                 ("review_days", models.PositiveSmallIntegerField(default=90)),
                 ("main_only", models.BooleanField(default=False)),
+                (
+                    "contacts",
+                    models.CharField(
+                        blank=True,
+                        choices=[("refuse", "Refuse"), ("redact", "Redact"), ("allow", "Allow")],
+                        help_text="Blank follows the tenant.",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "replay",
+                    models.JSONField(
+                        default=dict, help_text="The runner's settings, where they differ from the defaults."
+                    ),
+                ),
                 ("is_active", models.BooleanField(default=True)),
                 ("head", models.PositiveBigIntegerField(default=0)),
                 (
@@ -259,6 +274,8 @@ class Migration(migrations.Migration):
                         help_text="New with each version; opens its commitment in the audit log.", max_length=32
                     ),
                 ),
+                ("quarantined_at", models.DateTimeField(null=True)),
+                ("quarantine_reason", models.TextField(blank=True, help_text="For the last quarantine or release.")),
                 (
                     "live_key",
                     models.GeneratedField(
@@ -346,6 +363,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="entry",
             index=models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
+        ),
+        migrations.AddIndex(
+            model_name="entry",
+            index=models.Index(
+                condition=models.Q(("quarantined_at__isnull", False)), fields=["tenant_id"], name="entry_quarantined"
+            ),
         ),
         migrations.AddConstraint(
             model_name="entry",

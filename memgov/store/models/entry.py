@@ -24,7 +24,7 @@ def unexpired() -> Q:
 
 class EntryQuerySet(models.QuerySet["Entry"]):
     def live(self) -> "EntryQuerySet":
-        return self.filter(unexpired(), retired=False)
+        return self.filter(unexpired(), retired=False, quarantined_at=None)
 
 
 class Entry(TenantModel):
@@ -51,6 +51,10 @@ class Entry(TenantModel):
     review_at = models.DateTimeField()
     salt = models.CharField(max_length=32, help_text="New with each version; opens its commitment in the audit log.")
 
+    # Not versioned: a quarantine covers every version until it is released.
+    quarantined_at = models.DateTimeField(null=True)
+    quarantine_reason = models.TextField(blank=True, help_text="For the last quarantine or release.")
+
     live_key = models.GeneratedField(
         expression=Case(When(retired=False, then=F("key"))),
         output_field=models.CharField(max_length=200, null=True),
@@ -59,14 +63,17 @@ class Entry(TenantModel):
 
     objects = EntryQuerySet.as_manager()
     history = Versions(
-        excluded_fields=["live_key"],
+        excluded_fields=["live_key", "quarantined_at", "quarantine_reason"],
         history_id_field=models.BigAutoField(),
         no_db_index=["id", "writer"],
     )
 
     class Meta:
         verbose_name_plural = "entries"
-        indexes = [models.Index(fields=["scope", "created_at", "id"], name="entry_in_order")]
+        indexes = [
+            models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
+            models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
+        ]
         constraints = [
             # Deferred, so that one card can hand a key from one entry to another.
             models.UniqueConstraint(

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from memgov.core.models import TenantModel
-from memgov.tenancy.models import Principal
+from memgov.tenancy.models import Contacts, Principal
 
 DEFAULT_REVIEW_DAYS = 90
 
@@ -43,6 +43,8 @@ class Scope(TenantModel):
     require = ArrayField(models.CharField(max_length=20, choices=Requirement), default=list)
     review_days = models.PositiveSmallIntegerField(default=DEFAULT_REVIEW_DAYS)
     main_only = models.BooleanField(default=False)
+    contacts = models.CharField(max_length=10, choices=Contacts, blank=True, help_text="Blank follows the tenant.")
+    replay = models.JSONField(default=dict, help_text="The runner's settings, where they differ from the defaults.")
     is_active = models.BooleanField(default=True)
     head = models.PositiveBigIntegerField(default=0)
     stamp = models.UUIDField(

@@ -18,6 +18,6 @@ def ensure_tenant(name: str) -> tuple[Tenant, bool]:
     return tenant, created
 
 
-def lock_tenant() -> None:
+def lock_tenant() -> Tenant:
     """Changes to people and policies take turns. Take it before any scope's lock."""
-    Tenant.objects.select_for_update(no_key=True).get(id=current_tenant_id())
+    return Tenant.objects.select_for_update(no_key=True).get(id=current_tenant_id())

@@ -21,6 +21,14 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=64, unique=True)),
+                (
+                    "contacts",
+                    models.CharField(
+                        choices=[("refuse", "Refuse"), ("redact", "Redact"), ("allow", "Allow")],
+                        default="refuse",
+                        max_length=10,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(

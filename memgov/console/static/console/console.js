@@ -42,7 +42,18 @@ document.addEventListener("change", ({ target }) => {
   if (row && target.closest("[data-field=entry]")) startFromEntryText(row, target.value);
 });
 
-document.addEventListener("click", ({ target }) => {
+async function copyPage(link) {
+  await navigator.clipboard.writeText(await (await fetch(link.href)).text());
+  link.textContent = "Copied as Markdown";
+}
+
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  // With no clipboard, the link opens the text instead.
+  if (target.matches("[data-copy-page]") && navigator.clipboard) {
+    event.preventDefault();
+    copyPage(target).catch(() => location.assign(target.href));
+  }
   if (target.matches("[data-add-row]")) addRow(target.closest("[data-rows]"));
   if (target.matches("[data-copy]")) copy(target);
 });
@@ -53,6 +64,6 @@ document.addEventListener("htmx:responseError", ({ detail }) => detail.xhr.statu
 // A toggle event does not bubble, so it is caught on the way down.
 document.addEventListener(
   "toggle",
-  ({ target }) => target.matches(".mg-reveal[open]") && target.querySelector("textarea")?.focus(),
+  ({ target }) => target.matches(".mg-reveal[open]") && target.querySelector("textarea, select")?.focus(),
   true,
 );

@@ -2,27 +2,22 @@
 
 from uuid import UUID
 
-from corrections import lifecycle
+from corrections import lifecycle, related
 from corrections.actions.publish import put_live
-from corrections.models import Card, Replay, State, Verdict
+from corrections.models import UNDECIDED, Card, Replay, State, Verdict
 from corrections.queries import cards
 from corrections.replay.run import heads_of, is_current, run_replay, scopes_replayed_for
+from corrections.revisions import approve_own_write
 from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.tenant import in_tenant
 from memgov.store.actions.scopes import lock_scope, lock_scopes
 from memgov.store.models import Scope
-from memgov.tenancy.actions.principals import RECHECK_CARDS
+from memgov.store.policy import RunnerSpec, runner_of
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 COULD_NOT_RUN = "The replay could not run. An admin can see its error under Jobs. Replay it again once that is mended."
-
-
-def register() -> None:
-    jobs.register(lifecycle.PREVIEW, jobs.Handler(preview, give_up=_preview_died))
-    jobs.register(lifecycle.DECIDE, jobs.Handler(decide, give_up=_decision_died))
-    jobs.register(RECHECK_CARDS, jobs.Handler(recheck))
 
 
 def _awaiting_preview(revision_id: UUID) -> Card | None:
@@ -43,7 +38,7 @@ def _replay(card: Card, *, deciding: bool) -> Replay | None:
 def preview(revision_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         seen = _awaiting_preview(revision_id)
-        replay = seen and _replay(seen, deciding=False)
+    replay = seen and _replay(seen, deciding=False)
     if seen and replay:
         with in_tenant(lease.job.tenant_id):
             _attach_preview(seen, replay, lease)
@@ -59,9 +54,9 @@ def _attach_preview(seen: Card, replay: Replay, lease: jobs.Lease) -> None:
 def decide(card_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         seen = _awaiting_decision(card_id)
-        if seen is None:
-            return
-        replay = _replay(seen, deciding=True)
+    if seen is None:
+        return
+    replay = _replay(seen, deciding=True)
     with in_tenant(lease.job.tenant_id):
         _conclude(seen, replay, lease)
 
@@ -105,6 +100,7 @@ def _error(card: Card, *, deciding: bool) -> Replay:
     return Replay(
         revision=card.current,
         scope=card.scope,
+        runner=(runner_of(card.scope) if deciding else RunnerSpec()).runner,
         deciding=deciding,
         verdict=Verdict.ERROR,
         summary=COULD_NOT_RUN,
@@ -112,12 +108,12 @@ def _error(card: Card, *, deciding: bool) -> Replay:
     )
 
 
-def _preview_died(revision_id: UUID, lease: jobs.Lease) -> None:
+def preview_died(revision_id: UUID, lease: jobs.Lease) -> None:
     if seen := _awaiting_preview(revision_id):
         _attach_preview(seen, _error(seen, deciding=False), lease)
 
 
-def _decision_died(card_id: UUID, lease: jobs.Lease) -> None:
+def decision_died(card_id: UUID, lease: jobs.Lease) -> None:
     if seen := _awaiting_decision(card_id):
         card, _ = lifecycle.lock_card(seen)
         lease.hold()
@@ -133,3 +129,28 @@ def recheck(_principal_id: UUID, lease: jobs.Lease) -> None:
     for scope_id in scope_ids:
         with in_tenant(lease.job.tenant_id):
             lifecycle.people_changed(lock_scope(scope_id), actor=Actor.process())
+
+
+def compare(revision_id: UUID, lease: jobs.Lease) -> None:
+    """Finds what a large card conflicts with, or one whose scope changed while it was being proposed."""
+    waiting = cards().filter(current=revision_id, state__in=UNDECIDED)
+    with in_tenant(lease.job.tenant_id):
+        seen = waiting.first()
+        if seen is None:
+            return
+        comparison = related.compare(seen.scope, seen.current.changes, seen.current.comparison)
+    with in_tenant(lease.job.tenant_id):
+        lock_scope(seen.scope_id)
+        lease.hold()
+        card = waiting.first()
+        if card is None or related.is_up_to_date(card):
+            return
+        card.current.comparison = comparison
+        comparison.complete = related.is_up_to_date(card)
+        comparison.save()
+        card.save()  # its page watches the card
+        if not comparison.complete:
+            jobs.enqueue(related.COMPARE, revision_id)
+        elif card.state in (State.INCOMPLETE, State.OPEN) and approve_own_write(card):
+            lifecycle.settle(card)
+            lifecycle.log("card.approved", card, actor=Actor(card.proposer), own_write=True)

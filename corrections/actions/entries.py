@@ -1,0 +1,68 @@
+"""After a bad rule: taking one entry out of service, and putting an earlier version of it back."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from corrections import lifecycle
+from corrections.actions.write import Written, write_entry
+from corrections.proposals import Evidence, Reason
+from memgov.core.errors import Forbidden, Invalid, NotFound
+from memgov.core.inputs import parse_id
+from memgov.gateway.visibility import access_entry
+from memgov.notify.inbox import tell
+from memgov.notify.webhooks import announce
+from memgov.store.actions.quarantine import mark_quarantine
+from memgov.store.actions.scopes import lock_scope
+from memgov.store.content import Replace, content_of
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Scope
+from memgov.store.queries import approving_people, scopes_rolled_back_by
+from memgov.store.screening import screened
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import behind
+
+
+def may_quarantine(scope: Scope, *, actor: Actor) -> bool:
+    return scopes_rolled_back_by(actor).filter(id=scope.id).exists()
+
+
+@transaction.atomic
+def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor) -> Entry:
+    """Needs no approval, and holds from the next read, for every version, until the entry is released."""
+    entries = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry"))
+    seen = entries.first()
+    if seen is None:
+        raise NotFound("entry")
+    scope = lock_scope(seen.scope_id)
+    if not may_quarantine(scope, actor=actor):
+        access_entry(entry_id, actor=actor)
+        raise Forbidden("not_rollback_owner", "The scope's rollback owner, its approvers and admins can do this.")
+    entry, reason = entries.get(), screened(why, scope).reason
+    if bool(entry.quarantined_at) == on:
+        return entry
+    mark_quarantine(scope, entry, on=on, reason=reason, actor=actor)
+    lifecycle.entries_changed(scope, [], actor=actor)
+
+    done = "quarantined" if on else "released"
+    people = {*approving_people(scope), *behind([scope.named_rollback_owner.id])} - {actor.principal}
+    message = f"{actor.principal.handle} {done} an entry in {scope}."
+    tell(people, message, topic=f"{done}:{entry.id}", path=f"/admin/entries/{entry.id}/", urgent=on)
+    announce(f"entry.{done}", entry=str(entry.id), scope=scope.address, version=entry.version)
+    return entry
+
+
+def restore_version(entry_id: str | UUID, *, version: int, to: int, evidence: Evidence, actor: Actor) -> Written:
+    """Writes an earlier version's content as the next one. In a workflow or shared scope that is a card."""
+    entry = access_entry(entry_id, actor=actor)
+    earlier = entry.history.filter(version=to).first()
+    if earlier is None or earlier.retired:
+        raise Invalid.field("to", "Must be a version of this entry at which it was live.")
+    content = content_of(earlier) | {"kind": Kind(earlier.kind)} | ({"revive": True} if entry.retired else {})
+    change = Replace.model_construct(action="replace", entry=str(entry.id), version=version, **content)
+    told: dict[str, Any] = {"source": earlier.source or None} | (
+        {"correction": f"Restores version {to}."} if entry.scope.is_governed else {}
+    )
+    given = {name: value for name, value in evidence.given().items() if value}
+    return write_entry(entry.scope, change, Evidence.model_construct(**(told | given)), actor=actor)

@@ -1,0 +1,174 @@
+"""Finds the entries that a card conflicts with or duplicates, in its scope and in wider ones that its readers read.
+
+Comparing embeds text, so it is done before any lock is taken.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, TypedDict
+from uuid import UUID
+
+import numpy as np
+
+from corrections.comparison import relate
+from corrections.models import UNDECIDED, Card, Comparison, State
+from memgov.core import jobs
+from memgov.gateway.ranking import Question
+from memgov.gateway.shelves import Shelf, shelf_of
+from memgov.store import embedder
+from memgov.store.models import Entry, Scope
+from memgov.store.queries import readable_scopes, wider_scopes_read_with
+from memgov.store.vectors import vectors_for
+from memgov.tenancy.actor import Actor
+
+COMPARE = "cards.compare"
+AT_ONCE = 50  # a card with more changes is compared by a job
+NEAREST = 8
+SIMILAR_KEPT = 3  # for each change; conflicts and duplicates are all kept
+CLOCK_SKEW = timedelta(minutes=5)
+SAME_KEY = "It has the same key, and a key has one live entry."
+
+
+class Related(TypedDict):
+    entry: str
+    version: int
+    scope: str
+    change: int
+    relation: str
+    reason: str
+    strength: float
+
+
+def is_large(changes: Sequence[Any]) -> bool:
+    return len(changes) > AT_ONCE
+
+
+def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison | None = None) -> Comparison:
+    """Brings a comparison up to date, unsaved. Only entries written since it was last made are looked at again."""
+    comparison = comparison or Comparison()
+    model = embedder.current()
+    shelves = [shelf_of(each, model) for each in (scope, *wider_scopes_read_with(scope))]
+    touched = {change["entry"] for change in changes if "entry" in change}
+    live = {
+        (str(item.entry.id), item.entry.version)
+        for shelf in shelves
+        for item in shelf.items
+        if not item.entry.is_expired and str(item.entry.id) not in touched
+    }
+    found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] != SAME_KEY}
+    found = {pair: each for pair, each in found.items() if (each["entry"], each["version"]) in live}
+
+    texts = {number: change["text"] for number, change in enumerate(changes) if "text" in change}
+    unseen = [(shelf, _unseen(shelf, comparison, live)) for shelf in shelves]
+    if any(mask.any() for _, mask in unseen):
+        vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model else []
+        for position, (number, text) in enumerate(texts.items()):
+            question = Question(text, vectors[position] if vectors else None)
+            for shelf, mask in unseen:
+                found |= {(number, each["entry"]): each for each in _near(question, number, shelf, mask)}
+    found |= {(each["change"], each["entry"]): each for each in _same_key(scope, changes, touched)}
+
+    comparison.related = _trimmed(sorted(found.values(), key=lambda each: -each["strength"]))
+    comparison.seen = {str(shelf.scope.id): _mark(shelf) for shelf in shelves}
+    comparison.complete = True
+    rivals = (each for each in comparison.related if each["relation"] != "similar" and each["scope"] == str(scope.id))
+    comparison.about = next((UUID(each["entry"]) for each in rivals), None)
+    return comparison
+
+
+def _mark(shelf: Shelf) -> dict[str, Any]:
+    latest = max((item.entry.updated_at for item in shelf.items), default=None)
+    # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
+    return {"stamp": str(shelf.scope.stamp), "until": latest.isoformat() if latest and not shelf.quarantined else None}
+
+
+def _unseen(shelf: Shelf, comparison: Comparison, live: set[tuple[str, int]]) -> Any:
+    mark = comparison.seen.get(str(shelf.scope.id), {})
+    since = datetime.fromisoformat(mark["until"]) - CLOCK_SKEW if mark.get("until") else None
+    moved = mark.get("stamp") != str(shelf.scope.stamp)
+    entries = (item.entry for item in shelf.items)
+    return np.array(
+        [moved and (str(e.id), e.version) in live and (since is None or e.updated_at > since) for e in entries],
+        dtype=bool,
+    )
+
+
+def _near(question: Question, change: int, shelf: Shelf, mask: Any) -> Iterator[Related]:
+    if not mask.any():
+        return
+    vector = question.vector
+    scores = shelf.bm25(question.terms) if vector is None else shelf.cosines(vector)
+    nearest = [int(at) for at in np.argsort(np.where(mask, -scores, np.inf))[:NEAREST] if mask[at]]
+    entries = [shelf.items[at].entry for at in nearest]
+    cosines = None if vector is None else [float(scores[at]) for at in nearest]
+    relations = relate(
+        question.text, [each.text for each in entries], cosines, None if vector is None else shelf.embedder
+    )
+    for entry, relation in zip(entries, relations, strict=True):
+        if relation:
+            yield _related(entry, change, relation.kind, relation.reason, round(float(relation.strength), 4))
+
+
+def _same_key(scope: Scope, changes: list[dict[str, Any]], touched: set[str]) -> Iterator[Related]:
+    wanted = {change["key"]: number for number, change in enumerate(changes) if change.get("key") is not None}
+    for entry in scope.entries.filter(live_key__in=wanted):
+        if str(entry.id) not in touched and not entry.is_expired:
+            yield _related(entry, wanted[entry.key], "conflict", SAME_KEY, 2)
+
+
+def _related(entry: Entry, change: int, relation: str, reason: str, strength: float) -> Related:
+    return Related(
+        entry=str(entry.id),
+        version=entry.version,
+        scope=str(entry.scope_id),
+        change=change,
+        relation=relation,
+        reason=reason,
+        strength=strength,
+    )
+
+
+def _trimmed(strongest_first: list[Related]) -> list[Related]:
+    kept, similar = [], dict[int, int]()
+    for each in strongest_first:
+        similar[each["change"]] = similar.get(each["change"], 0) + (each["relation"] == "similar")
+        if each["relation"] != "similar" or similar[each["change"]] <= SIMILAR_KEPT:
+            kept.append(each)
+    return kept
+
+
+def is_up_to_date(card: Card) -> bool:
+    """With the card's own scope, which is the one whose conflicts block."""
+    comparison = card.current.comparison
+    return comparison.complete and comparison.seen[str(card.scope_id)]["stamp"] == str(card.scope.stamp)
+
+
+def refreshed(card: Card) -> Card:
+    """Catches a small, undecided card up with what has been published since it was compared. It saves nothing."""
+    if card.state in UNDECIDED and not is_large(card.current.changes):
+        compare(card.scope, card.current.changes, card.current.comparison)
+    return card
+
+
+def compare_large_cards_again(scope: Scope) -> None:
+    waiting = Card.objects.filter(scope=scope, state__in=[State.INCOMPLETE, State.OPEN])
+    large = waiting.filter(**{f"current__changes__{AT_ONCE}__isnull": False}, current__comparison__complete=True)
+    for revision_id in large.values_list("current", flat=True):
+        Comparison.objects.filter(revision=revision_id).update(complete=False)
+        jobs.enqueue(COMPARE, revision_id)
+
+
+def unresolved(card: Card) -> list[Related]:
+    """The conflicts in the card's own scope that no approver of this revision has marked compatible."""
+    waved = {tuple(pair) for approval in card.current.approvals.all() for pair in approval.compatible}
+    return [
+        each
+        for each in card.current.comparison.related
+        if each["relation"] == "conflict"
+        and each["scope"] == str(card.scope_id)
+        and (each["entry"], each["version"]) not in waved
+    ]
+
+
+def readable_scope_ids(actor: Actor) -> set[str]:
+    return {str(each) for each in readable_scopes(actor).values_list("id", flat=True)}

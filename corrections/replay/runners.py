@@ -1,0 +1,99 @@
+"""Who answers a case's question. Each runner raises CallFailed rather than guess."""
+
+import json
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+
+from corrections.replay.trials import Trial, joined
+from memgov.core import outbound
+from memgov.store.models import Entry, Scope
+from memgov.store.policy import RunnerSpec
+
+NOTES = {
+    "retrieval": "The agent was not asked: this checks the entries that it would be given.",
+    "http": "Your agent was asked each question.",
+    "model": "A chat model was asked, given the entries served. Your own agent was not.",
+}
+MODEL_BRIEF = "Answer the user's question from these memory entries alone. If they do not say, say so.\n\n"
+
+
+@dataclass(frozen=True)
+class Ask:
+    trial: Trial
+    phase: str  # before or after
+    entries: list[Entry]
+    scope: Scope  # whose policy chose the runner
+    card_id: UUID | None
+    scope_ids: tuple[UUID, ...]  # what it reads
+
+
+def answers_to(asks: Sequence[Ask], spec: RunnerSpec, token_for: Callable[[Ask], str]) -> list[list[str]]:
+    """For each ask, one answer for each repeat. It touches no database, and stops at the first failure."""
+    if spec.runner == "retrieval":
+        return [[joined(ask.entries)] for ask in asks]
+
+    def answer(ask: Ask) -> str:
+        return _ask_agent(ask, spec, token_for(ask)) if spec.runner == "http" else _ask_model(ask, spec)
+
+    pool = ThreadPoolExecutor(spec.concurrency)
+    try:
+        answers = list(pool.map(answer, [ask for ask in asks for _ in range(spec.repeats)]))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [answers[start : start + spec.repeats] for start in range(0, len(answers), spec.repeats)]
+
+
+def _ask_agent(ask: Ask, spec: RunnerSpec, token: str) -> str:
+    body = {
+        "question": ask.trial.question,
+        "context": joined(ask.entries),
+        "entries": [{"id": str(each.id), "version": each.version, "text": each.text} for each in ask.entries],
+        "phase": ask.phase,
+        "token": token,
+        "api": f"{settings.MEMGOV_URL}/api/v1",
+        "scope": ask.scope.address,
+        "card": ask.card_id and str(ask.card_id),
+        "case": ask.trial.case,
+    }
+    secret = outbound.signing_secret(ask.scope.id)
+    reply = outbound.post_signed(
+        spec.url or "", body, secret=secret, message_id=str(uuid.uuid4()), timeout=spec.timeout
+    )
+    return _text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
+
+
+def _ask_model(ask: Ask, spec: RunnerSpec) -> str:
+    url = _completions(spec.url or settings.MEMGOV_MODEL_URL)
+    # The key is the server's, and a tenant's admin chooses the URL, so it goes only where the server says.
+    is_ours = settings.MEMGOV_MODEL_API_KEY and url == _completions(settings.MEMGOV_MODEL_URL)
+    headers = {"Authorization": f"Bearer {settings.MEMGOV_MODEL_API_KEY}"} if is_ours else {}
+    messages = [
+        {"role": "system", "content": MODEL_BRIEF + "\n".join(f"- {each.text}" for each in ask.entries)},
+        {"role": "user", "content": ask.trial.question},
+    ]
+    reply = outbound.post(
+        url, json.dumps({"model": spec.model, "messages": messages}), headers=headers, timeout=spec.timeout
+    )
+    return _text_at(reply, ["choices", 0, "message", "content"], "The model's reply is not a chat completion.")
+
+
+def _completions(url: str) -> str:
+    return url if "/chat/completions" in url else f"{url.rstrip('/')}/chat/completions"
+
+
+def _text_at(reply: bytes, path: list[str | int], otherwise: str) -> str:
+    try:
+        value: Any = json.loads(reply)
+        for step in path:
+            value = value[step]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        value = None
+    if not isinstance(value, str):
+        raise outbound.CallFailed(otherwise)
+    return value.replace("\0", "").encode(errors="replace").decode()  # as PostgreSQL and RE2 can take it

@@ -1,0 +1,58 @@
+"""The short-lived, read-only tokens that let an agent under test fetch memory for itself."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.utils import timezone
+
+from corrections.models import ReplayToken, Revision
+from corrections.replay.runners import Ask
+from corrections.replay.trials import overlay_of
+from memgov.core.tenant import in_tenant
+from memgov.gateway.lens import Lens
+from memgov.store.models import Scope
+from memgov.store.policy import RunnerSpec
+from memgov.tenancy import credentials
+
+PREFIX = "rp"
+LONGEST_LIFE = timedelta(hours=6)
+
+
+@contextmanager
+def tokens_for(asks: Sequence[Ask], spec: RunnerSpec, revision: Revision | None) -> Iterator[Callable[[Ask], str]]:
+    """Committed before the agent is called, and deleted afterwards. The expiry covers a worker that is killed."""
+    views = {(ask.phase, ask.scope_ids) for ask in asks} if spec.runner == "http" else set()
+    if not views:
+        yield lambda ask: ""
+        return
+    slowest = timedelta(seconds=spec.timeout * math.ceil(len(asks) * spec.repeats / spec.concurrency) + 60)
+    tenant_id = asks[0].scope.tenant_id
+    with in_tenant(tenant_id):
+        ReplayToken.objects.filter(expires_at__lt=timezone.now()).delete()
+        secrets = {view: credentials.make(PREFIX) for view in views}
+        rows = ReplayToken.objects.bulk_create(
+            ReplayToken(
+                digest=credentials.digest(secret),
+                scopes=list(scope_ids),
+                revision=revision if phase == "after" else None,
+                expires_at=timezone.now() + min(slowest, LONGEST_LIFE),
+            )
+            for (phase, scope_ids), secret in secrets.items()
+        )
+    try:
+        yield lambda ask: secrets[ask.phase, ask.scope_ids]
+    finally:
+        with in_tenant(tenant_id):
+            ReplayToken.objects.filter(id__in=[row.id for row in rows]).delete()
+
+
+def find_replay_token(secret: str) -> ReplayToken | None:
+    tokens = ReplayToken.objects.select_related("revision__card__scope")
+    return tokens.filter(digest=credentials.digest(secret), expires_at__gt=timezone.now()).first()
+
+
+def lens_of(token: ReplayToken) -> Lens:
+    overlay = overlay_of(token.revision, token.revision.card.scope) if token.revision else None
+    return Lens(list(Scope.objects.filter(id__in=token.scopes, is_active=True).order_by("id")), overlay)

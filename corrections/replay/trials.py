@@ -1,0 +1,75 @@
+"""A case as it is put to a runner, and what the gateway serves for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID, uuid5
+
+from corrections.models import Case, Revision
+from corrections.replay.assertions import holds
+from corrections.replay.results import Origin
+from memgov.gateway.ranking import Question, Search, rank
+from memgov.gateway.shelves import Overlay, Shelf
+from memgov.store.models import Entry, Scope
+from memgov.store.plans import plan
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: str
+    kind: str
+    origin: Origin
+    scope_id: UUID
+    question: str
+    assertions: list[dict[str, Any]]
+    top: int
+
+    @classmethod
+    def of(cls, case: Case, origin: Origin = "golden") -> "Trial":
+        return cls(str(case.id), case.kind, origin, case.scope_id, case.question, case.assertions, case.top)
+
+    @cached_property
+    def _asked(self) -> Question:
+        return Question(self.question)
+
+    def served(self, shelves: Sequence[Shelf]) -> list[Entry]:
+        search = Search.model_construct(query=self.question, limit=self.top)
+        return [hit.entry for hit in rank(shelves, self._asked, search).hits]
+
+    def unmet(self, answer: str) -> list[int]:
+        return [number for number, assertion in enumerate(self.assertions) if not holds(assertion, answer)]
+
+
+def joined(entries: Sequence[Entry]) -> str:
+    return "\n".join(entry.text for entry in entries)
+
+
+def pointers(entries: Sequence[Entry], change_of: Mapping[UUID, int]) -> list[dict[str, Any]]:
+    return [
+        {"change": change_of[entry.id]} if entry.id in change_of else {"entry": str(entry.id), "version": entry.version}
+        for entry in entries
+    ]
+
+
+def overlay_of(revision: Revision, scope: Scope) -> Overlay:
+    """The entries as the revision would leave them, in the order of its changes. Raises Conflict if it is stale."""
+    entries, now = [], revision.created_at
+    for number, step in enumerate(plan(scope, revision.load_changes(), keys_may_clash=True)):
+        old = step.entry
+        entries.append(
+            Entry(
+                id=old.id if old else uuid5(revision.id, str(number)),
+                version=old.version + 1 if old else 1,
+                created_at=old.created_at if old else now,
+                updated_at=now,
+                review_at=now,
+                scope=scope,
+                writer=scope.named_writer,
+                source=revision.source,
+                card_id=revision.card_id,
+                retired=step.retire,
+                **step.content,
+            )
+        )
+    return Overlay(scope.id, entries)

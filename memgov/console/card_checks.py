@@ -1,0 +1,104 @@
+"""What the machine checks found on a card, with texts filled in as far as the viewer may read them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from corrections import related
+from corrections.models import Card, State
+from memgov.console.diffs import Diff, diff
+from memgov.gateway.models import Manifest
+from memgov.store.content import content_of
+from memgov.store.models import Entry
+from memgov.store.queries import versions_at
+from memgov.tenancy.actor import Actor
+
+MAX_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Rival:
+    entry: Any  # the version that was compared
+    relation: str
+    reason: str
+    diff: Diff
+    in_scope: bool
+    blocks: bool
+    is_add: bool
+    same_key: bool
+
+
+@dataclass(frozen=True)
+class Checks:
+    card: Card
+    actor: Actor
+
+    @cached_property
+    def _readable(self) -> set[str]:
+        return related.readable_scope_ids(self.actor)
+
+    @cached_property
+    def _rivals(self) -> list[Rival]:
+        card = self.card
+        blocking = related.unresolved(card) if card.state in (State.INCOMPLETE, State.OPEN) else []
+        found = [each for each in card.current.comparison.related if each["scope"] in self._readable]
+        # Every conflict that blocks is shown, since each needs an answer. An entry is shown once, at its strongest.
+        shown = {each["entry"]: each for each in reversed(blocking + found[:MAX_SHOWN])}
+        history = versions_at((each["entry"], each["version"]) for each in shown.values())
+        rivals = []
+        for each in sorted(shown.values(), key=lambda each: -each["strength"]):
+            version, change = history[each["entry"], each["version"]], card.current.changes[each["change"]]
+            content = content_of(version)
+            rivals.append(
+                Rival(
+                    version,
+                    each["relation"],
+                    each["reason"],
+                    diff(content, content | {"text": change.get("text", "")}),
+                    in_scope=each["scope"] == str(card.scope_id),
+                    blocks=each in blocking,
+                    is_add=change["action"] == "add",
+                    same_key=each["reason"] == related.SAME_KEY,
+                )
+            )
+        return rivals
+
+    @property
+    def blocking(self) -> list[Rival]:
+        return [each for each in self._rivals if each.blocks]
+
+    @property
+    def rivals(self) -> list[Rival]:
+        return [each for each in self._rivals if each.relation != "similar"]
+
+    @property
+    def similar(self) -> list[Rival]:
+        return [each for each in self._rivals if each.relation == "similar"]
+
+    @property
+    def summary(self) -> str:
+        if not self.card.current.comparison.complete:
+            return "Still being compared."
+        kinds = [each.relation for each in self.rivals]
+        counts = [f"{n} {kind}{'s' * (n > 1)}" for kind in ("conflict", "duplicate") if (n := kinds.count(kind))]
+        return f"{' and '.join(counts) or 'No conflict or duplicate'} found."
+
+    @cached_property
+    def read(self) -> tuple[Manifest, list[tuple[Any, bool]], int] | None:
+        """The read behind the wrong answer: each version, whether the card changes it, and how many are hidden."""
+        manifest = (
+            Manifest.objects.select_related("reader").filter(id=self.card.manifest_id).first()
+            if self.card.manifest_id
+            else None
+        )
+        if manifest is None:
+            return None
+        items = [(str(entry), version) for entry, version in zip(manifest.entries, manifest.versions, strict=True)]
+        history = versions_at(items)
+        served = [history[item] for item in items if item in history and str(history[item].scope_id) in self._readable]
+        touched = self.card.current.touched
+        return manifest, [(each, str(each.id) in touched) for each in served[:MAX_SHOWN]], len(items) - len(served)
+
+    @property
+    def touches_quarantine(self) -> bool:
+        return Entry.objects.filter(id__in=self.card.current.entries, quarantined_at__isnull=False).exists()

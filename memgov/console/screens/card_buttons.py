@@ -1,0 +1,110 @@
+"""The card page's buttons. Each calls one action, then returns to the card or goes on to the next."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.utils.html import format_html
+from django.views.decorators.http import require_POST
+
+from corrections.actions import review, revise
+from corrections.actions.approve import approve_card
+from corrections.actions.publish import publish_card
+from corrections.actions.rollback import roll_back_card
+from corrections.models import Card, State
+from corrections.proposals import CardEdit, Reason
+from corrections.queries import access_card
+from corrections.queue import Queue
+from corrections.revisions import draft_of
+from memgov.console.links import go
+from memgov.console.pages import Request, attempt, go_to_card, number, posted
+from memgov.core.errors import Invalid
+from memgov.core.inputs import parse, unstorable
+
+Press = Callable[[Request, Card], Card]
+
+
+def _at_revision(action: Callable[..., Card]) -> Press:
+    return lambda request, card: action(card.id, revision=number(request, "revision"), actor=request.actor)
+
+
+def _with_reason(action: Callable[..., Card]) -> Press:
+    return lambda request, card: action(card.id, parse(Reason, posted(request, "reason")), actor=request.actor)
+
+
+def _approve(request: Request, card: Card) -> Card:
+    compatible = request.POST.getlist("compatible")
+    return approve_card(card.id, revision=number(request, "revision"), compatible=compatible, actor=request.actor)
+
+
+def _publish(request: Request, card: Card) -> Card:
+    card = _at_revision(publish_card)(request, card)
+    if card.state != State.PUBLISHED:
+        messages.warning(request, "Its replay or approvals no longer hold, so it has gone back a step.")
+    return card
+
+
+def _supersede(request: Request, card: Card) -> Card:
+    entry = request.POST.get("entry", "")
+    return revise.supersede_entry(card.id, entry, revision=number(request, "revision"), actor=request.actor)
+
+
+def _edit(request: Request, card: Card, **fields: Any) -> Card:
+    return revise.revise_card(
+        card.id, parse(CardEdit, {"revision": number(request, "revision"), **fields}), actor=request.actor
+    )
+
+
+def _add_case(request: Request, card: Card) -> Card:
+    try:
+        draft = json.loads(request.POST.get("case", ""))
+        if any(unstorable(draft)):
+            raise ValueError
+    except (ValueError, RecursionError):
+        raise Invalid.field("case", "Reload the page and try again.") from None
+    return _edit(request, card, cases=[*map(draft_of, card.current.cases), draft])
+
+
+# Each button's action, and what to say once it is done and the page has gone on to another card.
+BUTTONS: dict[str, tuple[Press, str]] = {
+    "approve": (_approve, "Approved"),
+    "publish": (_publish, "Done with"),
+    "replay": (_at_revision(review.replay_card), ""),
+    "reopen": (_at_revision(revise.reopen_card), ""),
+    "reject": (_with_reason(review.reject_card), "Rejected"),
+    "send_back": (_with_reason(review.send_card_back), "Sent back"),
+    "withdraw": (_with_reason(review.withdraw_card), ""),
+    "rollback": (_with_reason(roll_back_card), ""),
+    "claim": (lambda request, card: review.claim_card(card.id, actor=request.actor), ""),
+    "unclaim": (lambda request, card: review.unclaim_card(card.id, actor=request.actor), ""),
+    "supersede": (_supersede, ""),
+    "move": (lambda request, card: _edit(request, card, **posted(request, "scope")), ""),
+    "add_case": (_add_case, ""),
+}
+
+
+def view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
+    press, done = BUTTONS[verb]
+
+    @require_POST
+    def pressed(request: Request, id: UUID) -> HttpResponse:
+        card = access_card(id, actor=request.actor)
+        goes_on = done and "next" in request.POST
+        in_order = Queue(request.actor).after(id) if goes_on else []
+        with attempt(request):
+            card = press(request, card)
+            if goes_on:
+                messages.success(
+                    request, format_html('{} <a class="mg-link" href="{}">the last card</a>.', done, card.path)
+                )
+                still_waiting = set(Queue(request.actor).ids)
+                following = next((each for each in in_order if each in still_waiting), None)
+                return go("card", following) if following else go("index")
+            if verb == "move":
+                messages.success(request, f"The card is now for {card.scope}.")
+        return go_to_card(request, card)
+
+    return pressed

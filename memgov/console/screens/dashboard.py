@@ -1,0 +1,76 @@
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpResponse
+from django.views.decorators.http import require_GET
+
+from corrections.figures import DAYS, figures_for, scopes_measured_for
+from memgov.console.pages import Request, page
+
+
+def _duration(span: timedelta | None) -> str:
+    if span is None:
+        return "None"
+    for unit, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if count := int(span.total_seconds() // seconds):
+            return f"{count} {unit}{'s' * (count > 1)}"
+    return "Under a minute"
+
+
+def _chart(title: str, figure: object, caption: str, labels: Sequence[str], values: Sequence[float]) -> dict[str, Any]:
+    top = max(values)
+    bars = [
+        (label, round(value, 1), round(100 * value / top) if top else 0)
+        for label, value in zip(labels, values, strict=True)
+    ]
+    return {
+        "title": title,
+        "figure": figure,
+        "caption": caption,
+        "bars": bars,
+        "top": round(top, 1),
+        "is_series": len(bars) == DAYS,
+    }
+
+
+@require_GET
+def show(request: Request) -> HttpResponse:
+    scopes = scopes_measured_for(request.actor).order_by("level", "name")
+    chosen = next((scope for scope in scopes if scope.address == request.GET.get("scope")), None)
+    figures = figures_for(scopes.filter(id=chosen.id) if chosen else scopes)
+    days = [f"{day.day} {day:%b}" for day in figures.days]
+    charts = [
+        _chart(
+            "Queue size",
+            figures.undecided[-1],
+            "undecided now; the chart shows each day's end",
+            days,
+            figures.undecided,
+        ),
+        _chart(
+            "Queue age",
+            _duration(figures.oldest),
+            "is the longest wait; the chart counts cards",
+            list(figures.ages),
+            list(figures.ages.values()),
+        ),
+        _chart(
+            "Time to decision",
+            _duration(figures.median_to_decide),
+            "is the median; the chart shows each day's, in hours",
+            days,
+            figures.hours_to_decide,
+        ),
+        _chart(
+            "Replay failures",
+            sum(figures.failed_replays),
+            f"of {figures.deciding_replays} deciding replays",
+            days,
+            figures.failed_replays,
+        ),
+        _chart(
+            "Rollbacks", sum(figures.rollbacks), f"against {figures.publications} publications", days, figures.rollbacks
+        ),
+    ]
+    return page(request, "dashboard", "Dashboard", charts=charts, scopes=scopes, chosen=chosen, days=DAYS)

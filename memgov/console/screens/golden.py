@@ -1,0 +1,72 @@
+"""A scope's golden set."""
+
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.views.decorators.http import require_GET, require_POST
+
+from corrections import golden
+from corrections.queries import golden_set
+from memgov.console.links import go
+from memgov.console.pages import Request, page
+from memgov.console.replay_table import replay_table
+from memgov.core.errors import NotFound
+from memgov.notify.inbox import seen
+from memgov.store.models import Scope
+from memgov.store.queries import readable_scopes
+
+PAGE = 100
+
+
+def _scope(request: Request, scope_id: UUID) -> Scope:
+    scope = readable_scopes(request.actor).filter(id=scope_id).first()
+    if scope is None:
+        raise NotFound("scope")
+    return scope
+
+
+@require_GET
+def choose(request: Request) -> HttpResponse:
+    scopes = readable_scopes(request.actor).annotate(size=Count("cases", filter=Q(cases__live=True)))
+    return page(
+        request,
+        "golden_sets",
+        "Golden sets",
+        scopes=scopes.filter(Q(holder=None) | Q(size__gt=0)).order_by("level", "name"),
+    )
+
+
+@require_GET
+def show(request: Request, id: UUID) -> HttpResponse:
+    scope = _scope(request, id)
+    is_running = golden.is_running(scope)
+    if "poll" in request.GET:
+        return HttpResponse(status=204, headers={} if is_running else {"HX-Refresh": "true"})
+    seen(request.path, actor=request.actor)
+    last = golden.last_run(scope)
+    passed = {result["case"]: result["after"]["passed"] for result in last.results} if last else {}
+    cases = Paginator(golden_set([scope]), PAGE).get_page(request.GET.get("page"))
+    table = replay_table(last, actor=request.actor) if last else None
+    uncovered = golden.uncovered(scope)
+    return page(
+        request,
+        "golden",
+        f"Golden set of {scope}",
+        scope=scope,
+        page=cases,
+        cases=[(case, passed.get(str(case.id))) for case in cases],
+        table=table,
+        failing=[row for row in table.rows if not row.after.passed] if table else [],
+        uncovered=uncovered[:PAGE],
+        uncovered_count=len(uncovered),
+        is_running=is_running,
+        may_run=golden.may_run(scope, actor=request.actor),
+    )
+
+
+@require_POST
+def run(request: Request, id: UUID) -> HttpResponse:
+    golden.request_run(_scope(request, id), actor=request.actor)
+    return go("golden", id)

@@ -1,0 +1,29 @@
+from uuid import UUID
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse, HttpResponseRedirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_GET, require_POST
+
+from memgov.console.links import go
+from memgov.console.pages import Request, page
+from memgov.notify.inbox import dismiss, notices_of
+
+PAGE = 50
+
+
+@require_GET
+def show(request: Request) -> HttpResponse:
+    notices = notices_of(request.actor).alias(is_read=Q(read_at__isnull=False)).order_by("is_read", "-created_at")
+    shown = Paginator(notices, PAGE).get_page(request.GET.get("page"))
+    return page(request, "inbox", "Inbox", page=shown, email_on=settings.MEMGOV_EMAIL_ON)
+
+
+@require_POST
+def mark_read(request: Request, id: UUID | None = None) -> HttpResponse:
+    dismiss(id, actor=request.actor)
+    back = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(back, {request.get_host()})
+    return HttpResponseRedirect(back) if is_ours and request.POST.get("back") else go("inbox")

@@ -1,0 +1,116 @@
+"""The only way that memgov calls another server: one JSON POST, to a checked address, with no redirects."""
+
+import base64
+import http.client
+import ipaddress
+import json
+import socket
+import ssl
+import threading
+from contextlib import suppress
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from pydantic import AfterValidator, Field
+from standardwebhooks import Webhook
+
+MAX_REPLY_BYTES = 1024 * 1024
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+class CallFailed(Exception):
+    """Its message names the cause, and holds nothing that was sent or received."""
+
+
+def _web_address(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not (url.isascii() and url.isprintable()) or " " in url:
+        raise ValueError("Must be an http:// or https:// address")
+    if parts.username or parts.password:
+        raise ValueError("Must not hold a user name or password; check the signature of each call instead")
+    return url
+
+
+Url = Annotated[str, Field(max_length=2000), AfterValidator(_web_address)]
+
+
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address.partition("%")[0])
+    if isinstance(ip, ipaddress.IPv6Address):  # these forms carry an IPv4 address inside
+        ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip)
+    return ip.is_global and not (ip.is_multicast or ip.is_reserved)
+
+
+def signing_secret(owner: object) -> str:
+    """Derived from the secret key, so that the database never holds it."""
+    return "whsec_" + base64.b64encode(salted_hmac("signing", str(owner), algorithm="sha256").digest()).decode()
+
+
+def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str, timeout: float) -> bytes:
+    """Signed as the Standard Webhooks specification says."""
+    text, now = json.dumps(body), timezone.now()
+    headers = {
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret).sign(message_id, now, text),
+    }
+    return post(url, text, headers=headers, timeout=timeout)
+
+
+def post(url: str, body: str, *, headers: dict[str, str], timeout: float) -> bytes:
+    """`timeout` covers the whole exchange once connected, however slowly the other side trickles."""
+    parts = urlsplit(url)
+    host, is_tls = parts.hostname or "", parts.scheme == "https"
+    connection = http.client.HTTPConnection(host, parts.port or (443 if is_tls else 80))
+    timed_out = threading.Event()
+    try:
+        with _connect(host, connection.port, timeout) as raw, raw.dup() as same:
+            watchdog = threading.Timer(timeout, _cut, [same, timed_out])
+            watchdog.start()
+            try:
+                connection.sock = ssl.create_default_context().wrap_socket(raw, server_hostname=host) if is_tls else raw
+                target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+                usual = {"Host": parts.netloc, "Content-Type": "application/json", "User-Agent": "memgov"}
+                connection.request("POST", target, body.encode(), usual | headers)
+                with connection.getresponse() as response:
+                    status, reply = response.status, response.read(MAX_REPLY_BYTES + 1)
+            finally:
+                watchdog.cancel()
+                connection.close()
+        if timed_out.is_set():
+            raise TimeoutError
+    except (OSError, UnicodeError, http.client.HTTPException) as error:
+        if timed_out.is_set() or isinstance(error, TimeoutError):
+            raise CallFailed(f"{host} did not answer within {timeout:g} seconds.") from None
+        raise CallFailed(f"The call to {host} failed ({type(error).__name__}).") from None
+    if not 200 <= status < 300:
+        raise CallFailed(
+            f"{host} answered with status {status}{', and redirects are not followed' * (300 <= status < 400)}."
+        )
+    if len(reply) > MAX_REPLY_BYTES:
+        raise CallFailed(f"The reply from {host} is over the limit of 1 MB.")
+    return reply
+
+
+def _connect(host: str, port: int, timeout: float) -> socket.socket:
+    """Connects to the very addresses that it checked, so a second lookup cannot give another."""
+    addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+    if host not in settings.MEMGOV_OUTBOUND_ALLOW and not all(map(is_public, addresses)):
+        raise CallFailed(f"{host} is a private address. To call it, list it in MEMGOV_OUTBOUND_ALLOW.")
+    for address in addresses[:-1]:
+        with suppress(OSError):
+            return socket.create_connection((address, port), timeout)
+    return socket.create_connection((addresses[-1], port), timeout)
+
+
+def _cut(connection: socket.socket, timed_out: threading.Event) -> None:
+    timed_out.set()
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,45 @@
+"""Reads made with a replay's token: some scopes, perhaps with changes laid over one, and nothing else."""
+
+from dataclasses import dataclass
+
+from memgov.core.errors import Invalid, NotFound
+from memgov.core.inputs import parse_id
+from memgov.core.pages import Page
+from memgov.gateway.shelves import Overlay, Shelf, shelf_of
+from memgov.gateway.visibility import unreadable
+from memgov.store import embedder
+from memgov.store.models import Entry, Scope
+
+
+@dataclass(frozen=True)
+class Lens:
+    scopes: list[Scope]
+    overlay: Overlay | None = None
+
+    def shelves(self, addresses: list[str] | None) -> list[Shelf]:
+        if not set(addresses or []) <= {scope.address for scope in self.scopes}:
+            raise unreadable()
+        chosen = (scope for scope in self.scopes if addresses is None or scope.address in addresses)
+        shelves = (shelf_of(scope, embedder.current()) for scope in chosen)
+        overlay = self.overlay
+        return [each.under(overlay) if overlay and overlay.scope_id == each.scope.id else each for each in shelves]
+
+    def _entries(self, address: str | None) -> list[Entry]:
+        shelves = self.shelves(None if address is None else [address])
+        live = (item.entry for shelf in shelves for item in shelf.items if not item.entry.is_expired)
+        return sorted(live, key=lambda entry: (entry.created_at, entry.id))
+
+    def page(self, address: str | None, *, key: str | None, limit: int, cursor: str | None) -> Page[Entry]:
+        entries = [entry for entry in self._entries(address) if key in (None, entry.key)]
+        ids = [str(entry.id) for entry in entries]
+        if cursor and cursor not in ids:
+            raise Invalid.field("cursor", "Must be the next_cursor of an earlier page of this list.")
+        start = ids.index(cursor) if cursor else 0
+        return Page(entries[start : start + limit], next(iter(ids[start + limit :]), None))
+
+    def entry(self, entry_id: str) -> Entry:
+        wanted = parse_id(entry_id, "entry")
+        for entry in self._entries(None):
+            if entry.id == wanted:
+                return entry
+        raise NotFound("live entry")

@@ -1,0 +1,75 @@
+"""Signed webhooks, delivered at least once."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from audit.actions import record
+from memgov.core import jobs, outbound
+from memgov.core.errors import Conflict, NotFound
+from memgov.core.inputs import Input
+from memgov.core.tenant import in_tenant
+from memgov.notify.models import Delivery, Webhook
+from memgov.tenancy.actor import Actor
+
+DELIVER = "webhooks.deliver"
+TIMEOUT = 10
+MAX_WEBHOOKS = 10
+
+
+class WebhookSpec(Input):
+    url: outbound.Url
+
+
+@transaction.atomic
+def add_webhook(spec: WebhookSpec, *, actor: Actor) -> Webhook:
+    actor.require_admin()
+    if Webhook.objects.count() >= MAX_WEBHOOKS:
+        raise Conflict("too_many_webhooks", f"A tenant has at most {MAX_WEBHOOKS} webhooks. Remove one first.")
+    webhook = Webhook.objects.create(url=spec.url)
+    record("webhook.added", webhook, actor=actor)
+    _queue(webhook, "webhook.added", {})  # so that the admin sees at once whether it can be reached
+    return webhook
+
+
+@transaction.atomic
+def remove_webhook(webhook_id: UUID, *, actor: Actor) -> None:
+    actor.require_admin()
+    webhook = Webhook.objects.filter(id=webhook_id).first()
+    if webhook is None:
+        raise NotFound("webhook")
+    record("webhook.removed", webhook, actor=actor)
+    webhook.delete()
+
+
+def announce(event: str, **data: Any) -> None:
+    """`data` takes ids, addresses and states, and never memory text."""
+    for webhook in Webhook.objects.all():
+        _queue(webhook, event, data)
+
+
+def _queue(webhook: Webhook, event: str, data: dict[str, Any]) -> None:
+    body = {"type": event, "timestamp": timezone.now().isoformat(), "data": data}
+    # One lane for each webhook, so that a slow one ties up a single worker thread.
+    jobs.enqueue(DELIVER, Delivery.objects.create(webhook=webhook, body=body).id, lane=webhook.id)
+
+
+def deliver(delivery_id: UUID, lease: jobs.Lease) -> None:
+    waiting = Delivery.objects.filter(id=delivery_id, delivered_at=None)
+    with in_tenant(lease.job.tenant_id):
+        delivery = waiting.select_related("webhook").first()
+    if delivery is None:
+        return
+    secret = outbound.signing_secret(delivery.webhook_id)
+    try:
+        outbound.post_signed(
+            delivery.webhook.url, delivery.body, secret=secret, message_id=str(delivery.id), timeout=TIMEOUT
+        )
+    except outbound.CallFailed as failure:
+        with in_tenant(lease.job.tenant_id):
+            waiting.update(error=str(failure)[:400])
+        raise
+    with in_tenant(lease.job.tenant_id):
+        waiting.update(delivered_at=timezone.now(), error="")

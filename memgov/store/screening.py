@@ -1,0 +1,86 @@
+"""Applies the screen to what is written to a scope: refuses it, or takes contacts out, as the policy says."""
+
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from memgov.core.errors import Invalid
+from memgov.core.inputs import Input, Location, parse, path
+from memgov.core.screen import CONTACTS, LABELS, Finding, find
+from memgov.store.models import Scope
+from memgov.tenancy.models import Contacts, Tenant
+
+T = TypeVar("T", bound=Input)
+
+REFUSED = "refused_by_screen"
+_NOT_TEXT = {"action", "entry", "version", "revision", "scope", "kind", "type", "top", "manifest", "retire_cases"}
+_SHORTEST_ID = 10**11  # a bare number in `data` is checked only if it is as long as an Aadhaar or card number
+
+
+def contacts_policy(scope: Scope) -> str:
+    return scope.contacts or Tenant.objects.get(id=scope.tenant_id).contacts
+
+
+def masked(text: str, findings: Collection[Finding] | None = None) -> str:
+    """The text with a label, such as [email], in place of each finding."""
+    pieces, position = [], 0
+    for finding in find(text) if findings is None else findings:
+        pieces += [text[position : finding.start], f"[{finding.type.replace('_', ' ')}]"]
+        position = finding.end
+    return "".join([*pieces, text[position:]])
+
+
+def screened(given: T, scope: Scope) -> T:
+    """The same object if it is clean. Call it before anything is stored or embedded."""
+    fields = given.model_dump(exclude_unset=True)
+    walk = _Walk(contacts_policy(scope))
+    cleaned = walk.visit(fields, (), in_data=False)
+    if walk.problems:
+        raise Invalid.fields(list(dict.fromkeys(walk.problems)), REFUSED)
+    return given if cleaned == fields else parse(type(given), cleaned)
+
+
+class _Walk:
+    def __init__(self, contacts: str) -> None:
+        self.contacts = contacts
+        self.problems: list[tuple[str, str]] = []
+
+    def visit(self, value: Any, at: Location, *, in_data: bool) -> Any:
+        """Inside `data`, `at` stops growing: a key there is the caller's text, and must not be echoed."""
+        if isinstance(value, list):
+            return [self.visit(each, at if in_data else (*at, n), in_data=in_data) for n, each in enumerate(value)]
+        if isinstance(value, dict) and in_data:
+            return {self._text(key, at, may_redact=False): self._field(key, each, at) for key, each in value.items()}
+        if isinstance(value, dict):
+            return {
+                key: each if key in _NOT_TEXT else self.visit(each, (*at, key), in_data=key == "data")
+                for key, each in value.items()
+            }
+        if isinstance(value, str):
+            return self._text(value, at, may_redact=at[-1:] != ("key",))  # two redacted keys would collide
+        if isinstance(value, int) and value >= _SHORTEST_ID:
+            self._refuse([finding for finding in find(str(value)) if finding.type not in CONTACTS], at)
+        return value
+
+    def _field(self, key: str, value: Any, at: Location) -> Any:
+        """A password or a local phone number is known by its field's name."""
+        if isinstance(value, str):
+            return self._text(value, at, may_redact=True, after=f'"{key[-60:]}": "')
+        if isinstance(value, int):
+            self._text(str(value), at, may_redact=False, after=f'"{key[-60:]}": "')
+            return value
+        return self.visit(value, at, in_data=True)
+
+    def _text(self, text: str, at: Location, *, may_redact: bool, after: str = "") -> str:
+        findings = [
+            Finding(each.type, max(each.start - len(after), 0), each.end - len(after))
+            for each in find(after + text + after[-1:])
+            if each.end > len(after) and (each.type not in CONTACTS or self.contacts != Contacts.ALLOW)
+        ]
+        redacts = may_redact and self.contacts == Contacts.REDACT
+        self._refuse([each for each in findings if each.type not in CONTACTS or not redacts], at)
+        return masked(text, findings)
+
+    def _refuse(self, findings: list[Finding], at: Location) -> None:
+        for kind in dict.fromkeys(finding.type for finding in findings):
+            fix = ", or ask an admin to allow contacts in this scope" if kind in CONTACTS else ""
+            self.problems.append((path(at), f"Holds what looks like {LABELS[kind]}. Take it out{fix}."))
