@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 from django.db import transaction
 
 from audit.actions import record
-from corrections.models import Card, CaseKind, Replay, Verdict
+from corrections.models import UNDECIDED, Card, CaseKind, Replay, Verdict
 from corrections.models.case import DEFAULT_TOP
 from corrections.queries import golden_set
 from corrections.replay.assertions import holds, values_of
@@ -137,10 +137,13 @@ def drafts_for(card: Card) -> list[dict[str, Any]]:
         *map(Trial.of, golden_set([card.scope])),
         *(_trial(case, card) for case in revision.cases),
     ]
+    # An entry that a waiting card would change is in doubt, so it is not known to be good.
+    waiting = Card.objects.filter(scope=card.scope, state__in=UNDECIDED).values_list("current__entries", flat=True)
+    rivals |= {str(entry) for entries in waiting for entry in entries}
     drafts = []
     for hit in rank([shelf], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits:
         entry = hit.entry
-        if str(entry.id) in revision.touched | rivals or any(_looks_for(trial, entry) for trial in trials):
+        if str(entry.id) in rivals or any(_looks_for(trial, entry) for trial in trials):
             continue
         if (draft := draft_case(entry)) and entry in _trial(draft, card).served([shelf]):
             drafts.append(draft)

@@ -1,12 +1,14 @@
 """A card of workflow/signed in each state that a button needs."""
 
-from uuid import uuid4
+from itertools import count
 
 from tests.world import SIGNED, add, body_of, case
 
+_numbers = count(1)
+
 
 def open_card(world, proposer=None, **evidence):
-    return (proposer or world.bot).propose(add(f"{uuid4().hex[:6]} {uuid4().hex[:6]}"), scope=SIGNED, **evidence)
+    return (proposer or world.bot).propose(add(f"Rule {next(_numbers)}."), scope=SIGNED, **evidence)
 
 
 def failed(world, proposer=None):

@@ -41,7 +41,7 @@ def unread(actor: Actor) -> QuerySet[Notice]:
 
 def settle_notices(path: str, *, topic_prefix: str) -> None:
     """What these notices asked for has been dealt with, so nobody need read them."""
-    Notice.objects.filter(path=path, read_at=None, topic__startswith=topic_prefix).update(read_at=timezone.now())
+    Notice.objects.filter(path=path, read_at=None, topic__startswith=topic_prefix).delete()
 
 
 def seen(path: str, *, actor: Actor) -> None:

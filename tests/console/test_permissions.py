@@ -1,7 +1,6 @@
 """Every console route against every role, a stranger, and another tenant."""
 
 import json
-from uuid import uuid4
 
 import pytest
 from django.test import Client
@@ -56,7 +55,7 @@ def entry(world):
 def rival(world, proposer):
     if not world.bot.entries(SIGNED):
         world.seed(scope=SIGNED, key="k")
-    return proposer.propose(add(uuid4().hex, key="k"), scope=SIGNED)
+    return proposer.propose(add(f"Rival {len(world.events())}.", key="k"), scope=SIGNED)
 
 
 def webhook(world):

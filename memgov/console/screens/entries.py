@@ -53,7 +53,7 @@ def _switch(request: Request, entry_id: UUID, on: bool) -> HttpResponse:
     with attempt(request):
         set_quarantine(entry_id, on, parse(Reason, posted(request, "reason")), actor=request.actor)
     entry = Entry.objects.filter(id=entry_id, scope__in=readable_scopes(request.actor)).first()
-    return go("entry", entry_id) if entry else go("index")
+    return go("entry" if entry else "entry_reads", entry_id)  # an admin may stop what they cannot read
 
 
 @require_POST

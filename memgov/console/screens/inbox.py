@@ -1,3 +1,4 @@
+import re
 from uuid import UUID
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
+from corrections.queries import visible_cards
 from memgov.console.links import go
 from memgov.console.pages import Request, page
 from memgov.notify.inbox import dismiss, notices_of
@@ -18,7 +20,11 @@ PAGE = 50
 def show(request: Request) -> HttpResponse:
     notices = notices_of(request.actor).alias(is_read=Q(read_at__isnull=False)).order_by("is_read", "-created_at")
     shown = Paginator(notices, PAGE).get_page(request.GET.get("page"))
-    return page(request, "inbox", "Inbox", page=shown, email_on=settings.MEMGOV_EMAIL_ON)
+    # A notice holds no memory text, so which card it means is looked up now, with this person's rights.
+    ids = [match[1] for notice in shown if (match := re.fullmatch("/admin/cards/(.+)/", notice.path))]
+    cards = {card.path: card for card in visible_cards(request.actor).filter(id__in=ids)}
+    rows = [(notice, cards.get(notice.path)) for notice in shown]
+    return page(request, "inbox", "Inbox", page=shown, rows=rows, email_on=settings.MEMGOV_EMAIL_ON)
 
 
 @require_POST

@@ -7,6 +7,8 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
+from corrections.actions.entries import may_quarantine
+from memgov.console.card_page import Button
 from memgov.console.pages import Request, page
 from memgov.core.errors import Invalid
 from memgov.gateway.readers import access_traced_entry, all_reads_of, reads_of
@@ -40,6 +42,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
         total=readers.total(),
         reads=reads,
         cursor=cursor,
+        may={"stop": Button(may_quarantine(entry.scope, actor=request.actor))},
     )
 
 
