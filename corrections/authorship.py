@@ -27,12 +27,13 @@ def narrows(old: Scope, new: Scope) -> bool:
 def _proposes_the_same(old: Revision, new: Revision) -> bool:
     """Settling a conflict is the reviewer's job: the same text may replace or retire an entry that was pointed out."""
     pointed_out = {each["entry"] for each in old.comparison.related}
+    rivals = {each["entry"] for each in old.comparison.related if each["relation"] != "similar"}
     before, after = old.load_changes(), new.load_changes()
     extra = after[len(before) :]
     return (
         len(after) >= len(before)
         and all(_same(one, other, pointed_out) for one, other in zip(before, after, strict=False))
-        and all(isinstance(each, Retire) and each.entry in pointed_out for each in extra)
+        and all(isinstance(each, Retire) and each.entry in rivals for each in extra)
     )
 
 

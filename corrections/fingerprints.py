@@ -14,15 +14,15 @@ def fingerprint(scope: Scope, changes: list[dict[str, Any]], cases: list[dict[st
     if changes:
         parts: list[Any] = [_plain(change) for change in changes]
     else:
-        parts = [*([case["kind"], _folded(case["question"]), case["assert"]] for case in cases), *map(str, retired)]
+        parts = [*([case["kind"], folded(case["question"]), case["assert"]] for case in cases), *map(str, retired)]
     text = json.dumps(sorted(json.dumps(part, sort_keys=True) for part in parts))
     return hashlib.sha256(scope.id.bytes + text.encode()).hexdigest()
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _plain(change: dict[str, Any]) -> dict[str, Any]:
     fields = (_ADD_DEFAULTS if change["action"] == "add" else {}) | change | {"version": None}
-    return fields | {"text": _folded(fields["text"])} if "text" in fields else fields
+    return fields | {"text": folded(fields["text"])} if "text" in fields else fields

@@ -25,6 +25,8 @@ def flags_of(card: Card, revision: Revision) -> list[dict[str, Any]]:
                 each for each in flags_in(json.dumps(rest, ensure_ascii=False)) if each.type in _AIMED_AT_THE_AGENT
             ]
         flags += [{"change": number, "type": flag.type, "message": flag.message} for flag in dict.fromkeys(found)]
+    if re.search(r"\[(email|phone)\]", json.dumps([revision.changes, revision.source, revision.correction])):
+        flags.append({"change": None, "type": "redacted", "message": "An email or phone number was taken out of it."})
     for flag in flags_in(f"{revision.correction}\n{revision.source}"):
         if flag.type in _AIMED_AT_THE_AGENT:
             flags.append({"change": None, "type": flag.type, "message": f"In the evidence: {flag.message}"})

@@ -26,7 +26,7 @@ from memgov.notify.webhooks import announce
 from memgov.store import embedder
 from memgov.store.actions.scopes import WITH_PEOPLE
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import approving_people, scopes_rolled_back_by, scopes_written_by
+from memgov.store.queries import answers_for, approving_people
 from memgov.tenancy.actor import Actor
 
 RUN = "golden.run"
@@ -36,7 +36,7 @@ DRAFTS = 3
 
 
 def may_run(scope: Scope, *, actor: Actor) -> bool:
-    return any(scopes(actor).filter(id=scope.id).exists() for scopes in (scopes_rolled_back_by, scopes_written_by))
+    return answers_for(scope, actor)
 
 
 @transaction.atomic

@@ -25,6 +25,7 @@ from memgov.tenancy.queries import admins
 
 PREVIEW = "cards.preview"
 DECIDE = "cards.decide"
+REPLAYED_AT_ONCE = 2
 
 _IN_PLAY = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED)
 
@@ -52,6 +53,8 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
     """Saves the card in this state. If that is news, or `anew` says so, those concerned are told."""
     is_news = anew or state != card.state
     card.state, card.reason = state, reason
+    if state != State.APPROVED:
+        card.publish_asked_by = None
     if is_news:
         card.moved_at, card.reminded_at = timezone.now(), None
         card.decided_at = None if state in UNDECIDED else card.decided_at or card.moved_at
@@ -61,6 +64,8 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
         card.current.save(update_fields=["closed_because"])
     if state == State.APPROVED:
         jobs.enqueue(DECIDE, card.id, lane=card.scope_id)
+    elif state in (State.INCOMPLETE, State.OPEN):
+        related.compare_again_if_behind(card)
     if is_news:
         news.card_moved(card, actor=actor)
 
@@ -125,22 +130,30 @@ def replay_again(card: Card, *, actor: Actor) -> None:
 def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
     touched = Q(current__entries__overlap=[entry.id for entry in entries])
     touched |= Q(current__keys__overlap=[entry.key for entry in entries if entry.key is not None])
-    _revisit(scope, touched | Q(state=State.READY), head_moved=True, actor=actor)
-    related.compare_large_cards_again(scope)
+    _revisit(scope, touched, actor)
+    _head_moved(scope, actor)
 
 
 def policy_changed(scope: Scope, *, actor: Actor) -> None:
-    _revisit(scope, Q(), head_moved=True, actor=actor)
-    related.compare_large_cards_again(scope)
+    _revisit(scope, Q(), actor)
+    _head_moved(scope, actor)
 
 
 def people_changed(scope: Scope, *, actor: Actor) -> None:
-    _revisit(scope, Q(), head_moved=False, actor=actor)
+    _revisit(scope, Q(), actor)
 
 
-def _revisit(scope: Scope, which: Q, *, head_moved: bool, actor: Actor) -> None:
+def _revisit(scope: Scope, which: Q, actor: Actor) -> None:
     for card in cards().filter(which, scope=scope, state__in=_IN_PLAY).order_by("created_at"):
         card.scope = scope
         resettle(card, actor=actor)
-        if head_moved and card.state == State.READY:
-            replay_again(card, actor=actor)
+
+
+def _head_moved(scope: Scope, actor: Actor) -> None:
+    """The oldest ready cards are replayed now, and any other when its writer publishes it.
+
+    Replaying them all would make publishing 100 in turn cost 5,000 replays.
+    """
+    for card in cards().filter(scope=scope, state=State.READY).order_by("created_at")[:REPLAYED_AT_ONCE]:
+        replay_again(card, actor=actor)
+    related.compare_large_cards_again(scope)

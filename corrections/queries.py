@@ -8,11 +8,11 @@ from corrections.models import UNDECIDED, Approval, Card, Case, Receipt, Repeat,
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import WITH_PEOPLE
-from memgov.store.models import Entry, Scope
+from memgov.store.models import Scope
 from memgov.store.queries import (
     approving_people,
-    quarantined_ids,
     readable_scopes,
+    scopes_answered_for_by,
     scopes_approved_by,
     scopes_rolled_back_by,
     scopes_written_by,
@@ -43,15 +43,14 @@ def _proposed_by(actor: Actor) -> Q:
     return (Q(proposer=actor.id) | Q(proposed_for=actor.id)) & Q(scope__in=readable_scopes(actor))
 
 
+def _visible_to(actor: Actor) -> Q:
+    """Its proposers and those who decide on it. An admin sees it once it is published, in order to roll it back."""
+    visible = _proposed_by(actor) | Q(scope__in=scopes_answered_for_by(actor))
+    return visible | Q(scope__in=scopes_rolled_back_by(actor), receipt__isnull=False) if actor.is_admin else visible
+
+
 def visible_cards(actor: Actor) -> QuerySet[Card]:
-    """For its proposers and those who decide on it. Whoever may only roll it back sees it once it is published."""
-    return cards().filter(
-        _proposed_by(actor)
-        | Q(scope__in=scopes_approved_by(actor))
-        | Q(scope__in=scopes_written_by(actor))
-        | Q(scope__in=scopes_rolled_back_by(actor).filter(rollback_owner__in=actor.identities))
-        | Q(scope__in=scopes_rolled_back_by(actor), receipt__isnull=False)
-    )
+    return cards().filter(_visible_to(actor))
 
 
 def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
@@ -61,14 +60,10 @@ def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
     return card
 
 
-def repeated_by(actor: Actor) -> QuerySet[Card]:
-    """Cards that others proposed first. The actor may follow their progress, but not read the others' evidence."""
-    repeats = Repeat.objects.filter(proposer=actor.id).values("card")
-    return cards().filter(id__in=repeats, scope__in=readable_scopes(actor))
-
-
 def followed_by(actor: Actor) -> QuerySet[Card]:
-    return visible_cards(actor) | repeated_by(actor)
+    """Adds the cards that the actor repeated. They may follow those, but not read the first proposer's words."""
+    repeated = Q(id__in=Repeat.objects.filter(proposer=actor.id).values("card"), scope__in=readable_scopes(actor))
+    return cards().filter(_visible_to(actor) | repeated)
 
 
 def waiting_for(actor: Actor) -> QuerySet[Card]:
@@ -116,17 +111,6 @@ def counted_approvers(card: Card) -> list[Principal]:
 
 def golden_set(scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
     return Case.objects.filter(scope__in=scopes, live=True).select_related("scope").order_by("created_at", "id")
-
-
-def cards_withheld_from(actor: Actor) -> set[UUID]:
-    """For an agent: the cards that wrote, or would change, an entry in quarantine. Their text is that entry's."""
-    entries = quarantined_ids() if actor.is_agent else set()
-    if not entries:
-        return set()
-    wrote = Entry.history.filter(id__in=entries).values("card_id")
-    return set(
-        Card.objects.filter(Q(id__in=wrote) | Q(current__entries__overlap=list(entries))).values_list("id", flat=True)
-    )
 
 
 def visible_receipts(actor: Actor) -> QuerySet[Receipt]:

@@ -66,7 +66,8 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
             question = Question(text, vectors[position] if vectors else None)
             for shelf, mask in unseen:
                 found |= {(number, each["entry"]): each for each in _near(question, number, shelf, mask)}
-    found |= {(each["change"], each["entry"]): each for each in _same_key(scope, changes, touched)}
+    for each in (*_in_quarantine(scope, texts, touched), *_same_key(scope, changes, touched)):
+        found[each["change"], each["entry"]] = each
 
     comparison.related = _trimmed(sorted(found.values(), key=lambda each: -each["strength"]))
     comparison.seen = {str(shelf.scope.id): _mark(shelf) for shelf in shelves}
@@ -107,6 +108,17 @@ def _near(question: Question, change: int, shelf: Shelf, mask: Any) -> Iterator[
     for entry, relation in zip(entries, relations, strict=True):
         if relation:
             yield _related(entry, change, relation.kind, relation.reason, round(float(relation.strength), 4))
+
+
+def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> Iterator[Related]:
+    """An agent that has learnt a bad rule is likely to propose it again."""
+    stopped = list(scope.entries.filter(retired=False, quarantined_at__isnull=False).exclude(id__in=touched))
+    for number, text in texts.items() if stopped else ():
+        for entry, relation in zip(stopped, relate(text, [each.text for each in stopped], None, None), strict=True):
+            if relation and relation.kind == "duplicate":
+                yield _related(
+                    entry, number, "conflict", "It says the same as that entry, which is in quarantine.", 1.5
+                )
 
 
 def _same_key(scope: Scope, changes: list[dict[str, Any]], touched: set[str]) -> Iterator[Related]:
@@ -156,6 +168,15 @@ def compare_large_cards_again(scope: Scope) -> None:
     for revision_id in large.values_list("current", flat=True):
         Comparison.objects.filter(revision=revision_id).update(complete=False)
         jobs.enqueue(COMPARE, revision_id)
+
+
+def compare_again_if_behind(card: Card) -> None:
+    """For a large card that comes back to its approvers. A small one catches up when it is opened."""
+    comparison = card.current.comparison
+    if is_large(card.current.changes) and comparison.complete and not is_up_to_date(card):
+        comparison.complete = False
+        comparison.save()
+        jobs.enqueue(COMPARE, card.current_id)
 
 
 def unresolved(card: Card) -> list[Related]:

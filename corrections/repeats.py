@@ -14,14 +14,18 @@ MAX_ATTACHED = 50  # pieces of evidence on one card; past that, repeats only cou
 
 
 def find_repeated(scope: Scope, fingerprint: str, changes: list[dict[str, Any]]) -> Card | None:
-    """A stale card is not repeated by the same change to a newer version: that is the update which it needs."""
+    """The same change to an entry that has moved on since is a new question, unless a rollback is what moved it."""
 
-    def versions(of: list[dict[str, Any]]) -> set[tuple[str, int]]:
-        return {(each["entry"], each["version"]) for each in of if "entry" in each}
+    def versions(of: list[dict[str, Any]], field: str = "version") -> set[tuple[str, int]]:
+        return {(each["entry"], each[field]) for each in of if "entry" in each}
+
+    def is_repeated(card: Card) -> bool:
+        restored = versions(card.rollback_receipt.versions, "after") if card.rollback_receipt else set()
+        return versions(changes) <= versions(card.current.changes) | restored
 
     states = [*UNDECIDED, State.REJECTED, State.ROLLED_BACK]
     same = cards().filter(scope=scope, current__fingerprint=fingerprint, state__in=states).order_by("-moved_at")
-    return next((c for c in same if c.state not in UNDECIDED or versions(c.current.changes) == versions(changes)), None)
+    return next(filter(is_repeated, same), None)
 
 
 def count_repeat(card: Card, proposal: Proposal, *, actor: Actor) -> None:
@@ -53,13 +57,15 @@ def _complete(card: Card, evidence: Evidence, actor: Actor) -> None:
         start_revision(card, new, "card.revised", actor=actor, comparison=old.comparison)
 
 
-def _new_evidence(card: Card, evidence: Evidence) -> dict[str, Any]:
+def _new_evidence(card: Card, evidence: Proposal) -> dict[str, Any]:
     revision = card.current
     known = [draft_of(case) for case in revision.cases]
     fields = {
         "correction": evidence.correction if evidence.correction != revision.correction else None,
         "source": evidence.source if evidence.source != revision.source else None,
         "cases": [case for each in evidence.cases if (case := each.model_dump(mode="json")) not in known],
+        "retire_cases": sorted(set(evidence.retire_cases) - set(map(str, revision.retire_cases))),
+        "manifest": evidence.manifest if evidence.manifest != str(card.manifest_id) else None,
     }
     if fields["source"] and evidence.checked_at:
         fields["checked_at"] = evidence.checked_at.isoformat()

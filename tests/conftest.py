@@ -52,9 +52,9 @@ def acme():
     return World()
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def globex():
-    """A second tenant with the same handles and addresses."""
+    """A second tenant with the same handles and addresses. It is shared, so leave its memory empty."""
     return World()
 
 

@@ -98,12 +98,13 @@ def test_a_dry_run_reports_the_changes_and_makes_none(name):
         ('[no, "*"]', "[No]", r"line 12, agents\[0\].acts_for\[0\]: Must be .*lower-case"),
         ("    owner: asha\n    acts", "\towner: asha\n    acts", r"line 11: .*not tabs"),
         ("tenant: NAME", "tenant: !!python/object/apply:os.getcwd []", r"line 1: This is not valid YAML"),
+        ("tenant: NAME", "tenant:\N{NO-BREAK SPACE}NAME", "Line 1 has a no-break space"),
         (WHOLE, "", "line 1: The file is empty"),
         (WHOLE, "- tenant", "line 1, the file: Must be an object"),
         (WHOLE, "[" * 5000, "nested too deeply"),
         (WHOLE, "#" * 2**21 + "\n", "at most 2 MB"),
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_a_bad_file_names_its_line_and_changes_nothing(name, old, new, message):
     with pytest.raises(Refusal, match=message):

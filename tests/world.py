@@ -135,7 +135,9 @@ class Caller:
 
     def approve(self, card):
         """Marks whatever it conflicts with as compatible."""
-        return self.press("approve", card, compatible=[each["entry"] for each in self.card(card)["related"]])
+        reply = self.press("approve", card)
+        conflicts = reply.json().get("entries")
+        return self.press("approve", card, compatible=conflicts) if conflicts else reply
 
     def edit(self, card, **fields):
         return self.patch(f"/cards/{card['id']}", **{"revision": card["revision"], **fields})
@@ -210,3 +212,7 @@ class World:
     def events(self, action=None):
         with self.inside():
             return list(Event.objects.filter(**({"action": action} if action else {})).order_by("id"))
+
+    def count(self, action):
+        with self.inside():
+            return Event.objects.filter(action=action).count()

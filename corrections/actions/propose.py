@@ -28,6 +28,15 @@ class Proposed:
     card: Card
     is_repeat: bool
 
+    @property
+    def notice(self) -> str | None:
+        if not self.is_repeat:
+            return None
+        said = f"This repeats a card that is {self.card.state.replace('_', ' ')}, and was counted there."
+        return (
+            f"{said} {'To change that card, edit it.' if self.card.state in UNDECIDED else 'Only a person reopens it.'}"
+        )
+
 
 @transaction.atomic
 def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
@@ -40,7 +49,9 @@ def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
     scope = lock_scope(scope.id)
     if not may_read(scope, actor=actor):  # the policy changed while this waited for the lock
         raise unreadable()
-    if earlier := find_repeated(scope, fingerprint(scope, changes, cases, proposal.retire_cases), changes):
+    retiring = checked_case_ids(scope, proposal.retire_cases)
+    manifest_id = access_manifest(proposal.manifest, actor=actor)[0].id if proposal.manifest else None
+    if earlier := find_repeated(scope, fingerprint(scope, changes, cases, retiring), changes):
         earlier.scope = scope
         count_repeat(earlier, proposal, actor=actor)
         return Proposed(earlier, is_repeat=True)
@@ -54,7 +65,7 @@ def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
         proposer=actor.principal,
         proposed_for=actor.user,
         authors=[each for each in (actor.id, actor.user_id) if each],
-        manifest_id=access_manifest(proposal.manifest, actor=actor)[0].id if proposal.manifest else None,
+        manifest_id=manifest_id,
     )
     revision = Revision(
         number=1,
@@ -64,7 +75,7 @@ def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
         checked_by=actor.principal if proposal.source or proposal.checked_at else None,
         changes=changes,
         cases=cases,
-        retire_cases=checked_case_ids(scope, proposal.retire_cases),
+        retire_cases=retiring,
     )
     start_revision(card, revision, "card.proposed", actor=actor, comparison=comparison)
     return Proposed(card, is_repeat=False)

@@ -17,7 +17,7 @@ from memgov.tenancy.actor import Actor
 
 @transaction.atomic
 def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
-    """The named writer's step. A card whose replay or approvals no longer hold goes back, and its state says so."""
+    """The named writer's step. If its replay is out of date it is run again, and a pass then publishes the card."""
     seen = access_card(card_id, actor=actor)
     card, scopes = lifecycle.lock_card(seen, also=[scope.id for scope in scopes_replayed_for(seen.scope)])
     standing = Standing(card, actor)
@@ -28,6 +28,7 @@ def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
         if card.replay and is_current(card.replay, list(scopes.values())):
             put_live(card, writer=actor)
         else:
+            card.publish_asked_by = actor.principal
             lifecycle.replay_again(card, actor=actor)
     return card
 

@@ -44,7 +44,8 @@ def write_entry(scope: Scope, change: Change, evidence: Evidence, *, actor: Acto
         transaction.set_rollback(written is None)
     if written is None:
         proposal = Proposal.model_construct(scope=scope.address, changes=[change], **evidence.given())
-        written = Written(card=propose_card(proposal, actor=actor).card)
+        proposed = propose_card(proposal, actor=actor)
+        written = Written(card=proposed.card, notice=proposed.notice)
     if change is not as_sent:
         return replace(written, notice=f"Emails and phone numbers were taken out. {written.notice or ''}".strip())
     return written

@@ -105,6 +105,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "publish_asked_by",
+                    models.ForeignKey(
+                        help_text="Its writer, if it is being replayed for them.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "scope",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="cards", to="store.scope"

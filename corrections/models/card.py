@@ -45,6 +45,13 @@ class Card(TenantModel):
     reason = models.TextField(blank=True, help_text="Why it is closed, failed or stale.")
     sent_back = models.BooleanField(default=False, help_text="It waits for its proposer's next revision.")
     claimed_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
+    publish_asked_by = models.ForeignKey(
+        Principal,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        help_text="Its writer, if it is being replayed for them.",
+    )
     claimed_at = models.DateTimeField(null=True)
     moved_at = models.DateTimeField(default=timezone.now, help_text="When it came to its present state.")
     reminded_at = models.DateTimeField(null=True)

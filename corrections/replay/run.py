@@ -104,13 +104,17 @@ def _basis(shelves: Sequence[Shelf], spec: RunnerSpec) -> str:
 
 
 def _reuse_before(replay: Replay) -> dict[str, Outcome]:
-    """The `before` outcomes of the last replay on the same basis. A card that is replayed again asks afresh."""
+    """The `before` outcomes of the last replay on the same basis. A card that is replayed again asks afresh.
+
+    An agent's failure is not reused: it may have been a passing fault, and would excuse a case that the card breaks.
+    """
     same = Replay.objects.filter(basis=replay.basis, created_at__gt=timezone.now() - BEFORE_KEPT)
     earlier = same.exclude(verdict=Verdict.ERROR).order_by("-created_at").first()
     if earlier is None or same.filter(revision=replay.revision, deciding=True).exists():
         return {}
     replay.answers = {case: {"before": answers["before"]} for case, answers in earlier.answers.items()}
-    return {result["case"]: result["before"] for result in earlier.results}
+    is_repeatable = replay.runner == "retrieval"
+    return {each["case"]: each["before"] for each in earlier.results if is_repeatable or each["before"]["passed"]}
 
 
 def _trials(card: Card, scopes: list[Scope]) -> Iterator[Trial]:

@@ -68,7 +68,7 @@ def overlay_of(revision: Revision, scope: Scope) -> Overlay:
                 writer=scope.named_writer,
                 source=revision.source,
                 card_id=revision.card_id,
-                retired=step.retire,
+                retired=step.retire or bool(old and old.quarantined_at and old.text == step.content["text"]),
                 **step.content,
             )
         )

@@ -8,6 +8,7 @@ from corrections.models import UNDECIDED, Card, Replay, State, Verdict
 from corrections.queries import cards
 from corrections.replay.run import heads_of, is_current, run_replay, scopes_replayed_for
 from corrections.revisions import approve_own_write
+from corrections.standing import Standing
 from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.tenant import in_tenant
@@ -75,14 +76,22 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
         jobs.enqueue(lifecycle.DECIDE, card.id, lane=card.scope_id)
         return
 
-    writer = card.scope.named_writer
+    writer = _writer_at_hand(card)
     if replay.verdict != Verdict.PASS:
         _attach(card, replay, State.FAILED)
-    elif writer.kind == Principal.Kind.PROCESS or not card.scope.is_governed:  # a keeper's one click covers this too
+    elif writer:
         _attach(card, replay)
         put_live(card, writer=Actor(writer))
     else:
         _attach(card, replay, State.READY)
+
+
+def _writer_at_hand(card: Card) -> Principal | None:
+    """Who publishes the card with no further click, if anyone. A keeper's confirmation covers this too."""
+    named, asked = card.scope.named_writer, card.publish_asked_by
+    if named.kind == Principal.Kind.PROCESS or not card.scope.is_governed:
+        return named
+    return asked if asked and asked.is_active and Standing(card, Actor(asked)).is_writer else None
 
 
 def _attach(card: Card, replay: Replay, state: State | None = None) -> None:

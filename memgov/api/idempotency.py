@@ -7,12 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from corrections.queries import cards_withheld_from
+from corrections.queries import cards
+from corrections.withholding import Withheld
 from memgov.api.models import KeptReply
 from memgov.core.errors import Conflict, Invalid
 from memgov.gateway.visibility import access_scope
 from memgov.store.models.scope import GOVERNED
-from memgov.store.queries import quarantined_ids
 from memgov.tenancy.actor import Actor
 
 KEPT_FOR = timedelta(hours=24)
@@ -53,11 +53,12 @@ def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], Ht
 def _check_still_allowed(body: str, actor: Actor) -> None:
     """A kept reply holds memory text, which the caller may have lost the right to since."""
     reply = json.loads(body)
-    address = reply.get("entry", reply.get("card") if "status" in reply else reply).get("scope")
+    about = reply.get("entry", reply.get("card") if "status" in reply else reply)
+    address = about.get("scope")
     if address and not (actor.is_admin and address.startswith(GOVERNED)):  # admins roll back what they do not read
         access_scope(address, actor=actor)
-    withheld = {*quarantined_ids(), *map(str, cards_withheld_from(actor))} if actor.is_agent else set()
-    if any(each in body for each in withheld):
+    withheld = Withheld.from_actor(actor)
+    if about["id"] in withheld.entries or any(map(withheld.has_card, cards().filter(id=about["id"]))):
         raise Conflict("quarantined", "That write was made. Its entry is now in quarantine, so the reply is withheld.")
 
 

@@ -10,11 +10,14 @@ from corrections.models import UNDECIDED, Card, Case, Receipt, Replay, State
 from corrections.replay.results import blocks
 from corrections.replay.runners import NOTES
 from corrections.revisions import draft_of
+from corrections.withholding import Withheld
 from memgov.api import shapes
 from memgov.store.content import content_of
 from memgov.store.queries import approving_people, quarantined_ids, scopes_approved_by
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
+
+IN_QUARANTINE = "It changes an entry that is in quarantine. Agents get that entry only once it is released."
 
 
 def entry(row: Any) -> dict[str, Any]:
@@ -43,7 +46,8 @@ class _Viewer:
     readable: set[str]
     approves: set[UUID]
     quarantined: set[str]
-    in_full: set[UUID]
+    withheld: Withheld
+    sees: set[UUID]
 
     @classmethod
     def of(cls, actor: Actor, rows: Sequence[Card]) -> "_Viewer":
@@ -51,8 +55,9 @@ class _Viewer:
         return cls(
             related.readable_scope_ids(actor),
             set(scopes_approved_by(actor).values_list("id", flat=True)),
-            quarantined_ids() if actor.is_agent else set(),
-            set(visible) - queries.cards_withheld_from(actor),
+            quarantined_ids(),
+            Withheld.from_actor(actor),
+            set(visible),
         )
 
 
@@ -70,7 +75,8 @@ def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card
     scope, revision = row.scope, row.current
     eligible = [person.handle for person in approvers if person.id not in row.barred]
     shortage = queries.shortage(len(eligible), scope) if row.state in UNDECIDED else None
-    in_full = row.id in viewer.in_full
+    in_full = row.id in viewer.sees and not viewer.withheld.has_card(row)
+    stopped = IN_QUARANTINE if viewer.quarantined & revision.touched else None
     return shapes.Card.model_validate(
         {
             **{name: getattr(row, name) for name in ("id", "state", "revision", "missing", "submissions")},
@@ -78,7 +84,7 @@ def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card
             "withheld": not in_full,
             "scope": scope.address,
             "reason": row.reason or None,
-            "warnings": [shortage] if shortage else [],
+            "warnings": [warning for warning in (shortage, stopped) if warning],
             "related": _related(row, viewer),
             "related_complete": revision.comparison.complete,
             "flags": revision.flags,
@@ -127,7 +133,7 @@ def _related(row: Card, viewer: _Viewer) -> list[dict[str, Any]]:
     return [
         {**each, "blocks": each in blocking}
         for each in row.current.comparison.related
-        if each["scope"] in viewer.readable and each["entry"] not in viewer.quarantined
+        if each["scope"] in viewer.readable and each["entry"] not in viewer.withheld.entries
     ]
 
 

@@ -196,6 +196,7 @@ class Repeated(Shape):
     state: State
     submissions: int
     reason: str | None
+    notice: str
 
 
 class Card(Shape):

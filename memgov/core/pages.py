@@ -1,10 +1,12 @@
 """Pages of a list, oldest first. The cursor is a position, so rows that arrive meanwhile shift nothing."""
 
 import base64
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from datetime import UTC, datetime
+from typing import Any, Generic, Literal, TypeVar
+from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 
 from memgov.core.errors import Invalid
@@ -18,15 +20,30 @@ class Page(Generic[M]):
     next_cursor: str | None
 
 
-def page(rows: QuerySet[M], *, limit: int, cursor: str | None, by: str = "created_at") -> Page[M]:
+def cursor_at(*position: object) -> str:
+    return base64.urlsafe_b64encode("|".join(map(str, position)).encode()).decode()
+
+
+def position_of(cursor: str, *kinds: Callable[[str], Any]) -> list[Any]:
     try:
-        if cursor:
-            position, last = base64.urlsafe_b64decode(cursor).decode().split("|")
-            rows = rows.filter(Q(**{f"{by}__gt": position}) | Q(**{by: position, "pk__gt": last}))
-    except (ValueError, ValidationError):
+        return [
+            kind(part) for kind, part in zip(kinds, base64.urlsafe_b64decode(cursor).decode().split("|"), strict=True)
+        ]
+    except (ValueError, OverflowError):
         raise Invalid.field("cursor", "Must be the next_cursor of an earlier page of this list.") from None
-    items: list[Any] = list(rows.order_by(by, "pk")[: limit + 1])
+
+
+def moment(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
+def page(
+    rows: QuerySet[M], *, limit: int, cursor: str | None, by: Literal["created_at", "version"] = "created_at"
+) -> Page[M]:
+    if cursor:
+        position, last = position_of(cursor, *((moment, UUID) if by == "created_at" else (int, int)))
+        rows = rows.filter(Q(**{f"{by}__gt": position}) | Q(**{by: position, "pk__gt": last}))
+    items = list(rows.order_by(by, "pk")[: limit + 1])
     if len(items) <= limit:
         return Page(items, None)
-    end = items[limit - 1]
-    return Page(items[:limit], base64.urlsafe_b64encode(f"{getattr(end, by)}|{end.pk}".encode()).decode())
+    return Page(items[:limit], cursor_at(getattr(items[limit - 1], by), items[limit - 1].pk))

@@ -1,19 +1,18 @@
 """Who was served an entry, from the manifests."""
 
-import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 from django.db import connection
 
-from memgov.core.errors import Forbidden, Invalid, NotFound
+from memgov.core.errors import Forbidden, NotFound
 from memgov.core.inputs import parse_id
+from memgov.core.pages import cursor_at, moment, position_of
 from memgov.gateway.visibility import may_read
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import scopes_rolled_back_by, scopes_written_by
+from memgov.store.queries import answers_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Role
 
@@ -44,7 +43,7 @@ class Read:
 def may_trace(scope: Scope, *, actor: Actor) -> bool:
     if scope.is_governed and actor.has_role(Role.AUDITOR, Role.COMPLIANCE):
         return True
-    return any(scopes(actor).filter(id=scope.id).exists() for scopes in (scopes_rolled_back_by, scopes_written_by))
+    return answers_for(scope, actor)
 
 
 def access_traced_entry(entry_id: str | UUID, *, actor: Actor) -> Entry:
@@ -60,20 +59,15 @@ def access_traced_entry(entry_id: str | UUID, *, actor: Actor) -> Entry:
 
 def reads_of(entry: Entry, *, version: int | None, limit: int, cursor: str | None) -> tuple[list[Read], str | None]:
     """Oldest first, with the cursor of the next page. Replays are not readers."""
-    position: dict[str, Any] = {"at": entry.created_at, "manifest": UUID(int=0), "after": 0}
-    try:
-        if cursor:
-            at, manifest, after = base64.urlsafe_b64decode(cursor).decode().split("|")
-            position = {"at": datetime.fromisoformat(at), "manifest": UUID(manifest), "after": int(after)}
-    except ValueError:
-        raise Invalid.field("cursor", "Must be the next_cursor of an earlier page of this list.") from None
+    at, manifest, after = position_of(cursor, moment, UUID, int) if cursor else (entry.created_at, UUID(int=0), 0)
+    position = {"at": at, "manifest": manifest, "after": after}
     with connection.cursor() as sql:
         sql.execute(_READS, {**position, "entry": entry.id, "version": version, "limit": limit + 1})
         reads = [Read(*row) for row in sql.fetchall()]
     if len(reads) <= limit:
         return reads, None
     last = reads[limit - 1]
-    return reads[:limit], base64.urlsafe_b64encode(f"{last.at}|{last.manifest}|{last.version}".encode()).decode()
+    return reads[:limit], cursor_at(last.at, last.manifest, last.version)
 
 
 def all_reads_of(entry: Entry, *, version: int | None) -> Iterator[Read]:

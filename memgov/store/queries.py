@@ -48,9 +48,20 @@ def scopes_written_by(actor: Actor) -> QuerySet[Scope]:
     return _for_people(actor, Q(writer__in=actor.identities))
 
 
+def scopes_answered_for_by(actor: Actor) -> QuerySet[Scope]:
+    """As an approver, the named writer or the rollback owner."""
+    named = Q(writer__in=actor.identities) | Q(rollback_owner__in=actor.identities)
+    return _for_people(actor, named | _granted(actor, Grant.Right.APPROVE))
+
+
 def scopes_rolled_back_by(actor: Actor) -> QuerySet[Scope]:
     condition = Q(rollback_owner__in=actor.identities) | _granted(actor, Grant.Right.APPROVE)
     return _for_people(actor, Q(holder=None) if actor.is_admin else condition)
+
+
+def answers_for(scope: Scope, actor: Actor) -> bool:
+    """Admins answer for every workflow and shared scope."""
+    return (actor.is_admin and scope.is_governed) or scopes_answered_for_by(actor).filter(id=scope.id).exists()
 
 
 def approving_people(scope: Scope) -> list[Principal]:

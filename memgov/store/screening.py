@@ -13,7 +13,7 @@ T = TypeVar("T", bound=Input)
 
 REFUSED = "refused_by_screen"
 _NOT_TEXT = {"action", "entry", "version", "revision", "scope", "kind", "type", "top", "manifest", "retire_cases"}
-_SHORTEST_ID = 10**11  # a bare number in `data` is checked only if it is as long as an Aadhaar or card number
+_WRAPPERS = {"value", "values", "number", "raw"}  # keys in `data` that say less than the key above them
 
 
 def contacts_policy(scope: Scope) -> str:
@@ -33,7 +33,7 @@ def screened(given: T, scope: Scope) -> T:
     """The same object if it is clean. Call it before anything is stored or embedded."""
     fields = given.model_dump(exclude_unset=True)
     walk = _Walk(contacts_policy(scope))
-    cleaned = walk.visit(fields, (), in_data=False)
+    cleaned = walk.visit(fields, ())
     if walk.problems:
         raise Invalid.fields(list(dict.fromkeys(walk.problems)), REFUSED)
     return given if cleaned == fields else parse(type(given), cleaned)
@@ -44,31 +44,33 @@ class _Walk:
         self.contacts = contacts
         self.problems: list[tuple[str, str]] = []
 
-    def visit(self, value: Any, at: Location, *, in_data: bool) -> Any:
-        """Inside `data`, `at` stops growing: a key there is the caller's text, and must not be echoed."""
+    def visit(self, value: Any, at: Location) -> Any:
+        if at[-1:] == ("data",):
+            return self._data(value, at, "")
         if isinstance(value, list):
-            return [self.visit(each, at if in_data else (*at, n), in_data=in_data) for n, each in enumerate(value)]
-        if isinstance(value, dict) and in_data:
-            return {self._text(key, at, may_redact=False): self._field(key, each, at) for key, each in value.items()}
+            return [self.visit(each, (*at, number)) for number, each in enumerate(value)]
         if isinstance(value, dict):
-            return {
-                key: each if key in _NOT_TEXT else self.visit(each, (*at, key), in_data=key == "data")
-                for key, each in value.items()
-            }
+            return {key: each if key in _NOT_TEXT else self.visit(each, (*at, key)) for key, each in value.items()}
         if isinstance(value, str):
-            return self._text(value, at, may_redact=at[-1:] != ("key",))  # two redacted keys would collide
-        if isinstance(value, int) and value >= _SHORTEST_ID:
-            self._refuse([finding for finding in find(str(value)) if finding.type not in CONTACTS], at)
+            # Two redacted keys would collide, and a redacted assertion would test something else.
+            return self._text(value, at, may_redact=not {"key", "assert"} & set(at))
         return value
 
-    def _field(self, key: str, value: Any, at: Location) -> Any:
-        """A password or a local phone number is known by its field's name."""
+    def _data(self, value: Any, at: Location, name: str) -> Any:
+        """A password or a local phone number is known by its field's `name`, which must not be echoed in `at`."""
+        if isinstance(value, list):
+            return [self._data(each, at, name) for each in value]
+        if isinstance(value, dict):
+            return {
+                self._text(key, at, may_redact=False): self._data(each, at, name if key in _WRAPPERS else key)
+                for key, each in value.items()
+            }
+        label = f'"{name[-60:]}": "' if name else ""
         if isinstance(value, str):
-            return self._text(value, at, may_redact=True, after=f'"{key[-60:]}": "')
-        if isinstance(value, int):
-            self._text(str(value), at, may_redact=False, after=f'"{key[-60:]}": "')
-            return value
-        return self.visit(value, at, in_data=True)
+            return self._text(value, at, may_redact=True, after=label)
+        if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+            self._text(str(int(value)), at, may_redact=False, after=label)
+        return value
 
     def _text(self, text: str, at: Location, *, may_redact: bool, after: str = "") -> str:
         findings = [

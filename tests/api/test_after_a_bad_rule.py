@@ -1,9 +1,11 @@
 """Quarantine, who read it, and restoring a version."""
 
 import csv
+from uuid import UUID
 
 from django.utils import timezone
 
+from memgov.core.pages import cursor_at
 from tests.console.forms import submit, text_of
 from tests.world import KYC, NEW, OLD, SIGNED, add, body_of, case, refused, replace, retire
 
@@ -128,3 +130,27 @@ def test_a_retired_entry_is_restored_at_once_in_ones_own_scope_and_by_card_elsew
     card = body_of(acme.ben.post(f"/entries/{entry['id']}/restore", version=2, to=1), 202)["card"]
     assert OLD in text_of(acme.browser("asha").get(f"/admin/cards/{card['id']}/"))
     assert (acme.decide(card)["state"], acme.bot.recall()) == ("published", [OLD])
+
+
+def test_a_case_that_quotes_a_quarantined_entry_is_withheld_too(acme):
+    entry = acme.seed(BAD)
+    acme.publish(add("Tea is at four."), cases=[case("Tea is at four"), case("no POISON at all", "known_good")])
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))
+    assert [
+        b"POISON" in caller.get(path).content for caller in (acme.bot, acme.asha) for path in ("/cases", "/cards")
+    ] == [False, False, True, True]
+    assert b"Tea is at four" in acme.bot.get("/cases").content
+
+
+def test_proposing_a_quarantined_text_again_is_a_conflict(acme):
+    entry = acme.seed(BAD)
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))
+    card = acme.bot.propose(add(BAD.lower()))
+    assert refused(acme.asha.press("approve", card), 409, "conflict_unresolved")["entries"] == [entry["id"]]
+
+
+def test_a_cursor_with_an_odd_time_is_no_server_error(acme):
+    path = f"/entries/{acme.seed()['id']}/reads"
+    for time, status in (("2026-01-01 00:00+20:00", 200), ("0001-01-01 00:00+20:00", 422)):
+        body_of(acme.asha.get(f"{path}?cursor={cursor_at(time, UUID(int=1), 10**30)}"), status)
+        body_of(acme.asha.get(f"/entries?cursor={cursor_at(time, UUID(int=1))}"), status)

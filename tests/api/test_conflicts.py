@@ -137,3 +137,20 @@ def test_an_approvers_own_write_waits_until_its_conflict_is_settled(acme):
     body_of(acme.asha.edit(card, changes=[replace(old, MESSI)]))
     acme.work()
     assert acme.bot.recall("player") == [MESSI]
+
+
+def test_a_large_card_that_comes_back_to_its_approvers_is_compared_again(acme):
+    card = acme.bot.propose(*(add(f"Desk {number}.") for number in range(51)), scope=SIGNED)
+    acme.work()
+    acme.decide(card, "abe")
+    acme.publish(add(RONALDO), scope=SIGNED)
+    acme.fleet["teams"][0]["members"].remove("abe")
+    acme.apply()
+    acme.work()
+    body_of(acme.asha.approve(card))
+
+
+def test_retiring_a_merely_similar_entry_bars_the_editor(acme):
+    entry, card = acme.seed("Asha is CTO of Acme"), acme.bot.propose(add("Asha administers Acme's GitHub org"))
+    assert card["related"][0]["relation"] == "similar"
+    assert "asha" not in body_of(acme.asha.edit(card, changes=[*card["changes"], retire(entry)]))["eligible_approvers"]

@@ -193,3 +193,17 @@ def test_no_role_reaches_the_cards_of_a_persons_own_memory(acme, stranger):
     refused(getattr(acme, stranger).press("rollback", card), 404)
     refused(acme.bot.acting_for("asha").get(f"/cards/{card['id']}"), 404)
     body_of(acme.ben.press("rollback", card))
+
+
+def test_a_writer_who_publishes_many_ready_cards_costs_a_few_replays_for_each(acme):
+    cards = [acme.bot.propose(add(f"Desk {number} is open."), scope=SIGNED) for number in range(8)]
+    for card in cards:
+        body_of(acme.asha.press("approve", card))
+    acme.work()
+    before = len(acme.events("card.replayed"))
+    for card in reversed(cards):
+        body_of(acme.wanda.press("publish", card))
+        acme.work()
+    assert {entry["writer"] for entry in acme.bot.entries(SIGNED)} == {"wanda"}
+    assert len(acme.bot.entries(SIGNED)) == len(cards)
+    assert len(acme.events("card.replayed")) - before <= 3 * (len(cards) - 1)

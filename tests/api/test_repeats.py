@@ -11,7 +11,7 @@ def test_repeats_are_one_card_with_a_count_and_a_rejection_sticks(acme):
     card = acme.bot.propose(add(VIM))
     for text in (" user  PREFERS\nvim ", VIM.lower()):
         reply = again(acme.bot, text)
-    assert reply == {"id": card["id"], "state": "open", "submissions": 3, "reason": None}
+    assert reply.items() >= {"id": card["id"], "state": "open", "submissions": 3, "reason": None}.items()
     assert body_of(acme.bot.post("/entries", scope=KYC, text=VIM, kind="fact"), 202)["card"]["id"] == card["id"]
     body_of(acme.asha.press("reject", card, reason="Invented."))
     for caller in (acme.bot, acme.abe):
@@ -19,6 +19,7 @@ def test_repeats_are_one_card_with_a_count_and_a_rejection_sticks(acme):
             again(caller, source="A new source").items()
             >= {"id": card["id"], "state": "rejected", "reason": "Invented."}.items()
         )
+    assert "is rejected" in body_of(acme.bot.post("/entries", scope=KYC, text=VIM), 202)["notice"]
     acme.work()
     assert (acme.bot.entries(), len(body_of(acme.asha.get("/cards"))["items"])) == ([], 1)
 
@@ -72,3 +73,17 @@ def test_a_rolled_back_change_is_a_repeat_at_its_new_version_and_a_stale_one_is_
     assert again(acme.bot, changes=[replace(now, NEW)]).items() >= {"id": card["id"], "state": "rolled_back"}.items()
     assert again(acme.bot, changes=[replace(entry, VIM)])["id"] == stale["id"]
     again(acme.bot, changes=[replace(now, VIM)], status=201)
+
+
+def test_a_rejected_change_is_a_new_question_once_its_entry_has_moved_on(acme):
+    entry = acme.seed()
+    body_of(acme.asha.press("reject", acme.bot.propose(replace(entry, VIM))))
+    acme.publish(replace(entry, NEW))
+    again(acme.bot, changes=[replace(acme.bot.entries()[0], VIM)], status=201)
+
+
+def test_a_repeats_cases_to_retire_are_checked_and_attached(acme):
+    golden, card = acme.publish(add(NEW))["cases"][0]["id"], acme.bot.propose(add(VIM))
+    again(acme.bot, retire_cases=["nope"], status=404)
+    again(acme.bot, retire_cases=[golden])
+    assert acme.asha.card(card)["attached"] == [{"proposer": "bot", "retire_cases": [golden]}]

@@ -175,3 +175,19 @@ def test_the_agent_is_not_asked_again_what_it_said_before_at_this_head(acme, age
     for text in ("Tea is at four.", "Parking is free."):
         assert acme.decide(acme.bot.propose(add(text), cases=[case("never said", question=text)]))["state"] == "failed"
     assert [call["phase"] for call in agent.bodies if call["question"] == OLD].count("before") == 1
+
+
+def test_an_agents_passing_fault_does_not_excuse_a_later_card(acme, agent):
+    acme.publish(add(OLD))
+    working, agent.reply = agent.reply, lambda call: {"answer": ""}
+    acme.decide(acme.bot.propose(add("Tea is at four.")))
+    agent.reply = working
+    assert acme.decide(acme.bot.propose(replace(acme.bot.entries()[0], NEW)))["state"] == "failed"
+
+
+def test_a_replay_does_not_show_the_agent_a_quarantined_text(acme, agent):
+    entry = acme.seed()
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))
+    card = acme.decide(acme.bot.propose(replace(entry, OLD, tags=["x"]), cases=[case("deed")]))
+    assert [call["context"] for call in agent.bodies] == ["", ""]
+    assert "in quarantine" in card["warnings"][0]

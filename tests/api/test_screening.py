@@ -58,7 +58,9 @@ def test_no_field_takes_a_card_number_and_none_stores_logs_or_echoes_it(acme, ow
 
 
 def test_a_secret_in_data_is_known_by_its_fields_name(acme):
-    refused(acme.ben.post("/entries", scope="user/ben", text="x", data={"db": {"password": "Example123"}}), 422)
+    passwords = [{"db": {"password": each}} for each in ("Example123", ["Example123"], {"value": "Example123"})]
+    for data in (*passwords, {"ssn": ["536221234"]}, {"card": 4111111111111111.0}):
+        refused(acme.ben.post("/entries", scope="user/ben", text="x", data=data), 422)
     acme.ben.remember("user/ben", "Rotate the API key monthly", data={"password": "$DB_PASSWORD", "at": 1766650000000})
 
 
@@ -79,6 +81,12 @@ def test_contacts_follow_the_scope_or_else_the_tenant(acme):
     assert written(SIGNED) == "refused"
     refused(acme.ben.post("/entries", scope=KYC, text=CARD), 422)
     assert len(acme.events("scope.weakened")) == len(acme.events("tenant.changed")) == 1
+
+
+def test_a_card_says_that_it_was_redacted_and_an_assertion_never_is(acme):
+    acme.configure(contacts="redact")
+    assert [flag["type"] for flag in acme.bot.propose(add(f"Write to {EMAIL}."), cases=[])["flags"]] == ["redacted"]
+    refused(acme.bot.post("/cards", scope=KYC, changes=[add(NEW)], cases=[case(EMAIL)]), 422, "refused_by_screen")
 
 
 def test_a_card_that_moves_is_screened_under_its_new_scopes_rule(acme):

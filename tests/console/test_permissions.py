@@ -1,6 +1,7 @@
 """Every console route against every role, a stranger, and another tenant."""
 
 import json
+from functools import cache
 
 import pytest
 from django.test import Client
@@ -12,7 +13,7 @@ from memgov.notify.models import Notice, Webhook
 from memgov.store.models import Scope
 from memgov.tenancy.models import Token
 from tests.cards import failed, open_card, published, ready, rejected
-from tests.world import SIGNED, add, case
+from tests.world import SIGNED, World, add, case
 
 APPROVER, PROPOSER, WRITER, OWNER, ADMIN = {"asha"}, {"ben"}, {"wanda"}, {"rolf"}, {"adam"}
 READERS = APPROVER | PROPOSER | WRITER | OWNER
@@ -52,10 +53,14 @@ def entry(world):
     return [world.seed(scope=SIGNED)["id"]]
 
 
+def keyed(world):
+    return [each["id"] for each in world.bot.entries(SIGNED) if each["key"]]
+
+
 def rival(world, proposer):
-    if not world.bot.entries(SIGNED):
+    if not keyed(world):
         world.seed(scope=SIGNED, key="k")
-    return proposer.propose(add(f"Rival {len(world.events())}.", key="k"), scope=SIGNED)
+    return proposer.propose(add(f"Rival {world.count('card.proposed')}.", key="k"), scope=SIGNED)
 
 
 def webhook(world):
@@ -110,13 +115,22 @@ ROUTES = {
     "principal_add": ("GET", fixed("person"), ADMIN),
     "principal": ("GET", who("ben"), ADMIN | PROPOSER),
     "principal_link": ("POST", who("amir"), ADMIN),
-    "principal_active": ("POST", who("amir"), ADMIN),
+    "principal_active": ("POST", who("omar"), ADMIN),
     "token_make": ("POST", who("ben"), PROPOSER),
     "token_revoke": ("POST", token, ADMIN | PROPOSER),
     "scope_add": ("GET", fixed("shared"), ADMIN),
     "scope": ("GET", scope, ADMIN),
     "job_retry": ("POST", dead_job, ADMIN),
 }
+
+
+@pytest.fixture(scope="module")
+def acme():
+    """One tenant for the whole table, so that each person signs in once."""
+    return World()
+
+
+signed_in = cache(World.browser)
 
 
 def test_the_table_has_every_route():
@@ -133,15 +147,18 @@ def test_each_role_gets_what_it_should(acme, request, name):
         return browser.get(path) if method == "GET" else browser.post(path, form)
 
     def is_refused(world, handle, arguments):
-        before = len(world.events("request.refused"))
-        assert send(world.browser(handle), arguments).status_code in (200, 302, 403, 404)
-        return len(world.events("request.refused")) > before
+        browser = world.browser(handle) if name == "logout" else signed_in(world, handle)
+        before = world.count("request.refused")
+        assert send(browser, arguments).status_code in (200, 302, 403, 404)
+        return world.count("request.refused") > before
 
     arguments = make(acme)
     form = {"revision": 1, "reason": "Because.", "text": "Hello.", "version": 1, "to": 1, "scope": SIGNED}
     form["case"] = json.dumps(case("x"))
     if name == "card_supersede":
-        form["entry"] = acme.bot.entries(SIGNED)[0]["id"]
+        form["entry"] = keyed(acme)[0]
+    if name == "card_approve":
+        form["compatible"] = [each["id"] for each in acme.bot.entries(SIGNED)]
     if name == "reject_many":
         form["card"] = open_card(acme)["id"]
     assert send(Client(), arguments)["Location"].startswith("/admin/login/")

@@ -40,7 +40,11 @@ class Server:
         self.folder, self.port, self.process = folder, free_port(), None
         self.home = folder / ("a home with a long name, " * 5).strip()  # longer than a socket's path may be
         self.program = program or [Path(sys.executable).with_name("memgov")]
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("CELERY_", "DJANGO_", "PGOPTIONS"))}
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("CELERY_", "DJANGO_", "PGOPTIONS"))
+        }
         self.environment = {**inherited, "MEMGOV_HOME": str(self.home), **environment}
         self.url = f"http://127.0.0.1:{self.port}"
 

@@ -11,6 +11,7 @@ from corrections.actions.revise import reopen_card, revise_card
 from corrections.actions.rollback import roll_back_card
 from corrections.models import State
 from corrections.proposals import CardEdit, Proposal, Reason, Remark
+from corrections.withholding import Withheld
 from memgov.api import present, shapes
 from memgov.api.edge import Request
 from memgov.api.routes.paging import Paging
@@ -44,9 +45,8 @@ def propose(request: Request, body: Proposal) -> Status[Any]:
     proposed = propose_card(body, actor=request.actor)
     card = proposed.card
     if proposed.is_repeat:
-        return Status(
-            200, {"id": card.id, "state": card.state, "submissions": card.submissions, "reason": card.reason or None}
-        )
+        counted = {"id": card.id, "state": card.state, "submissions": card.submissions}
+        return Status(200, {**counted, "reason": card.reason or None, "notice": proposed.notice})
     return Status(201, present.card(card, request.actor))
 
 
@@ -132,6 +132,8 @@ def reopen(request: Request, id: str, body: AtRevision) -> shapes.Card:
 def list_cases(request: Request, query: Query[CaseFilter]) -> dict[str, Any]:
     """A scope's golden set. With no scope, those of every scope that the caller reads."""
     scopes = access_scopes(None if query.scope is None else [query.scope], actor=request.actor)
-    cases = queries.golden_set(scopes).exclude(receipt__card__in=queries.cards_withheld_from(request.actor))
+    cases, withheld = queries.golden_set(scopes), Withheld.from_actor(request.actor)
+    if withheld.entries:
+        cases = cases.exclude(id__in=[case.id for case in cases.select_related("receipt") if withheld.has_case(case)])
     found = page(cases, limit=query.limit, cursor=query.cursor)
     return {"items": [present.case(case) for case in found.items], "next_cursor": found.next_cursor}

@@ -42,8 +42,10 @@ def _approve(request: Request, card: Card) -> Card:
 
 def _publish(request: Request, card: Card) -> Card:
     card = _at_revision(publish_card)(request, card)
-    if card.state != State.PUBLISHED:
-        messages.warning(request, "Its replay or approvals no longer hold, so it has gone back a step.")
+    if card.state == State.APPROVED:
+        messages.warning(request, "The scope has changed since its replay. It will publish if it passes again.")
+    elif card.state != State.PUBLISHED:
+        messages.warning(request, "Its approvals or entries have changed, so it was not published.")
     return card
 
 

@@ -40,9 +40,8 @@ def write(request: Request) -> HttpResponse:
     if forms.is_valid():
         with attempt(request, forms.evidence):
             proposed = propose_card(parse(Proposal, {"scope": scope.address, **forms.fields()}), actor=actor)
-            if proposed.is_repeat:
-                state = proposed.card.get_state_display().lower()
-                messages.warning(request, f"That repeats an earlier card ({state}), so it was counted there.")
+            if proposed.notice:
+                messages.warning(request, proposed.notice)
             return go_to_card(request, proposed.card)
     return page(request, "card_editor", f"Write a card for {scope}", forms=forms, scope=scope)
 

@@ -21,8 +21,7 @@ def _duration(span: timedelta | None) -> str:
 def _chart(title: str, figure: object, caption: str, labels: Sequence[str], values: Sequence[float]) -> dict[str, Any]:
     top = max(values)
     bars = [
-        (label, round(value, 1), round(100 * value / max(top, 1)))
-        for label, value in zip(labels, values, strict=True)
+        (label, round(value, 1), round(100 * value / max(top, 1))) for label, value in zip(labels, values, strict=True)
     ]
     return {
         "title": title,

@@ -72,6 +72,8 @@ def restore(request: Request, id: UUID) -> HttpResponse:
         version, to = number(request, "version"), number(request, "to")
         written = restore_version(id, version=version, to=to, evidence=Evidence(), actor=request.actor)
         if written.card:
+            if written.notice:
+                messages.warning(request, written.notice)
             return go_to_card(request, written.card)
         messages.success(request, written.notice or f"Version {to} is restored.")
     return go("entry", id)

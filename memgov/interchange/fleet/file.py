@@ -89,6 +89,8 @@ def _load(source: bytes) -> tuple[Node, Any]:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        if (at := source.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+            hint += f" Line {len(source[: at + 1].splitlines())} has a no-break space; type a plain one."
         raise Invalid(
             "bad_fleet_file", f"line {mark.line + 1}: This is not valid YAML: {error.problem}.{hint}"
         ) from None
