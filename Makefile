@@ -8,8 +8,9 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 run: .venv/installed-requirements
 	@exec $(BIN)/memgov up --demo --port $(PORT)
 
+# A third worker fills the time that the others spend waiting for servers.
 test: .venv/installed-requirements-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The checks load Django's settings, which make a secret key: keep it out of the real home.
 lint: export MEMGOV_HOME := $(CURDIR)/.cache/lint-home

@@ -1,5 +1,6 @@
 """Tests commit for real, under the runtime role. Each has a tenant of its own, so nothing is flushed between them."""
 
+import gc
 import os
 import shutil
 
@@ -18,6 +19,11 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that the workers finish together."""
+    items.sort(key=lambda item: item.path.parent.name != "system")
+
+
 def skip_outside_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
@@ -27,6 +33,7 @@ def django_db_setup(django_db_blocker):
     django_settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     django_settings.WHITENOISE_AUTOREFRESH = True  # or each test client would index every static file
     with django_db_blocker.unblock(), database():
+        gc.freeze()  # or every full collection would walk all that has been imported
         yield
     shutil.rmtree(Home.current().sockets)
 

@@ -1,8 +1,11 @@
 """A pytest plugin that loads before Django does, and points it at a throwaway home."""
 
+import gc
 import os
 import shutil
 import tempfile
+
+gc.set_threshold(50_000)  # the ORM makes many short-lived objects
 
 for _name in list(os.environ):
     if _name.startswith(("DATABASE_", "MEMGOV_")) and _name != "MEMGOV_PROGRAMS":

@@ -61,9 +61,12 @@ document.addEventListener("click", (event) => {
 // A card that is no longer this person's to see would be refused on every poll.
 document.addEventListener("htmx:responseError", ({ detail }) => detail.xhr.status === 404 && location.reload());
 
-// A toggle event does not bubble, so it is caught on the way down.
+// A toggle event does not bubble, so it is caught on the way down. It comes late, so a quick typist may be in the form.
 document.addEventListener(
   "toggle",
-  ({ target }) => target.matches(".mg-reveal[open]") && target.querySelector("textarea, select")?.focus(),
+  ({ target }) => {
+    if (!target.matches(".mg-reveal[open]") || target.querySelector("form:focus-within")) return;
+    target.querySelector("textarea, select")?.focus();
+  },
   true,
 );
