@@ -7,7 +7,7 @@ from django.http import HttpResponse
 
 from corrections.actions.propose import propose_card
 from corrections.actions.revise import revise_card
-from corrections.golden import draft_case
+from corrections.coverage import draft_case
 from corrections.models import Revision
 from corrections.proposals import CardEdit, Proposal
 from corrections.queries import access_card

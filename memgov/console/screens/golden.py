@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from corrections import golden
+from corrections import coverage, golden
 from corrections.queries import golden_set
 from memgov.console.links import go
 from memgov.console.pages import Request, page
@@ -49,7 +49,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     passed = {result["case"]: result["after"]["passed"] for result in last.results} if last else {}
     cases = Paginator(golden_set([scope]), PAGE).get_page(request.GET.get("page"))
     table = replay_table(last, actor=request.actor) if last else None
-    uncovered = golden.uncovered(scope)
+    uncovered = coverage.uncovered(scope)
     return page(
         request,
         "golden",

@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 
 from corrections.actions.scopes import save_scope
-from memgov.console.forms.people import ScopeForm
+from memgov.console.forms.scopes import ScopeForm
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page
 from memgov.core.errors import NotFound

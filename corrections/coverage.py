@@ -1,0 +1,80 @@
+"""Which entries a golden set protects, and cases that would protect more."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from corrections.models import UNDECIDED, Card, CaseKind
+from corrections.models.case import DEFAULT_TOP
+from corrections.queries import golden_set
+from corrections.replay.assertions import holds, values_of
+from corrections.replay.trials import Trial
+from memgov.gateway.ranking import Question, Search, rank
+from memgov.gateway.shelves import shelf_of
+from memgov.store import embedder
+from memgov.store.models import Entry, Scope
+
+NEIGHBOURS = 12
+DRAFTS = 3
+
+
+def _looks_for(trial: Trial, entry: Entry) -> bool:
+    wanted = (each for each in trial.assertions if not each["type"].startswith("not-"))
+    singly = ({"type": re.sub("-(any|all)$", "", each["type"]), "value": v} for each in wanted for v in values_of(each))
+    return any(holds(assertion, entry.text) for assertion in singly)
+
+
+def uncovered(scope: Scope) -> list[Entry]:
+    """A case covers an entry if it is served that entry and looks for something that the entry says."""
+    shelf = shelf_of(scope, embedder.current())
+    trials = map(Trial.of, golden_set([scope]))
+    covered = {entry.id for trial in trials for entry in trial.served([shelf]) if _looks_for(trial, entry)}
+    entries = (item.entry for item in shelf.items if item.entry.id not in covered and not item.entry.is_expired)
+    return sorted(entries, key=lambda entry: entry.created_at)
+
+
+def draft_case(entry: Entry) -> dict[str, Any] | None:
+    """A known-good case that asks about the start of the entry's first sentence and looks for its end."""
+    words = list(re.finditer(r"\S+", re.split(r"(?<=[.!?。])\s|\n", entry.text.strip()[:400])[0]))
+    if len(words) < 4:
+        return None
+    cut = max(len(words) // 2, len(words) - 5)
+    sentence = words[0].string
+    start, end = sentence[: words[cut - 1].end()].rstrip(",;:"), sentence[words[cut].start() :].rstrip(".!?")
+    assertions = [{"type": "icontains", "value": end}]
+    return (
+        {"kind": CaseKind.KNOWN_GOOD.value, "question": f"{start} …?", "assert": assertions, "top": DEFAULT_TOP}
+        if end
+        else None
+    )
+
+
+def drafts_for(card: Card) -> list[dict[str, Any]]:
+    """Cases for the card's nearest neighbours that pass today, and that no case looks for yet."""
+    revision = card.current
+    text = next((change["text"] for change in revision.changes if "text" in change), None)
+    if text is None:
+        return []
+    shelf = shelf_of(card.scope, embedder.current())
+    rivals = {each["entry"] for each in revision.comparison.related if each["relation"] != "similar"}
+    trials: Sequence[Trial] = [
+        *map(Trial.of, golden_set([card.scope])),
+        *(_trial(case, card) for case in revision.cases),
+    ]
+    # An entry that a waiting card would change is in doubt, so it is not known to be good.
+    waiting = Card.objects.filter(scope=card.scope, state__in=UNDECIDED).values_list("current__entries", flat=True)
+    rivals |= {str(entry) for entries in waiting for entry in entries}
+    drafts = []
+    for hit in rank([shelf], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits:
+        entry = hit.entry
+        if str(entry.id) in rivals or any(_looks_for(trial, entry) for trial in trials):
+            continue
+        if (draft := draft_case(entry)) and entry in _trial(draft, card).served([shelf]):
+            drafts.append(draft)
+        if len(drafts) == DRAFTS:
+            break
+    return drafts
+
+
+def _trial(case: dict[str, Any], card: Card) -> Trial:
+    return Trial("", case["kind"], "card", card.scope_id, case["question"], case["assert"], case["top"])

@@ -1,0 +1,57 @@
+"""A scope's policy. The form gathers the fields of a spec, which does the checking."""
+
+from typing import Any
+
+from django import forms
+
+from memgov.console.forms.base import Form
+from memgov.console.forms.people import HANDLE_HELP, Kind, boxes, choices
+from memgov.store.models import Requirement
+from memgov.tenancy.models import PUBLISHER, Contacts
+
+RUNNERS = [
+    ("retrieval", "Checks the entries that the agent would get"),
+    ("http", "Asks my agent, over HTTP"),
+    ("model", "Asks a chat model, given those entries"),
+]
+
+
+class ScopeForm(Form):
+    def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        named = [initial.get("writer"), initial.get("rollback_owner"), *initial["approvers"], *initial["readers"]]
+        people = choices(Kind.PERSON, Kind.TEAM, keep=filter(None, named))
+        self.fields = {
+            "name": forms.CharField(max_length=64, help_text=HANDLE_HELP, disabled="name" in initial),
+            "readers": boxes(
+                choices=choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial["readers"]),
+                help_text="Readers may also propose. The approvers, writer and rollback owner read it too.",
+            ),
+            "approvers": boxes(choices=people, required=True),
+            "quorum": forms.IntegerField(min_value=1, max_value=100, help_text="How many people approve each card."),
+            "self_approval": forms.BooleanField(
+                label="An approver's own card counts as approved (for a team of one)", required=False
+            ),
+            "require": boxes(label="Each card needs", choices=Requirement.choices),
+            "writer": forms.ChoiceField(
+                label="Named writer",
+                choices=[(PUBLISHER, "memgov itself, as soon as the replay passes"), *people],
+                help_text="Publishes a card that has passed.",
+            ),
+            "rollback_owner": forms.ChoiceField(choices=[("", "Choose a person or team"), *people]),
+            "review_days": forms.IntegerField(label="Days until an entry's review", min_value=1, max_value=3650),
+            "contacts": forms.ChoiceField(
+                label="Emails and phone numbers",
+                choices=[("", "As the tenant's fleet file says (by default, refuse)"), *Contacts.choices],
+                required=False,
+            ),
+            "runner": forms.ChoiceField(label="The deciding replay", choices=RUNNERS),
+            "url": forms.CharField(label="Address of the agent or model", required=False),
+            "model": forms.CharField(label="Name of the model", required=False),
+            "timeout": forms.FloatField(label="Seconds to wait for an answer"),
+            "concurrency": forms.IntegerField(label="Questions asked at once"),
+            "repeats": forms.IntegerField(
+                label="Times to ask each question", help_text="A case passes if most answers do."
+            ),
+            "main_only": forms.BooleanField(label="Hide it from scheduled and subagent tokens", required=False),
+        }
