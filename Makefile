@@ -32,8 +32,9 @@ $(BIN)/pip:
 		|| { echo "memgov needs Python 3.11 or later: run make again with PYTHON=/path/to/python3.11." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
+# The development pins include the others, so either install satisfies `make run`.
 .venv/installed-%: %.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing Python packages into .venv (about a minute, the first time)"
 	@$(PIP) install --require-hashes -r $< && $(PIP) install --quiet --no-deps --editable . \
 		|| { echo "The Python packages could not be installed: check that pip can reach your package index, then run make again." >&2; exit 1; }
-	@touch $@
+	@touch .venv/installed-requirements $@
