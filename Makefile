@@ -8,7 +8,8 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 run: .venv/installed-requirements
 	@exec $(BIN)/memgov up --demo --port $(PORT)
 
-# A third worker fills the time that the others spend waiting for servers.
+# A third worker fills the time that the others spend waiting for servers, which start faster from bytecode.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/installed-requirements-dev
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 

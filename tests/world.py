@@ -4,6 +4,7 @@ import copy
 import json
 import secrets
 from dataclasses import dataclass
+from functools import cache
 
 from django.test import Client
 
@@ -22,6 +23,7 @@ from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.actions.tokens import make_token
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Tenant
+from tests.copies import copy_tenant
 
 KYC, SHARED, SIGNED = "workflow/kyc", "shared/policy", "workflow/signed"
 OLD = "An LLP must provide its partnership deed."
@@ -143,14 +145,19 @@ class Caller:
         return self.patch(f"/cards/{card['id']}", **{"revision": card["revision"], **fields})
 
 
+@cache
+def _original():
+    apply_fleet(read_fleet(json.dumps({"tenant": "original", **FLEET}).encode()))
+    return Tenant.objects.get(name="original").id
+
+
 class World:
     """A tenant made from FLEET. `world.asha` is her API client."""
 
     def __init__(self):
         self.name = f"t{secrets.token_hex(6)}"
         self.fleet = {"tenant": self.name, **copy.deepcopy(FLEET)}
-        self.apply()
-        self.id = Tenant.objects.get(name=self.name).id
+        self.id = copy_tenant(_original(), self.name)
 
     def __getattr__(self, handle):
         setattr(self, handle, self.caller(handle))
