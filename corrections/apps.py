@@ -6,7 +6,8 @@ class CorrectionsConfig(AppConfig):
 
     def ready(self) -> None:
         from corrections import golden, lifecycle, related
-        from corrections.tasks import cards, daily
+        from corrections.actions import move, publish
+        from corrections.tasks import cards, daily, upkeep
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.tenancy.actions.principals import RECHECK_CARDS
 
@@ -16,3 +17,5 @@ class CorrectionsConfig(AppConfig):
         register(RECHECK_CARDS, Handler(cards.recheck))
         register(golden.RUN, Handler(golden.run))
         register(daily.DIGEST, Handler(daily.send_digest, delays=PATIENTLY))
+        register(upkeep.UPKEEP, Handler(upkeep.keep_up))
+        register(publish.FINISH_MOVE, Handler(move.finish_move))

@@ -73,7 +73,7 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
 def missing_from(card: Card) -> list[str]:
     revision = card.current
     present = {case["kind"] for case in revision.cases}
-    if not revision.changes:  # a card that changes only cases needs no new ones
+    if not revision.asks_for_cases:
         present |= {Requirement.CORRECTED, Requirement.KNOWN_GOOD, Requirement.BOUNDARY}
     if revision.source.strip():
         present.add(Requirement.SOURCE)

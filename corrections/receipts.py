@@ -1,8 +1,5 @@
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any
-
-from django.utils import timezone
 
 from corrections.models import Card, Receipt
 from memgov.store.models import Entry
@@ -24,6 +21,6 @@ def issue_receipt(card: Card, entries: Sequence[Entry], *, writer: Actor, **part
         rollback_owner=scope.named_rollback_owner,
         policy=for_the_record(policy_of(scope)),
         head=scope.head,
-        review_at=entries[0].review_at if entries else timezone.now() + timedelta(days=scope.review_days),
+        review_at=entries[0].review_at if entries else scope.next_review(),
         **particulars,
     )

@@ -6,7 +6,7 @@ from corrections import lifecycle
 from corrections.models import UNDECIDED, Card, Repeat, State
 from corrections.proposals import Evidence, Proposal
 from corrections.queries import cards
-from corrections.revisions import draft_of, following, start_revision, stored_cases
+from corrections.revisions import CARRIED_OVER, draft_of, following, start_revision, stored_cases
 from memgov.store.models import Requirement, Scope
 from memgov.tenancy.actor import Actor
 
@@ -28,12 +28,12 @@ def find_repeated(scope: Scope, fingerprint: str, changes: list[dict[str, Any]])
     return next(filter(is_repeated, same), None)
 
 
-def count_repeat(card: Card, proposal: Proposal, *, actor: Actor) -> None:
+def count_repeat(card: Card, proposal: Proposal, *, needs_cases: bool, actor: Actor) -> None:
     """On a locked scope. New evidence completes an incomplete card, and is attached to any other."""
     card.submissions += 1
     card.save()
     if card.state == State.INCOMPLETE and not card.sent_back:
-        _complete(card, proposal, actor)
+        _complete(card, proposal, needs_cases, actor)
     evidence = _new_evidence(card, proposal)
     if evidence and (card.repeats.filter(evidence=evidence).exists() or card.repeats.count() >= MAX_ATTACHED):
         evidence = {}
@@ -42,7 +42,7 @@ def count_repeat(card: Card, proposal: Proposal, *, actor: Actor) -> None:
     lifecycle.log("card.repeated", card, actor=actor, submissions=card.submissions)
 
 
-def _complete(card: Card, evidence: Evidence, actor: Actor) -> None:
+def _complete(card: Card, evidence: Evidence, needs_cases: bool, actor: Actor) -> None:
     old, new = card.current, following(card.current)
     if Requirement.SOURCE in card.missing and (evidence.source or "").strip():
         new.source, new.checked_at = evidence.source or "", evidence.checked_at or old.checked_at
@@ -53,7 +53,8 @@ def _complete(card: Card, evidence: Evidence, actor: Actor) -> None:
     new.cases = old.cases + stored_cases(
         [each for each in evidence.cases if each.kind in card.missing], [], actor=actor
     )
-    if (new.source, new.checked_at, new.cases) != (old.source, old.checked_at, old.cases):
+    new.needs_cases = old.needs_cases and needs_cases
+    if any(getattr(new, name) != getattr(old, name) for name in CARRIED_OVER):
         start_revision(card, new, "card.revised", actor=actor, comparison=old.comparison)
 
 

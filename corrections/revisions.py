@@ -23,7 +23,16 @@ from memgov.store.models import Scope
 from memgov.store.plans import plan
 from memgov.tenancy.actor import Actor
 
-CARRIED_OVER = ("correction", "source", "checked_at", "checked_by_id", "changes", "cases", "retire_cases")
+CARRIED_OVER = (
+    "correction",
+    "source",
+    "checked_at",
+    "checked_by_id",
+    "changes",
+    "cases",
+    "retire_cases",
+    "needs_cases",
+)
 
 
 def check_changes(scope: Scope, changes: Sequence[Change]) -> None:

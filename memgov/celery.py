@@ -21,6 +21,7 @@ app.conf.beat_scheduler = "celery.beat:Scheduler"  # in memory: a schedule file 
 app.conf.beat_schedule = {
     "sweep": {"task": "memgov.sweep", "schedule": 2, "options": {"expires": 10}},
     "daily": {"task": "memgov.daily", "schedule": 60, "options": {"expires": 60}},
+    "upkeep": {"task": "memgov.upkeep", "schedule": 15, "options": {"expires": 15}},
     "tidy": {"task": "memgov.tidy", "schedule": 600, "options": {"expires": 600}},
 }
 
@@ -47,6 +48,17 @@ def daily() -> None:
     from memgov.tenancy.queries import in_each_tenant
 
     in_each_tenant(queue_daily_work)
+
+
+@app.task(name="memgov.upkeep")
+def upkeep() -> None:
+    from corrections.tasks.upkeep import queue_upkeep
+    from memgov.gateway.usage import tally_manifests
+    from memgov.tenancy.actions.runs import note_missed_runs
+    from memgov.tenancy.queries import in_each_tenant
+
+    for work in (note_missed_runs, queue_upkeep, tally_manifests):
+        in_each_tenant(work)
 
 
 @app.task(name="memgov.tidy")

@@ -149,7 +149,7 @@ UNFOLD = {
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": lambda request: static("console/icon.svg")}],
     "STYLES": [lambda request: static("console/console.css")],
-    "SCRIPTS": [lambda request: static("console/console.js"), lambda request: static("console/keys.js")],
+    "SCRIPTS": [lambda request, name=name: static(f"console/{name}.js") for name in ("console", "keys", "rows")],
     "SIDEBAR": {"navigation": "memgov.console.navigation.sidebar"},
     "COLORS": {
         "primary": {

@@ -3,10 +3,12 @@
 import gc
 import os
 import shutil
+from datetime import timedelta
 
 import psycopg
 import pytest
 from django.conf import settings as django_settings
+from django.utils import timezone
 from hypothesis import settings as hypothesis_settings
 
 from memgov.cli.database import database
@@ -82,3 +84,9 @@ def peer(settings):
     settings.MEMGOV_OUTBOUND_ALLOW = ["127.0.0.1"]
     with serving() as server:
         yield server
+
+
+@pytest.fixture
+def clock(time_machine):
+    """Moves time on, as in `clock(days=91)`."""
+    return lambda **by: time_machine.move_to(timezone.now() + timedelta(**by))

@@ -9,16 +9,22 @@ from functools import cache
 from django.test import Client
 
 from audit.models import Event
+from corrections.tasks.upkeep import queue_upkeep
 from memgov.core import jobs
 from memgov.core.inputs import parse
+from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
+from memgov.gateway.usage import tally_manifests
 from memgov.gateway.visibility import access_scope
 from memgov.interchange.fleet.apply import apply_fleet
 from memgov.interchange.fleet.file import read_fleet
+from memgov.notify.models import Notice
 from memgov.store.actions.entries import write_versions
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add
+from memgov.store.models import Scope
 from memgov.store.plans import plan
+from memgov.tenancy.actions.runs import note_missed_runs
 from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.actions.tokens import make_token
 from memgov.tenancy.actor import Actor
@@ -52,6 +58,7 @@ FLEET = {
     "teams": [{"handle": "leads", "members": ["asha", "abe", "amir"]}],
     "agents": [
         {"handle": "bot", "owner": "omar", "acts_for": ["ben", "asha"]},
+        {"handle": "kiosk", "owner": "omar", "acts_for": ["*"], "capabilities": ["remember_for_user"]},
         {"handle": "scribe", "owner": "omar", "acts_for": ["ben"], "capabilities": ["remember_for_user"]},
     ],
     "scopes": [_scope(KYC), _scope(SHARED), _scope(SIGNED, "wanda")],
@@ -105,6 +112,12 @@ class Caller:
 
     def post(self, path, **body):
         return self.send("POST", path, body)
+
+    def put(self, path, **body):
+        return self.send("PUT", path, body)
+
+    def entry(self, entry):
+        return body_of(self.get(f"/entries/{entry['id']}"))
 
     def patch(self, path, **body):
         return self.send("PATCH", path, body)
@@ -192,6 +205,27 @@ class World:
 
     def work(self):
         jobs.run_queued(self.id)
+
+    def tick(self):
+        """What beat does every few seconds, done twice over, with the jobs that come of it."""
+        for _ in range(2):
+            with self.inside():
+                note_missed_runs()
+                queue_upkeep()
+                tally_manifests()
+                for job in Job.objects.all():  # each is delivered twice too
+                    jobs.enqueue(job.name, job.target, lane=job.lane)
+            self.work()
+
+    def notices(self, handle, saying=""):
+        with self.inside():
+            told = Notice.objects.filter(recipient__handle=handle, message__contains=saying)
+            return list(told.order_by("created_at").values_list("message", flat=True))
+
+    def scope(self, address):
+        level, _, name = address.partition("/")
+        with self.inside():
+            return Scope.objects.get(level=level, name=name)
 
     def decide(self, card, *approvers):
         """Approves it, lets the worker run, and returns the card as it then is."""

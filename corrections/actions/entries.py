@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 
 from corrections import lifecycle
 from corrections.actions.write import Written, write_entry
@@ -13,7 +14,7 @@ from memgov.core.inputs import parse_id
 from memgov.gateway.visibility import access_entry
 from memgov.notify.inbox import tell
 from memgov.notify.webhooks import announce
-from memgov.store.actions.quarantine import mark_quarantine
+from memgov.store.actions.marks import mark_quarantine
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Replace, content_of
 from memgov.store.kinds import Kind
@@ -48,7 +49,7 @@ def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor)
     done = "quarantined" if on else "released"
     people = {*approving_people(scope), *behind([scope.named_rollback_owner.id])} - {actor.principal}
     message = f"{actor.principal.handle} {done} an entry in {scope}."
-    tell(people, message, topic=f"{done}:{entry.id}", path=f"/admin/entries/{entry.id}/", urgent=on)
+    tell(people, message, topic=f"{done}:{entry.id}", path=entry.path, urgent=on)
     announce(f"entry.{done}", entry=str(entry.id), scope=scope.address, version=entry.version)
     return entry
 
@@ -60,6 +61,8 @@ def restore_version(entry_id: str | UUID, *, version: int, to: int, evidence: Ev
     if earlier is None or earlier.retired:
         raise Invalid.field("to", "Must be a version of this entry at which it was live.")
     content = content_of(earlier) | {"kind": Kind(earlier.kind)} | ({"revive": True} if entry.retired else {})
+    if earlier.expires_at and earlier.expires_at <= timezone.now():  # or it would lapse again at once
+        content["expires_at"] = entry.scope.default_expiry()
     change = Replace.model_construct(action="replace", entry=str(entry.id), version=version, **content)
     told: dict[str, Any] = {"source": earlier.source or None} | (
         {"correction": f"Restores version {to}."} if entry.scope.is_governed else {}

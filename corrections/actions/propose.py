@@ -15,7 +15,7 @@ from corrections.revisions import (
     stored_cases,
     stored_changes,
 )
-from memgov.core.errors import TooFast
+from memgov.core.errors import Forbidden, TooFast
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import lock_scope
@@ -39,9 +39,15 @@ class Proposed:
 
 
 @transaction.atomic
-def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
-    """Whoever may read a scope may propose to it."""
+def propose_card(proposal: Proposal, *, needs_cases: bool = True, actor: Actor) -> Proposed:
+    """Whoever may read a scope may propose to it. Only memgov's own actions waive cases; no caller can ask to."""
     scope = access_scope(proposal.scope, actor=actor)
+    if scope.holder_id and scope.keeper.is_external:
+        raise Forbidden(
+            "nobody_to_confirm",
+            "This needs a card, which an external person cannot confirm. An agent with the capability "
+            "remember_for_user writes to their memory at once, except rules, identity and skills.",
+        )
     proposal = screened(proposal, scope)
     changes, cases = stored_changes(proposal.changes), stored_cases(proposal.cases, [], actor=actor)
     comparison = compared(scope, changes)
@@ -53,7 +59,7 @@ def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
     manifest_id = access_manifest(proposal.manifest, actor=actor)[0].id if proposal.manifest else None
     if earlier := find_repeated(scope, fingerprint(scope, changes, cases, retiring), changes):
         earlier.scope = scope
-        count_repeat(earlier, proposal, actor=actor)
+        count_repeat(earlier, proposal, needs_cases=needs_cases, actor=actor)
         return Proposed(earlier, is_repeat=True)
     limit = settings.MEMGOV_MAX_OPEN_CARDS
     if actor.is_agent and Card.objects.filter(proposer=actor.id, state__in=UNDECIDED).count() >= limit:
@@ -76,6 +82,7 @@ def propose_card(proposal: Proposal, *, actor: Actor) -> Proposed:
         changes=changes,
         cases=cases,
         retire_cases=retiring,
+        needs_cases=needs_cases,
     )
     start_revision(card, revision, "card.proposed", actor=actor, comparison=comparison)
     return Proposed(card, is_repeat=False)

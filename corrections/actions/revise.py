@@ -107,7 +107,7 @@ def reopen_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
 
 def origins_of(card: Card) -> dict[str, Principal]:
     """The own scopes of those who proposed a card, by address: the only user or agent scopes that it may move to."""
-    people = filter(None, (card.proposed_for, card.proposer))
+    people = [each for each in (card.proposed_for, card.proposer) if each and not each.is_external]
     return {
         f"{Level.AGENT if each.kind == Principal.Kind.AGENT else Level.USER}/{each.handle}": each for each in people
     }
@@ -162,4 +162,5 @@ def _edited(old: Revision, edit: CardEdit, actor: Actor) -> Revision:
         new.cases = stored_cases(edit.cases, old.cases, actor=actor)
     if "changes" in given:
         new.changes = stored_changes(edit.changes)
+        new.needs_cases = old.needs_cases or any(change not in old.changes for change in new.changes)
     return new

@@ -35,7 +35,7 @@ class Written:
 
 
 @transaction.atomic
-def write_entry(scope: Scope, change: Change, evidence: Evidence, *, actor: Actor) -> Written:
+def write_entry(scope: Scope, change: Change, evidence: Evidence, *, needs_cases: bool = True, actor: Actor) -> Written:
     as_sent = change
     change, evidence = screened(change, scope), screened(evidence, scope)
     # Tried in a savepoint, so that the scope's lock is let go before a card is compared with its entries.
@@ -44,7 +44,7 @@ def write_entry(scope: Scope, change: Change, evidence: Evidence, *, actor: Acto
         transaction.set_rollback(written is None)
     if written is None:
         proposal = Proposal.model_construct(scope=scope.address, changes=[change], **evidence.given())
-        proposed = propose_card(proposal, actor=actor)
+        proposed = propose_card(proposal, needs_cases=needs_cases, actor=actor)
         written = Written(card=proposed.card, notice=proposed.notice)
     if change is not as_sent:
         return replace(written, notice=f"Emails and phone numbers were taken out. {written.notice or ''}".strip())

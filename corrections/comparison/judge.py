@@ -11,6 +11,7 @@ from corrections.comparison.statement import Part, Statement
 from memgov.store.embedder import Embedder
 
 LEAST_CLOSENESS = 0.35
+TWINS_COSINE, TWINS_OVERLAP = 0.85, 0.75
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,23 @@ def relate(
         _judge(Difference(Statement(text), statement), cosine, embedder)
         for text, cosine in zip(stored, known, strict=True)
     ]
+
+
+def likeness(one: str, other: str, cosine: float | None) -> Literal["duplicate", "conflict"] | None:
+    """For two live entries. Stricter than `relate`, since an owner meets each false alarm again at every review."""
+    difference = Difference(Statement(one), Statement(other))
+    if not (difference.old.words and difference.new.words):
+        return None
+    if difference.is_identical or difference.is_rewording:
+        return "duplicate"
+    by_meaning = cosine is not None and difference.old.is_latin and difference.new.is_latin
+    is_close = (cosine or 0) >= TWINS_COSINE if by_meaning else difference.overlap >= TWINS_OVERLAP
+    if not is_close or difference.has_other_subject or difference.is_other_case:
+        return None
+    differs = (
+        difference.is_opposite or difference.is_exchange or difference.both_have_own(*AMOUNTS, Part.TIME, Part.NAME)
+    )
+    return "conflict" if differs else "duplicate"
 
 
 def _judge(difference: Difference, cosine: float | None, embedder: Embedder | None) -> Relation | None:

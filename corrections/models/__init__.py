@@ -3,6 +3,7 @@ from corrections.models.case import Case, CaseKind
 from corrections.models.comparison import Comparison
 from corrections.models.receipt import Receipt
 from corrections.models.replay import Replay, ReplayToken, Verdict
+from corrections.models.review import Decision, Move, Review, Verb
 from corrections.models.talk import Comment, Repeat
 
 __all__ = [
@@ -13,11 +14,15 @@ __all__ = [
     "CaseKind",
     "Comment",
     "Comparison",
+    "Decision",
+    "Move",
     "Receipt",
     "Repeat",
     "Replay",
     "ReplayToken",
+    "Review",
     "Revision",
     "State",
+    "Verb",
     "Verdict",
 ]

@@ -98,6 +98,7 @@ class Revision(TenantModel):
     changes = models.JSONField()
     cases = models.JSONField(help_text="Each with the id that it takes into the golden set, and who added it.")
     retire_cases = ArrayField(models.UUIDField(), default=list)
+    needs_cases = models.BooleanField(default=True, help_text="False for the tidying of a review.")
     closed_because = models.TextField(blank=True, help_text="The card's reason, kept here because reopening clears it.")
     salt = models.CharField(max_length=32)
     fingerprint = models.CharField(max_length=64, db_index=True, help_text="Equal for cards that repeat each other.")
@@ -112,6 +113,11 @@ class Revision(TenantModel):
     @property
     def touched(self) -> set[str]:
         return {str(each) for each in self.entries}
+
+    @property
+    def asks_for_cases(self) -> bool:
+        """A card that changes only cases needs no new ones either."""
+        return self.needs_cases and bool(self.changes)
 
     def load_changes(self) -> list[Change]:
         return load_changes(self.changes)

@@ -16,13 +16,13 @@ from corrections.replay.runners import Ask, answers_to
 from corrections.replay.tokens import tokens_for
 from corrections.replay.trials import Trial, overlay_of, pointers
 from memgov.core.outbound import CallFailed
+from memgov.core.screen import masked
 from memgov.core.tenant import in_tenant
 from memgov.gateway.shelves import Shelf, shelf_of
 from memgov.store import embedder
 from memgov.store.models import Level, Requirement, Scope
 from memgov.store.policy import RunnerSpec, runner_of
 from memgov.store.queries import workflows_read_with
-from memgov.store.screening import masked
 
 MAX_KEPT_CHARS = 4000  # of each answer; assertions see all of it
 BEFORE_KEPT = timedelta(hours=1)  # an agent can change with no change to its memory
@@ -64,7 +64,7 @@ def run_replay(card: Card, *, deciding: bool) -> Replay:
             for trial in trials
         ]
         replay.answers = {trial.case: replay.answers[trial.case] for trial in trials if trial.case in replay.answers}
-        must_correct = Requirement.CORRECTED in card.scope.require and bool(card.current.changes)
+        must_correct = Requirement.CORRECTED in card.scope.require and card.current.asks_for_cases
         replay.verdict, replay.summary = judge(replay.results, must_correct=must_correct)
     return replay
 

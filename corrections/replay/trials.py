@@ -63,7 +63,7 @@ def overlay_of(revision: Revision, scope: Scope) -> Overlay:
                 version=old.version + 1 if old else 1,
                 created_at=old.created_at if old else now,
                 updated_at=now,
-                review_at=now,
+                review_at=scope.next_review(),
                 scope=scope,
                 writer=scope.named_writer,
                 source=revision.source,

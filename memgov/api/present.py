@@ -13,6 +13,7 @@ from corrections.revisions import draft_of
 from corrections.withholding import Withheld
 from memgov.api import shapes
 from memgov.store.content import content_of
+from memgov.store.models import Flag
 from memgov.store.queries import approving_people, quarantined_ids, scopes_approved_by
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -31,7 +32,16 @@ def entry(row: Any) -> dict[str, Any]:
         "source": row.source or None,
         "card": row.card_id,
         "quarantined": getattr(row, "quarantined_at", None) is not None,
+        "stale": getattr(row, "is_stale", False),
+        "flagged": getattr(row, "flagged_at", None) is not None,
     }
+
+
+def flag(row: Flag, actor: Actor) -> dict[str, Any]:
+    is_own = (row.reader_id, row.user_id) == (actor.id, actor.user_id)
+    reason = row.reason if actor.is_person or is_own else None
+    fields = {"id": row.id, "entry": row.entry_id, "version": row.version, "at": row.created_at}
+    return {**fields, "by": row.reader.handle, "reason": reason}
 
 
 def case(row: Case) -> dict[str, Any]:

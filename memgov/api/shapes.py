@@ -47,6 +47,8 @@ class Entry(Shape):
     purpose: str | None = None
     retired: bool
     quarantined: bool
+    stale: bool = Field(description="It is past review_at, and nobody has said since that it still holds.")
+    flagged: bool = Field(description="A reader has said that it is wrong, and its owner has not answered.")
     writer: str
     source: str | None
     card: UUID | None
@@ -99,6 +101,41 @@ class Read(Shape):
     user: str | None
     version: int
     at: datetime
+
+
+class WrongFlag(Shape):
+    id: UUID
+    entry: UUID
+    version: int
+    by: str
+    reason: str | None = Field(description="Unreviewed text, so an agent gets only its own.")
+    at: datetime
+
+
+class Run(Shape):
+    id: UUID
+    agent: str
+    at: datetime
+    result: Literal["success", "partial", "failed", "missed"]
+    summary: str | None
+    coverage: dict[str, str]
+    verdict: Literal["pass", "fail"] | None
+    output: str | None
+    contract: int | None = Field(description="The version of the agent's contract that was in force.")
+    notice: str | None = None
+
+
+class Agent(Shape):
+    id: UUID
+    handle: str
+    owner: str
+    paused: bool
+    paused_at: datetime | None
+    pause_reason: str | None
+    contract: dict[str, Any]
+    contract_version: int = Field(description="0 before the first.")
+    contract_empty: list[str]
+    report_by: datetime | None = Field(description="When its next scheduled run counts as missed.")
 
 
 class Finding(Shape):

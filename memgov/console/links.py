@@ -4,6 +4,8 @@ from django.conf import settings
 from django.http import HttpResponseRedirect
 from django.urls import reverse
 
+from memgov.store.models import Level, Scope
+
 
 def url(name: str, *args: Any) -> str:
     return reverse(f"admin:{name}", args=args)
@@ -11,6 +13,10 @@ def url(name: str, *args: Any) -> str:
 
 def go(name: str, *args: Any) -> HttpResponseRedirect:
     return HttpResponseRedirect(url(name, *args))
+
+
+def memory_url(scope: Scope) -> str:
+    return url("memory") + ("" if scope.level == Level.USER else f"?scope={scope}")
 
 
 def link_url(secret: str, base: str | None = None) -> str:

@@ -1,9 +1,11 @@
 from typing import Any
 
 from corrections.queries import waiting_for
+from corrections.upkeep.progress import due
 from memgov.console.links import url
 from memgov.console.pages import Request
 from memgov.notify.inbox import unread
+from memgov.store.queries import scopes_owned_by
 
 
 def sidebar(request: Request) -> list[dict[str, Any]]:
@@ -17,6 +19,8 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
             ("Dashboard", "monitoring", url("dashboard")),
         ],
         "Memory": [
+            ("My memory", "psychology", url("memory")),
+            ("Reviews", "event_repeat", url("reviews")),
             ("Entries", "notes", url("store_entry_changelist")),
             ("Golden sets", "checklist", url("golden_sets")),
             ("What would the agent get?", "manage_search", url("recall")),
@@ -26,15 +30,23 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
             ("Audit log", "history", url("audit_event_changelist")),
         ],
     }
+    agents = ("Agents", "smart_toy", url("agents"))
     if actor.is_admin:
         groups["Manage"] = [
+            agents,
             ("People and agents", "group", url("tenancy_principal_changelist")),
             ("Scopes", "rule", url("store_scope_changelist")),
             ("Webhooks", "webhook", url("webhooks")),
             ("Jobs", "manufacturing", url("core_job_changelist")),
         ]
+    elif actor.principal.agents.exists():
+        groups["Manage"] = [agents]
 
-    counts = {url("index"): waiting_for(actor).count(), url("inbox"): unread(actor).count()}
+    counts = {
+        url("index"): waiting_for(actor).count(),
+        url("inbox"): unread(actor).count(),
+        url("reviews"): due(scopes_owned_by(actor)).count(),
+    }
 
     def item(title: str, icon: str, link: str) -> dict[str, Any]:
         active = request.path == link if link == url("index") else request.path.startswith(link)

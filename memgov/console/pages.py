@@ -19,7 +19,8 @@ from memgov.console.links import go
 from memgov.console.wording import field_in_words, with_links
 from memgov.core.errors import Invalid, Refusal
 from memgov.core.inputs import path, unstorable
-from memgov.store.screening import REFUSED, masked
+from memgov.core.screen import masked
+from memgov.core.screen.inputs import REFUSED
 from memgov.tenancy.actor import Actor
 
 
@@ -29,6 +30,15 @@ class Request(HttpRequest):
 
 def page(request: HttpRequest, template: str, title: str, *, status: int = 200, **context: Any) -> TemplateResponse:
     return TemplateResponse(request, f"console/{template}.html", {"title": title, **context}, status=status)
+
+
+def fragment(request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
+    """Part of a page, for htmx to put in place."""
+    return TemplateResponse(request, f"console/{template}.html", {"is_fragment": True, **context})
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
 
 
 def posted(request: Request, *names: str) -> dict[str, str]:

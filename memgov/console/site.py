@@ -13,8 +13,9 @@ from django.views.decorators.cache import never_cache
 from unfold.sites import UnfoldAdminSite
 
 from memgov.console.listings import LISTINGS
-from memgov.console.pages import Request, audit_refusal, page
+from memgov.console.pages import Request, audit_refusal, is_htmx, page
 from memgov.console.screens import (
+    agents,
     card,
     card_buttons,
     card_editor,
@@ -23,10 +24,12 @@ from memgov.console.screens import (
     golden,
     inbox,
     jobs,
+    memory,
     people,
     queue,
     readers,
     receipts,
+    reviews,
     scopes,
     sign_in,
     webhooks,
@@ -77,6 +80,8 @@ class Console(UnfoldAdminSite):
         @wraps(view)
         def guarded(request: Request, **arguments: Any) -> HttpResponse:
             if not request.user.is_authenticated:
+                if is_htmx(request):  # a redirect would be followed unseen
+                    return HttpResponse(status=401, headers={"HX-Refresh": "true"})
                 return redirect_to_login(request.get_full_path())
             request.actor = Actor(request.user)
             try:
@@ -112,6 +117,19 @@ class Console(UnfoldAdminSite):
             ("entries/<uuid:id>/restore/", entries.restore, "entry_restore"),
             ("entries/<uuid:id>/reads/", readers.show, "entry_reads"),
             ("entries/<uuid:id>/reads.csv", readers.as_csv, "entry_reads_csv"),
+            ("entries/<uuid:id>/flag/", entries.flag, "entry_flag"),
+            ("entries/<uuid:id>/tend/", memory.tend, "entry_tend"),
+            ("memory/", memory.show, "memory"),
+            ("memory/rhythm/", memory.rhythm, "memory_rhythm"),
+            ("memory/suggestions/<uuid:id>/", memory.answer, "suggestion_answer"),
+            ("reviews/", reviews.choose, "reviews"),
+            ("reviews/<uuid:id>/", reviews.show, "review"),
+            ("reviews/<uuid:id>/decide/", reviews.decide, "review_decide"),
+            ("reviews/<uuid:id>/finish/", reviews.finish, "review_finish"),
+            ("agents/", agents.choose, "agents"),
+            ("agents/<uuid:id>/", agents.show, "agent"),
+            ("agents/<uuid:id>/contract/", agents.edit_contract, "agent_contract"),
+            ("agents/<uuid:id>/switch/", agents.switch, "agent_switch"),
             ("golden/", golden.choose, "golden_sets"),
             ("golden/<uuid:id>/", golden.show, "golden"),
             ("golden/<uuid:id>/run/", golden.run, "golden_run"),

@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
+from zoneinfo import available_timezones
 
 from django.conf import settings
 from pydantic import (
@@ -51,6 +53,15 @@ def _in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC)
 
 
+def _zone(name: str) -> str:
+    if name not in _zones():
+        raise ValueError("Must be the name of a time zone, such as Asia/Kolkata")
+    return name
+
+
+_zones = cache(available_timezones)
+
+Zone = Annotated[str, AfterValidator(_zone)]
 NotBlank = AfterValidator(_not_blank)
 Time = Annotated[AwareDatetime, BeforeValidator(_written_time), AfterValidator(_in_utc)]
 Number = Annotated[StrictInt, Field(ge=0, lt=2**31)]

@@ -1,7 +1,9 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models import Q
 
 from memgov.core.models import TenantModel
+from memgov.store.models import Entry
 from memgov.tenancy.models import Principal
 
 
@@ -12,6 +14,28 @@ class Manifest(TenantModel):
     user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
     entries = ArrayField(models.UUIDField())
     versions = ArrayField(models.PositiveIntegerField())
+    tallied = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["tenant_id", "created_at"], name="manifest_in_order")]
+        indexes = [
+            models.Index(fields=["tenant_id", "created_at"], name="manifest_in_order"),
+            models.Index(fields=["tenant_id"], condition=Q(tallied=False), name="manifest_untallied"),
+        ]
+
+
+class Tally(TenantModel):
+    """How often one reader was served one version. A job adds the manifests up, so that reads do not wait for it."""
+
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+", db_index=False)
+    version = models.PositiveIntegerField()
+    reader = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
+    count = models.PositiveBigIntegerField()
+    last_at = models.DateTimeField(help_text="created_at is the first.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["entry", "version", "reader", "user"], nulls_distinct=False, name="one_tally"
+            )
+        ]

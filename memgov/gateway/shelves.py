@@ -4,7 +4,8 @@ import math
 import threading
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from memgov.store.words import terms
 
 K1, B = 1.5, 0.75  # BM25's usual constants
 CACHED_ENTRIES = 100_000  # across scopes, in each process
+_MARKS = ("review_at", "flagged_at")
 
 
 @dataclass(frozen=True)
@@ -88,18 +90,18 @@ def shelf_of(scope: Scope, embedder: Embedder | None) -> Shelf:
     """`scope` comes fresh from the database with each read, so a cached shelf is never behind it."""
     with _cache_lock:
         cached = _cache.get(scope.id)
-        if cached and cached.embedder is embedder and cached.scope.stamp == scope.stamp:
+        if cached and cached.embedder is embedder and _stamps(cached.scope) == _stamps(scope):
             _cache.move_to_end(scope.id)
             return cached
 
     # Each version has its own salt, so that tells which of the cached entries still stand.
     known = {item.entry.salt: item for item in cached.items} if cached and cached.embedder is embedder else {}
-    standing = list(scope.entries.filter(retired=False).values_list("salt", "quarantined_at"))
-    salts = [salt for salt, quarantined_at in standing if quarantined_at is None]
+    standing = list(scope.entries.filter(retired=False).values_list("salt", "quarantined_at", *_MARKS))
+    salts = {salt: marks for salt, quarantined_at, *marks in standing if quarantined_at is None}
     # From the history, which holds those versions even if another change has committed since.
     rows = Entry.history.filter(scope=scope, salt__in=[salt for salt in salts if salt not in known])
     known |= {item.entry.salt: item for item in _index(_entries(rows, scope), scope, embedder)}
-    shelf = Shelf(scope, embedder, [known[salt] for salt in salts], len(standing) - len(salts))
+    shelf = Shelf(scope, embedder, [_marked(known[salt], salts[salt]) for salt in salts], len(standing) - len(salts))
 
     with _cache_lock:
         _cache[scope.id] = shelf
@@ -115,7 +117,22 @@ def shelf_as_of(scope: Scope, time: datetime, embedder: Embedder | None) -> Shel
     entries = [entry for entry in _entries(latest, scope) if not entry.retired]
     withheld = quarantined_ids()
     served = [entry for entry in entries if str(entry.id) not in withheld]
-    return Shelf(scope, embedder, _index(served, scope, embedder), len(entries) - len(served))
+    marks = {salt: marks for salt, *marks in scope.entries.values_list("salt", *_MARKS)}
+    items = [_marked(item, marks.get(item.entry.salt)) for item in _index(served, scope, embedder)]
+    return Shelf(scope, embedder, items, len(entries) - len(served))
+
+
+def _stamps(scope: Scope) -> tuple[UUID, UUID]:
+    return scope.stamp, scope.marks_stamp
+
+
+def _marked(item: Indexed, marks: list[Any] | None) -> Indexed:
+    """With the marks that the entry has now, which its history does not hold."""
+    if marks is None or marks == [getattr(item.entry, name) for name in _MARKS]:
+        return item
+    entry = copy(item.entry)
+    entry.review_at, entry.flagged_at = marks
+    return replace(item, entry=entry)
 
 
 def _entries(history: QuerySet[Any], scope: Scope) -> list[Entry]:

@@ -28,7 +28,9 @@ def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope
     if holder := _holder_of_own_scope(level, name, actor):
         return ensure_own_scope(holder, actor=actor)
     if browsing and level == Level.USER and _may_browse(actor):
-        person = Principal.objects.filter(handle=name, kind=Principal.Kind.PERSON).first()
+        person = Principal.objects.filter(
+            handle=name, kind__in=[Principal.Kind.PERSON, Principal.Kind.EXTERNAL]
+        ).first()
         if person:
             return _browse(ensure_own_scope(person, actor=actor), actor)
     raise unreadable()

@@ -1,5 +1,6 @@
 """The policy of a workflow or shared scope: how it is asked for, read back and compared."""
 
+import math
 import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -47,7 +48,15 @@ def runner_of(scope: Scope) -> RunnerSpec:
     return RunnerSpec.model_construct(**scope.replay)
 
 
-class ScopeSpec(Input):
+Days = Annotated[StrictInt, Field(ge=1, le=3650)]
+
+
+class Rhythm(Input):
+    review_days: Days = DEFAULT_REVIEW_DAYS
+    lifetime_days: Days | None = None
+
+
+class ScopeSpec(Rhythm):
     address: Annotated[str, AfterValidator(_governed_address)]
     writer: Handle
     approvers: list[Handle] = Field(min_length=1)
@@ -55,7 +64,6 @@ class ScopeSpec(Input):
     readers: list[Handle] = []
     quorum: Annotated[StrictInt, Field(ge=1, le=100)] | None = None
     self_approval: StrictBool = False
-    review_days: Annotated[StrictInt, Field(ge=1, le=3650)] = DEFAULT_REVIEW_DAYS
     require: list[Requirement] | None = None
     main_only: StrictBool = False
     contacts: Contacts | None = None
@@ -74,6 +82,7 @@ class ScopeSpec(Input):
             "quorum": self.quorum or (2 if shared and not self.self_approval else 1),
             "self_approval": self.self_approval,
             "review_days": self.review_days,
+            "lifetime_days": self.lifetime_days,
             "require": [name for name in Requirement.values if name in require],
             "main_only": self.main_only,
             "contacts": self.contacts.value if self.contacts else "",
@@ -90,6 +99,7 @@ def policy_of(scope: Scope) -> Policy:
         "quorum": scope.quorum,
         "self_approval": scope.self_approval,
         "review_days": scope.review_days,
+        "lifetime_days": scope.lifetime_days,
         "require": scope.require,
         "main_only": scope.main_only,
         "contacts": scope.contacts,
@@ -127,6 +137,10 @@ def weakenings(old: Policy, new: Policy, *, tenant_contacts: str) -> list[str]:
         (readers, f"{', '.join(readers)} may now read it"),
         (new["writer"] == PUBLISHER != old["writer"], "cards now publish without waiting for a named writer"),
         (new["review_days"] > old["review_days"], f"entries are now reviewed every {new['review_days']} days"),
+        (
+            (new["lifetime_days"] or math.inf) > (old["lifetime_days"] or math.inf),
+            "new entries now last longer before they lapse",
+        ),
         (new["main_only"] < old["main_only"], "scheduled and subagent tokens may now read it"),
     ]
     return [sentence for weaker, sentence in checks if weaker]

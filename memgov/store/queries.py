@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from memgov.store.models import Entry, Grant, Level, Scope
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Mode, Principal
+from memgov.tenancy.models import Membership, Mode, Principal
 from memgov.tenancy.queries import behind
 
 
@@ -66,6 +66,25 @@ def answers_for(scope: Scope, actor: Actor) -> bool:
 
 def approving_people(scope: Scope) -> list[Principal]:
     return list(behind(principal.id for principal in scope.approvers).filter(kind=Principal.Kind.PERSON))
+
+
+def owners_of(scope: Scope) -> list[Principal]:
+    """Who reviews a scope and hears of its flags: its named writer, or if that is no person, all who answer for it."""
+    people = behind([scope.named_writer.id]).filter(kind=Principal.Kind.PERSON)
+    others = behind([scope.named_rollback_owner.id, *(each.id for each in scope.approvers)])
+    return list(people) or list(others.filter(kind=Principal.Kind.PERSON))
+
+
+def scopes_owned_by(actor: Actor) -> QuerySet[Scope]:
+    """The other way round from `owners_of`."""
+    people = Principal.objects.filter(kind=Principal.Kind.PERSON, is_active=True)
+    teams = Membership.objects.filter(member__in=people, team__is_active=True).values("team")
+    unwritten = ~Q(writer__in=people) & ~Q(writer__in=teams)
+    return scopes_answered_for_by(actor).filter(Q(writer=None) | Q(writer__in=actor.identities) | unwritten)
+
+
+def owns(scope: Scope, *, actor: Actor) -> bool:
+    return scopes_owned_by(actor).filter(id=scope.id).exists()
 
 
 def quorum_warning(scope: Scope) -> str | None:

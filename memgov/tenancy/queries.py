@@ -1,13 +1,14 @@
+import re
 from collections.abc import Callable, Collection, Iterable
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memgov.core.errors import Invalid, NotFound
+from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.core.tenant import in_tenant
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Membership, Principal, Role, Tenant
+from memgov.tenancy.models import HANDLE_PATTERN, Membership, Principal, Role, Run, Tenant
 
 
 def in_each_tenant(work: Callable[[], None]) -> None:
@@ -42,11 +43,41 @@ def admins() -> QuerySet[Principal]:
 
 
 def access_principal(principal_id: str | UUID, *, actor: Actor) -> Principal:
-    """Admins manage everyone; anybody else sees only themselves."""
+    """Admins manage everyone; anybody else sees themselves and their agents."""
     visible = Principal.objects.exclude(kind=Principal.Kind.PROCESS)
     if not actor.is_admin:
-        visible = visible.filter(id=actor.id)
+        visible = visible.filter(Q(id=actor.id) | Q(owner=actor.id))
     principal = visible.filter(id=parse_id(principal_id, "person, team or agent")).first()
     if principal is None:
         raise NotFound("person, team or agent")
     return principal
+
+
+def manages_agent(agent: Principal, *, actor: Actor) -> bool:
+    return actor.is_admin or agent.owner_id == actor.id
+
+
+def agents_seen_by(actor: Actor) -> QuerySet[Principal]:
+    """An agent's contract and runs are for itself, its owner and admins."""
+    agents = Principal.objects.filter(kind=Principal.Kind.AGENT).select_related("owner")
+    return agents if actor.is_admin else agents.filter(Q(id=actor.id) | Q(owner=actor.id))
+
+
+def agent_named(handle: str) -> Principal:
+    """An agent's handle is no secret in its tenant."""
+    agents = Principal.objects.filter(kind=Principal.Kind.AGENT).select_related("owner")
+    agent = agents.filter(handle=handle).first() if re.fullmatch(HANDLE_PATTERN, handle) else None
+    if agent is None:
+        raise NotFound("agent")
+    return agent
+
+
+def access_agent(handle: str, *, actor: Actor) -> Principal:
+    agent = agent_named(handle)
+    if not agents_seen_by(actor).filter(id=agent.id).exists():
+        raise Forbidden("not_agent_owner", "An agent's contract and runs are shown to itself, its owner and admins.")
+    return agent
+
+
+def runs_seen_by(actor: Actor) -> QuerySet[Run]:
+    return Run.objects.filter(agent__in=agents_seen_by(actor)).select_related("agent")

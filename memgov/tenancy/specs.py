@@ -11,12 +11,13 @@ from memgov.core.inputs import Input
 from memgov.tenancy.models import HANDLE_PATTERN, Role
 
 ANYONE = "*"
+HANDLE_RULE = "Must be 1 to 64 lower-case letters, digits, '-', '_' or '.'"
 REMEMBER_FOR_USER = "remember_for_user"
 
 
 def _handle(text: str) -> str:
     if not re.fullmatch(HANDLE_PATTERN, text):
-        raise ValueError("Must be 1 to 64 lower-case letters, digits, '-', '_' or '.'")
+        raise ValueError(HANDLE_RULE)
     return text
 
 
@@ -53,5 +54,5 @@ class TeamSpec(PrincipalSpec):
 
 class AgentSpec(PrincipalSpec):
     owner: Handle
-    acts_for: list[Handle] = []
+    acts_for: list[HandleOrAnyone] = []
     capabilities: list[Literal["remember_for_user"]] = []

@@ -12,6 +12,7 @@ READERS = DECIDERS | PROPOSER | {"ben"}
 SEE_CARD = DECIDERS | PROPOSER
 STOPPERS = APPROVERS | ROLLBACK_OWNER | ADMIN
 CAST = READERS | ADMIN | {"cora", "audrey", "omar", "scribe", "otto"}
+MANAGERS = ADMIN | {"omar"}
 AT, WHY = {"revision": 1}, {"reason": "Because."}
 
 
@@ -22,6 +23,10 @@ def entry(world):
 def manifest(world):
     entry(world)
     return {"id": body_of(world.bot.post("/recall", query="LLP"))["manifest"]}
+
+
+def run(world):
+    return body_of(world.bot.post("/runs", result="success"), 201)
 
 
 def nothing(world):
@@ -40,6 +45,16 @@ ROUTES = [
     ("POST", "/entries/{id}/quarantine", "", WHY, entry, STOPPERS, READERS),
     ("POST", "/entries/{id}/release", "", WHY, entry, STOPPERS, READERS),
     ("GET", "/entries/{id}/reads", "", None, entry, STOPPERS | WRITER | {"cora", "audrey"}, READERS),
+    ("POST", "/entries/{id}/flag", "", WHY, entry, READERS, set()),
+    ("GET", "/entries/{id}/flags", "", None, entry, READERS, set()),
+    ("POST", "/entries/{id}/keep", "", {"version": 1}, entry, WRITER, READERS),
+    ("GET", "/agents/{handle}", "", None, nothing, MANAGERS | PROPOSER, CAST),
+    ("PUT", "/agents/{handle}/contract", "", {"version": 0, "contract": {}}, nothing, MANAGERS, CAST),
+    ("POST", "/agents/{handle}/pause", "", None, nothing, MANAGERS, CAST),
+    ("POST", "/agents/{handle}/resume", "", WHY, nothing, MANAGERS, CAST),
+    ("POST", "/runs", "", {"result": "success"}, nothing, {"bot", "scribe"}, CAST),
+    ("GET", "/runs", "agent=bot", None, nothing, MANAGERS | PROPOSER, CAST),
+    ("GET", "/runs/{id}", "", None, run, MANAGERS | PROPOSER, set()),
     ("POST", "/screen", "", {"text": NEW}, nothing, CAST, set()),
     ("POST", "/cards/{id}/send-back", "", WHY, open_card, APPROVERS, SEE_CARD),
     ("POST", "/cards/{id}/comments", "", {"text": "Hello."}, open_card, SEE_CARD, set()),
@@ -71,7 +86,7 @@ def test_each_role_gets_what_it_should(acme, globex, route):
     method, path, query, body, make, allowed, told = route
 
     def call(caller, target):
-        return caller.send(method, f"{path.format(id=target['id'])}?{query}", body)
+        return caller.send(method, f"{path.format(id=target['id'], handle='bot')}?{query}", body)
 
     target = make(acme)
     before = len(acme.events("request.refused"))

@@ -68,6 +68,10 @@ def webhook(world):
         return [Webhook.objects.create(url="http://127.0.0.1/").id]
 
 
+def suggestion(world):
+    return [world.bot.acting_for("ben").propose(add("Likes tea."), scope="user/ben")["id"]]
+
+
 def fixed(*arguments):
     return lambda world: list(arguments)
 
@@ -93,6 +97,15 @@ ROUTES = {
     **dict.fromkeys(["entry_quarantine", "entry_release"], ("POST", entry, APPROVER | OWNER | ADMIN)),
     "entry_restore": ("POST", entry, READERS),
     **dict.fromkeys(["entry_reads", "entry_reads_csv"], ("GET", entry, PEOPLE - PROPOSER - {"otto"})),
+    "entry_flag": ("POST", entry, READERS),
+    "entry_tend": ("POST", entry, WRITER),
+    **dict.fromkeys(["memory", "reviews", "agents"], ("GET", fixed(), PEOPLE)),
+    "memory_rhythm": ("POST", fixed(), PEOPLE),
+    "suggestion_answer": ("POST", suggestion, PROPOSER),
+    "review": ("GET", scope, WRITER),
+    **dict.fromkeys(["review_decide", "review_finish"], ("POST", scope, WRITER)),
+    **dict.fromkeys(["agent", "agent_contract"], ("GET", who("kiosk"), ADMIN)),
+    "agent_switch": ("POST", who("kiosk"), ADMIN),
     "golden": ("GET", scope, READERS),
     "golden_run": ("POST", scope, APPROVER | WRITER | OWNER),
     "webhooks": ("GET", fixed(), ADMIN),
@@ -155,6 +168,9 @@ def test_each_role_gets_what_it_should(acme, request, name):
     arguments = make(acme)
     form = {"revision": 1, "reason": "Because.", "text": "Hello.", "version": 1, "to": 1, "scope": SIGNED}
     form["case"] = json.dumps(case("x"))
+    form |= {"verb": "keep", "review_days": 30, "rest": 1, "seen_at": "2100-01-01T00:00:00Z"}
+    if name in ("review_decide", "review_finish"):
+        form["entry"] = entry(acme)[0]
     if name == "card_supersede":
         form["entry"] = keyed(acme)[0]
     if name == "card_approve":

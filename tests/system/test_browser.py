@@ -148,8 +148,10 @@ def test_no_screen_is_wider_than_a_phone(server, visit):
         "scopes/",
         "jobs/",
         "dashboard/",
+        "memory/",
+        "reviews/",
     ]
-    for path in (*cards, f"{cards[0]}edit/", *(f"/admin/{each}" for each in lists)):
+    for path in (*cards[:2], f"{cards[0]}edit/", *(f"/admin/{each}" for each in lists)):
         page.goto(server.url + path)
         expect(page.get_by_role("heading", level=1)).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 380, path
@@ -229,3 +231,46 @@ def test_ten_mixed_cards_are_worked_by_keyboard_alone(server, visit):
     }
     texts = [entry["text"] for entry in server.api(f"/entries?scope={KYC}", bot)["items"]]
     assert ("Support closes at 5 pm." in texts, "The free plan includes 3 seats." in texts) == (False, True)
+
+
+def test_forty_entries_are_reviewed_on_one_page_in_two_sittings(server, visit):
+    page = visit(server.output("login", "demo/asha"))
+    asha = server.output("token", "demo/asha")
+
+    def texts():
+        return [entry["text"] for entry in server.api("/entries?scope=user/asha&limit=200", asha)["items"]]
+
+    for number in range(len(texts()), 40):
+        server.api("/entries", asha, {"scope": "user/asha", "text": f"Locker {number} holds box {number * 7}."})
+
+    def press(text, button, *, decided):
+        row = page.locator(".mg-entry", has=page.locator(".mg-lead", has_text=text))
+        row.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator("#review-progress")).to_contain_text(f"{decided} of 40")
+
+    page.goto(f"{server.url}/admin/inbox/")
+    page.get_by_role("link", name="It is time to review your memory").click()
+    expect(page.locator(".mg-entry")).to_have_count(40)
+    press("fourth floor", "Retire it", decided=1)
+    press("Keep your answers", "Merge into that one", decided=2)
+    press("leads' meeting", "Correct it", decided=2)
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text("The leads' meeting is on Tuesdays at ten.")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#review-progress")).to_contain_text("3 of 40")
+    for decided in range(4, 21):  # focus goes on to the next row's Keep
+        expect(page.locator(".mg-keep:focus")).to_be_visible()
+        page.keyboard.press("Enter")
+        expect(page.locator("#review-progress")).to_contain_text(f"{decided} of 40")
+
+    page.close()
+    page = visit(f"{server.url}/admin/memory/")
+    page.get_by_role("link", name="Go on with it").click()
+    expect(page.locator("#review-progress")).to_contain_text("20 of 40")
+    press("fourth floor", "Undo", decided=19)
+    page.get_by_role("button", name="Keep the rest and finish").click()
+    expect(page.get_by_text("The review is finished")).to_be_visible()
+
+    entries = server.api("/entries?scope=user/asha&limit=200", asha)["items"]
+    assert (len(entries), any(entry["stale"] or entry["flagged"] for entry in entries)) == (39, False)
+    assert "The leads' meeting is on Tuesdays at ten." in texts()

@@ -6,13 +6,14 @@ from ninja import Query, Router, Status
 from pydantic import Field
 
 from corrections.actions.entries import restore_version, set_quarantine
+from corrections.actions.tend import Objection, flag_entry, keep_entry
 from corrections.actions.write import Written, write_entry
 from corrections.proposals import Evidence, Reason
 from memgov.api import present, shapes
 from memgov.api.edge import Request
 from memgov.api.routes.paging import Paging
 from memgov.core.inputs import Input, Number
-from memgov.core.pages import Page
+from memgov.core.pages import Page, page
 from memgov.gateway import reads
 from memgov.gateway.readers import access_traced_entry, reads_of
 from memgov.gateway.visibility import access_entry, access_scope
@@ -27,6 +28,10 @@ class NewEntry(Content, Evidence):
 
 
 class EntryEdit(ContentEdit, Evidence):
+    version: Number
+
+
+class AtVersion(Input):
     version: Number
 
 
@@ -56,9 +61,9 @@ def _reply(request: Request, written: Written) -> Status[Any]:
     return Status(201 if written.created else 200, {"entry": present.entry(written.entry), "notice": written.notice})
 
 
-def _served(page: Page[Any], manifest: UUID | None) -> dict[str, Any]:
-    items = [present.entry(each) for each in page.items]
-    return {"items": items, "next_cursor": page.next_cursor, "manifest": manifest}
+def _served(found: Page[Any], manifest: UUID | None) -> dict[str, Any]:
+    items = [present.entry(each) for each in found.items]
+    return {"items": items, "next_cursor": found.next_cursor, "manifest": manifest}
 
 
 @router.post("/entries", response={**WRITTEN, 201: shapes.Live})
@@ -74,10 +79,10 @@ def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
     """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
     if request.lens:
         return _served(request.lens.page(query.scope, key=query.key, limit=query.limit, cursor=query.cursor), None)
-    page, manifest = reads.list_entries(
+    found, manifest = reads.list_entries(
         query.scope, key=query.key, limit=query.limit, cursor=query.cursor, actor=request.actor
     )
-    return _served(page, manifest)
+    return _served(found, manifest)
 
 
 @router.get("/entries/{id}", response=shapes.ServedEntry)
@@ -104,8 +109,8 @@ def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
 @router.get("/entries/{id}/versions", response=shapes.ServedEntries)
 def list_versions(request: Request, id: str, query: Query[Paging]) -> dict[str, Any]:
     """Oldest first."""
-    page, manifest = reads.list_versions(id, limit=query.limit, cursor=query.cursor, actor=request.actor)
-    return _served(page, manifest)
+    found, manifest = reads.list_versions(id, limit=query.limit, cursor=query.cursor, actor=request.actor)
+    return _served(found, manifest)
 
 
 @router.post("/entries/{id}/restore", response=WRITTEN)
@@ -124,6 +129,25 @@ def quarantine(request: Request, id: str, body: Reason) -> dict[str, Any]:
 @router.post("/entries/{id}/release", response=shapes.Entry)
 def release(request: Request, id: str, body: Reason) -> dict[str, Any]:
     return present.entry(set_quarantine(id, False, body, actor=request.actor))
+
+
+@router.post("/entries/{id}/flag", response=shapes.WrongFlag)
+def flag(request: Request, id: str, body: Objection) -> dict[str, Any]:
+    """Says that it is wrong, with no card. Its owner is told, and it is served marked until they answer."""
+    return present.flag(flag_entry(id, body, actor=request.actor), request.actor)
+
+
+@router.get("/entries/{id}/flags", response=shapes.Listing[shapes.WrongFlag])
+def list_flags(request: Request, id: str, query: Query[Paging]) -> dict[str, Any]:
+    flags = access_entry(id, actor=request.actor).flags.select_related("reader")
+    found = page(flags, limit=query.limit, cursor=query.cursor)
+    return {"items": [present.flag(each, request.actor) for each in found.items], "next_cursor": found.next_cursor}
+
+
+@router.post("/entries/{id}/keep", response=shapes.Entry)
+def keep(request: Request, id: str, body: AtVersion) -> dict[str, Any]:
+    """Its owner says that it still holds. That moves review_at and answers its flags, with no new version."""
+    return present.entry(keep_entry(id, version=body.version, actor=request.actor))
 
 
 @router.get("/entries/{id}/reads", response=shapes.Listing[shapes.Read])

@@ -1,6 +1,7 @@
 """Makes the demo company, through the same actions as any other tenant's people and agents."""
 
 import sys
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from corrections.actions.publish import publish_card
 from corrections.actions.review import comment_on_card
 from corrections.actions.write import write_entry
 from corrections.proposals import Evidence, Proposal, Remark
+from corrections.tasks.upkeep import queue_upkeep
+from memgov.cli.demo.past import actor_named, remember_long_ago
 from memgov.cli.output import say
 from memgov.console.links import link_url
 from memgov.core import jobs
@@ -25,6 +28,7 @@ from memgov.gateway.visibility import access_scope
 from memgov.interchange.fleet.apply import apply_fleet
 from memgov.interchange.fleet.file import read_fleet
 from memgov.store.content import Add
+from memgov.tenancy.actions.runs import RunReport, report_run
 from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Tenant
@@ -53,28 +57,30 @@ def ensure_demo() -> str:
     return "\n".join(["", *links, f"Each link works once. For another: {sys.argv[0]} login demo/asha\n"])
 
 
-def _actor(handle: str, user: str | None = None) -> Actor:
-    return Actor(Principal.objects.get(handle=handle), Principal.objects.filter(handle=user).first())
-
-
 def _play(story: dict[str, Any], tenant: Tenant) -> None:
     for told in story["cards"]:
-        proposer = _actor(told["by"], told.get("for"))
+        proposer = actor_named(told["by"], told.get("for"))
         proposal = _proposal(told, proposer)
         for _ in range(told.get("times", 1)):
             card = propose_card(proposal, actor=proposer).card
         for author, text in told.get("comments", {}).items():
-            comment_on_card(card.id, Remark(text=text), actor=_actor(author))
+            comment_on_card(card.id, Remark(text=text), actor=actor_named(author))
         for approver in told.get("approvers", []):
             compatible = [each["entry"] for each in card.current.comparison.related]
-            approve_card(card.id, revision=1, compatible=compatible, actor=_actor(approver))
+            approve_card(card.id, revision=1, compatible=compatible, actor=actor_named(approver))
         jobs.run_queued(tenant.id)
         if "publish" in told:
-            publish_card(card.id, revision=1, actor=_actor(told["publish"]))
+            publish_card(card.id, revision=1, actor=actor_named(told["publish"]))
     for note in story["memory"]:
-        writer = _actor(note["by"], note.get("for"))
+        writer = actor_named(note["by"], note.get("for"))
         change = parse(Add, {"action": "add", "text": note["text"], "kind": note["kind"]})
         write_entry(access_scope(note["scope"], actor=writer), change, Evidence(), actor=writer)
+    for note in story["aged"]:
+        remember_long_ago(note, person="asha")
+    for told in story["runs"]:
+        at = timezone.now() - timedelta(days=told.pop("days"))
+        report_run(parse(RunReport, {"at": at, **told}), actor=actor_named("morning-brief"))
+    queue_upkeep()
     jobs.run_queued(tenant.id)
 
 

@@ -113,3 +113,33 @@ memory:
   - {by: docs-assistant, scope: agent/docs-assistant, kind: fact, text: "When merchants say shop act, they mean the shop licence."}
   # An agent's suggestion, which waits for Ben to confirm it.
   - {by: docs-assistant, for: ben, scope: user/ben, kind: preference, text: Ben likes drafts to merchants in both English and Kannada.}
+
+# Asha's memory as it has grown over four months, so that her review is due. `days` is each entry's age.
+aged:
+  - {days: 124, kind: fact, text: I lead merchant onboarding for the south and west regions., pinned: true, served: 14}
+  - {days: 124, kind: preference, text: Keep answers under a hundred words., served: 22}
+  - {days: 121, kind: preference, text: Write amounts in lakhs and crores., served: 9}
+  - {days: 118, kind: fact, text: My desk is on the fourth floor of the Indiranagar office.}
+  - {days: 112, kind: reminder, text: Ask what the merchant has already sent before asking for more., served: 6}
+  - days: 109
+    by: morning-brief
+    text: Currently working on the backlog of trusts; next step is to chase the last 12 deeds.
+    served: 3
+  - {days: 103, by: morning-brief, kind: preference, text: Keep your answers to under a hundred words., served: 5}
+  - days: 101
+    text: The leads' meeting is on Mondays at ten.
+    served: 8
+    flagged: {by: docs-assistant, reason: The calendar has shown it on Tuesdays since October.}
+  - days: 97
+    by: morning-brief
+    text: >-
+      Cities that I follow: Bengaluru, Mysuru, Chennai, Madurai, Kochi, Thrissur, Hyderabad, Vijayawada, Pune, Nashik,
+      Surat, Vadodara, Panaji, Mangaluru.
+    served: 4
+  - {days: 95, kind: reminder, text: Do not approve a card that I have only skimmed., served: 2}
+  - {days: 62, by: morning-brief, text: Asha may prefer the brief as a table., uncertain: true, served: 1}
+
+runs:
+  - {days: 3, result: success, verdict: pass, summary: Seven cases have waited for more than two days., coverage: {case queue: full, shared inbox: full}, output: "https://wiki.example.com/briefs/1"}
+  - {days: 2, result: partial, verdict: pass, summary: The shared inbox timed out after 200 messages., coverage: {case queue: full, shared inbox: partial}, output: "https://wiki.example.com/briefs/2"}
+  - {days: 1, result: success, verdict: pass, summary: Four cases have waited for more than two days., coverage: {case queue: full, shared inbox: full}, output: "https://wiki.example.com/briefs/3"}

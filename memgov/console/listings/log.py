@@ -15,7 +15,20 @@ from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Role
 
-_SHOWN = ("attempted", "code", "version", "revision", "state", "verdict", "method", "mode", "roles", "changed")
+_SHOWN = (
+    "attempted",
+    "code",
+    "version",
+    "revision",
+    "state",
+    "verdict",
+    "method",
+    "mode",
+    "roles",
+    "changed",
+    "verb",
+    "result",
+)
 
 
 class ActionFilter(admin.SimpleListFilter):
@@ -28,6 +41,9 @@ class ActionFilter(admin.SimpleListFilter):
             ("entry", "Entries"),
             ("scope", "Scopes"),
             ("principal", "People and agents"),
+            ("agent", "Contracts and pauses"),
+            ("run", "Runs"),
+            ("review", "Reviews"),
             ("person", "Signing in"),
             ("token", "Tokens"),
             ("request", "Refusals"),

@@ -21,6 +21,10 @@ JOB_NAMES = {
     "email.urgent": "Send an email",
     "email.digest": "Send a daily digest",
     "webhooks.deliver": "Call a webhook",
+    "scopes.upkeep": "Retire what has expired, and say what is due",
+    "entries.finish_move": "Retire an entry that has moved",
+    "runs.alert": "Alert an owner to a run",
+    "agents.announce_pause": "Say that an agent is paused or resumed",
     "cards.recheck": "Count approvals again",
 }
 
@@ -28,6 +32,8 @@ JOB_NAMES = {
 def _status(principal: Principal) -> SafeString:
     if not principal.is_active:
         return badge("inactive", "Deactivated")
+    if principal.paused_at:
+        return badge("stale", "Paused")
     if principal.kind == Principal.Kind.PERSON and principal.last_login is None:
         return badge("open", "Never signed in")
     return badge("active", "Active")

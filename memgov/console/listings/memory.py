@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 
 from corrections.models import Card, Receipt
 from corrections.queries import visible_cards, visible_receipts
@@ -46,7 +47,7 @@ class StatusFilter(admin.SimpleListFilter):
     parameter_name = "status"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("retired", "Retired"), ("expired", "Expired"), ("quarantined", "Quarantined")]
+        return [(name, name.capitalize()) for name in ("flagged", "stale", "retired", "expired", "quarantined")]
 
     def choices(self, changelist: Any) -> Iterator[Any]:
         default, *others = super().choices(changelist)
@@ -55,13 +56,19 @@ class StatusFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Entry]) -> QuerySet[Entry]:
         if self.value() == "quarantined":
             return queryset.filter(quarantined_at__isnull=False)
+        if self.value() == "flagged":
+            queryset = queryset.filter(flagged_at__isnull=False)
+        if self.value() == "stale":
+            queryset = queryset.filter(review_at__lte=timezone.now())
         if self.value() == "retired":
             return queryset.filter(retired=True)
         return queryset.filter(~unexpired() if self.value() == "expired" else unexpired(), retired=False)
 
 
 def _kind(entry: Entry) -> str:
-    return badge("quarantined", "Quarantined") if entry.quarantined_at else entry.get_kind_display()
+    if entry.quarantined_at:
+        return badge("quarantined", "Quarantined")
+    return badge("conflict", "Flagged wrong") if entry.flagged_at else entry.get_kind_display()
 
 
 class Entries(Listing):

@@ -10,6 +10,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections.actions.entries import may_quarantine, restore_version, set_quarantine
+from corrections.actions.tend import Objection, flag_entry
 from corrections.proposals import Evidence, Reason
 from corrections.queries import visible_cards
 from memgov.console.card_page import Button
@@ -21,13 +22,14 @@ from memgov.core.inputs import parse
 from memgov.gateway.ranking import Search
 from memgov.gateway.readers import may_trace
 from memgov.gateway.recall import recall_as
-from memgov.gateway.visibility import access_entry
+from memgov.gateway.visibility import access_entry, may_read
 from memgov.notify.inbox import seen
 from memgov.store.models import Entry
-from memgov.store.queries import readable_scopes, versions_at
+from memgov.store.queries import owns, readable_scopes, versions_at
 from memgov.tenancy.models import Principal
 
 VERSIONS_PER_PAGE = 25
+FLAGS_SHOWN = 20
 
 
 @require_GET
@@ -42,11 +44,23 @@ def versions(request: Request, id: UUID) -> HttpResponse:
         for row in shown
     ]
     seen(request.path, actor=request.actor)
+    is_live = not (entry.retired or entry.is_expired)
     may = {
         "stop": Button(may_quarantine(entry.scope, actor=request.actor)),
         "trace": may_trace(entry.scope, actor=request.actor),
+        "flag": Button(is_live and may_read(entry.scope, actor=request.actor)),
+        "tend": is_live and owns(entry.scope, actor=request.actor),
     }
-    return page(request, "entry", "Entry", entry=entry, rows=rows, versions=shown, may=may)
+    flags = entry.flags.select_related("reader").order_by("-created_at")[:FLAGS_SHOWN]
+    return page(request, "entry", "Entry", entry=entry, rows=rows, versions=shown, may=may, flags=flags)
+
+
+@require_POST
+def flag(request: Request, id: UUID) -> HttpResponse:
+    with attempt(request):
+        flag_entry(id, parse(Objection, posted(request, "reason")), actor=request.actor)
+        messages.success(request, "Flagged. Its readers see that, and its owner has been told.")
+    return go("entry", id)
 
 
 def _switch(request: Request, entry_id: UUID, on: bool) -> HttpResponse:

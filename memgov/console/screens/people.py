@@ -11,6 +11,8 @@ from django.views.decorators.http import require_POST
 from memgov.console.forms.people import AgentForm, PersonForm, PrincipalForm, TeamForm
 from memgov.console.links import go, link_url
 from memgov.console.pages import Request, attempt, page
+from memgov.console.screens.agents import agent_page
+from memgov.console.tokens import token_context
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input, parse
 from memgov.tenancy.actions import principals, tokens
@@ -28,19 +30,14 @@ _KINDS: dict[str, tuple[str, type[PrincipalForm], type[Input], Callable[..., pri
 
 
 def _form(request: Request, principal: Principal, data: Any = None) -> PrincipalForm | None:
-    editable = request.actor.is_admin and principal.kind != Kind.AGENT
+    editable = request.actor.is_admin and principal.kind in (Kind.PERSON, Kind.TEAM)
     return _KINDS[principal.kind][1](data, principal) if editable else None
 
 
 def _page(request: Request, principal: Principal, **extra: Any) -> HttpResponse:
-    context: dict[str, Any] = {
-        "principal": principal,
-        "form": _form(request, principal),
-        "tokens": principal.tokens.filter(revoked_at=None).select_related("created_by").order_by("created_at"),
-        "may_make_token": tokens.may_make_token(principal, actor=request.actor),
-        "modes": Mode.values,
-        "manages": request.actor.is_admin and principal.id != request.actor.id,
-    }
+    if principal.kind == Kind.AGENT:
+        return agent_page(request, principal, **extra)
+    context = {"form": _form(request, principal), **token_context(principal, request.actor)}
     return page(request, "principal", str(principal), **(context | extra))
 
 

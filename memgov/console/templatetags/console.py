@@ -1,4 +1,6 @@
+import re
 from datetime import datetime, timedelta
+from typing import Any
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
@@ -31,6 +33,17 @@ def conflicts(card: Card) -> int:
     return len(
         {each["entry"] for each in found if each["relation"] == "conflict" and each["scope"] == str(card.scope_id)}
     )
+
+
+@register.filter
+def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
+    """In a template `mapping.items` is the value of a key named "items", if somebody has sent one."""
+    return list(mapping.items())
+
+
+@register.filter
+def is_web_address(text: str) -> bool:
+    return bool(re.fullmatch(r"https?://\S+", text))
 
 
 @register.filter

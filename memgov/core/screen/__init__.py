@@ -1,12 +1,12 @@
 """Finds the secrets and personal numbers that must not be stored in a memory."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from memgov.core.screen import contacts, credentials, numbers
 from memgov.core.screen.folding import readings
 
-__all__ = ["CONTACTS", "LABELS", "Finding", "find"]
+__all__ = ["CONTACTS", "LABELS", "Finding", "find", "masked"]
 
 CONTACTS = frozenset({"email", "phone"})
 LABELS = {
@@ -52,6 +52,15 @@ def find(text: str) -> list[Finding]:
             taken[found.start : found.end] = b"\1" * (found.end - found.start)
             kept.append(found)
     return sorted(kept, key=lambda found: found.start)
+
+
+def masked(text: str, findings: Collection[Finding] | None = None) -> str:
+    """The text with a label, such as [email], in place of each finding."""
+    pieces, position = [], 0
+    for finding in find(text) if findings is None else findings:
+        pieces += [text[position : finding.start], f"[{finding.type.replace('_', ' ')}]"]
+        position = finding.end
+    return "".join([*pieces, text[position:]])
 
 
 def _candidates(text: str) -> Iterator[Finding]:

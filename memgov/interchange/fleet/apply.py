@@ -13,12 +13,12 @@ from memgov.core.tenant import in_tenant
 from memgov.interchange.fleet.file import Board, Fleet
 from memgov.store.models import Scope
 from memgov.store.queries import quorum_warning
+from memgov.tenancy.actions.agents import save_contract
 from memgov.tenancy.actions.principals import Saved, save_agent, save_person, save_team, set_active
 from memgov.tenancy.actions.tenants import ensure_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 from memgov.tenancy.queries import admins
-from memgov.tenancy.specs import ANYONE
 
 
 @dataclass
@@ -74,8 +74,10 @@ def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
             note(save_person(person, actor=actor))
     for number, agent in enumerate(fleet.outline.agents):
         with _blaming(fleet, ("agents", number)):
-            users = [handle for handle in agent.acts_for if handle != ANYONE]
-            note(save_agent(agent.model_copy(update={"acts_for": users}), actor=actor))
+            note(saved := save_agent(agent, actor=actor))
+        with _blaming(fleet, ("agents", number, "contract")):
+            if agent.contract and (contract := save_contract(saved.principal, agent.contract, actor=actor)):
+                report.changes.append(f"~ agent {agent.handle}: contract, version {contract.version}")
     for number, team in enumerate(fleet.outline.teams):
         with _blaming(fleet, ("teams", number)):
             note(save_team(team, actor=actor))
@@ -103,7 +105,8 @@ def _apply_scopes(fleet: Fleet, report: Report, actor: Actor) -> None:
 def _prune(fleet: Fleet, report: Report, actor: Actor) -> None:
     outline = fleet.outline
     handles = [spec.handle for spec in (*outline.people, *outline.teams, *outline.agents)]
-    omitted = Principal.objects.filter(is_active=True).exclude(kind=Principal.Kind.PROCESS).exclude(handle__in=handles)
+    unlisted = [Principal.Kind.PROCESS, Principal.Kind.EXTERNAL]
+    omitted = Principal.objects.filter(is_active=True).exclude(kind__in=unlisted).exclude(handle__in=handles)
     for principal in omitted.order_by("handle"):
         set_active(principal, False, actor=actor)
         report.changes.append(f"- {principal.kind} {principal.handle}: deactivated")
@@ -133,9 +136,6 @@ def _not_yet_active(fleet: Fleet) -> Iterator[str]:
     outline = fleet.outline
     if outline.purposes:
         yield "purposes: entries about a subject are refused."
-    for agent in outline.agents:
-        if ANYONE in agent.acts_for:
-            yield f'acts_for "*" of {agent.handle}: it acts only for the people that it names.'
     for scope in fleet.scopes:
         if isinstance(scope, Board):
             yield f"{scope.address}: boards are not made."

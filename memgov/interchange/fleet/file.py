@@ -12,14 +12,15 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import Input, Location, explain, path, unstorable
 from memgov.store.policy import ScopeSpec
+from memgov.tenancy.contracts import ContractSpec
 from memgov.tenancy.models import Contacts
-from memgov.tenancy.specs import AgentSpec, Handle, HandleOrAnyone, PersonSpec, TeamSpec
+from memgov.tenancy.specs import AgentSpec, Handle, PersonSpec, TeamSpec
 
 MAX_BYTES = 2 * 1024 * 1024
 
 
 class FleetAgent(AgentSpec):
-    acts_for: list[HandleOrAnyone] = []
+    contract: ContractSpec | None = None  # left out, the console's stays
 
 
 class Board(Input):

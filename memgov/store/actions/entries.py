@@ -9,24 +9,32 @@ from django.utils import timezone
 from audit.actions import commitment, event, new_salt, record_all
 from audit.models import Event
 from memgov.store.content import CONTENT_FIELDS
-from memgov.store.models import Entry, Scope
+from memgov.store.models import Entry, Flag, Scope
 from memgov.store.plans import Step
 from memgov.tenancy.actor import Actor
 
-_VERSIONED = [*CONTENT_FIELDS, "version", "retired", "writer", "source", "card_id", "updated_at", "review_at", "salt"]
+_WRITTEN = [
+    *CONTENT_FIELDS,
+    *("version", "retired", "writer", "source", "card_id", "updated_at", "review_at", "salt", "flagged_at"),
+]
 
 
 def write_versions(
     scope: Scope, steps: Sequence[Step], *, actor: Actor, sources: Sequence[str], card_id: UUID | None = None
 ) -> list[Entry]:
     """Makes one new version for each step, and moves the scope's head."""
-    now = timezone.now()
-    entries = []
+    now, review_at = timezone.now(), scope.next_review()
+    entries, reworded = [], []
     for number, (step, source) in enumerate(zip(steps, sources, strict=True)):
         # A microsecond apart, so that lists keep the order in which a card gave its entries.
         entry = step.entry or Entry(tenant_id=scope.tenant_id, created_at=now + timedelta(microseconds=number))
+        if entry.flagged_at and (entry.text, entry.data) != (step.content["text"], step.content["data"]):
+            entry.flagged_at = None
+            reworded.append(entry)
         for name, value in step.content.items():
             setattr(entry, name, value)
+        if step.entry is None:
+            entry.expires_at = entry.expires_at or scope.default_expiry()
         entry.scope = scope
         entry.version += 1
         entry.retired = step.retire
@@ -34,11 +42,11 @@ def write_versions(
         entry.source = source
         entry.card_id = card_id
         entry.updated_at = now
-        entry.review_at = now + timedelta(days=scope.review_days)
+        entry.review_at = review_at
         entry.salt = new_salt()
         entries.append(entry)
 
-    Entry.objects.bulk_create(entries, 500, update_conflicts=True, update_fields=_VERSIONED, unique_fields=["id"])
+    Entry.objects.bulk_create(entries, 500, update_conflicts=True, update_fields=_WRITTEN, unique_fields=["id"])
     for is_update in (False, True):
         Entry.history.bulk_history_create(
             [entry for entry in entries if (entry.version > 1) == is_update],
@@ -48,8 +56,22 @@ def write_versions(
             default_date=now,
         )
     record_all(_event(entry, actor) for entry in entries)
+    if reworded:
+        Flag.objects.filter(entry__in=reworded).delete()
+    if entries and (scope.review_at is None or (scope.review_at <= now and _was_empty(scope, entries))):
+        scope.review_at = review_at
+        scope.save(update_fields=["review_at"])
     scope.move_head()
     return entries
+
+
+def _was_empty(scope: Scope, written: Sequence[Entry]) -> bool:
+    """A review that fell due while there was nothing to review is not owed by the next new entry."""
+    return (
+        not scope.entries.filter(retired=False)
+        .exclude(id__in=[each.id for each in written if each.version == 1])
+        .exists()
+    )
 
 
 def _event(entry: Entry, actor: Actor) -> Event:

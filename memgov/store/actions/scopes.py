@@ -1,13 +1,14 @@
 from collections.abc import Iterable
+from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
 
 from audit.actions import record
-from memgov.core.errors import Invalid
+from memgov.core.errors import Forbidden, Invalid
 from memgov.core.locks import lock
 from memgov.store.models import Grant, Level, Scope
-from memgov.store.policy import Policy
+from memgov.store.policy import Policy, Rhythm
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import PUBLISHER, SYSTEM, Principal
 from memgov.tenancy.queries import named
@@ -48,11 +49,33 @@ def store_policy(scope: Scope, policy: Policy) -> None:
         Grant.Right.APPROVE: named(policy["approvers"], kinds=people, field="approvers"),
         Grant.Right.READ: named(policy["readers"], kinds=[*people, Kind.AGENT], field="readers"),
     }
-    for name in ("quorum", "self_approval", "review_days", "require", "main_only", "contacts", "replay"):
+    for name in ("quorum", "self_approval", "require", "main_only", "contacts", "replay"):
         setattr(scope, name, policy[name])
+    _set_rhythm(scope, policy["review_days"], policy["lifetime_days"])
     scope.save()
     scope.grants.all().delete()
     Grant.objects.bulk_create(
         Grant(scope=scope, principal=principal, right=right) for right in grants for principal in grants[right]
     )
     scope.move_head()
+
+
+@transaction.atomic
+def set_own_rhythm(scope: Scope, rhythm: Rhythm, *, actor: Actor) -> None:
+    """The two settings of a user or agent scope, which are its keeper's."""
+    scope = lock_scope(scope.id)
+    if scope.is_governed or scope.keeper.id != actor.id:
+        raise Forbidden("not_owner", "Only the person who keeps this memory changes how it is reviewed.")
+    before, after = {name: getattr(scope, name) for name in Rhythm.model_fields}, rhythm.model_dump()
+    if before != after:
+        _set_rhythm(scope, rhythm.review_days, rhythm.lifetime_days)
+        scope.save()
+        scope.move_head()
+        record("scope.changed", scope, actor=actor, scope_id=scope.id, before=before, after=after)
+
+
+def _set_rhythm(scope: Scope, review_days: int, lifetime_days: int | None) -> None:
+    """A shorter interval brings the next review forward. A longer one starts after it, when entries would go stale."""
+    if scope.review_at and review_days < scope.review_days:
+        scope.review_at -= timedelta(days=scope.review_days - review_days)
+    scope.review_days, scope.lifetime_days = review_days, lifetime_days

@@ -1,4 +1,4 @@
-from memgov.store.models.entry import Entry, Vector
+from memgov.store.models.entry import Entry, Flag, Vector
 from memgov.store.models.scope import Grant, Level, Requirement, Scope
 
-__all__ = ["Entry", "Grant", "Level", "Requirement", "Scope", "Vector"]
+__all__ = ["Entry", "Flag", "Grant", "Level", "Requirement", "Scope", "Vector"]

@@ -54,6 +54,8 @@ class Entry(TenantModel):
     # Not versioned: a quarantine covers every version until it is released.
     quarantined_at = models.DateTimeField(null=True)
     quarantine_reason = models.TextField(blank=True, help_text="For the last quarantine or release.")
+    flagged_at = models.DateTimeField(null=True, help_text="Set while a reader's flag stands.")
+    warned_of = models.DateTimeField(null=True, help_text="The expires_at that its owners have been warned of.")
 
     live_key = models.GeneratedField(
         expression=Case(When(retired=False, then=F("key"))),
@@ -63,7 +65,7 @@ class Entry(TenantModel):
 
     objects = EntryQuerySet.as_manager()
     history = Versions(
-        excluded_fields=["live_key", "quarantined_at", "quarantine_reason"],
+        excluded_fields=["live_key", "quarantined_at", "quarantine_reason", "flagged_at", "warned_of"],
         history_id_field=models.BigAutoField(),
         no_db_index=["id", "writer"],
     )
@@ -73,6 +75,11 @@ class Entry(TenantModel):
         indexes = [
             models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
             models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
+            models.Index(
+                fields=["tenant_id", "expires_at"],
+                condition=Q(retired=False, expires_at__isnull=False),
+                name="entry_expiring",
+            ),
         ]
         constraints = [
             # Deferred, so that one card can hand a key from one entry to another.
@@ -84,6 +91,31 @@ class Entry(TenantModel):
     @property
     def is_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def is_stale(self) -> bool:
+        return not self.retired and self.review_at <= timezone.now()
+
+    @property
+    def path(self) -> str:
+        return f"/admin/entries/{self.id}/"
+
+
+class Flag(TenantModel):
+    """A reader's word that an entry is wrong. It stands until the entry is reworded, or its owner keeps it."""
+
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="flags")
+    version = models.PositiveIntegerField()
+    reader = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["entry", "reader", "user"], nulls_distinct=False, name="one_flag_per_reader"
+            )
+        ]
 
 
 class RealField(models.FloatField):

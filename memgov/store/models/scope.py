@@ -1,8 +1,10 @@
 import uuid
+from datetime import datetime, timedelta
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from memgov.core.models import TenantModel
 from memgov.tenancy.models import Contacts, Principal
@@ -42,6 +44,8 @@ class Scope(TenantModel):
     self_approval = models.BooleanField(default=False)
     require = ArrayField(models.CharField(max_length=20, choices=Requirement), default=list)
     review_days = models.PositiveSmallIntegerField(default=DEFAULT_REVIEW_DAYS)
+    review_at = models.DateTimeField(null=True, help_text="When its next review is due. Null until its first entry.")
+    lifetime_days = models.PositiveSmallIntegerField(null=True, help_text="For a new entry with no expires_at.")
     main_only = models.BooleanField(default=False)
     contacts = models.CharField(max_length=10, choices=Contacts, blank=True, help_text="Blank follows the tenant.")
     replay = models.JSONField(default=dict, help_text="The runner's settings, where they differ from the defaults.")
@@ -51,8 +55,13 @@ class Scope(TenantModel):
         default=uuid.uuid4,
         help_text="New with each head. Caches use it, because a head's number recurs after a transaction is undone.",
     )
+    marks_stamp = models.UUIDField(
+        default=uuid.uuid4,
+        help_text="New when an entry is kept or flagged, which readers see but no replay depends on.",
+    )
 
     class Meta:
+        indexes = [models.Index(fields=["tenant_id", "review_at"], name="scope_review_due")]
         constraints = [
             models.UniqueConstraint(fields=["tenant_id", "level", "name"], name="one_scope_per_address"),
             models.CheckConstraint(condition=Q(quorum__gte=1), name="quorum_is_somebody"),
@@ -77,6 +86,16 @@ class Scope(TenantModel):
     @property
     def is_governed(self) -> bool:
         return self.level in GOVERNED
+
+    @property
+    def review_path(self) -> str:
+        return f"/admin/reviews/{self.id}/"
+
+    def next_review(self) -> datetime:
+        return timezone.now() + timedelta(days=self.review_days)
+
+    def default_expiry(self) -> datetime | None:
+        return timezone.now() + timedelta(days=self.lifetime_days) if self.lifetime_days else None
 
     @property
     def keeper(self) -> Principal:
@@ -109,6 +128,10 @@ class Scope(TenantModel):
         self.head += 1
         self.stamp = uuid.uuid4()
         self.save(update_fields=["head", "stamp"])
+
+    def move_marks(self) -> None:
+        self.marks_stamp = uuid.uuid4()
+        self.save(update_fields=["marks_stamp"])
 
 
 class Grant(TenantModel):

@@ -14,7 +14,7 @@ from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Role
 from memgov.tenancy.queries import named
-from memgov.tenancy.specs import AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
+from memgov.tenancy.specs import ANYONE, AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
 
 Kind = Principal.Kind
 RECHECK_CARDS = "cards.recheck"  # who may approve has changed
@@ -47,9 +47,23 @@ def save_agent(spec: AgentSpec, *, actor: Actor, must_be_new: bool = False) -> S
     if not actor.is_system and (spec.acts_for or not must_be_new):
         raise Forbidden("fleet_file_only", "An agent's owner and users are changed in the fleet file.")
     (owner,) = named([spec.owner], kinds=[Kind.PERSON], field="owner")
-    users = named(spec.acts_for, kinds=[Kind.PERSON], field="acts_for")
-    fields = {"owner": owner, "capabilities": sorted(set(spec.capabilities))}
+    users = named(set(spec.acts_for) - {ANYONE}, kinds=[Kind.PERSON], field="acts_for")
+    fields = {
+        "owner": owner,
+        "capabilities": sorted(set(spec.capabilities)),
+        "acts_for_anyone": ANYONE in spec.acts_for,
+    }
     return _save(Kind.AGENT, spec, fields, {"acts_for": users}, actor, must_be_new)
+
+
+def ensure_external(handle: str, *, actor: Actor) -> Principal | None:
+    """An application's end user, made on first use. None if the handle is anybody else's, or they are deactivated."""
+    person, created = Principal.objects.get_or_create(
+        handle=handle, defaults={"kind": Kind.EXTERNAL, "password": make_password(None)}
+    )
+    if created:
+        record("principal.created", person, actor=actor, external=True)
+    return person if person.is_external and person.is_active else None
 
 
 @transaction.atomic
@@ -109,6 +123,7 @@ def _save(
             roles=principal.roles,
             owner=principal.owner_id,
             capabilities=principal.capabilities,
+            acts_for_anyone=principal.acts_for_anyone,
             **{name: [each.id for each in wanted] for name, wanted in lists.items()},
         )
     if not created and {"members", "owner"} & set(changed):

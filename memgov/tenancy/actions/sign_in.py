@@ -27,7 +27,7 @@ def make_link(person: Principal, *, actor: Actor) -> str:
     """Returns the link's secret, which is not stored."""
     actor.require_admin()
     if person.kind != Principal.Kind.PERSON:
-        raise Invalid("not_a_person", f"{person.handle} is not a person, and only people sign in.")
+        raise Invalid("not_a_person", f"{person.handle} is {person.a_kind}, and only staff sign in.")
     if not person.is_active:
         raise Conflict("deactivated", f"{person.handle} is deactivated: reactivate them first.")
     is_invitation = not actor.is_system

@@ -1,11 +1,15 @@
+import re
+
 from django.db import transaction
 from django.utils import timezone
 
 from audit.actions import record
 from memgov.core.errors import Conflict, Forbidden, Invalid
 from memgov.tenancy import credentials
+from memgov.tenancy.actions.principals import ensure_external
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Mode, Principal, Token
+from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal, Token
+from memgov.tenancy.specs import HANDLE_RULE
 
 
 def may_make_token(principal: Principal, *, actor: Actor) -> bool:
@@ -37,7 +41,7 @@ def make_token(principal: Principal, mode: str = Mode.MAIN, *, actor: Actor) -> 
 
 @transaction.atomic
 def revoke_token(token: Token, *, actor: Actor) -> None:
-    if token.principal_id != actor.id:
+    if actor.id not in (token.principal_id, token.principal.owner_id):
         actor.require_admin()
     if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
         record("token.revoked", token.principal, actor=actor, token=token.id)
@@ -49,12 +53,19 @@ def find_token(secret: str) -> Token | None:
 
 def actor_for(token: Token, on_behalf_of: str) -> Actor:
     principal = token.principal
+    if principal.paused_at:
+        raise Forbidden("agent_paused", f"{principal.handle} is paused. Its owner or an admin can resume it.")
     if not on_behalf_of or (principal.kind == Principal.Kind.PERSON and on_behalf_of == principal.handle):
         return Actor(principal, mode=token.mode)
     user = principal.acts_for.filter(handle=on_behalf_of, is_active=True).first()
+    if user is None and principal.acts_for_anyone:
+        if not re.fullmatch(HANDLE_PATTERN, on_behalf_of):
+            raise Invalid.field("On-Behalf-Of", f"{HANDLE_RULE}. Hash an email address or other id that is not.")
+        user = ensure_external(on_behalf_of, actor=Actor(principal))
     if user is None:
         raise Forbidden(
             "not_acting_for",
-            f"{principal.handle} may not act for the person in On-Behalf-Of. An agent's acts_for lists its users.",
+            f"{principal.handle} may not act for the person in On-Behalf-Of. An agent's acts_for lists its users, "
+            'and "*" there never covers staff.',
         )
     return Actor(principal, user, token.mode)

@@ -35,7 +35,7 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.form) {
     event.preventDefault();
-    return target.form.requestSubmit(target.form.querySelector("button:not([type=button])"));
+    return (target.closest("[data-box]") ?? target.form).querySelector("button:not([type=button])")?.click();
   }
   if (key === "Escape" && isTyping(target)) {
     target.closest(".mg-reveal")?.removeAttribute("open");
@@ -50,7 +50,9 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-document.addEventListener("submit", ({ target }) => target.method === "post" && (document.body.dataset.leaving = "yes"));
+document.addEventListener("submit", ({ target, defaultPrevented }) => {
+  if (target.method === "post" && !defaultPrevented) document.body.dataset.leaving = "yes";
+});
 window.addEventListener("pageshow", () => delete document.body.dataset.leaving);
 
 document.addEventListener("DOMContentLoaded", () => {

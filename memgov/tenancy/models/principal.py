@@ -49,6 +49,7 @@ class Principal(TenantModel, AbstractBaseUser):
         TEAM = "team"
         AGENT = "agent"
         PROCESS = "process"
+        EXTERNAL = "external", "External person"  # an application's end user: no login, no roles
 
     handle = models.CharField(max_length=64)
     kind = models.CharField(max_length=10, choices=Kind)
@@ -59,6 +60,11 @@ class Principal(TenantModel, AbstractBaseUser):
     deactivations = models.PositiveIntegerField(default=0)
     owner = models.ForeignKey("self", models.PROTECT, null=True, related_name="agents")
     capabilities = ArrayField(models.CharField(max_length=40), default=list)
+    acts_for_anyone = models.BooleanField(default=False, help_text="Any external person, and never staff.")
+    paused_at = models.DateTimeField(null=True)
+    paused_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Or last resumed by.")
+    pause_reason = models.TextField(blank=True)
+    run_due_at = models.DateTimeField(null=True, help_text="By when its next scheduled run must report.")
     members: "models.ManyToManyField[Principal, Membership]" = models.ManyToManyField(
         "self", through="Membership", symmetrical=False, related_name="teams"
     )
@@ -69,6 +75,7 @@ class Principal(TenantModel, AbstractBaseUser):
     USERNAME_FIELD = "handle"
 
     class Meta:
+        indexes = [models.Index(fields=["run_due_at"], condition=Q(run_due_at__isnull=False), name="agent_run_due")]
         constraints = [
             models.UniqueConstraint(fields=["tenant_id", "handle"], name="one_principal_per_handle"),
             models.CheckConstraint(
@@ -84,7 +91,16 @@ class Principal(TenantModel, AbstractBaseUser):
     @property
     def a_kind(self) -> str:
         """Its kind, for use in a sentence."""
-        return {"agent": "an agent", "process": "a built-in process"}.get(self.kind, f"a {self.kind}")
+        words = {"agent": "an agent", "process": "a built-in process", "external": "an external person"}
+        return words.get(self.kind, f"a {self.kind}")
+
+    @property
+    def is_external(self) -> bool:
+        return self.kind == self.Kind.EXTERNAL
+
+    @property
+    def agent_path(self) -> str:
+        return f"/admin/agents/{self.id}/"
 
     def get_full_name(self) -> str:
         return str(self)

@@ -1,0 +1,80 @@
+"""Moving an entry to a better scope. The original is retired only once the copy is live."""
+
+from dataclasses import replace
+from uuid import UUID
+
+from django.db import transaction
+
+from corrections.actions.write import Written, write_entry
+from corrections.models import UNDECIDED, Move, State, Verb
+from corrections.proposals import Evidence
+from corrections.upkeep.wording import evidence_of_review
+from memgov.core import jobs
+from memgov.core.errors import Conflict, Invalid
+from memgov.core.inputs import parse
+from memgov.core.tenant import in_tenant
+from memgov.gateway.visibility import access_scope, may_read
+from memgov.store import embedder
+from memgov.store.actions.scopes import lock_scope, lock_scopes
+from memgov.store.content import Add, Retire, content_of
+from memgov.store.models import Entry, Level, Scope
+from memgov.store.queries import readable_scopes
+from memgov.store.vectors import vectors_for
+from memgov.tenancy.actor import Actor
+
+
+def destinations(scope: Scope, *, actor: Actor) -> list[Scope]:
+    """Narrowest first. What a workflow or shared scope holds does not become one person's."""
+    others = readable_scopes(actor).exclude(id=scope.id).order_by("name")
+    return sorted((each for each in others if each.is_governed or not scope.is_governed), key=lambda each: each.reach)
+
+
+@transaction.atomic
+def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
+    """`entry` is one that the actor owns. Returns the copy, or the card that proposes it."""
+    target = access_scope(address, actor=actor)
+    if target not in destinations(entry.scope, actor=actor):
+        raise Invalid.field("scope", f"An entry of {entry.scope} cannot move there. Choose another scope.")
+    if entry.quarantined_at:
+        raise Conflict(
+            "quarantined", f"Entry {entry.id} is in quarantine, and a copy would be served. Release it first."
+        )
+    if model := embedder.current():  # before the locks
+        vectors_for([entry.text], scope_id=target.id, embedder=model)
+    if not target.is_governed:
+        lock_scopes([entry.scope_id, target.id])  # both at once, in the usual order
+
+    origin = "somebody's own memory" if entry.scope.level == Level.USER else entry.scope
+    told = {"correction": f"Moved from {origin}."} if target.is_governed else {}
+    evidence = parse(Evidence, {"source": entry.source or None, **told})
+    written = write_entry(target, parse(Add, {"action": "add", **content_of(entry)}), evidence, actor=actor)
+    if written.card is None:
+        _retire(entry, entry.version, actor)
+        return written
+    if written.card.state not in UNDECIDED:
+        raise Conflict("already_decided", f"It was not moved. {written.notice}", card=str(written.card.id))
+    Move.objects.update_or_create(
+        entry=entry, card=written.card, defaults={"version": entry.version, "mover": actor.principal}
+    )
+    return replace(written, notice=f"It stays in {entry.scope} until the card is published.")
+
+
+def finish_move(move_id: UUID, lease: jobs.Lease) -> None:
+    """Retires the original as its mover would: at once, or by a card. One that has changed since is left alone."""
+    moves = Move.objects.filter(id=move_id).select_related("entry__scope", "card", "mover")
+    with in_tenant(lease.job.tenant_id):
+        if seen := moves.first():
+            lock_scope(seen.entry.scope_id)
+        move = moves.first()
+        if move is None or move.card.state != State.PUBLISHED:
+            return
+        entry, actor = move.entry, Actor(move.mover)
+        if entry.version == move.version and move.mover.is_active and may_read(entry.scope, actor=actor):
+            _retire(entry, move.version, actor)
+        move.delete()
+
+
+def _retire(entry: Entry, version: int, actor: Actor) -> None:
+    evidence = evidence_of_review(entry.scope, [Verb.MOVE]) if entry.scope.is_governed else Evidence()
+    change = Retire(action="retire", entry=str(entry.id), version=version)
+    write_entry(entry.scope, change, evidence, needs_cases=False, actor=actor)

@@ -1,0 +1,116 @@
+"""What falls due in a scope as time passes. Each step leaves a mark under the scope's lock, so it happens once."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.utils import formats, timezone
+
+from audit.actions import event, record, record_all
+from corrections import lifecycle
+from corrections.actions.scope_review import DUE, open_review
+from corrections.models import Card, Review, State
+from corrections.queries import cards
+from corrections.upkeep.progress import Progress, due
+from corrections.upkeep.signals import WARNING
+from memgov.core import jobs
+from memgov.core.models import Job
+from memgov.core.tenant import in_tenant
+from memgov.notify.inbox import tell
+from memgov.notify.webhooks import announce
+from memgov.store.actions.entries import write_versions
+from memgov.store.actions.scopes import lock_scope
+from memgov.store.content import content_of
+from memgov.store.kinds import STEERING
+from memgov.store.models import Entry, Level, Scope
+from memgov.store.plans import Step
+from memgov.store.queries import owners_of
+from memgov.tenancy.actor import Actor
+
+UPKEEP = "scopes.upkeep"
+SUGGESTIONS_LAST = timedelta(days=30)
+BATCH = 2000  # entries retired under one lock; the next run takes the rest
+LAPSED = f"Lapsed: it was not confirmed within {SUGGESTIONS_LAST.days} days."
+
+
+def _expired() -> QuerySet[Entry]:
+    return Entry.objects.filter(retired=False, expires_at__lte=timezone.now())
+
+
+def _lapsing() -> QuerySet[Entry]:
+    """Published entries, and rules in any scope, whose owners have not been warned."""
+    soon = Entry.objects.live().filter(expires_at__lte=timezone.now() + WARNING).exclude(warned_of=F("expires_at"))
+    return soon.filter(Q(scope__holder=None) | Q(kind__in=STEERING))
+
+
+def _unconfirmed(among: QuerySet[Card]) -> QuerySet[Card]:
+    waiting = among.filter(scope__level=Level.USER, state__in=[State.INCOMPLETE, State.OPEN, State.FAILED, State.STALE])
+    return waiting.filter(current__created_at__lte=timezone.now() - SUGGESTIONS_LAST)
+
+
+def _untold() -> QuerySet[Scope]:
+    """A review that is never finished is announced again after each further interval."""
+    lately = Value(timezone.now()) - OuterRef("review_days") * timedelta(days=1)
+    told = Review.objects.filter(scope=OuterRef("id"), finished_at=None, told_at__gt=lately)
+    return due(Scope.objects.all()).filter(~Exists(told))
+
+
+def queue_upkeep() -> None:
+    wanted = set(_untold().values_list("id", flat=True))
+    for rows in (_expired(), _lapsing(), _unconfirmed(Card.objects.all())):
+        wanted |= set(rows.filter(scope__is_active=True).values_list("scope", flat=True).distinct())
+    for scope_id in wanted - set(Job.objects.filter(name=UPKEEP).values_list("target", flat=True)):
+        jobs.enqueue(UPKEEP, scope_id)
+
+
+def keep_up(scope_id: UUID, lease: jobs.Lease) -> None:
+    with in_tenant(lease.job.tenant_id):
+        scope, actor = lock_scope(scope_id), Actor.process()
+        for step in (_retire_expired, _warn_of_lapsing, _lapse_suggestions, _announce_review):
+            step(scope, actor)
+
+
+def _retire_expired(scope: Scope, actor: Actor) -> None:
+    """Reads have left them out since the moment that they expired. This makes it a version, and frees their keys."""
+    if expired := list(_expired().filter(scope=scope)[:BATCH]):
+        steps = [Step(entry, content_of(entry), retire=True) for entry in expired]
+        entries = write_versions(scope, steps, actor=actor, sources=[entry.source for entry in expired])
+        lifecycle.entries_changed(scope, entries, actor=actor)
+
+
+def _warn_of_lapsing(scope: Scope, actor: Actor) -> None:
+    entries = list(_lapsing().filter(scope=scope).order_by("expires_at"))
+    if not entries:
+        return
+    first = entries[0]
+    Entry.objects.filter(id__in=[entry.id for entry in entries]).update(warned_of=F("expires_at"))
+    record_all(event("entry.lapsing", each, actor=actor, scope_id=scope.id, version=each.version) for each in entries)
+    at = formats.date_format(timezone.localtime(first.expires_at), "j M Y, H:i T")
+    if len(entries) == 1:
+        message, path = f"An entry in {scope} lapses on {at}. Renew it if it still holds.", first.path
+    else:
+        message = f"{len(entries)} entries in {scope} lapse soon, the first on {at}. Renew those that still hold."
+        path = scope.review_path
+    tell(owners_of(scope), message, topic=f"lapsing:{first.id}:{first.version}", path=path)
+    announce("entries.lapsing", scope=scope.address, entries=[str(entry.id) for entry in entries[:100]])
+
+
+def _lapse_suggestions(scope: Scope, actor: Actor) -> None:
+    """Withdrawn and not rejected, so an agent may suggest the same again."""
+    for card in _unconfirmed(cards().filter(scope=scope)):
+        lifecycle.move(card, State.WITHDRAWN, reason=LAPSED, actor=actor)
+        lifecycle.log("card.withdrawn", card, actor=actor, lapsed=True)
+
+
+def _announce_review(scope: Scope, actor: Actor) -> None:
+    if not _untold().filter(id=scope.id).exists():
+        return
+    review = open_review(scope)
+    review.told_at = timezone.now()
+    review.save()
+    total = Progress(scope).total
+    what = "your memory" if scope.level == Level.USER else scope
+    message = f"It is time to review {what}: {total} {'entry' if total == 1 else 'entries'}, on one page."
+    tell(owners_of(scope), message, topic=f"{DUE}{scope.id}", path=scope.review_path)
+    record("review.due", review, actor=actor, scope_id=scope.id)
+    announce("review.due", scope=scope.address)

@@ -1,0 +1,81 @@
+"""Where a scope's review stands."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from corrections.models import Decision, Review
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse_id
+from memgov.store.actions.scopes import WITH_PEOPLE
+from memgov.store.models import Entry, Scope
+from memgov.store.models.entry import unexpired
+from memgov.store.queries import scopes_owned_by
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+
+
+def up_for_review() -> QuerySet[Entry]:
+    return Entry.objects.filter(unexpired(), retired=False)
+
+
+def reviewable(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
+    """Those that hold something, and have somebody to review it."""
+    holding = scopes.filter(Exists(up_for_review().filter(scope=OuterRef("id"))), is_active=True)
+    return holding.exclude(holder__kind=Principal.Kind.EXTERNAL).exclude(holder__is_active=False)
+
+
+def due(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
+    return reviewable(scopes.filter(review_at__lte=timezone.now()))
+
+
+def access_reviewed_scope(scope_id: str | UUID, *, actor: Actor) -> Scope:
+    scope = scopes_owned_by(actor).select_related(*WITH_PEOPLE).filter(id=parse_id(scope_id, "review")).first()
+    if scope is None:
+        raise NotFound("review")
+    return scope
+
+
+@dataclass
+class Progress:
+    scope: Scope
+
+    @cached_property
+    def decisions(self) -> dict[UUID, Decision]:
+        """Those that stand, by entry."""
+        made = Decision.objects.filter(review__scope=self.scope, review__finished_at=None)
+        return {each.entry_id: each for each in made.select_related("entry", "card__scope", "by") if each.stands}
+
+    @property
+    def entries(self) -> QuerySet[Entry]:
+        """With those that this review has retired, which can still be brought back."""
+        shown = Q(id__in=up_for_review().filter(scope=self.scope).values("id")) | Q(id__in=list(self.decisions))
+        return self.scope.entries.filter(shown).select_related("writer").order_by("created_at", "id")
+
+    @property
+    def undecided(self) -> QuerySet[Entry]:
+        return up_for_review().filter(scope=self.scope).exclude(id__in=list(self.decisions))
+
+    @cached_property
+    def left(self) -> int:
+        return self.undecided.count()
+
+    @property
+    def total(self) -> int:
+        return self.left + len(self.decisions)
+
+    @property
+    def staged(self) -> list[Decision]:
+        waiting = (each for each in self.decisions.values() if each.staged and not each.entry.retired)
+        return sorted(waiting, key=lambda each: each.entry.created_at)
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self.total and self.scope.review_at and self.scope.review_at <= timezone.now())
+
+    @property
+    def last(self) -> Review | None:
+        return self.scope.reviews.exclude(finished_at=None).select_related("finished_by").order_by("finished_at").last()

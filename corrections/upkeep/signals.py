@@ -1,0 +1,156 @@
+"""Signs that an entry wants its owner's attention. A signal changes nothing by itself."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+from uuid import UUID
+
+import numpy as np
+from django.utils import timezone
+
+from corrections.actions.move import destinations
+from corrections.comparison import likeness
+from corrections.upkeep.signs import SPRAWLING_LIST, is_project_state, list_length
+from memgov.gateway.shelves import Shelf, shelf_of
+from memgov.gateway.usage import Usage, usage_of
+from memgov.store import embedder
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Flag, Level, Scope
+from memgov.store.queries import reader_ids
+from memgov.tenancy.actor import Actor
+
+UNUSED_AFTER = timedelta(days=90)
+WARNING = timedelta(days=14)  # before an entry lapses
+CHURN_WEEKS, CHURN_WINDOW = 3, timedelta(weeks=5)
+SEVERAL, KEEPS_USING = 3, 3  # readers, and reads by each
+SPRAWLING_SECTION = 20  # entries
+NEAREST = 3
+
+
+@dataclass(frozen=True)
+class Signal:
+    type: Literal[
+        "flagged", "lapsing", "duplicate", "conflict", "churn", "project", "list", "section", "unused", "popular"
+    ]
+    count: int = 0
+    other: Entry | None = None  # that it repeats or contradicts
+    scope: Scope | None = None  # where it might go
+    flags: Sequence[Flag] = ()
+
+
+class Signals:
+    """For some entries of one scope, in a fixed number of queries."""
+
+    def __init__(self, scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
+        self.scope, self.actor, self.now = scope, actor, timezone.now()
+        self._ids = [entry.id for entry in entries]
+        self.usage: dict[UUID, Usage] = usage_of(self._ids)
+
+    def of(self, entry: Entry) -> Iterator[Signal]:
+        if entry.flagged_at:
+            yield Signal("flagged", flags=self._flags[entry.id][:5], count=len(self._flags[entry.id]))
+        if entry.expires_at and entry.expires_at <= self.now + WARNING:
+            yield Signal("lapsing")
+        yield from self._twin(entry)
+        if (weeks := self._weeks_edited[entry.id]) >= CHURN_WEEKS:
+            yield Signal("churn", weeks)
+        if self.scope.level == Level.USER and is_project_state(entry.text):
+            yield Signal("project", scope=self._best(entry, Level.WORKFLOW) or self._best(entry, Level.AGENT))
+        if (items := list_length(entry.text)) >= SPRAWLING_LIST:
+            yield Signal("list", items)
+        if entry.id in self._crowded_out:
+            yield Signal("section", self._crowded_out[entry.id])
+        if max(entry.created_at, self.usage[entry.id].last_at or entry.created_at) <= self.now - UNUSED_AFTER:
+            yield Signal("unused")
+        yield from self._popular(entry)
+
+    @cached_property
+    def destinations(self) -> list[Scope]:
+        return destinations(self.scope, actor=self.actor)
+
+    @cached_property
+    def _flags(self) -> dict[UUID, list[Flag]]:
+        found = defaultdict(list)
+        for flag in Flag.objects.filter(entry__in=self._ids).select_related("reader").order_by("-created_at"):
+            found[flag.entry_id].append(flag)
+        return found
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        return shelf_of(self.scope, embedder.current())
+
+    @cached_property
+    def _positions(self) -> dict[UUID, int]:
+        return {item.entry.id: position for position, item in enumerate(self._shelf.items)}
+
+    def _twin(self, entry: Entry) -> Iterator[Signal]:
+        if entry.id not in self._positions:
+            return
+        shelf = self._shelf
+        item = shelf.items[self._positions[entry.id]]
+        cosines = None if item.vector is None else shelf.cosines(item.vector)
+        by_meaning = cosines is not None and shelf.embedder and shelf.embedder.understands(entry.text)
+        scores = cosines if by_meaning and cosines is not None else shelf.bm25(list(item.terms))
+        for at in np.argsort(-scores)[: NEAREST + 1]:
+            other = shelf.items[at].entry
+            if other.id == entry.id or other.is_expired:
+                continue
+            if found := likeness(entry.text, other.text, float(scores[at]) if by_meaning else None):
+                yield Signal(found, other=other)
+                return
+
+    @cached_property
+    def _weeks_edited(self) -> dict[UUID, int]:
+        """In how many of the last few weeks each was reworded."""
+        since = self.now - CHURN_WINDOW
+        busy = self.scope.entries.filter(id__in=self._ids, version__gt=CHURN_WEEKS, updated_at__gt=since)
+        versions = Entry.history.filter(id__in=busy.values("id")).order_by("id", "version")
+        weeks = defaultdict(set)
+        for before, after in pairwise(versions.values_list("id", "text", "updated_at")):
+            if before[0] == after[0] and before[1] != after[1] and after[2] > since:
+                weeks[after[0]].add((self.now - after[2]).days // 7)
+        return defaultdict(int, {entry_id: len(each) for entry_id, each in weeks.items()})
+
+    @cached_property
+    def _crowded_out(self) -> dict[UUID, int]:
+        """In a section of personal memory that has sprawled: all but its newest entries, with its size."""
+        sections = defaultdict(list)
+        for item in () if self.scope.is_governed else self._shelf.items:
+            if item.entry.section and not item.entry.pinned:
+                sections[item.entry.section].append(item.entry)
+        return {
+            entry.id: len(entries)
+            for entries in sections.values()
+            for entry in sorted(entries, key=lambda each: each.updated_at)[:-SPRAWLING_SECTION]
+        }
+
+    def _popular(self, entry: Entry) -> Iterator[Signal]:
+        if entry.kind in (Kind.PREFERENCE, Kind.REMINDER, Kind.IDENTITY) or self.scope.level == Level.SHARED:
+            return
+        uses = [use for use in self.usage[entry.id].uses if use.last_at > self.now - UNUSED_AFTER]
+        reads: dict[UUID, int] = defaultdict(int)
+        for use in uses:
+            # A workflow is meant for many people, so there only agents count.
+            counted: Sequence[UUID | None] = (
+                [use.reader] * use.by_agent if self.scope.is_governed else [use.reader, use.user]
+            )
+            for each in filter(None, counted):
+                reads[each] += use.count
+        regulars = sum(count >= KEEPS_USING for count in reads.values())
+        if regulars >= SEVERAL:
+            wider = None if self.scope.is_governed else self._best(entry, Level.WORKFLOW)
+            yield Signal("popular", regulars, scope=wider or self._best(entry, Level.SHARED))
+
+    @cached_property
+    def _readers(self) -> dict[UUID, set[UUID]]:
+        return {scope.id: reader_ids(scope) for scope in self.destinations}
+
+    def _best(self, entry: Entry, level: Level) -> Scope | None:
+        """The scope of that level which most of the entry's writer and readers read."""
+        users = {entry.writer_id, *(use.reader for use in self.usage[entry.id].uses)}
+        scopes = [scope for scope in self.destinations if scope.level == level]
+        return max(scopes, key=lambda scope: len(users & self._readers[scope.id]), default=None)

@@ -1,0 +1,98 @@
+"""The rows of My memory and of a review: an entry with its use, its signals and what can be done with it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from corrections.actions.write import Written
+from corrections.models import Decision
+from corrections.upkeep.signals import Signal, Signals
+from corrections.upkeep.tending import Tending
+from memgov.console.forms.base import as_typed
+from memgov.console.pages import Request, audit_refusal, number, posted
+from memgov.console.wording import with_links
+from memgov.core.errors import NotFound, Refusal
+from memgov.core.inputs import parse, parse_id
+from memgov.core.screen import masked
+from memgov.gateway.usage import Usage
+from memgov.store.models import Entry, Scope
+from memgov.tenancy.actor import Actor
+
+PER_PAGE = 200
+
+
+@dataclass
+class Outcome:
+    """What came of a button on a row, to be shown on that row."""
+
+    problem: str = ""
+    notice: str | None = None
+    written: Written | None = None
+    typed: dict[str, str] = field(default_factory=dict)  # kept for another try
+
+
+@dataclass
+class Row:
+    entry: Entry
+    usage: Usage
+    signals: list[Signal]
+    decision: Decision | None
+    outcome: Outcome | None = None
+
+
+def rows_of(
+    scope: Scope, entries: Sequence[Entry], decisions: Mapping[UUID, Decision] | None = None, *, actor: Actor
+) -> dict[str, Any]:
+    """The context that `parts/entry_row.html` needs."""
+    signals, decisions = Signals(scope, entries, actor=actor), decisions or {}
+    going = {entry_id for entry_id, decision in decisions.items() if decision.is_staged_to_go}
+
+    def row(entry: Entry) -> Row:
+        entry.scope = scope
+        found = () if entry.retired or entry.id in decisions else signals.of(entry)
+        standing = [each for each in found if not (each.other and each.other.id in going)]
+        return Row(entry, signals.usage[entry.id], standing, decisions.get(entry.id))
+
+    return {"scope": scope, "rows": [row(entry) for entry in entries], "destinations": signals.destinations}
+
+
+def redrawn(request: Request, entry: Entry) -> list[Entry]:
+    """The row that was pressed, then its twin, whose signal may have gone or whose text may have changed."""
+    entries, twins = entry.scope.entries.select_related("writer"), []
+    with suppress(NotFound):
+        twins = list(entries.filter(id=parse_id(request.POST.get("into", ""), "entry")).exclude(id=entry.id))
+    return [entries.get(id=entry.id), *twins]
+
+
+def tending_from(request: Request, entry: Entry) -> Tending:
+    """A row is one form, so the button says which of its fields count."""
+    sent = posted(request, "verb", "text", "merged", "into", "scope", "move_to")
+    verb = "move" if sent["move_to"] else sent["verb"]
+    fields: dict[str, Any] = {"verb": verb, "entry": str(entry.id), "version": number(request, "version")}
+    if verb == "edit":
+        fields["text"] = entry.text if sent["text"] == as_typed(entry.text) else sent["text"]
+    elif verb == "move":
+        fields["scope"] = sent["move_to"] or sent["scope"]
+    elif verb in ("merge", "reword"):
+        fields |= {"verb": "merge", "into": sent["into"], "into_version": number(request, "into_version")}
+        fields["text"] = sent["merged"] if verb == "reword" else None
+    return parse(Tending, fields)
+
+
+@contextmanager
+def on_row(request: Request) -> Iterator[Outcome]:
+    """Like `attempt`, but the refusal is shown on the row, with what was typed."""
+    outcome = Outcome()
+    try:
+        with transaction.atomic():
+            yield outcome
+    except Refusal as refusal:
+        audit_refusal(request, refusal)
+        errors = [each["message"] for each in refusal.extra.get("errors", [])]
+        outcome.problem = with_links(" ".join(errors) or refusal.detail)
+        if box := {"edit": "text", "reword": "merged"}.get(request.POST.get("verb", "")):
+            outcome.typed = {box: masked(request.POST.get(box, "").replace("\0", "")), "open": box}

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+
+from memgov.console.forms.base import Form, Prose
+from memgov.tenancy.contracts import TERMS
+
+
+class ContractForm(Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        for name, term in TERMS.items():
+            self.fields[name] = Prose(label=term.title, help_text=term.description)
+        self.fields |= {
+            "schedule": forms.CharField(
+                required=False,
+                help_text="A cron line, such as 0 9 * * 1-5. Its owner is alerted if a run does not report.",
+            ),
+            "time_zone": forms.CharField(
+                label="The schedule’s time zone",
+                required=False,
+                empty_value=None,
+                help_text=f"Such as Asia/Kolkata. Left empty, {settings.TIME_ZONE}.",
+            ),
+            "grace_minutes": forms.IntegerField(label="Minutes that a run may take to report"),
+        }

@@ -1,0 +1,104 @@
+"""One page for each agent, for its owner and admins."""
+
+from itertools import pairwise
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import OuterRef, Subquery
+from django.http import HttpResponse
+from django.views.decorators.http import require_GET, require_POST
+
+from corrections.activity import Activity
+from memgov.console.forms.contract import ContractForm
+from memgov.console.links import go
+from memgov.console.pages import Request, attempt, page, posted
+from memgov.console.tokens import token_context
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse
+from memgov.notify.inbox import seen
+from memgov.tenancy.actions.agents import Why, save_contract, set_paused
+from memgov.tenancy.contracts import TERMS, ContractSpec, contract_of, spec_of
+from memgov.tenancy.models import Contract, Principal, Run
+from memgov.tenancy.queries import agents_seen_by
+
+RUNS_PER_PAGE = 15
+VERSIONS_SHOWN = 20
+
+
+def _agent(request: Request, agent_id: UUID) -> Principal:
+    agent = agents_seen_by(request.actor).filter(id=agent_id).first()
+    if agent is None:
+        raise NotFound("agent")
+    return agent
+
+
+@require_GET
+def choose(request: Request) -> HttpResponse:
+    runs = Run.objects.filter(agent=OuterRef("id")).order_by("-created_at")
+    agents = list(
+        agents_seen_by(request.actor).annotate(run=Subquery(runs.values("id")[:1])).order_by("-is_active", "handle")
+    )
+    last = {run.agent_id: run for run in Run.objects.filter(id__in=[agent.run for agent in agents])}
+    contracts = Contract.objects.filter(agent__in=agents).order_by("agent", "-version").distinct("agent")
+    latest = {contract.agent_id: contract for contract in contracts}
+    rows = [(agent, last.get(agent.id), len(spec_of(latest.get(agent.id)).empty_terms)) for agent in agents]
+    return page(request, "agents", "Agents", rows=rows)
+
+
+def _history(agent: Principal) -> list[tuple[Contract, list[tuple[str, Any, Any]]]]:
+    """Each version, newest first, with the fields that it changed."""
+    versions = list(agent.contracts.select_related("author").order_by("-version")[: VERSIONS_SHOWN + 1])
+    fields = ContractSpec.model_fields
+    history = []
+    for contract, earlier in list(pairwise([*versions, None]))[:VERSIONS_SHOWN]:
+        assert contract
+        new, old = spec_of(contract).model_dump(), spec_of(earlier).model_dump()
+        names = [name for name in fields if new[name] != old[name]]
+        history.append((contract, [(fields[n].title or n.replace("_", " "), old[n], new[n]) for n in names]))
+    return history
+
+
+def agent_page(request: Request, agent: Principal, **extra: Any) -> HttpResponse:
+    contract = contract_of(agent)
+    spec = spec_of(contract)
+    seen(agent.agent_path, actor=request.actor)
+    context: dict[str, Any] = {
+        "agent": agent,
+        "contract": contract,
+        "spec": spec,
+        "terms": [(name, term, getattr(spec, name)) for name, term in TERMS.items()],
+        "history": _history(agent),
+        "page": Paginator(agent.runs.order_by("-at"), RUNS_PER_PAGE).get_page(request.GET.get("page")),
+        "activity": Activity(agent, request.actor),
+    }
+    return page(request, "agent", str(agent), **context, **token_context(agent, request.actor), **extra)
+
+
+@require_GET
+def show(request: Request, id: UUID) -> HttpResponse:
+    return agent_page(request, _agent(request, id))
+
+
+def edit_contract(request: Request, id: UUID) -> HttpResponse:
+    agent = _agent(request, id)
+    contract = contract_of(agent)
+    initial = spec_of(contract).model_dump() | {"version": contract.version if contract else 0}
+    form = ContractForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        with attempt(request, form):
+            version = form.cleaned_data.pop("version")
+            saved = save_contract(agent, parse(ContractSpec, form.cleaned_data), version=version, actor=request.actor)
+            messages.success(request, f"Saved as version {saved.version}." if saved else "Nothing has changed.")
+            return go("agent", id)
+    lead = "If a fleet file gives this agent a contract, change it there too: applying the file undoes edits here."
+    return page(request, "form", f"Contract of {agent}", form=form, lead=lead, submit="Save")
+
+
+@require_POST
+def switch(request: Request, id: UUID) -> HttpResponse:
+    agent = _agent(request, id)
+    with attempt(request):
+        set_paused(agent, "resume" not in request.POST, parse(Why, posted(request, "reason")), actor=request.actor)
+    return go("agent", id)

@@ -1,0 +1,165 @@
+"""My memory: a person's own scope, or one of their agents', on one page."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseRedirect
+from django.views.decorators.http import require_POST
+
+from corrections import related
+from corrections.actions.approve import approve_card
+from corrections.actions.entries import restore_version
+from corrections.actions.review import reject_card
+from corrections.actions.suggestions import confirm_instead_of
+from corrections.actions.tend import tend_entry
+from corrections.actions.write import Written, write_entry
+from corrections.models import UNDECIDED, Card, State
+from corrections.proposals import Evidence, Reason
+from corrections.queries import access_card, visible_cards
+from corrections.tasks.upkeep import SUGGESTIONS_LAST
+from corrections.upkeep.progress import Progress, up_for_review
+from corrections.upkeep.tending import require_owner
+from memgov.console.card_page import CardPage
+from memgov.console.entry_rows import PER_PAGE, on_row, redrawn, rows_of, tending_from
+from memgov.console.forms.memory import NoteForm, RhythmForm
+from memgov.console.links import go, memory_url
+from memgov.console.pages import Request, attempt, fragment, go_to_card, is_htmx, number, page
+from memgov.core.errors import Invalid, NotFound
+from memgov.core.inputs import parse
+from memgov.gateway.visibility import access_entry, access_scope
+from memgov.store.actions.scopes import set_own_rhythm
+from memgov.store.content import Add, Replace
+from memgov.store.models import Entry, Level, Scope
+from memgov.store.policy import Rhythm
+from memgov.tenancy.models import Role
+
+SUGGESTIONS_SHOWN = 20
+RETIRED_SHOWN = 20
+_SWITCHES = {
+    "pin": {"pinned": True},
+    "unpin": {"pinned": False},
+    "doubt": {"uncertain": True},
+    "trust": {"uncertain": False},
+}
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    card: Card
+    view: CardPage
+
+    @property
+    def lapses_at(self) -> Any:
+        return self.card.current.created_at + SUGGESTIONS_LAST if self.card.scope.level == Level.USER else None
+
+    @property
+    def fits_on_a_row(self) -> bool:
+        """One click may confirm only what the row shows whole."""
+        revision = self.card.current
+        return 0 < len(revision.changes) <= 3 and not (revision.cases or revision.retire_cases)
+
+
+def _scope(request: Request, *, browsing: bool = False) -> Scope:
+    handle = request.GET.get("person", "").strip().lower() or request.actor.principal.handle
+    scope = access_scope(request.GET.get("scope") or f"user/{handle}", actor=request.actor, browsing=browsing)
+    if scope.holder is None:
+        raise NotFound("page")
+    return scope
+
+
+def show(request: Request) -> HttpResponse:
+    actor, scope = request.actor, _scope(request, browsing=not request.POST)
+    is_keeper = scope.keeper.id == actor.id
+    form = NoteForm(request.POST or None)
+    if form.is_valid():
+        with attempt(request, form):
+            written = write_entry(scope, parse(Add, {"action": "add", **form.content()}), Evidence(), actor=actor)
+            messages.success(request, f"Remembered. {written.notice or ''}")
+            return HttpResponseRedirect(memory_url(scope))
+
+    entries = up_for_review().filter(scope=scope).select_related("writer").order_by("-pinned", "-created_at")
+    words = request.GET.get("q", "").strip()
+    shown = Paginator(entries.filter(text__icontains=words) if words else entries, PER_PAGE)
+    current = shown.get_page(request.GET.get("page"))
+    context = rows_of(scope, list(current), actor=actor) | {
+        "page": current,
+        "words": words,
+        "acts": is_keeper,
+        "form": form,
+        "agents": actor.principal.agents.filter(is_active=True).order_by("handle"),
+        "browses": actor.has_role(Role.COMPLIANCE),
+        "retired": scope.entries.filter(retired=True).select_related("writer").order_by("-updated_at")[:RETIRED_SHOWN],
+    }
+    if is_keeper:
+        waiting = visible_cards(actor).filter(scope=scope, state__in=UNDECIDED).order_by("created_at")
+        cards = [related.refreshed(card) for card in waiting[:SUGGESTIONS_SHOWN]]
+        context |= {
+            "suggestions": [Suggestion(card, CardPage(card, actor)) for card in cards],
+            "more_suggestions": waiting.count() - len(cards),
+            "is_saving": any(card.state == State.APPROVED for card in cards),
+            "progress": Progress(scope),
+            "rhythm": RhythmForm(initial={name: getattr(scope, name) for name in Rhythm.model_fields}),
+        }
+    title = "My memory" if scope.holder_id == actor.id else f"Memory of {scope.holder}"
+    return page(request, "memory", title, **context)
+
+
+@require_POST
+def rhythm(request: Request) -> HttpResponse:
+    scope, form = _scope(request), RhythmForm(request.POST)
+    with attempt(request):
+        if not form.is_valid():
+            raise Invalid("invalid", "Give whole numbers of days, from 1 to 3,650.")
+        set_own_rhythm(scope, parse(Rhythm, form.cleaned_data), actor=request.actor)
+        messages.success(request, "Saved.")
+    return HttpResponseRedirect(memory_url(scope))
+
+
+def _pressed(request: Request, entry: Entry) -> Written:
+    verb, actor = request.POST.get("verb", ""), request.actor
+    require_owner(entry.scope, actor)
+    if verb in _SWITCHES:
+        named = {"action": "replace", "entry": str(entry.id), "version": number(request, "version")}
+        return write_entry(entry.scope, parse(Replace, named | _SWITCHES[verb]), Evidence(), actor=actor)
+    if verb == "undo":
+        version = number(request, "version")
+        return restore_version(entry.id, version=version, to=version - 1, evidence=Evidence(), actor=actor)
+    return tend_entry(tending_from(request, entry), actor=actor)[-1]
+
+
+@require_POST
+def tend(request: Request, id: UUID) -> HttpResponse:
+    """A button on a row, which is drawn again in place, or on an entry's own page."""
+    entry = access_entry(id, actor=request.actor)
+    if not is_htmx(request):
+        with attempt(request):
+            written = _pressed(request, entry)
+            messages.success(request, written.notice or ("Proposed." if written.card else "Saved."))
+            return go_to_card(request, written.card) if written.card else go("entry", id)
+        return go("entry", id)
+    with on_row(request) as outcome:
+        outcome.written = _pressed(request, entry)
+        outcome.notice = outcome.written.notice
+    context = rows_of(entry.scope, redrawn(request, entry), actor=request.actor)
+    context["rows"][0].outcome = outcome
+    return fragment(request, "parts/redrawn_rows", acts=True, **context)
+
+
+@require_POST
+def answer(request: Request, id: UUID) -> HttpResponse:
+    card, actor = access_card(id, actor=request.actor), request.actor
+    if card.scope.is_governed:
+        raise NotFound("suggestion")
+    verb, rivals = request.POST.get("verb"), request.POST.getlist("rival")
+    with attempt(request):
+        if verb == "decline":
+            reject_card(id, Reason(reason="Declined."), actor=actor)
+        elif verb == "instead":
+            confirm_instead_of(id, rivals, revision=number(request, "revision"), actor=actor)
+        else:
+            approve_card(id, revision=number(request, "revision"), compatible=rivals, actor=actor)
+        messages.success(request, "Declined. It will not be suggested again." if verb == "decline" else "Confirmed.")
+    return HttpResponseRedirect(memory_url(card.scope))

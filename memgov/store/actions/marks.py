@@ -1,0 +1,54 @@
+"""Marks on entries, which make no version because the content stays as it is. Each needs the scope's lock."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.utils import timezone
+
+from audit.actions import commitment, event, record, record_all
+from memgov.store.models import Entry, Flag, Scope
+from memgov.tenancy.actor import Actor
+
+
+def mark_quarantine(scope: Scope, entry: Entry, *, on: bool, reason: str, actor: Actor) -> None:
+    entry.quarantined_at, entry.quarantine_reason = timezone.now() if on else None, reason
+    Entry.objects.filter(id=entry.id).update(quarantined_at=entry.quarantined_at, quarantine_reason=reason)
+    scope.move_head()
+    record(
+        "entry.quarantined" if on else "entry.released", entry, actor=actor, scope_id=scope.id, version=entry.version
+    )
+
+
+def mark_kept(scope: Scope, entries: Sequence[Entry], *, until: datetime, actor: Actor) -> None:
+    set_review_at(scope, entries, until)
+    record_all(event("entry.kept", each, actor=actor, scope_id=scope.id, version=each.version) for each in entries)
+
+
+def set_review_at(scope: Scope, entries: Sequence[Entry], time: datetime) -> None:
+    for entry in entries:
+        entry.review_at = time
+    Entry.objects.filter(id__in=[entry.id for entry in entries]).update(review_at=time)
+    scope.move_marks()
+
+
+def mark_flagged(scope: Scope, entry: Entry, *, reason: str, actor: Actor) -> tuple[Flag, bool]:
+    """A reader has one flag on an entry, with their latest reason. Also says whether it is new."""
+    flag, is_new = Flag.objects.update_or_create(
+        entry=entry, reader=actor.principal, user=actor.user, defaults={"reason": reason, "version": entry.version}
+    )
+    if entry.flagged_at is None:
+        _set_flagged_at(scope, entry, flag.created_at)
+    details = {"version": entry.version, "commitment": commitment(entry.salt, reason)}
+    record("entry.flagged", entry, actor=actor, scope_id=scope.id, **details)
+    return flag, is_new
+
+
+def clear_flags(scope: Scope, entry: Entry) -> None:
+    entry.flags.all().delete()
+    _set_flagged_at(scope, entry, None)
+
+
+def _set_flagged_at(scope: Scope, entry: Entry, time: datetime | None) -> None:
+    entry.flagged_at = time
+    Entry.objects.filter(id=entry.id).update(flagged_at=time)
+    scope.move_marks()

@@ -1,0 +1,32 @@
+from memgov.tenancy.models.agent import Contract, Run
+from memgov.tenancy.models.principal import (
+    HANDLE_PATTERN,
+    PUBLISHER,
+    SYSTEM,
+    Contacts,
+    Delegation,
+    Membership,
+    Mode,
+    Principal,
+    Role,
+    SignInLink,
+    Tenant,
+    Token,
+)
+
+__all__ = [
+    "HANDLE_PATTERN",
+    "PUBLISHER",
+    "SYSTEM",
+    "Contacts",
+    "Contract",
+    "Delegation",
+    "Membership",
+    "Mode",
+    "Principal",
+    "Role",
+    "Run",
+    "SignInLink",
+    "Tenant",
+    "Token",
+]
