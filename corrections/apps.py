@@ -6,8 +6,8 @@ class CorrectionsConfig(AppConfig):
 
     def ready(self) -> None:
         from corrections import golden, lifecycle, related
-        from corrections.actions import move, publish
-        from corrections.tasks import cards, daily, upkeep
+        from corrections.actions import move
+        from corrections.tasks import cards, compaction, daily, upkeep
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.tenancy.actions.principals import RECHECK_CARDS
 
@@ -18,4 +18,5 @@ class CorrectionsConfig(AppConfig):
         register(golden.RUN, Handler(golden.run))
         register(daily.DIGEST, Handler(daily.send_digest, delays=PATIENTLY))
         register(upkeep.UPKEEP, Handler(upkeep.keep_up))
-        register(publish.FINISH_MOVE, Handler(move.finish_move))
+        register(lifecycle.FINISH_MOVE, Handler(move.finish_move))
+        register(compaction.SUGGEST, Handler(compaction.suggest, delays=(30, 300)))

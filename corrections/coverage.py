@@ -29,8 +29,7 @@ def uncovered(scope: Scope) -> list[Entry]:
     shelf = shelf_of(scope, embedder.current())
     trials = map(Trial.of, golden_set([scope]))
     covered = {entry.id for trial in trials for entry in trial.served([shelf]) if _looks_for(trial, entry)}
-    entries = (item.entry for item in shelf.items if item.entry.id not in covered and not item.entry.is_expired)
-    return sorted(entries, key=lambda entry: entry.created_at)
+    return [entry for entry in shelf.entries if entry.id not in covered and not entry.is_expired]
 
 
 def draft_case(entry: Entry) -> dict[str, Any] | None:
@@ -52,7 +51,7 @@ def draft_case(entry: Entry) -> dict[str, Any] | None:
 def drafts_for(card: Card) -> list[dict[str, Any]]:
     """Cases for the card's nearest neighbours that pass today, and that no case looks for yet."""
     revision = card.current
-    text = next((change["text"] for change in revision.changes if "text" in change), None)
+    text = next((change["text"][:2000] for change in revision.changes if change.get("text")), None)
     if text is None:
         return []
     shelf = shelf_of(card.scope, embedder.current())

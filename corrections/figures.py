@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from corrections.models import Card, Receipt, Replay, Verdict
-from memgov.store.models import Scope
+from memgov.store.models import GOVERNED, Scope
 from memgov.store.queries import readable_scopes
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Role
@@ -36,7 +36,7 @@ class Figures:
 
 def scopes_measured_for(actor: Actor) -> QuerySet[Scope]:
     oversees = actor.has_role(Role.ADMIN, Role.COMPLIANCE, Role.AUDITOR)
-    return (Scope.objects.filter(is_active=True) if oversees else readable_scopes(actor)).filter(holder=None)
+    return (Scope.objects.filter(is_active=True) if oversees else readable_scopes(actor)).filter(level__in=GOVERNED)
 
 
 def figures_for(scopes: QuerySet[Scope]) -> Figures:

@@ -3,10 +3,8 @@ import json
 import unicodedata
 from typing import Any
 
-from memgov.store.content import Content
+from memgov.store.content import DEFAULTS
 from memgov.store.models import Scope
-
-_ADD_DEFAULTS = Content.model_construct(text="").model_dump(mode="json", exclude={"text"})
 
 
 def fingerprint(scope: Scope, changes: list[dict[str, Any]], cases: list[dict[str, Any]], retired: list[Any]) -> str:
@@ -24,5 +22,7 @@ def folded(text: str) -> str:
 
 
 def _plain(change: dict[str, Any]) -> dict[str, Any]:
-    fields = (_ADD_DEFAULTS if change["action"] == "add" else {}) | change | {"version": None}
+    implied = DEFAULTS if change["action"] == "add" else {}
+    fields = {name: value for name, value in change.items() if name not in implied or value != implied[name]}
+    fields.pop("version", None)
     return fields | {"text": folded(fields["text"])} if "text" in fields else fields

@@ -19,7 +19,7 @@ def flags_of(card: Card, revision: Revision) -> list[dict[str, Any]]:
     flags = []
     for number, change in enumerate(revision.changes):
         found = flags_in(change["text"]) if "text" in change else []
-        rest = [change.get(name) for name in ("key", "section", "tags", "data")]
+        rest = [change.get(name) for name in ("key", "section", "tags", "data", "triple")]
         if any(rest):  # agents are served these too
             found += [
                 each for each in flags_in(json.dumps(rest, ensure_ascii=False)) if each.type in _AIMED_AT_THE_AGENT

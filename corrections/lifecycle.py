@@ -25,6 +25,7 @@ from memgov.tenancy.queries import admins
 
 PREVIEW = "cards.preview"
 DECIDE = "cards.decide"
+FINISH_MOVE = "entries.finish_move"
 REPLAYED_AT_ONCE = 2
 
 _IN_PLAY = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED)
@@ -66,6 +67,9 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
         jobs.enqueue(DECIDE, card.id, lane=card.scope_id)
     elif state in (State.INCOMPLETE, State.OPEN):
         related.compare_again_if_behind(card)
+    elif state in (State.PUBLISHED, State.ROLLED_BACK):
+        for moved in card.moves.all():  # by a job, because the original is under another scope's lock
+            jobs.enqueue(FINISH_MOVE, moved.id)
     if is_news:
         news.card_moved(card, actor=actor)
 

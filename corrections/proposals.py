@@ -29,11 +29,6 @@ def _few_enough(changes: Any) -> Any:
     return changes
 
 
-def _no_session(session: str | None) -> None:
-    if session is not None:
-        raise ValueError("This version has no sessions; leave it out")
-
-
 Prose = Annotated[str, Field(max_length=MAX_PROSE_CHARS)]
 Changes = Annotated[list[Change], BeforeValidator(_few_enough)]
 
@@ -51,12 +46,16 @@ class Evidence(Input):
     checked_at: Annotated[Time, AfterValidator(_past)] | None = None
     cases: list[CaseDraft] = Field([], max_length=MAX_CASES)
 
+    def evidence(self) -> "Evidence":
+        """Alone, from a body that has other fields too."""
+        return Evidence.model_construct(**{name: getattr(self, name) for name in Evidence.model_fields})
+
 
 class Proposal(Evidence):
     scope: str
     changes: Changes = []
     retire_cases: list[str] = Field([], max_length=MAX_CASES)
-    session: Annotated[str | None, AfterValidator(_no_session)] = None
+    session: str | None = None
     manifest: str | None = None
 
 

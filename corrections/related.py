@@ -3,6 +3,7 @@
 Comparing embeds text, so it is done before any lock is taken.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypedDict
@@ -14,10 +15,12 @@ from corrections.comparison import relate
 from corrections.models import UNDECIDED, Card, Comparison, State
 from memgov.core import jobs
 from memgov.gateway.ranking import Question
-from memgov.gateway.shelves import Shelf, shelf_of
-from memgov.store import embedder
+from memgov.gateway.shelves import Shelf, bm25, shelf_of
+from memgov.store import embedder, setup
+from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.queries import readable_scopes, wider_scopes_read_with
+from memgov.store.triples import same_value, slot_of
 from memgov.store.vectors import vectors_for
 from memgov.tenancy.actor import Actor
 
@@ -27,6 +30,9 @@ NEAREST = 8
 SIMILAR_KEPT = 3  # for each change; conflicts and duplicates are all kept
 CLOCK_SKEW = timedelta(minutes=5)
 SAME_KEY = "It has the same key, and a key has one live entry."
+SAME_FACT = "It is the same typed fact."
+SECOND_VALUE = "It gives another value for a relation that takes one."
+_EXACT = (SAME_KEY, SAME_FACT, SECOND_VALUE)  # looked for afresh each time
 
 
 class Related(TypedDict):
@@ -55,18 +61,29 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
         for item in shelf.items
         if not item.entry.is_expired and str(item.entry.id) not in touched
     }
-    found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] != SAME_KEY}
+    found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] not in _EXACT}
     found = {pair: each for pair, each in found.items() if (each["entry"], each["version"]) in live}
 
-    texts = {number: change["text"] for number, change in enumerate(changes) if "text" in change}
+    was = dict(scope.entries.filter(id__in=touched, kind__in=RECORDS).values_list("id", "kind")) if touched else {}
+    texts = {
+        number: change["text"]
+        for number, change in enumerate(changes)
+        if "text" in change and change.get("kind", "entry" in change and was.get(UUID(change["entry"]))) not in RECORDS
+    }
     unseen = [(shelf, _unseen(shelf, comparison, live)) for shelf in shelves]
     if any(mask.any() for _, mask in unseen):
         vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model else []
         for position, (number, text) in enumerate(texts.items()):
             question = Question(text, vectors[position] if vectors else None)
             for shelf, mask in unseen:
-                found |= {(number, each["entry"]): each for each in _near(question, number, shelf, mask)}
-    for each in (*_in_quarantine(scope, texts, touched), *_same_key(scope, changes, touched)):
+                # Between two typed facts the ontology decides, and not the wording.
+                among = mask & ~shelf.typed if changes[number].get("triple") and mask.any() else mask
+                found |= {(number, each["entry"]): each for each in _near(question, number, shelf, among)}
+    for each in (
+        *_in_quarantine(scope, texts, touched),
+        *_same_slot(shelves, changes, live),
+        *_same_key(scope, changes, touched),
+    ):
         found[each["change"], each["entry"]] = each
 
     comparison.related = _trimmed(sorted(found.values(), key=lambda each: -each["strength"]))
@@ -89,7 +106,13 @@ def _unseen(shelf: Shelf, comparison: Comparison, live: set[tuple[str, int]]) ->
     moved = mark.get("stamp") != str(shelf.scope.stamp)
     entries = (item.entry for item in shelf.items)
     return np.array(
-        [moved and (str(e.id), e.version) in live and (since is None or e.updated_at > since) for e in entries],
+        [
+            moved
+            and (str(e.id), e.version) in live
+            and e.kind not in RECORDS
+            and (since is None or e.updated_at > since)
+            for e in entries
+        ],
         dtype=bool,
     )
 
@@ -98,7 +121,7 @@ def _near(question: Question, change: int, shelf: Shelf, mask: Any) -> Iterator[
     if not mask.any():
         return
     vector = question.vector
-    scores = shelf.bm25(question.terms) if vector is None else shelf.cosines(vector)
+    scores = bm25([shelf], question.terms) if vector is None else shelf.cosines(vector)
     nearest = [int(at) for at in np.argsort(np.where(mask, -scores, np.inf))[:NEAREST] if mask[at]]
     entries = [shelf.items[at].entry for at in nearest]
     cosines = None if vector is None else [float(scores[at]) for at in nearest]
@@ -112,13 +135,30 @@ def _near(question: Question, change: int, shelf: Shelf, mask: Any) -> Iterator[
 
 def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> Iterator[Related]:
     """An agent that has learnt a bad rule is likely to propose it again."""
-    stopped = list(scope.entries.filter(retired=False, quarantined_at__isnull=False).exclude(id__in=touched))
+    quarantined = scope.entries.filter(retired=False, quarantined_at__isnull=False)
+    stopped = list(quarantined.exclude(id__in=touched).exclude(kind=Kind.FILE))
     for number, text in texts.items() if stopped else ():
         for entry, relation in zip(stopped, relate(text, [each.text for each in stopped], None, None), strict=True):
             if relation and relation.kind == "duplicate":
                 yield _related(
                     entry, number, "conflict", "It says the same as that entry, which is in quarantine.", 1.5
                 )
+
+
+def _same_slot(shelves: list[Shelf], changes: list[dict[str, Any]], live: set[tuple[str, int]]) -> Iterator[Related]:
+    triples = {number: change["triple"] for number, change in enumerate(changes) if change.get("triple")}
+    if not triples:
+        return
+    ontology, in_slot = setup.ontology(), defaultdict(list)
+    for entry in (each for shelf in shelves for each in shelf.entries):
+        if entry.triple and (str(entry.id), entry.version) in live:
+            in_slot[slot_of(entry.triple)].append((entry, entry.triple))
+    for number, triple in triples.items():
+        for entry, stored in in_slot[slot_of(triple)]:
+            if same_value(stored, triple):
+                yield _related(entry, number, "duplicate", SAME_FACT, 1)
+            elif ontology.is_single(triple["relation"]):
+                yield _related(entry, number, "conflict", SECOND_VALUE, 1.8)
 
 
 def _same_key(scope: Scope, changes: list[dict[str, Any]], touched: set[str]) -> Iterator[Related]:

@@ -21,6 +21,7 @@ from memgov.core.inputs import parse_id
 from memgov.store.content import Change, dump_changes
 from memgov.store.models import Scope
 from memgov.store.plans import plan
+from memgov.store.rules import check_steps
 from memgov.tenancy.actor import Actor
 
 CARRIED_OVER = (
@@ -35,8 +36,10 @@ CARRIED_OVER = (
 )
 
 
-def check_changes(scope: Scope, changes: Sequence[Change]) -> None:
-    for number, step in enumerate(plan(scope, changes, keys_may_clash=True)[: len(changes)]):
+def check_changes(scope: Scope, changes: Sequence[Change], *, actor: Actor) -> None:
+    steps = plan(scope, changes, keys_may_clash=True)[: len(changes)]
+    check_steps(scope, steps, actor=actor, in_card=True)
+    for number, step in enumerate(steps):
         if step.changes_nothing:
             raise Invalid.field(f"changes[{number}]", "This leaves the entry as it is; give what should differ.")
 

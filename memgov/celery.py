@@ -54,10 +54,11 @@ def daily() -> None:
 def upkeep() -> None:
     from corrections.tasks.upkeep import queue_upkeep
     from memgov.gateway.usage import tally_manifests
+    from memgov.store.sessions.life import end_expired_sessions
     from memgov.tenancy.actions.runs import note_missed_runs
     from memgov.tenancy.queries import in_each_tenant
 
-    for work in (note_missed_runs, queue_upkeep, tally_manifests):
+    for work in (note_missed_runs, end_expired_sessions, queue_upkeep, tally_manifests):
         in_each_tenant(work)
 
 
@@ -68,12 +69,14 @@ def tidy() -> None:
     from memgov.api.idempotency import forget_old_replies
     from memgov.core import throttle
     from memgov.notify import inbox
+    from memgov.store.sessions.life import forget_old_sessions
     from memgov.tenancy.queries import in_each_tenant
 
     throttle.forget_ended_windows()
     call_command("clearsessions")
     in_each_tenant(forget_old_replies)
     in_each_tenant(inbox.forget_old)
+    in_each_tenant(forget_old_sessions)
 
 
 @signals.after_task_publish.connect(sender="memgov.sweep")

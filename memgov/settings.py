@@ -1,4 +1,4 @@
-"""Django's settings, from the environment. docs/settings.md lists the variables."""
+"""Django's settings, from the environment. docs/running.md lists the variables."""
 
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,9 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MEMGOV_URL.startswith("https://")
 MEMGOV_EMBEDDER = env.str("MEMGOV_EMBEDDER", "Xenova/all-MiniLM-L6-v2")
 MEMGOV_MAX_BODY_BYTES = env.int("MEMGOV_MAX_BODY_BYTES", 2 * 1024 * 1024)
 MEMGOV_MAX_ENTRY_CHARS = env.int("MEMGOV_MAX_ENTRY_CHARS", 8000)
+MEMGOV_MAX_FILE_BYTES = env.int("MEMGOV_MAX_FILE_BYTES", 1024 * 1024)
+MEMGOV_MAX_SESSION_BYTES = env.int("MEMGOV_MAX_SESSION_BYTES", 64 * 1024)
+MEMGOV_SESSION_SECONDS = env.int("MEMGOV_SESSION_SECONDS", 2 * 60 * 60)
 MEMGOV_MAX_JSON_DEPTH = env.int("MEMGOV_MAX_JSON_DEPTH", 32)
 MEMGOV_MAX_CARD_CHANGES = env.int("MEMGOV_MAX_CARD_CHANGES", 5000)
 MEMGOV_MAX_REQUESTS_PER_MINUTE = env.int("MEMGOV_MAX_REQUESTS_PER_MINUTE", 12000)

@@ -24,6 +24,7 @@ from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add
 from memgov.store.models import Scope
 from memgov.store.plans import plan
+from memgov.store.sessions.life import end_expired_sessions
 from memgov.tenancy.actions.runs import note_missed_runs
 from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.actions.tokens import make_token
@@ -32,6 +33,7 @@ from memgov.tenancy.models import Principal, Tenant
 from tests.copies import copy_tenant
 
 KYC, SHARED, SIGNED = "workflow/kyc", "shared/policy", "workflow/signed"
+BOARD = "board/research"
 OLD = "An LLP must provide its partnership deed."
 NEW = "An LLP must provide its LLP agreement."
 
@@ -61,7 +63,21 @@ FLEET = {
         {"handle": "kiosk", "owner": "omar", "acts_for": ["*"], "capabilities": ["remember_for_user"]},
         {"handle": "scribe", "owner": "omar", "acts_for": ["ben"], "capabilities": ["remember_for_user"]},
     ],
-    "scopes": [_scope(KYC), _scope(SHARED), _scope(SIGNED, "wanda")],
+    "scopes": [
+        _scope(KYC),
+        _scope(SHARED),
+        _scope(SIGNED, "wanda"),
+        {"address": BOARD, "members": ["bot", "scribe", "ben", "leads"]},
+    ],
+    "ontology": {
+        "entities": ["company", "person"],
+        "relations": [
+            {"name": "cto", "from": "company", "to": "person", "cardinality": "one"},
+            {"name": "employs", "from": "company", "to": "person"},
+            {"name": "knows", "from": "person", "to": "person"},
+            {"name": "city", "from": "person", "cardinality": "one"},
+        ],
+    },
 }
 
 
@@ -115,6 +131,13 @@ class Caller:
 
     def put(self, path, **body):
         return self.send("PUT", path, body)
+
+    def context(self, **asked):
+        return body_of(self.post("/context", **asked))
+
+    def session(self, use_case="support", **more):
+        """Its path."""
+        return f"/sessions/{body_of(self.post('/sessions', use_case=use_case, **more), 201)['id']}"
 
     def entry(self, entry):
         return body_of(self.get(f"/entries/{entry['id']}"))
@@ -211,6 +234,7 @@ class World:
         for _ in range(2):
             with self.inside():
                 note_missed_runs()
+                end_expired_sessions()
                 queue_upkeep()
                 tally_manifests()
                 for job in Job.objects.all():  # each is delivered twice too
@@ -241,13 +265,13 @@ class World:
         assert card["state"] == "published", card
         return card
 
-    def seed(self, text=OLD, scope=KYC, **content):
+    def seed(self, text=OLD, scope=KYC, reader="asha", **content):
         """A live entry, put straight into the store. Its scope has no golden set."""
         with self.inside():
-            locked = lock_scope(access_scope(scope, actor=Actor(self.principal("asha"))).id)
+            locked = lock_scope(access_scope(scope, actor=Actor(self.principal(reader))).id)
             steps = plan(locked, [parse(Add, add(text, **content))])
             (entry,) = write_versions(locked, steps, actor=Actor.process("publisher"), sources=["Policy 4.2"])
-        served = body_of(self.asha.get(f"/entries/{entry.id}"))
+        served = body_of(getattr(self, reader).get(f"/entries/{entry.id}"))
         return {name: value for name, value in served.items() if name != "manifest"}
 
     def events(self, action=None):

@@ -16,10 +16,10 @@ from memgov.notify.inbox import tell
 from memgov.notify.webhooks import announce
 from memgov.store.actions.marks import mark_quarantine
 from memgov.store.actions.scopes import lock_scope
-from memgov.store.content import Replace, content_of
+from memgov.store.content import Replace, content_of, without_fields
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import approving_people, scopes_rolled_back_by
+from memgov.store.queries import approving_people, hidden_fields, is_addressed_to, scopes_rolled_back_by
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import behind
@@ -34,7 +34,7 @@ def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor)
     """Needs no approval, and holds from the next read, for every version, until the entry is released."""
     entries = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry"))
     seen = entries.first()
-    if seen is None:
+    if seen is None or not is_addressed_to(seen, actor):
         raise NotFound("entry")
     scope = lock_scope(seen.scope_id)
     if not may_quarantine(scope, actor=actor):
@@ -61,6 +61,9 @@ def restore_version(entry_id: str | UUID, *, version: int, to: int, evidence: Ev
     if earlier is None or earlier.retired:
         raise Invalid.field("to", "Must be a version of this entry at which it was live.")
     content = content_of(earlier) | {"kind": Kind(earlier.kind)} | ({"revive": True} if entry.retired else {})
+    hidden = hidden_fields(entry.scope, actor)
+    if without_fields(earlier.data, hidden) != earlier.data or without_fields(entry.data, hidden) != entry.data:
+        del content["data"]  # theirs to restore only if they see all of it
     if earlier.expires_at and earlier.expires_at <= timezone.now():  # or it would lapse again at once
         content["expires_at"] = entry.scope.default_expiry()
     change = Replace.model_construct(action="replace", entry=str(entry.id), version=version, **content)

@@ -1,10 +1,12 @@
 """Moving an entry to a better scope. The original is retired only once the copy is live."""
 
+from contextlib import suppress
 from dataclasses import replace
 from uuid import UUID
 
 from django.db import transaction
 
+from corrections.actions.entries import restore_version
 from corrections.actions.write import Written, write_entry
 from corrections.models import UNDECIDED, Move, State, Verb
 from corrections.proposals import Evidence
@@ -13,19 +15,20 @@ from memgov.core import jobs
 from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import parse
 from memgov.core.tenant import in_tenant
+from memgov.gateway.shelves import shelf_of
 from memgov.gateway.visibility import access_scope, may_read
 from memgov.store import embedder
 from memgov.store.actions.scopes import lock_scope, lock_scopes
 from memgov.store.content import Add, Retire, content_of
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import readable_scopes
-from memgov.store.vectors import vectors_for
+from memgov.store.vectors import searched_texts, vectors_for
 from memgov.tenancy.actor import Actor
 
 
 def destinations(scope: Scope, *, actor: Actor) -> list[Scope]:
     """Narrowest first. What a workflow or shared scope holds does not become one person's."""
-    others = readable_scopes(actor).exclude(id=scope.id).order_by("name")
+    others = readable_scopes(actor).exclude(id=scope.id).exclude(level=Level.BOARD).order_by("name")
     return sorted((each for each in others if each.is_governed or not scope.is_governed), key=lambda each: each.reach)
 
 
@@ -40,13 +43,15 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
             "quarantined", f"Entry {entry.id} is in quarantine, and a copy would be served. Release it first."
         )
     if model := embedder.current():  # before the locks
-        vectors_for([entry.text], scope_id=target.id, embedder=model)
-    if not target.is_governed:
-        lock_scopes([entry.scope_id, target.id])  # both at once, in the usual order
+        shelf_of(target, model)
+        vectors_for(searched_texts(entry.text, entry.kind), scope_id=target.id, embedder=model)
+    lock_scopes([entry.scope_id, target.id])  # both at once, in the usual order
 
     origin = "somebody's own memory" if entry.scope.level == Level.USER else entry.scope
     told = {"correction": f"Moved from {origin}."} if target.is_governed else {}
-    evidence = parse(Evidence, {"source": entry.source or None, **told})
+    # Where somebody learnt a thing is theirs to tell, and the row that they moved it from does not show it.
+    source = None if entry.scope.level == Level.USER else entry.source or None
+    evidence = parse(Evidence, {"source": source, **told})
     written = write_entry(target, parse(Add, {"action": "add", **content_of(entry)}), evidence, actor=actor)
     if written.card is None:
         _retire(entry, entry.version, actor)
@@ -60,18 +65,21 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
 
 
 def finish_move(move_id: UUID, lease: jobs.Lease) -> None:
-    """Retires the original as its mover would: at once, or by a card. One that has changed since is left alone."""
+    """Retires the original, or after a rollback brings it back, as its mover would. One that has changed is left."""
     moves = Move.objects.filter(id=move_id).select_related("entry__scope", "card", "mover")
     with in_tenant(lease.job.tenant_id):
         if seen := moves.first():
             lock_scope(seen.entry.scope_id)
         move = moves.first()
-        if move is None or move.card.state != State.PUBLISHED:
+        if move is None or not (move.mover.is_active and may_read(move.entry.scope, actor=Actor(move.mover))):
             return
         entry, actor = move.entry, Actor(move.mover)
-        if entry.version == move.version and move.mover.is_active and may_read(entry.scope, actor=actor):
+        if move.card.state == State.PUBLISHED and entry.version == move.version:
             _retire(entry, move.version, actor)
-        move.delete()
+        elif move.card.state == State.ROLLED_BACK and entry.retired and entry.version == move.version + 1:
+            with suppress(Conflict), transaction.atomic():  # its key has been taken since
+                restore_version(entry.id, version=entry.version, to=move.version, evidence=Evidence(), actor=actor)
+                moves.update(version=entry.version + 1)  # for a card that is reopened
 
 
 def _retire(entry: Entry, version: int, actor: Actor) -> None:

@@ -10,12 +10,9 @@ from corrections.queries import access_card, counted_approvers
 from corrections.receipts import issue_receipt
 from corrections.replay.run import is_current, scopes_replayed_for
 from corrections.standing import Standing
-from memgov.core import jobs
 from memgov.store.actions.entries import write_versions
 from memgov.store.plans import plan
 from memgov.tenancy.actor import Actor
-
-FINISH_MOVE = "entries.finish_move"
 
 
 @transaction.atomic
@@ -68,5 +65,3 @@ def put_live(card: Card, *, writer: Actor) -> None:
     lifecycle.move(card, State.PUBLISHED, actor=writer)
     lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id)
     lifecycle.entries_changed(scope, entries, actor=writer)
-    for move in card.moves.all():  # a job, because the original is under another scope's lock
-        jobs.enqueue(FINISH_MOVE, move.id)

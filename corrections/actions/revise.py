@@ -29,7 +29,9 @@ from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Level, Scope
+from memgov.store.rules import check_data_is_seen
 from memgov.store.screening import screened
+from memgov.store.sessions.access import access_session, own_sessions
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -50,12 +52,18 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
     _check(card, edit.revision, actor)
     target = scopes[target.id]
     if "changes" in given:
-        check_changes(target, edit.changes)
+        check_data_is_seen(target, edit.changes, actor=actor)
+        check_changes(target, edit.changes, actor=actor)
     if "retire_cases" in given:
         new.retire_cases = checked_case_ids(target, edit.retire_cases, known=[] if moves else old.retire_cases)
     manifest_id = card.manifest_id
     if "manifest" in given:
         manifest_id = access_manifest(edit.manifest, actor=actor)[0].id if edit.manifest else None
+    if "session" in given:  # it changes where the card shows and not what it says, so approvals stand
+        mine = set(own_sessions(actor).filter(id__in=card.sessions).values_list("id", flat=True))
+        named = [access_session(edit.session, actor=actor).id] if edit.session is not None else []
+        card.sessions = [each for each in card.sessions if each not in mine] + named
+        card.save()
 
     unchanged = (
         not moves and manifest_id == card.manifest_id and all(getattr(new, n) == getattr(old, n) for n in CARRIED_OVER)

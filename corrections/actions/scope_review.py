@@ -14,22 +14,21 @@ from django.utils import timezone
 
 from audit.actions import record
 from corrections.actions.entries import restore_version
-from corrections.actions.propose import Proposed, propose_card
-from corrections.actions.tend import tend_entry
+from corrections.actions.propose import Proposed
+from corrections.actions.tend import propose_tidying, tend_entry
+from corrections.actions.write import Written
 from corrections.models import Decision, Review, Verb
-from corrections.proposals import Evidence, Proposal
+from corrections.proposals import Evidence
 from corrections.upkeep.progress import Progress, access_reviewed_scope
 from corrections.upkeep.tending import Tending, changes_for, owned_entry
-from corrections.upkeep.wording import evidence_of_review
 from memgov.core.errors import Conflict, NotFound
-from memgov.core.inputs import parse, parse_id
+from memgov.core.inputs import parse_id
 from memgov.notify.inbox import settle_notices
 from memgov.notify.webhooks import announce
-from memgov.store.actions.marks import mark_kept, set_review_at
-from memgov.store.actions.scopes import lock_scope, lock_scopes
-from memgov.store.content import dump_changes
-from memgov.store.models import Entry, Scope
-from memgov.store.queries import readable_scopes
+from memgov.store.actions.marks import mark_kept, reopen_flags, set_review_at
+from memgov.store.actions.scopes import lock_scope
+from memgov.store.content import dump_changes, load_changes
+from memgov.store.models import Entry, Flag, Scope
 from memgov.tenancy.actor import Actor
 
 DUE = "review-due:"
@@ -41,23 +40,28 @@ def open_review(scope: Scope) -> Review:
 
 
 @transaction.atomic
-def decide_entry(tending: Tending, *, actor: Actor) -> None:
+def decide_entry(tending: Tending, *, actor: Actor) -> Written | None:
     entry = owned_entry(tending.entry, tending.version, actor=actor)
     if tending.verb == Verb.EDIT and tending.text == entry.text:
         tending = tending.model_copy(update={"verb": Verb.KEEP})
-    if tending.verb == Verb.MOVE:  # it takes another scope's lock too
-        level, _, name = (tending.scope or "").partition("/")
-        lock_scopes([entry.scope_id, *(each.id for each in readable_scopes(actor).filter(level=level, name=name))])
-    if tending.verb in (Verb.KEEP, Verb.MOVE):
+    flags = _flags_on(entry, tending.into)
+    # A renewal cannot wait for the end of the review, so like a move it is a card of its own.
+    if tending.verb in (Verb.KEEP, Verb.MOVE) or (tending.verb == Verb.RENEW and entry.scope.is_governed):
         (written,) = tend_entry(tending, actor=actor)
-        _note(tending.verb, entry, actor, card=written.card)
-    elif entry.scope.is_governed:
+        _note(tending.verb, entry, flags, actor, card=written.card)
+        return written
+    if entry.scope.is_governed:
         _stage(tending, entry, actor)
-    else:
-        changes = changes_for(tending, entry, actor=actor)
-        tend_entry(tending, actor=actor)
-        for verb, changed, _ in changes:
-            _note(verb, changed, actor)
+        return None
+    changes = changes_for(tending, entry, actor=actor)
+    written = tend_entry(tending, actor=actor)[-1]
+    for verb, changed, _ in changes:
+        _note(verb, changed, flags, actor, absorbed=None if changed == entry else entry.id)
+    return written
+
+
+def _flags_on(entry: Entry, other: str | None) -> list[Flag]:
+    return list(Flag.objects.filter(entry__in=[entry.id, parse_id(other or entry.id, "entry")], answered=False))
 
 
 def _stage(tending: Tending, entry: Entry, actor: Actor) -> None:
@@ -66,46 +70,70 @@ def _stage(tending: Tending, entry: Entry, actor: Actor) -> None:
     if tending.into and (into := decisions.get(parse_id(tending.into, "entry"))) and into.is_staged_to_go:
         raise Conflict("entry_retired", "This review already retires the other entry. Undo that first.")
     for verb, changed, change in changes_for(tending, entry, actor=actor):
-        (staged,), earlier = dump_changes([change]), decisions.get(changed.id)
-        if verb == Verb.ABSORB and earlier and earlier.staged:
-            tags = [*earlier.staged.get("tags", []), *staged.get("tags", [])]
-            verb, staged = Verb(earlier.verb), earlier.staged | staged | ({"tags": sorted(set(tags))} if tags else {})
-        _note(verb, changed, actor, staged=staged)
+        _note(
+            verb, changed, [], actor, staged=dump_changes([change])[0], absorbed=None if changed == entry else entry.id
+        )
 
 
-def _note(verb: Verb, was: Entry, actor: Actor, **particulars: Any) -> None:
-    """`was` is the entry before the decision, on a scope that is now locked."""
+def _note(verb: Verb, was: Entry, flags: list[Flag], actor: Actor, **particulars: Any) -> None:
+    """`was` is the entry before the decision, and `flags` include those that it had then."""
+    review = open_review(lock_scope(was.scope_id))
+    earlier = review.decisions.filter(entry=was, version=was.version).select_related("by").first()
+    if earlier and earlier.staged:
+        done = f"{earlier.by} has already decided on one of these entries ({earlier.get_verb_display().lower()})"
+        raise Conflict("already_decided", f"{done}. Undo that first.")
     version = Entry.objects.values_list("version", flat=True).get(id=was.id)
-    review = open_review(was.scope)
-    earlier = review.decisions.filter(entry=was, version=was.version).first()
-    since = {"was_version": was.version, "was_review_at": earlier.was_review_at if earlier else was.review_at}
-    fields = {"verb": verb, "by": actor.principal, "version": version, "staged": None, "card": None}
-    Decision.objects.update_or_create(review=review, entry=was, defaults=fields | since | particulars)
+    review.decisions.filter(entry=was).delete()
+    review.decisions.create(
+        entry=was,
+        verb=verb,
+        by=actor.principal,
+        version=version,
+        was_version=was.version,
+        was_review_at=earlier.was_review_at if earlier else was.review_at,
+        was_flags=[flag.id for flag in flags if flag.entry_id == was.id],
+        **particulars,
+    )
     record("review.decided", was, actor=actor, scope_id=was.scope_id, review=review.id, verb=verb, version=version)
 
 
 @transaction.atomic
-def undo_decision(scope_id: UUID, entry_id: str, *, actor: Actor) -> None:
-    """Puts the entry back as it was, review date included. A move is undone where it went."""
+def undo_decision(scope_id: UUID, entry_id: str, *, actor: Actor) -> list[UUID]:
+    """Puts the entry back as it was, with its flags and review date; of a merge, both. Returns their ids."""
     scope = lock_scope(access_reviewed_scope(scope_id, actor=actor).id)
-    decision = Progress(scope).decisions.get(parse_id(entry_id, "decision"))
+    decisions = Progress(scope).decisions
+    decision = decisions.get(parse_id(entry_id, "decision"))
     if decision is None:
         raise NotFound("decision")
-    if decision.verb == Verb.MOVE:
-        raise Conflict("moved", "A move is undone by withdrawing its card, or by moving the entry back.")
-    entry = decision.entry
-    if entry.version == decision.version != decision.was_version:
-        restore_version(entry.id, version=entry.version, to=decision.was_version, evidence=Evidence(), actor=actor)
-    set_review_at(lock_scope(scope.id), [entry], decision.was_review_at)
-    record("review.undone", entry, actor=actor, scope_id=scope.id, review=decision.review_id, verb=decision.verb)
-    decision.delete()
+    if decision.verb == Verb.MOVE or decision.card:
+        raise Conflict("moved", "That is undone by withdrawing its card, or by moving the entry back.")
+    gone = decision.absorbed or decision.entry_id
+    # The entry that stayed goes first, since it may hold the other's key.
+    undone = [each for each in decisions.values() if each.absorbed == gone]
+    undone += [decisions[gone]] if gone in decisions else []
+    for each in undone:
+        entry = each.entry
+        if each.version != each.was_version:
+            restore_version(entry.id, version=entry.version, to=each.was_version, evidence=Evidence(), actor=actor)
+        set_review_at(scope, [entry], each.was_review_at, kept_version=None)
+        reopen_flags(scope, entry, each.was_flags)
+        record("review.undone", entry, actor=actor, scope_id=scope.id, review=each.review_id, verb=each.verb)
+        each.delete()
+    return [each.entry_id for each in undone]
+
+
+def _same_review(scope_id: UUID, seen_at: datetime, actor: Actor) -> Scope:
+    scope = access_reviewed_scope(scope_id, actor=actor)
+    if scope.reviews.filter(finished_at__gt=seen_at).exists():
+        raise Conflict("review_finished", "That review has been finished since the page was drawn.")
+    return scope
 
 
 @transaction.atomic
 def keep_the_rest(scope_id: UUID, *, seen_at: datetime, actor: Actor) -> int:
     """Not what others wrote after the page was drawn. A flag stands until its entry is kept by itself."""
     scope = lock_scope(access_reviewed_scope(scope_id, actor=actor).id)
-    review = open_review(scope)
+    review = open_review(_same_review(scope_id, seen_at, actor))
     rest = list(Progress(scope).undecided.filter(Q(updated_at__lte=seen_at) | Q(writer=actor.id)))
     review.decisions.filter(entry__in=rest).delete()  # those that no longer stand
     Decision.objects.bulk_create(
@@ -128,9 +156,9 @@ def keep_the_rest(scope_id: UUID, *, seen_at: datetime, actor: Actor) -> int:
 
 
 @transaction.atomic
-def finish_review(scope_id: UUID, *, source: str | None = None, actor: Actor) -> Proposed | None:
+def finish_review(scope_id: UUID, *, seen_at: datetime, source: str | None = None, actor: Actor) -> Proposed | None:
     """Sets the next date. Returns the card that holds the changes to a workflow or shared scope."""
-    progress = Progress(access_reviewed_scope(scope_id, actor=actor))
+    progress = Progress(_same_review(scope_id, seen_at, actor))
     _require_all_decided(progress)
     proposed = _propose(progress, source, actor) if progress.staged else None  # compares before it locks
 
@@ -167,7 +195,8 @@ def _require_all_decided(progress: Progress) -> None:
 
 
 def _propose(progress: Progress, source: str | None, actor: Actor) -> Proposed:
-    verbs = [Verb(each.verb) for each in progress.staged]
-    evidence = evidence_of_review(progress.scope, verbs, source)
-    fields = {"scope": progress.scope.address, "changes": [each.staged for each in progress.staged]}
-    return propose_card(parse(Proposal, fields | evidence.given()), needs_cases=Verb.EDIT in verbs, actor=actor)
+    staged = progress.staged
+    changes = list(
+        zip((Verb(each.verb) for each in staged), load_changes([each.staged or {} for each in staged]), strict=True)
+    )
+    return propose_tidying(progress.scope, changes, source=source, helpers={each.by_id for each in staged}, actor=actor)

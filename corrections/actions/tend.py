@@ -1,24 +1,28 @@
 """An owner's care of one entry, inside a review or out of one, and a reader's word that one is wrong."""
 
+from collections.abc import Collection, Sequence
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
 
 from corrections.actions.move import move_entry
+from corrections.actions.propose import Proposed, propose_card
 from corrections.actions.write import Written, write_entry
 from corrections.models import Verb
-from corrections.proposals import Evidence, Reason
+from corrections.proposals import Evidence, Proposal, Reason
 from corrections.upkeep.tending import Tending, changes_for, owned_entry
 from corrections.upkeep.wording import evidence_of_review
 from memgov.core.errors import Conflict, NotFound
-from memgov.core.inputs import Number
+from memgov.core.inputs import Number, parse
 from memgov.gateway.visibility import access_entry
 from memgov.notify.inbox import settle_notices, tell
 from memgov.notify.webhooks import announce
 from memgov.store.actions.marks import clear_flags, mark_flagged, mark_kept
 from memgov.store.actions.scopes import lock_scope
-from memgov.store.models import Entry, Flag
-from memgov.store.queries import owners_of
+from memgov.store.content import Change, dump_changes
+from memgov.store.models import Entry, Flag, Scope
+from memgov.store.queries import is_addressed_to, owners_of
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 
@@ -42,16 +46,17 @@ def flag_entry(entry_id: str | UUID, why: Objection, *, actor: Actor) -> Flag:
     flag, is_new = mark_flagged(scope, entry, reason=screened(why, scope).reason, actor=actor)
     if is_new:
         message = f"{actor.principal} flagged an entry in {scope} as wrong."
-        tell(set(owners_of(scope)) - {actor.principal}, message, topic=f"{FLAGGED}{entry.id}", path=entry.path)
+        owners = {each for each in owners_of(scope) if is_addressed_to(entry, Actor(each))}
+        tell(owners - {actor.principal}, message, topic=f"{FLAGGED}{entry.id}", path=entry.path)
         announce("entry.flagged", entry=str(entry.id), scope=scope.address, version=entry.version)
     return flag
 
 
 @transaction.atomic
-def keep_entry(entry_id: str, *, version: int, actor: Actor) -> Entry:
+def keep_entry(entry_id: str, *, version: int, seen_at: datetime | None = None, actor: Actor) -> Entry:
     """Its owner holds that it is right: that moves its review date and answers its flags, with no new version."""
     scope = lock_scope(owned_entry(entry_id, version, actor=actor).scope_id)
-    entry = owned_entry(entry_id, version, actor=actor)
+    entry = owned_entry(entry_id, version, seen_at=seen_at, actor=actor)
     mark_kept(scope, [entry], until=scope.next_review(), actor=actor)
     if entry.flagged_at:
         clear_flags(scope, entry)
@@ -63,13 +68,29 @@ def keep_entry(entry_id: str, *, version: int, actor: Actor) -> Entry:
 def tend_entry(tending: Tending, *, actor: Actor) -> list[Written]:
     """At once in a person's or an agent's scope, and by card in any other."""
     if tending.verb == Verb.KEEP:
-        return [Written(entry=keep_entry(tending.entry, version=tending.version, actor=actor))]
+        return [Written(entry=keep_entry(tending.entry, version=tending.version, seen_at=tending.seen_at, actor=actor))]
     entry = owned_entry(tending.entry, tending.version, actor=actor)
     if tending.verb == Verb.MOVE:
         return [move_entry(entry, tending.scope or "", actor=actor)]
-    is_tidying = entry.scope.is_governed and tending.verb != Verb.EDIT
-    evidence = evidence_of_review(entry.scope, [tending.verb]) if is_tidying else Evidence()
+    scope, changes = entry.scope, changes_for(tending, entry, actor=actor)
+    if scope.is_governed:
+        proposed = propose_tidying(scope, [(verb, change) for verb, _, change in changes], actor=actor)
+        return [Written(card=proposed.card, notice=proposed.notice)]
+    # Of a merge's two writes, the second is made under the lock that the first took.
     return [
-        write_entry(entry.scope, change, evidence, needs_cases=not is_tidying, actor=actor)
-        for _, _, change in changes_for(tending, entry, actor=actor)
+        write_entry(scope, change, Evidence(), embed=n == 0, actor=actor) for n, (_, _, change) in enumerate(changes)
     ]
+
+
+def propose_tidying(
+    scope: Scope,
+    changes: Sequence[tuple[Verb, Change]],
+    *,
+    source: str | None = None,
+    helpers: Collection[UUID] = (),
+    actor: Actor,
+) -> Proposed:
+    verbs = [verb for verb, _ in changes]
+    fields = {"scope": scope.address, "changes": dump_changes([change for _, change in changes])}
+    proposal = parse(Proposal, fields | evidence_of_review(scope, verbs, source).given())
+    return propose_card(proposal, needs_cases=Verb.EDIT in verbs, helpers=helpers, actor=actor)

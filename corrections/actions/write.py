@@ -8,18 +8,22 @@ from corrections import lifecycle
 from corrections.actions.propose import propose_card
 from corrections.models import Card
 from corrections.proposals import Evidence, Proposal
-from memgov.core.errors import Invalid
+from memgov.core.errors import Conflict, Invalid
+from memgov.core.inputs import parse_id
 from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.visibility import may_read, unreadable
-from memgov.store import embedder
+from memgov.store import embedder, setup
 from memgov.store.actions.entries import write_versions
 from memgov.store.actions.scopes import lock_scope
-from memgov.store.content import Add, Change, edits_in
-from memgov.store.kinds import STEERING
+from memgov.store.content import Add, Change, Replace, edits_in
+from memgov.store.kinds import Kind, fault_in_text
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.plans import Step, plan
+from memgov.store.queries import addressed_to, is_addressed_to
+from memgov.store.rules import check_data_is_seen, check_steps, facts_in_slot, steers
 from memgov.store.screening import screened
-from memgov.store.vectors import vectors_for
+from memgov.store.triples import same_value
+from memgov.store.vectors import searched_texts, vectors_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import REMEMBER_FOR_USER
 
@@ -35,15 +39,27 @@ class Written:
 
 
 @transaction.atomic
-def write_entry(scope: Scope, change: Change, evidence: Evidence, *, needs_cases: bool = True, actor: Actor) -> Written:
-    as_sent = change
+def write_entry(
+    scope: Scope,
+    change: Change,
+    evidence: Evidence,
+    *,
+    needs_cases: bool = True,
+    session: str | None = None,
+    embed: bool = True,
+    actor: Actor,
+) -> Written:
+    """`needs_cases` and `session` are for a card. A caller that holds a lock leaves embedding to the next read."""
+    as_sent, kind = change, _kind_after(scope, change)
     change, evidence = screened(change, scope), screened(evidence, scope)
+    if embed and not scope.is_governed and (text := edits_in(change).get("text")) and (model := embedder.current()):
+        vectors_for(searched_texts(text, kind), scope_id=scope.id, embedder=model)  # so that it is searchable on return
     # Tried in a savepoint, so that the scope's lock is let go before a card is compared with its entries.
     with transaction.atomic():
         written = _write_if_allowed(scope, change, evidence, actor)
         transaction.set_rollback(written is None)
     if written is None:
-        proposal = Proposal.model_construct(scope=scope.address, changes=[change], **evidence.given())
+        proposal = Proposal.model_construct(scope=scope.address, changes=[change], session=session, **evidence.given())
         proposed = propose_card(proposal, needs_cases=needs_cases, actor=actor)
         written = Written(card=proposed.card, notice=proposed.notice)
     if change is not as_sent:
@@ -51,21 +67,31 @@ def write_entry(scope: Scope, change: Change, evidence: Evidence, *, needs_cases
     return written
 
 
-def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: Actor) -> Written | None:
-    text, model = edits_in(change).get("text"), embedder.current()
-    if text and model and not scope.is_governed:  # before the lock, and so searchable on return
-        vectors_for([text], scope_id=scope.id, embedder=model)
+def _kind_after(scope: Scope, change: Change) -> str:
+    """Refuses text that is too long for that kind, before any time is spent on it."""
+    content = edits_in(change)
+    named = scope.entries.filter(id=parse_id(change.entry, "entry")) if isinstance(change, Replace) else None
+    kind = content.get("kind") or (named is not None and named.values_list("kind", flat=True).first()) or Kind.FACT
+    if "text" in content and (fault := fault_in_text(content["text"], kind)):
+        raise Invalid.field("text", fault)
+    return str(kind)
 
+
+def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: Actor) -> Written | None:
     scope = lock_scope(scope.id)
     if not may_read(scope, actor=actor):
         raise unreadable()
     if isinstance(change, Add) and change.key is not None:
-        same = scope.entries.live().filter(live_key=change.key, text=change.text).first()
+        same = scope.entries.live().filter(addressed_to(actor), live_key=change.key, text=change.text).first()
         if same:
             return _unwritten(same, "An entry with that key and text is already live", actor)
 
+    check_data_is_seen(scope, [change], actor=actor)
     steps = plan(scope, [change])
     step = steps[0]
+    check_steps(scope, steps, actor=actor)
+    if step.retire and step.content["kind"] == Kind.EPISODE and not actor.is_person:
+        raise Conflict("append_only", "The journal is append-only. Add an episode that `corrects` this one.")
     at_once = all(_writes_at_once(scope, each, actor) for each in steps)
     if step.entry and step.changes_nothing:
         if evidence.source in (None, step.entry.source):
@@ -74,6 +100,9 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
             raise Invalid.field("source", "Here a source comes with a card, and a card must change the entry itself.")
     if not at_once:
         return None
+
+    if same := _same_fact(scope, step, actor):
+        return _unwritten(same, "That fact is already live", actor)
 
     sources = [each.entry.source if each.entry else "" for each in steps]
     if evidence.source is not None:
@@ -90,6 +119,19 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     return Written(entry=entries[0], created=step.entry is None, notice=" ".join(notices) or None)
 
 
+def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:
+    """Refuses a second value for a single-valued relation, which on a card is a conflict for its reviewer."""
+    triple = step.content["triple"]
+    if step.retire or not triple or (step.entry and not step.entry.retired and step.entry.triple == triple):
+        return None
+    others = [each for each in facts_in_slot(scope, triple) if each != step.entry and is_addressed_to(each, actor)]
+    same = next((each for each in others if each.triple and same_value(each.triple, triple)), None)
+    if others and not same and setup.ontology().is_single(triple["relation"]):
+        detail = f"Entry {others[0].id} gives another value, and the relation takes one. Change that entry."
+        raise Conflict("conflict", detail, entry=str(others[0].id), version=others[0].version)
+    return None if step.entry else same
+
+
 def _unwritten(entry: Entry, why: str, actor: Actor) -> Written:
     if actor.is_agent:  # the reply serves the entry
         leave_manifest([entry], actor=actor)
@@ -97,11 +139,11 @@ def _unwritten(entry: Entry, why: str, actor: Actor) -> Written:
 
 
 def _writes_at_once(scope: Scope, step: Step, actor: Actor) -> bool:
-    """The actor reads the scope, so here a person is its keeper, and an agent is its holder or acts for them."""
+    """The actor reads the scope, so is a board's member, a keeper, or an agent that is or acts for the holder."""
     if scope.is_governed:
         return False
-    if actor.is_person:
+    if actor.is_person or scope.level == Level.BOARD:
         return True
-    if step.content["kind"] in STEERING or (step.entry and step.entry.kind in STEERING):
+    if steers(step):
         return False
     return scope.level == Level.AGENT or REMEMBER_FOR_USER in actor.principal.capabilities

@@ -56,6 +56,7 @@ class Card(TenantModel):
     moved_at = models.DateTimeField(default=timezone.now, help_text="When it came to its present state.")
     reminded_at = models.DateTimeField(null=True)
     decided_at = models.DateTimeField(null=True, help_text="When it was published, rejected or withdrawn.")
+    sessions = ArrayField(models.UUIDField(), default=list, help_text="Whose contexts show it until it is decided.")
     manifest_id = models.UUIDField(null=True)
     # Of the current revision: its latest deciding replay or else its preview, and its receipts.
     replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
@@ -15,6 +16,7 @@ class Verb(models.TextChoices):
     MERGE = "merge", "Merged into another entry"
     ABSORB = "absorb", "Merged with another entry"  # what a merge does to the entry that stays
     MOVE = "move", "Moved"
+    FILE = "file", "Made a file"
     RENEW = "renew", "Renewed"
     RETIRE = "retire", "Retired"
 
@@ -42,17 +44,22 @@ class Decision(TenantModel):
     version = models.PositiveIntegerField(help_text="As the decision left the entry. A later version voids it.")
     was_version = models.PositiveIntegerField()
     was_review_at = models.DateTimeField()
+    was_flags = ArrayField(models.UUIDField(), default=list)
+    absorbed = models.UUIDField(null=True, help_text="The entry that was merged into this one.")
     staged = models.JSONField(null=True, help_text="In a workflow or shared scope: its change, for the review's card.")
-    card = models.ForeignKey(Card, models.PROTECT, null=True, related_name="+", help_text="Of a move.")
+    card = models.ForeignKey(Card, models.PROTECT, null=True, related_name="+", help_text="Of a move or a renewal.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["review", "entry"], name="one_decision_per_entry")]
 
     @property
     def stands(self) -> bool:
-        if self.card and self.card.state not in (*UNDECIDED, State.PUBLISHED):
-            return False
-        return self.entry.retired or self.entry.version == self.version
+        """Not once the entry has changed, or has been flagged since it was kept."""
+        entry = self.entry
+        if self.card:
+            return self.card.state in (*UNDECIDED, State.PUBLISHED)
+        is_doubted = self.verb == Verb.KEEP and entry.flagged_at and entry.flagged_at > self.created_at
+        return entry.version == self.version and not is_doubted
 
     @property
     def is_staged_to_go(self) -> bool:
@@ -60,7 +67,7 @@ class Decision(TenantModel):
 
 
 class Move(TenantModel):
-    """An entry that stays until the card which copies it to another scope is published."""
+    """An entry that a card copies to another scope. It goes on publication, and returns on a rollback."""
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
     version = models.PositiveIntegerField()

@@ -1,15 +1,14 @@
 """Who answers a case's question. Each runner raises CallFailed rather than guess."""
 
-import json
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 
+from corrections.chat import ask_model, text_at
 from corrections.replay.trials import Trial, joined
 from memgov.core import outbound
 from memgov.store.models import Entry, Scope
@@ -65,35 +64,9 @@ def _ask_agent(ask: Ask, spec: RunnerSpec, token: str) -> str:
     reply = outbound.post_signed(
         spec.url or "", body, secret=secret, message_id=str(uuid.uuid4()), timeout=spec.timeout
     )
-    return _text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
+    return text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
 
 
 def _ask_model(ask: Ask, spec: RunnerSpec) -> str:
-    url = _completions(spec.url or settings.MEMGOV_MODEL_URL)
-    # The key is the server's, and a tenant's admin chooses the URL, so it goes only where the server says.
-    is_ours = settings.MEMGOV_MODEL_API_KEY and url == _completions(settings.MEMGOV_MODEL_URL)
-    headers = {"Authorization": f"Bearer {settings.MEMGOV_MODEL_API_KEY}"} if is_ours else {}
-    messages = [
-        {"role": "system", "content": MODEL_BRIEF + "\n".join(f"- {each.text}" for each in ask.entries)},
-        {"role": "user", "content": ask.trial.question},
-    ]
-    reply = outbound.post(
-        url, json.dumps({"model": spec.model, "messages": messages}), headers=headers, timeout=spec.timeout
-    )
-    return _text_at(reply, ["choices", 0, "message", "content"], "The model's reply is not a chat completion.")
-
-
-def _completions(url: str) -> str:
-    return url if "/chat/completions" in url else f"{url.rstrip('/')}/chat/completions"
-
-
-def _text_at(reply: bytes, path: list[str | int], otherwise: str) -> str:
-    try:
-        value: Any = json.loads(reply)
-        for step in path:
-            value = value[step]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        value = None
-    if not isinstance(value, str):
-        raise outbound.CallFailed(otherwise)
-    return value.replace("\0", "").encode(errors="replace").decode()  # as PostgreSQL and RE2 can take it
+    brief = MODEL_BRIEF + "\n".join(f"- {each.text}" for each in ask.entries)
+    return ask_model(spec.url, spec.model, brief=brief, question=ask.trial.question, timeout=spec.timeout)

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID, uuid5
 
+from django.utils import timezone
+
 from corrections.models import Case, Revision
 from corrections.replay.assertions import holds
 from corrections.replay.results import Origin
@@ -54,14 +56,14 @@ def pointers(entries: Sequence[Entry], change_of: Mapping[UUID, int]) -> list[di
 
 def overlay_of(revision: Revision, scope: Scope) -> Overlay:
     """The entries as the revision would leave them, in the order of its changes. Raises Conflict if it is stale."""
-    entries, now = [], revision.created_at
+    entries, now = [], timezone.now()
     for number, step in enumerate(plan(scope, revision.load_changes(), keys_may_clash=True)):
         old = step.entry
         entries.append(
             Entry(
                 id=old.id if old else uuid5(revision.id, str(number)),
                 version=old.version + 1 if old else 1,
-                created_at=old.created_at if old else now,
+                created_at=old.created_at if old else revision.created_at,
                 updated_at=now,
                 review_at=scope.next_review(),
                 scope=scope,

@@ -8,9 +8,12 @@ from django.utils import formats, timezone
 
 from audit.actions import event, record, record_all
 from corrections import lifecycle
+from corrections.actions.journal import PASS_DUE
 from corrections.actions.scope_review import DUE, open_review
 from corrections.models import Card, Review, State
 from corrections.queries import cards
+from corrections.tasks.compaction import SUGGEST
+from corrections.upkeep.journal import going_cold, passes_untold, since_last_pass
 from corrections.upkeep.progress import Progress, due
 from corrections.upkeep.signals import WARNING
 from memgov.core import jobs
@@ -19,13 +22,16 @@ from memgov.core.tenant import in_tenant
 from memgov.notify.inbox import tell
 from memgov.notify.webhooks import announce
 from memgov.store.actions.entries import write_versions
+from memgov.store.actions.marks import mark_cold
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import content_of
 from memgov.store.kinds import STEERING
-from memgov.store.models import Entry, Level, Scope
+from memgov.store.models import GOVERNED, Entry, Level, Scope
 from memgov.store.plans import Step
 from memgov.store.queries import owners_of
+from memgov.store.setup import configured_model
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import tenant_zone
 
 UPKEEP = "scopes.upkeep"
 SUGGESTIONS_LAST = timedelta(days=30)
@@ -40,7 +46,7 @@ def _expired() -> QuerySet[Entry]:
 def _lapsing() -> QuerySet[Entry]:
     """Published entries, and rules in any scope, whose owners have not been warned."""
     soon = Entry.objects.live().filter(expires_at__lte=timezone.now() + WARNING).exclude(warned_of=F("expires_at"))
-    return soon.filter(Q(scope__holder=None) | Q(kind__in=STEERING))
+    return soon.filter(Q(scope__level__in=GOVERNED) | Q(kind__in=STEERING))
 
 
 def _unconfirmed(among: QuerySet[Card]) -> QuerySet[Card]:
@@ -57,7 +63,8 @@ def _untold() -> QuerySet[Scope]:
 
 def queue_upkeep() -> None:
     wanted = set(_untold().values_list("id", flat=True))
-    for rows in (_expired(), _lapsing(), _unconfirmed(Card.objects.all())):
+    wanted |= set(passes_untold().values_list("id", flat=True))
+    for rows in (_expired(), _lapsing(), going_cold(), _unconfirmed(Card.objects.all())):
         wanted |= set(rows.filter(scope__is_active=True).values_list("scope", flat=True).distinct())
     for scope_id in wanted - set(Job.objects.filter(name=UPKEEP).values_list("target", flat=True)):
         jobs.enqueue(UPKEEP, scope_id)
@@ -66,7 +73,7 @@ def queue_upkeep() -> None:
 def keep_up(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         scope, actor = lock_scope(scope_id), Actor.process()
-        for step in (_retire_expired, _warn_of_lapsing, _lapse_suggestions, _announce_review):
+        for step in (_retire_expired, _warn_of_lapsing, _lapse_suggestions, _announce_review, _announce_pass, _cool):
             step(scope, actor)
 
 
@@ -85,7 +92,7 @@ def _warn_of_lapsing(scope: Scope, actor: Actor) -> None:
     first = entries[0]
     Entry.objects.filter(id__in=[entry.id for entry in entries]).update(warned_of=F("expires_at"))
     record_all(event("entry.lapsing", each, actor=actor, scope_id=scope.id, version=each.version) for each in entries)
-    at = formats.date_format(timezone.localtime(first.expires_at), "j M Y, H:i T")
+    at = formats.date_format(timezone.localtime(first.expires_at, tenant_zone()), "j M Y, H:i T")
     if len(entries) == 1:
         message, path = f"An entry in {scope} lapses on {at}. Renew it if it still holds.", first.path
     else:
@@ -114,3 +121,23 @@ def _announce_review(scope: Scope, actor: Actor) -> None:
     tell(owners_of(scope), message, topic=f"{DUE}{scope.id}", path=scope.review_path)
     record("review.due", review, actor=actor, scope_id=scope.id)
     announce("review.due", scope=scope.address)
+
+
+def _announce_pass(scope: Scope, actor: Actor) -> None:
+    if not passes_untold().filter(id=scope.id).exists():
+        return
+    scope.pass_told_at = timezone.now()
+    scope.save(update_fields=["pass_told_at"])
+    count = since_last_pass().filter(scope=scope).count()
+    what = "1 new episode" if count == 1 else f"{count} new episodes"
+    message = f"The journal of {scope} has {what}. Promote what is worth keeping."
+    tell(owners_of(scope), message, topic=f"{PASS_DUE}{scope.id}", path=scope.pass_path)
+    record("pass.due", scope, actor=actor, scope_id=scope.id)
+    if configured_model():
+        jobs.enqueue(SUGGEST, scope.id)
+
+
+def _cool(scope: Scope, actor: Actor) -> None:
+    if old := list(going_cold().filter(scope=scope)[:BATCH]):
+        mark_cold(scope, old, actor=actor)
+        lifecycle.entries_changed(scope, [], actor=actor)

@@ -11,7 +11,8 @@ from corrections.models import Decision, Review
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import WITH_PEOPLE
-from memgov.store.models import Entry, Scope
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Level, Scope
 from memgov.store.models.entry import unexpired
 from memgov.store.queries import scopes_owned_by
 from memgov.tenancy.actor import Actor
@@ -19,13 +20,13 @@ from memgov.tenancy.models import Principal
 
 
 def up_for_review() -> QuerySet[Entry]:
-    return Entry.objects.filter(unexpired(), retired=False)
+    return Entry.objects.filter(unexpired(), retired=False).exclude(kind=Kind.EPISODE)
 
 
 def reviewable(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
     """Those that hold something, and have somebody to review it."""
     holding = scopes.filter(Exists(up_for_review().filter(scope=OuterRef("id"))), is_active=True)
-    return holding.exclude(holder__kind=Principal.Kind.EXTERNAL).exclude(holder__is_active=False)
+    return holding.exclude(Q(level=Level.BOARD) | Q(holder__kind=Principal.Kind.EXTERNAL) | Q(holder__is_active=False))
 
 
 def due(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
@@ -44,10 +45,19 @@ class Progress:
     scope: Scope
 
     @cached_property
+    def _made(self) -> list[Decision]:
+        made = Decision.objects.filter(review__scope=self.scope, review__finished_at=None)
+        return list(made.select_related("entry", "card__scope", "by"))
+
+    @cached_property
     def decisions(self) -> dict[UUID, Decision]:
         """Those that stand, by entry."""
-        made = Decision.objects.filter(review__scope=self.scope, review__finished_at=None)
-        return {each.entry_id: each for each in made.select_related("entry", "card__scope", "by") if each.stands}
+        return {each.entry_id: each for each in self._made if each.stands}
+
+    @property
+    def overtaken(self) -> dict[UUID, Decision]:
+        """The changes that were waiting for the card when their entries changed."""
+        return {each.entry_id: each for each in self._made if each.staged and not each.stands}
 
     @property
     def entries(self) -> QuerySet[Entry]:

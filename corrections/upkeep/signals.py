@@ -15,10 +15,10 @@ from django.utils import timezone
 from corrections.actions.move import destinations
 from corrections.comparison import likeness
 from corrections.upkeep.signs import SPRAWLING_LIST, is_project_state, list_length
-from memgov.gateway.shelves import Shelf, shelf_of
+from memgov.gateway.shelves import Shelf, bm25, shelf_of
 from memgov.gateway.usage import Usage, usage_of
 from memgov.store import embedder
-from memgov.store.kinds import Kind
+from memgov.store.kinds import RECORDS, STEERING, Kind
 from memgov.store.models import Entry, Flag, Level, Scope
 from memgov.store.queries import reader_ids
 from memgov.tenancy.actor import Actor
@@ -55,8 +55,15 @@ class Signals:
             yield Signal("flagged", flags=self._flags[entry.id][:5], count=len(self._flags[entry.id]))
         if entry.expires_at and entry.expires_at <= self.now + WARNING:
             yield Signal("lapsing")
+        if entry.kind not in RECORDS:
+            yield from self._in_its_words(entry)
+        if max(entry.created_at, self.usage[entry.id].last_at or entry.created_at) <= self.now - UNUSED_AFTER:
+            yield Signal("unused")
+        yield from self._popular(entry)
+
+    def _in_its_words(self, entry: Entry) -> Iterator[Signal]:
         yield from self._twin(entry)
-        if (weeks := self._weeks_edited[entry.id]) >= CHURN_WEEKS:
+        if (weeks := self._weeks_edited[entry.id]) >= CHURN_WEEKS and entry.kind not in STEERING:
             yield Signal("churn", weeks)
         if self.scope.level == Level.USER and is_project_state(entry.text):
             yield Signal("project", scope=self._best(entry, Level.WORKFLOW) or self._best(entry, Level.AGENT))
@@ -64,9 +71,6 @@ class Signals:
             yield Signal("list", items)
         if entry.id in self._crowded_out:
             yield Signal("section", self._crowded_out[entry.id])
-        if max(entry.created_at, self.usage[entry.id].last_at or entry.created_at) <= self.now - UNUSED_AFTER:
-            yield Signal("unused")
-        yield from self._popular(entry)
 
     @cached_property
     def destinations(self) -> list[Scope]:
@@ -75,7 +79,9 @@ class Signals:
     @cached_property
     def _flags(self) -> dict[UUID, list[Flag]]:
         found = defaultdict(list)
-        for flag in Flag.objects.filter(entry__in=self._ids).select_related("reader").order_by("-created_at"):
+        for flag in (
+            Flag.objects.filter(entry__in=self._ids, answered=False).select_related("reader").order_by("-created_at")
+        ):
             found[flag.entry_id].append(flag)
         return found
 
@@ -94,10 +100,10 @@ class Signals:
         item = shelf.items[self._positions[entry.id]]
         cosines = None if item.vector is None else shelf.cosines(item.vector)
         by_meaning = cosines is not None and shelf.embedder and shelf.embedder.understands(entry.text)
-        scores = cosines if by_meaning and cosines is not None else shelf.bm25(list(item.terms))
+        scores = cosines if by_meaning and cosines is not None else bm25([shelf], list(item.terms))
         for at in np.argsort(-scores)[: NEAREST + 1]:
             other = shelf.items[at].entry
-            if other.id == entry.id or other.is_expired:
+            if other.id == entry.id or other.is_expired or other.kind in RECORDS or (other.triple and entry.triple):
                 continue
             if found := likeness(entry.text, other.text, float(scores[at]) if by_meaning else None):
                 yield Signal(found, other=other)
@@ -120,7 +126,7 @@ class Signals:
         """In a section of personal memory that has sprawled: all but its newest entries, with its size."""
         sections = defaultdict(list)
         for item in () if self.scope.is_governed else self._shelf.items:
-            if item.entry.section and not item.entry.pinned:
+            if item.entry.section and not item.entry.pinned and item.entry.kind not in RECORDS:
                 sections[item.entry.section].append(item.entry)
         return {
             entry.id: len(entries)

@@ -1,19 +1,22 @@
 """What an owner asks for on one entry, and the changes that it comes to."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from django.utils import timezone
+from django.utils.text import slugify
 from pydantic import AfterValidator
 
 from corrections.models import Verb
 from memgov.core.errors import Conflict, Forbidden, Invalid, NotFound
-from memgov.core.inputs import Input, Number, parse
+from memgov.core.inputs import Input, Number, Time, parse
 from memgov.gateway.visibility import access_entry
 from memgov.store.content import Replace, Retire, Text
+from memgov.store.kinds import Kind, served_as
 from memgov.store.models import Entry, Scope
 from memgov.store.queries import owns
 from memgov.store.screening import screened
+from memgov.store.words import terms
 from memgov.tenancy.actor import Actor
 
 
@@ -31,6 +34,7 @@ class Tending(Input):
     into: str | None = None  # of a merge: the entry that stays
     into_version: Number | None = None
     scope: str | None = None  # of a move
+    seen_at: Time | None = None  # when its row was drawn, so that keeping it answers no flag unseen
 
 
 def require_owner(scope: Scope, actor: Actor) -> None:
@@ -39,19 +43,19 @@ def require_owner(scope: Scope, actor: Actor) -> None:
         raise Forbidden("not_owner", f"{scope} is looked after by {who}. Flag the entry, or propose a card.")
 
 
-def owned_entry(entry_id: str, version: int | None, *, actor: Actor) -> Entry:
+def owned_entry(entry_id: str, version: int, *, seen_at: datetime | None = None, actor: Actor) -> Entry:
     """A live entry of a scope that the actor owns, at the version that they saw."""
     entry = access_entry(entry_id, actor=actor)
     require_owner(entry.scope, actor)
     if entry.retired or entry.version != version:
-        what = "been retired" if entry.retired else "changed"
-        detail = f"Entry {entry.id} has {what} since you saw it. Look at it again, then retry."
-        raise Conflict("version_conflict", detail, entry=str(entry.id), version=entry.version)
+        raise _changed(entry, "been retired" if entry.retired else "changed")
+    if seen_at and entry.flagged_at and entry.flagged_at > seen_at:
+        raise _changed(entry, "been flagged")
     return entry
 
 
 def changes_for(tending: Tending, entry: Entry, *, actor: Actor) -> list[tuple[Verb, Entry, Replace | Retire]]:
-    """For an edit, a merge, a renewal or a retirement. A rewording comes first, since it is embedded."""
+    """For an edit, a merge, a renewal, a retirement or making it a file."""
     verb, scope = tending.verb, entry.scope
     if verb == Verb.EDIT:
         if tending.text is None:
@@ -62,20 +66,48 @@ def changes_for(tending: Tending, entry: Entry, *, actor: Actor) -> list[tuple[V
             raise Invalid.field("entry", "It does not lapse, so it needs no renewal.")
         lasts = timedelta(days=scope.lifetime_days or scope.review_days)
         return [(verb, entry, _replace(entry, expires_at=max(entry.expires_at, timezone.now()) + lasts))]
+    if verb == Verb.FILE:
+        return [(verb, entry, _replace(entry, kind=Kind.FILE, key=_path_for(entry), triple=None))]
     going = (verb, entry, Retire(action="retire", entry=str(entry.id), version=entry.version))
     if verb == Verb.RETIRE:
         return [going]
 
-    into = owned_entry(tending.into or "", tending.into_version, actor=actor)
-    if into.scope_id != scope.id or into.id == entry.id or into.is_expired or into.quarantined_at:
-        raise NotFound(f"other live entry in {scope}")
+    return [going, *_absorbed(tending, entry, actor)]
+
+
+def _absorbed(tending: Tending, entry: Entry, actor: Actor) -> list[tuple[Verb, Entry, Replace]]:
+    """The entry that stays gains whatever only the other had, and lasts as long as either would have."""
+    into = access_entry(tending.into or "", actor=actor)
+    if into.scope_id != entry.scope_id or into.id == entry.id or into.retired or into.is_expired or into.quarantined_at:
+        raise NotFound(f"other live entry in {entry.scope}")
+    if not into.history.filter(version=tending.into_version or 0, text=into.text).exists():
+        raise _changed(into)
     merged = {
         "text": tending.text or into.text,
         "tags": list(dict.fromkeys(into.tags + entry.tags)),
         "pinned": into.pinned or entry.pinned,
+        "expires_at": into.expires_at and entry.expires_at and max(into.expires_at, entry.expires_at),
+        **{name: getattr(entry, name) for name in ("key", "data", "section") if getattr(into, name) is None},
     }
     gained = {name: value for name, value in merged.items() if value != getattr(into, name)}
-    return [(Verb.ABSORB, into, _replace(into, **gained)), going] if gained else [going]
+    # A word that neither had is new wording, which needs a source and cases like any other edit.
+    is_new_wording = not set(terms(tending.text or "")) <= set(terms(f"{entry.text} {into.text}"))
+    return [(Verb.EDIT if is_new_wording else Verb.ABSORB, into, _replace(into, **gained))] if gained else []
+
+
+def _path_for(entry: Entry) -> str:
+    name = slugify(entry.key or " ".join(entry.text.split()[:5]), allow_unicode=True)[:60] or "note"
+    is_taken = entry.scope.entries.filter(live_key=f"notes/{name}.md").exists()
+    return (
+        f"notes/{name}-{entry.id.hex[:6]}.md"
+        if is_taken or served_as(Kind.FILE, f"{name}.md") != Kind.FILE
+        else f"notes/{name}.md"
+    )
+
+
+def _changed(entry: Entry, what: str = "changed") -> Conflict:
+    detail = f"Entry {entry.id} has {what} since you saw it. Look at it again, then retry."
+    return Conflict("version_conflict", detail, entry=str(entry.id), version=entry.version)
 
 
 def _replace(entry: Entry, **content: Any) -> Replace:

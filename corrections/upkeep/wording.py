@@ -9,7 +9,14 @@ from corrections.models import Verb
 from corrections.proposals import Evidence
 from memgov.store.models import Scope
 
-_DONE = {Verb.EDIT: "edited", Verb.MERGE: "merged", Verb.RENEW: "renewed", Verb.RETIRE: "retired", Verb.MOVE: "moved"}
+_DONE = {
+    Verb.EDIT: "edited",
+    Verb.MERGE: "merged",
+    Verb.RENEW: "renewed",
+    Verb.RETIRE: "retired",
+    Verb.MOVE: "moved",
+    Verb.FILE: "made a file",
+}
 
 
 def evidence_of_review(scope: Scope, verbs: Sequence[Verb], source: str | None = None) -> Evidence:

@@ -31,7 +31,7 @@ from memgov.tenancy.actions.tokens import actor_for, find_token
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Token
 
-_OPEN_TO_REPLAYS = {"POST /api/v1/recall", "GET /api/v1/entries", "GET /api/v1/entries/<id>"}
+_OPEN_TO_REPLAYS = {"POST /api/v1/recall", "POST /api/v1/context", "GET /api/v1/entries", "GET /api/v1/entries/<id>"}
 READS = "Reading"  # the tag of routes that use POST and write nothing, so are never answered from a kept reply
 
 
@@ -58,6 +58,7 @@ def guard(run: Any) -> Callable[..., HttpResponse]:
     parameters = {name for model in operation.models for name in _query_names(model)}
 
     def perform(request: Request, **arguments: str) -> HttpResponse:
+        _refuse_unstorable({name: value for name, value in arguments.items() if name not in ("id", "handle")})
         _check_query(request, parameters)
         request.json = _parse_body(request)
         respond = partial(run, request, **arguments)
@@ -106,7 +107,9 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
                 elif attempted in _OPEN_TO_REPLAYS:
                     request.lens = replay_tokens.lens_of(token)
                 else:
-                    raise Forbidden("read_only_token", "A replay's token can only recall, list and get entries.")
+                    raise Forbidden(
+                        "read_only_token", "A replay's token can only get a context, and recall, list and get entries."
+                    )
                 return perform()
         except Refusal as refusal:
             if calls <= limit + 1:  # a flood is one event a minute

@@ -53,7 +53,8 @@ def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], Ht
 def _check_still_allowed(body: str, actor: Actor) -> None:
     """A kept reply holds memory text, which the caller may have lost the right to since."""
     reply = json.loads(body)
-    about = reply.get("entry", reply.get("card")) if "status" in reply else reply
+    reply = reply.get("summary") if isinstance(reply.get("summary"), dict) else reply
+    about = reply.get("entry", reply.get("card")) if reply.get("status") in ("live", "pending") else reply
     address = about.get("scope")
     if address and not (actor.is_admin and address.startswith(GOVERNED)):  # admins roll back what they do not read
         access_scope(address, actor=actor)

@@ -5,28 +5,39 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from ninja import Status
+
 from corrections import queries, related
+from corrections.actions.write import Written
 from corrections.models import UNDECIDED, Card, Case, Receipt, Replay, State
 from corrections.replay.results import blocks
 from corrections.replay.runners import NOTES
 from corrections.revisions import draft_of
 from corrections.withholding import Withheld
 from memgov.api import shapes
-from memgov.store.content import content_of
+from memgov.core.pages import Page
+from memgov.store.content import content_of, without_fields
 from memgov.store.models import Flag
-from memgov.store.queries import approving_people, quarantined_ids, scopes_approved_by
+from memgov.store.queries import approving_people, hidden_fields, quarantined_ids, scopes_approved_by
+from memgov.store.sessions.access import own_sessions
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 IN_QUARANTINE = "It changes an entry that is in quarantine. Agents get that entry only once it is released."
 
 
-def entry(row: Any) -> dict[str, Any]:
+def entry(row: Any, actor: Actor) -> dict[str, Any]:
     """An entry, or a row of its history."""
+    data = without_fields(row.data, hidden_fields(row.scope, actor))
     plain = ("id", "version", "retired", "created_at", "updated_at", "review_at")
     return {
         **content_of(row),
         **{name: getattr(row, name) for name in plain},
+        "data": data,
+        "redacted": [] if data is row.data else sorted(row.data.keys() - data.keys()),
+        "unreviewed": getattr(row, "is_unreviewed", False),
+        "corrected_by": getattr(row, "corrected_by", None),
+        "cold": getattr(row, "cold_at", None) is not None,
         "scope": row.scope.address,
         "writer": row.writer.handle,
         "source": row.source or None,
@@ -35,6 +46,18 @@ def entry(row: Any) -> dict[str, Any]:
         "stale": getattr(row, "is_stale", False),
         "flagged": getattr(row, "flagged_at", None) is not None,
     }
+
+
+def served(found: Page[Any], manifest: UUID | None, actor: Actor) -> dict[str, Any]:
+    items = [entry(each, actor) for each in found.items]
+    return {"items": items, "next_cursor": found.next_cursor, "manifest": manifest}
+
+
+def written(result: Written, actor: Actor) -> Status[Any]:
+    if result.card:
+        return Status(202, {"status": "pending", "card": card(result.card, actor), "notice": result.notice})
+    body = {"status": "live", "entry": entry(result.entry, actor), "notice": result.notice}
+    return Status(201 if result.created else 200, body)
 
 
 def flag(row: Flag, actor: Actor) -> dict[str, Any]:
@@ -58,6 +81,8 @@ class _Viewer:
     quarantined: set[str]
     withheld: Withheld
     sees: set[UUID]
+    sessions: set[UUID]
+    actor: Actor
 
     @classmethod
     def of(cls, actor: Actor, rows: Sequence[Card]) -> "_Viewer":
@@ -68,6 +93,12 @@ class _Viewer:
             quarantined_ids(),
             Withheld.from_actor(actor),
             set(visible),
+            set(
+                own_sessions(actor)
+                .filter(id__in=[each for row in rows for each in row.sessions])
+                .values_list("id", flat=True)
+            ),
+            actor,
         )
 
 
@@ -90,8 +121,9 @@ def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card
     return shapes.Card.model_validate(
         {
             **{name: getattr(row, name) for name in ("id", "state", "revision", "missing", "submissions")},
-            **(_text(row) if in_full else _NO_TEXT),
+            **(_text(row, hidden_fields(scope, viewer.actor)) if in_full else _NO_TEXT),
             "withheld": not in_full,
+            "session": next((each for each in reversed(row.sessions) if each in viewer.sessions), None),
             "scope": scope.address,
             "reason": row.reason or None,
             "warnings": [warning for warning in (shortage, stopped) if warning],
@@ -122,14 +154,17 @@ _NO_TEXT: dict[str, Any] = {
 }
 
 
-def _text(row: Card) -> dict[str, Any]:
+def _text(row: Card, hidden: frozenset[str]) -> dict[str, Any]:
     revision = row.current
     return {
         "proposed_for": row.proposed_for and row.proposed_for.handle,
         "correction": revision.correction or None,
         "source": revision.source or None,
         "manifest": row.manifest_id,
-        "changes": revision.changes,
+        "changes": [
+            each | {"data": without_fields(each["data"], hidden)} if "data" in each else each
+            for each in revision.changes
+        ],
         "cases": [{"id": each["id"], "scope": row.scope.address, **draft_of(each)} for each in revision.cases],
         "comments": [{"author": c.author.handle, "text": c.text, "at": c.created_at} for c in row.comments.all()],
         "attached": [

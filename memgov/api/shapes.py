@@ -1,13 +1,13 @@
 """The replies, as OpenAPI describes them. `present` fills them in."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Generic, Literal, TypeVar
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from corrections.models import CaseKind, State, Verdict
-from memgov.store.kinds import Kind
+from memgov.store.kinds import Kind, Merge
 
 T = TypeVar("T")
 
@@ -45,6 +45,16 @@ class Entry(Shape):
     expires_at: datetime | None
     subject: str | None = None
     purpose: str | None = None
+    triple: dict[str, str] | None
+    derived_from: list[str]
+    day: date | None
+    corrects: str | None
+    corrected_by: UUID | None
+    merge: Merge | None
+    audience: list[str]
+    redacted: list[str] = Field(description="The fields of `data` that the caller may not see, which are left out.")
+    unreviewed: bool = Field(description="An agent wrote it, and no person has approved or kept it.")
+    cold: bool
     retired: bool
     quarantined: bool
     stale: bool = Field(description="It is past review_at, and nobody has said since that it still holds.")
@@ -67,6 +77,9 @@ class ServedEntries(Listing[Entry]):
 
 class Hit(Entry):
     score: float
+    path: str | None = Field(description="Of a file, whose `text` here is one passage.")
+    heading: str | None
+    line: int | None
 
 
 class Omitted(Shape):
@@ -264,6 +277,7 @@ class Card(Shape):
     cases: list[Case]
     retire_cases: list[UUID]
     manifest: UUID | None
+    session: UUID | None = Field(description="The caller's own, if it named one.")
     writer: str
     rollback_owner: str
     quorum: int
@@ -283,3 +297,6 @@ class Pending(Shape):
     status: Literal["pending"] = "pending"
     card: Card
     notice: str | None
+
+
+WRITTEN: dict[int, type[Shape]] = {200: Live, 201: Live, 202: Pending}

@@ -107,12 +107,23 @@ def secret(scope: Annotated[str, typer.Argument(metavar="TENANT/LEVEL/NAME")]) -
     tenant_name, _, address = scope.partition("/")
     with _tenant(tenant_name):
         from memgov.core.outbound import signing_secret
-        from memgov.store.models import Scope
+        from memgov.store.models import GOVERNED, Scope
 
-        found = next((each for each in Scope.objects.filter(holder=None) if each.address == address), None)
+        found = next((each for each in Scope.objects.filter(level__in=GOVERNED) if each.address == address), None)
     if found is None:
         raise CannotRun("There is no such scope: name it like acme/workflow/kyc.")
     print(signing_secret(found.id))
+
+
+@app.command()
+def reindex(
+    prune: Annotated[bool, typer.Option("--prune", help="Then delete the vectors of every other model.")] = False,
+) -> None:
+    """Embed every live entry with the model in MEMGOV_EMBEDDER. It is safe to stop, and to run while serving."""
+    with database():
+        from memgov.cli import reindex
+
+        print(reindex.reindex(prune=prune))
 
 
 @db.command()

@@ -10,7 +10,7 @@ from memgov.console.diffs import Diff, diff
 from memgov.gateway.models import Manifest
 from memgov.store.content import content_of
 from memgov.store.models import Entry
-from memgov.store.queries import versions_at
+from memgov.store.queries import is_addressed_to, versions_at
 from memgov.tenancy.actor import Actor
 
 MAX_SHOWN = 50
@@ -96,6 +96,7 @@ class Checks:
         items = [(str(entry), version) for entry, version in zip(manifest.entries, manifest.versions, strict=True)]
         history = versions_at(items)
         served = [history[item] for item in items if item in history and str(history[item].scope_id) in self._readable]
+        served = [each for each in served if is_addressed_to(each, self.actor)]
         touched = self.card.current.touched
         return manifest, [(each, str(each.id) in touched) for each in served[:MAX_SHOWN]], len(items) - len(served)
 

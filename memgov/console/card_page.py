@@ -18,11 +18,12 @@ from memgov.console.card_checks import Checks
 from memgov.console.card_stages import Stage, stages_of
 from memgov.console.diffs import Diff, diff, live_content
 from memgov.console.replay_table import ReplayTable, replay_table
+from memgov.console.wording import short
 from memgov.core.errors import Refusal
 from memgov.store.content import Add, Change, Retire, content_of, edits_in
-from memgov.store.models import Entry
+from memgov.store.models import GOVERNED, Entry
 from memgov.store.policy import runner_of
-from memgov.store.queries import readable_scopes, versions_at
+from memgov.store.queries import hidden_fields, readable_scopes, versions_at
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -62,7 +63,9 @@ class CardPage:
         card = self.card
         if card.current.entries or card.current.retire_cases or not self.buttons["revise"].offered:
             return []
-        governed = readable_scopes(self.actor).filter(holder=None).exclude(id=card.scope_id).order_by("-level", "name")
+        governed = (
+            readable_scopes(self.actor).filter(level__in=GOVERNED).exclude(id=card.scope_id).order_by("-level", "name")
+        )
         return [*(origins_of(card) if card.scope.is_governed else ()), *(scope.address for scope in governed)]
 
     @property
@@ -82,18 +85,20 @@ class CardPage:
     def _diffs(self, changes: Sequence[Change]) -> Iterator[Diff]:
         named = [change for change in changes if not isinstance(change, Add)]
         history = versions_at((change.entry, change.version) for change in named)
-        stale = self.card.state == State.STALE
+        stale, hidden = self.card.state == State.STALE, hidden_fields(self.card.scope, self.actor)
         now = {str(each.id): each for each in Entry.objects.filter(id__in=[c.entry for c in named])} if stale else {}
         for change in changes:
             if isinstance(change, Add):
-                yield diff(None, content_of(change))
+                yield diff(None, content_of(change), hidden=hidden)
                 continue
             entry, note = now.get(change.entry), ""
             if entry and entry.version != change.version:
-                note = "It has since been retired." if entry.retired else f"It has since become: {entry.text}"
+                note = (
+                    "It has since been retired." if entry.retired else f"It has since become: {short(entry.text, 1000)}"
+                )
             version = history[change.entry, change.version]
             after = None if isinstance(change, Retire) else content_of(version) | edits_in(change)
-            yield diff(live_content(version), after, entry_id=change.entry, note=note)
+            yield diff(live_content(version), after, entry_id=change.entry, note=note, hidden=hidden)
 
     @cached_property
     def replay(self) -> ReplayTable | None:

@@ -1,9 +1,9 @@
 """Word-level differences between two versions of an entry."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -12,14 +12,15 @@ from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from memgov.store.content import CONTENT_FIELDS, Content, content_of
+from memgov.store.content import CONTENT_FIELDS, DEFAULTS, content_of, without_fields
 
 # A word with the space before it. In scripts with no spaces, each character stands alone.
 _WORD = regex.compile(
     r"\s*+(?:[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]\p{M}*|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\X)|\s+",
     regex.VERSION1,
 )
-_DEFAULTS = content_of(Content.model_construct(text=""))
+LONGEST_BY_WORD = 8000  # characters
+AROUND = 3  # unchanged lines that are shown beside a change
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,45 @@ class Diff:
     details: list[tuple[str, str, str]]  # each other field that differs: its name, before and after
     entry_id: Any = None
     note: str = ""
+    path: str | None = None  # of a file
+    origins: Sequence[str] = ()  # the entries that it is newly derived from
 
 
-def diff(before: dict[str, Any] | None, after: dict[str, Any] | None, *, entry_id: Any = None, note: str = "") -> Diff:
-    old, new = (_WORD.findall(side["text"]) if side else [] for side in (before, after))
+def diff(
+    before: dict[str, Any] | None,
+    after: dict[str, Any] | None,
+    *,
+    entry_id: Any = None,
+    note: str = "",
+    hidden: Collection[str] = (),
+) -> Diff:
+    """By word, or for a long file by line. `hidden` are the fields of `data` that the viewer may not see."""
+    before, after = (side and side | {"data": without_fields(side["data"], hidden)} for side in (before, after))
+    texts = [side["text"] if side else "" for side in (before, after)]
+    is_long = max(map(len, texts)) > LONGEST_BY_WORD
+    old, new = (text.splitlines(keepends=True) if is_long else _WORD.findall(text) for text in texts)
     runs = SequenceMatcher(None, old, new).get_opcodes()
+    shorten = _folded if is_long else lambda tag, pieces: (tag, pieces)
     details = [
-        (name.replace("_", " "), _shown(before[name]) if before else "", _shown(after[name]))
+        (name.replace("_", " "), _detail(name, before[name]) if before else "", _detail(name, after[name]))
         for name in CONTENT_FIELDS
-        if after and name != "text" and _shown((before or _DEFAULTS)[name]) != _shown(after[name])
+        if after and name != "text" and _shown((before or DEFAULTS)[name]) != _shown(after[name])
     ]
     return Diff(
-        _marked("del", [(tag, old[start:end]) for tag, start, end, _, _ in runs]) if before else None,
-        _marked("ins", [(tag, new[start:end]) for tag, _, _, start, end in runs]) if after else None,
+        _marked("del", [shorten(tag, old[start:end]) for tag, start, end, _, _ in runs]) if before else None,
+        _marked("ins", [shorten(tag, new[start:end]) for tag, _, _, start, end in runs]) if after else None,
         details,
         entry_id,
         note,
+        next((side["key"] for side in (after, before) if side and side["kind"] == "file"), None),
+        after["derived_from"][:20] if after and not before else (),
     )
+
+
+def _folded(tag: str, lines: list[str]) -> tuple[str, list[str]]:
+    if tag != "equal" or len(lines) <= 3 * AROUND:
+        return tag, lines
+    return tag, [*lines[:AROUND], f"[{len(lines) - 2 * AROUND:,} lines are the same]\n", *lines[-AROUND:]]
 
 
 def live_content(version: Any) -> dict[str, Any] | None:
@@ -64,6 +87,14 @@ def _marked(element: str, runs: Sequence[tuple[str, list[str]]]) -> SafeString:
     return format_html_join("", "{}", ((piece(tag, "".join(words)),) for tag, words in runs if words))
 
 
+def _detail(name: str, value: Any) -> str:
+    if name == "triple" and value:
+        return " → ".join(value[part] for part in ("subject", "relation", "object"))
+    if name == "derived_from" and value:
+        return "1 entry" if len(value) == 1 else f"{len(value)} entries"
+    return _shown(value)
+
+
 def _shown(value: Any) -> str:
     if value is None or value == []:
         return "none"
@@ -71,4 +102,4 @@ def _shown(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, datetime):
         return formats.date_format(timezone.localtime(value), "j M Y, H:i T")
-    return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    return str(value) if isinstance(value, str | date) else json.dumps(value, ensure_ascii=False, sort_keys=True)

@@ -1,15 +1,17 @@
 """The rows of My memory and of a review: an entry with its use, its signals and what can be done with it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 
 from corrections.actions.write import Written
 from corrections.models import Decision
+from corrections.upkeep.progress import Progress
 from corrections.upkeep.signals import Signal, Signals
 from corrections.upkeep.tending import Tending
 from memgov.console.forms.base import as_typed
@@ -20,6 +22,7 @@ from memgov.core.inputs import parse, parse_id
 from memgov.core.screen import masked
 from memgov.gateway.usage import Usage
 from memgov.store.models import Entry, Scope
+from memgov.store.queries import addressed_to
 from memgov.tenancy.actor import Actor
 
 PER_PAGE = 200
@@ -41,39 +44,48 @@ class Row:
     usage: Usage
     signals: list[Signal]
     decision: Decision | None
+    overtaken: Decision | None
     outcome: Outcome | None = None
 
 
 def rows_of(
-    scope: Scope, entries: Sequence[Entry], decisions: Mapping[UUID, Decision] | None = None, *, actor: Actor
+    scope: Scope, entries: Sequence[Entry], progress: Progress | None = None, *, actor: Actor
 ) -> dict[str, Any]:
     """The context that `parts/entry_row.html` needs."""
-    signals, decisions = Signals(scope, entries, actor=actor), decisions or {}
+    now, signals = timezone.now(), Signals(scope, entries, actor=actor)
+    decisions, overtaken = (progress.decisions, progress.overtaken) if progress else ({}, {})
     going = {entry_id for entry_id, decision in decisions.items() if decision.is_staged_to_go}
 
     def row(entry: Entry) -> Row:
         entry.scope = scope
         found = () if entry.retired or entry.id in decisions else signals.of(entry)
         standing = [each for each in found if not (each.other and each.other.id in going)]
-        return Row(entry, signals.usage[entry.id], standing, decisions.get(entry.id))
+        return Row(entry, signals.usage[entry.id], standing, decisions.get(entry.id), overtaken.get(entry.id))
 
-    return {"scope": scope, "rows": [row(entry) for entry in entries], "destinations": signals.destinations}
+    return {
+        "scope": scope,
+        "rows": [row(entry) for entry in entries],
+        "destinations": signals.destinations,
+        "seen_at": now,
+    }
 
 
-def redrawn(request: Request, entry: Entry) -> list[Entry]:
+def redrawn(request: Request, entry: Entry, also: Sequence[UUID] = ()) -> list[Entry]:
     """The row that was pressed, then its twin, whose signal may have gone or whose text may have changed."""
-    entries, twins = entry.scope.entries.select_related("writer"), []
+    entries, twins = entry.scope.entries.filter(addressed_to(request.actor)).select_related("writer"), list(also)
     with suppress(NotFound):
-        twins = list(entries.filter(id=parse_id(request.POST.get("into", ""), "entry")).exclude(id=entry.id))
-    return [entries.get(id=entry.id), *twins]
+        twins.append(parse_id(request.POST.get("into", ""), "entry"))
+    return [entries.get(id=entry.id), *entries.filter(id__in=twins).exclude(id=entry.id)]
 
 
 def tending_from(request: Request, entry: Entry) -> Tending:
     """A row is one form, so the button says which of its fields count."""
-    sent = posted(request, "verb", "text", "merged", "into", "scope", "move_to")
+    sent = posted(request, "verb", "text", "merged", "into", "scope", "move_to", "seen_at")
     verb = "move" if sent["move_to"] else sent["verb"]
     fields: dict[str, Any] = {"verb": verb, "entry": str(entry.id), "version": number(request, "version")}
-    if verb == "edit":
+    if verb == "keep":
+        fields["seen_at"] = sent["seen_at"] or None
+    elif verb == "edit":
         fields["text"] = entry.text if sent["text"] == as_typed(entry.text) else sent["text"]
     elif verb == "move":
         fields["scope"] = sent["move_to"] or sent["scope"]

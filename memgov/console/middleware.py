@@ -3,8 +3,10 @@ from http import HTTPStatus
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.utils import timezone
 
 from memgov.core.tenant import in_tenant
+from memgov.tenancy.queries import tenant_zone
 
 PREFIX = "/admin/"
 TENANT = "tenant"  # its key in the session
@@ -13,7 +15,7 @@ Respond = Callable[[HttpRequest], HttpResponse]
 
 
 def session_tenant(respond: Respond) -> Respond:
-    """Runs a console request, its templates included, in one transaction for the signed-in person's tenant."""
+    """Runs a console request, its templates included, in one transaction for the person's tenant, in its zone."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith(PREFIX):
@@ -23,7 +25,7 @@ def session_tenant(respond: Respond) -> Respond:
         tenant_id = request.session.get(TENANT)
         if tenant_id is None:
             return respond(request)
-        with in_tenant(tenant_id):
+        with in_tenant(tenant_id), timezone.override(tenant_zone()):
             response = respond(request)
             if response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:  # Django has swallowed the exception
                 transaction.set_rollback(True)

@@ -22,8 +22,17 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
             ("My memory", "psychology", url("memory")),
             ("Reviews", "event_repeat", url("reviews")),
             ("Entries", "notes", url("store_entry_changelist")),
+            ("Files", "description", url("files")),
+            ("Graph", "hub", url("graph")),
             ("Golden sets", "checklist", url("golden_sets")),
+        ],
+        "Agents at work": [
             ("What would the agent get?", "manage_search", url("recall")),
+            ("Session start", "wb_twilight", url("context")),
+            ("Sessions", "timer", url("sessions")),
+            ("Journal", "menu_book", url("journal")),
+            ("Handoffs", "move_down", url("handoffs")),
+            ("Boards", "dashboard", url("boards")),
         ],
         "Record": [
             ("Receipts", "receipt_long", url("corrections_receipt_changelist")),

@@ -3,22 +3,24 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.template.response import TemplateResponse
 
 from audit.actions import record_refusal
+from corrections.actions.write import Written
 from corrections.models import Card
 from corrections.queries import visible_cards
 from memgov.console.forms.base import as_typed
 from memgov.console.links import go
 from memgov.console.wording import field_in_words, with_links
 from memgov.core.errors import Invalid, Refusal
-from memgov.core.inputs import path, unstorable
+from memgov.core.inputs import Input, Time, parse, path, unstorable
 from memgov.core.screen import masked
 from memgov.core.screen.inputs import REFUSED
 from memgov.tenancy.actor import Actor
@@ -54,6 +56,21 @@ def number(request: Request, name: str) -> int:
     if not re.fullmatch("[0-9]{1,9}", value):
         raise Invalid.field(name, "Must be a number. Reload the page and try again.")
     return int(value)
+
+
+class _Seen(Input):
+    seen_at: Time
+
+
+def seen_at(request: Request) -> datetime:
+    """When the page that was posted was drawn."""
+    return parse(_Seen, posted(request, "seen_at")).seen_at
+
+
+def go_after_write(request: Request, written: Written, back: str) -> HttpResponse:
+    if written.notice or written.entry:
+        messages.success(request, written.notice or "Saved.")
+    return go_to_card(request, written.card) if written.card else HttpResponseRedirect(back)
 
 
 def go_to_card(request: Request, card: Card) -> HttpResponse:

@@ -54,7 +54,11 @@ def headline(card: Card) -> str:
 
 def headline_of(revision: Revision) -> str:
     changes = revision.changes
-    texts = [change["text"] for change in changes if "text" in change]
+    texts = [
+        f"The file {c['key']}" if c.get("kind") == "file" and c.get("key") else c["text"]
+        for c in changes
+        if "text" in c
+    ]
     if texts:
         more = f" (and {len(changes) - 1} more)" if len(changes) > 1 else ""
         return short(texts[0], 140) + more

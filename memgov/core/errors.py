@@ -36,6 +36,10 @@ class Conflict(Refusal):
     status = 409
 
 
+class Gone(Refusal):
+    status = 410
+
+
 class TooLarge(Refusal):
     status = 413
 

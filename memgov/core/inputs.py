@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
@@ -53,6 +53,19 @@ def _in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC)
 
 
+def _written_day(value: Any) -> Any:
+    if isinstance(value, date) or (isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value)):
+        return value
+    raise ValueError("Must be a date, such as 2026-12-01")
+
+
+def _id(text: str) -> str:
+    try:
+        return str(UUID(text))
+    except ValueError:
+        raise ValueError("Must be an id") from None
+
+
 def _zone(name: str) -> str:
     if name not in _zones():
         raise ValueError("Must be the name of a time zone, such as Asia/Kolkata")
@@ -64,6 +77,8 @@ _zones = cache(available_timezones)
 Zone = Annotated[str, AfterValidator(_zone)]
 NotBlank = AfterValidator(_not_blank)
 Time = Annotated[AwareDatetime, BeforeValidator(_written_time), AfterValidator(_in_utc)]
+Day = Annotated[date, BeforeValidator(_written_day), Field(gt=date.min, lt=date.max)]
+Id = Annotated[str, AfterValidator(_id)]
 Number = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 
 T = TypeVar("T", bound=BaseModel)

@@ -1,4 +1,4 @@
-"""Row locks. Take them in one order: tenant, agent, scope, card, job. They time out, and last until the commit."""
+"""Row locks. Their order is tenant, agent, scope, card, session, job. They time out, and last until the commit."""
 
 from collections.abc import Iterable
 from typing import TypeVar

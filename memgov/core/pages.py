@@ -1,7 +1,7 @@
 """Pages of a list, oldest first. The cursor is a position, so rows that arrive meanwhile shift nothing."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, Literal, TypeVar
@@ -47,3 +47,12 @@ def page(
     if len(items) <= limit:
         return Page(items, None)
     return Page(items[:limit], cursor_at(getattr(items[limit - 1], by), items[limit - 1].pk))
+
+
+def slice_of(rows: Sequence[M], *, limit: int, cursor: str | None) -> Page[M]:
+    """For a list that is already in memory. Its cursor is the id of the next row."""
+    ids = [str(row.pk) for row in rows]
+    if cursor and cursor not in ids:
+        raise Invalid.field("cursor", "Must be the next_cursor of an earlier page of this list.")
+    start = ids.index(cursor) if cursor else 0
+    return Page(list(rows[start : start + limit]), next(iter(ids[start + limit :]), None))

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from memgov.core.errors import Invalid, NotFound
+from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
-from memgov.core.pages import Page
+from memgov.core.pages import Page, slice_of
 from memgov.gateway.shelves import Overlay, Shelf, shelf_of
 from memgov.gateway.visibility import unreadable
 from memgov.store import embedder
@@ -26,16 +26,12 @@ class Lens:
 
     def _entries(self, address: str | None) -> list[Entry]:
         shelves = self.shelves(None if address is None else [address])
-        live = (item.entry for shelf in shelves for item in shelf.items if not item.entry.is_expired)
+        live = (entry for shelf in shelves for entry in shelf.entries if not entry.is_expired)
         return sorted(live, key=lambda entry: (entry.created_at, entry.id))
 
     def page(self, address: str | None, *, key: str | None, limit: int, cursor: str | None) -> Page[Entry]:
         entries = [entry for entry in self._entries(address) if key in (None, entry.key)]
-        ids = [str(entry.id) for entry in entries]
-        if cursor and cursor not in ids:
-            raise Invalid.field("cursor", "Must be the next_cursor of an earlier page of this list.")
-        start = ids.index(cursor) if cursor else 0
-        return Page(entries[start : start + limit], next(iter(ids[start + limit :]), None))
+        return slice_of(entries, limit=limit, cursor=cursor)
 
     def entry(self, entry_id: str) -> Entry:
         wanted = parse_id(entry_id, "entry")

@@ -12,11 +12,12 @@ from memgov.tenancy.actor import Actor
 
 def leave_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
     """`served` holds entries or rows of their history."""
+    items = dict.fromkeys((each.id, each.version) for each in served)  # a file may be served by several passages
     return Manifest.objects.create(
         reader=actor.principal,
         user=actor.user,
-        entries=[each.id for each in served],
-        versions=[each.version for each in served],
+        entries=[entry for entry, _ in items],
+        versions=[version for _, version in items],
     )
 
 

@@ -1,27 +1,37 @@
-"""Ranks entries for a question: cosine + 0.2 x BM25 over the question's best BM25."""
+"""Ranks entries for a question: cosine + 0.2 x BM25 over the question's best BM25, and a little for standing."""
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time
 from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
 from django.utils import timezone
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, StrictInt
 
 from memgov.core.inputs import Input, Time
 from memgov.gateway import filters
-from memgov.gateway.shelves import Shelf
+from memgov.gateway.shelves import Indexed, Shelf, bm25
 from memgov.store import embedder
-from memgov.store.content import NoSubject, Text
+from memgov.store.content import SubjectRef, Tag, Text, without_fields
 from memgov.store.embedder import Embedding
 from memgov.store.kinds import Kind
-from memgov.store.models import Entry
+from memgov.store.models import Entry, Level
+from memgov.store.passages import Passage
+from memgov.store.queries import hidden_fields, is_addressed_to
 from memgov.store.words import terms
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import tenant_zone
+from memgov.tenancy.specs import Handle
 
 KEYWORD_WEIGHT = 0.2
+AUTHORITY: dict[str, float] = {Level.SHARED: 0.02, Level.WORKFLOW: 0.01}
+RECENCY, HALF_LIFE_DAYS = 0.008, 90  # less than one step of authority
+HIDDEN = "hidden"  # and so not counted either
 
 
 class Search(Input):
@@ -31,8 +41,11 @@ class Search(Input):
     min_score: Annotated[float, Field(strict=True)] | None = None
     filter: Annotated[dict[str, Any], AfterValidator(filters.check)] | None = None
     kinds: Annotated[list[Kind], Field(min_length=1)] | None = None
-    subject: NoSubject = None
-    purpose: NoSubject = None
+    tags: Annotated[list[Tag], Field(min_length=1, max_length=50)] | None = None
+    since: Time | None = None
+    until: Time | None = None
+    subject: SubjectRef | None = None
+    purpose: Handle | None = None
     as_of: Time | None = None
 
 
@@ -54,8 +67,17 @@ class Question:
 
 @dataclass(frozen=True)
 class Hit:
-    entry: Entry
+    entry: Entry  # for a file, with the passage as its text
     score: float
+    passage: Passage | None = None
+
+    @classmethod
+    def of(cls, item: Indexed, score: float) -> "Hit":
+        if item.passage is None:
+            return cls(item.entry, score)
+        entry = copy(item.entry)
+        entry.text = item.passage.text
+        return cls(entry, score, item.passage)
 
 
 @dataclass(frozen=True)
@@ -64,26 +86,28 @@ class Ranking:
     omitted: Counter[str]  # how many entries were left out, by reason
 
 
-def rank(shelves: Sequence[Shelf], question: Question, search: Search) -> Ranking:
-    omitted = Counter(quarantined=sum(shelf.quarantined for shelf in shelves))
+def rank(shelves: Sequence[Shelf], question: Question, search: Search, *, actor: Actor | None = None) -> Ranking:
+    """With no actor, as for a replay, nothing on the shelves is hidden."""
+    omitted = Counter(quarantined=sum(s.quarantined for s in shelves), cold=sum(s.cold for s in shelves))
     shelves = [shelf for shelf in shelves if shelf.items]
     if not shelves:
         return Ranking([], +omitted)
 
-    entries = [item.entry for shelf in shelves for item in shelf.items]
-    now = timezone.now()
-    reasons = [_why_left_out(entry, search, now) for entry in entries]
-    omitted.update(reason for reason in reasons if reason)
+    items = [item for shelf in shelves for item in shelf.items]
+    sieve = _Sieve(search, actor)
+    reasons = [sieve.why_left_out(item.entry) for item in items]
+    left_out = {(item.entry.id, reason) for item, reason in zip(items, reasons, strict=True) if reason}
+    omitted.update(reason for _, reason in left_out if reason != HIDDEN)
     eligible = np.array([reason is None for reason in reasons])
 
-    scores = np.concatenate([shelf.bm25(question.terms) for shelf in shelves]) * eligible
+    scores = bm25(shelves, question.terms) * eligible
     scores /= scores.max() or 1
     cuts = []
     if question.vector is None:
         cuts.append(("no_match", scores == 0))
     else:
         scores = np.concatenate([shelf.cosines(question.vector) for shelf in shelves]) + KEYWORD_WEIGHT * scores
-    scores = scores.astype(float).round(5)
+    scores = (scores + np.concatenate([_standing(shelf, sieve.then) for shelf in shelves])).round(5)
     if search.min_score is not None:
         cuts.append(("below_min_score", scores < search.min_score))
     for reason, cut in cuts:
@@ -94,16 +118,43 @@ def rank(shelves: Sequence[Shelf], question: Question, search: Search) -> Rankin
     omitted["over_limit"] = len(positions) - search.limit
     if len(positions) > search.limit:
         positions = positions[scores[positions] >= np.partition(scores[positions], -search.limit)[-search.limit]]
-    # Ties go by text, so that a replay and the read after publication agree.
-    hits = sorted((Hit(entries[at], float(scores[at])) for at in positions), key=lambda h: (-h.score, h.entry.text))
+    # The last tie goes by text, so that a replay and the read after publication agree.
+    hits = [Hit.of(items[at], float(scores[at])) for at in positions]
+    hits.sort(key=lambda hit: (-hit.score, -hit.entry.updated_at.timestamp(), hit.entry.text))
     return Ranking(hits[: search.limit], +omitted)
 
 
-def _why_left_out(entry: Entry, search: Search, now: datetime) -> str | None:
-    if entry.expires_at and entry.expires_at <= (search.as_of or now):
-        return "expired"
-    if search.kinds and entry.kind not in search.kinds:
-        return "other_kind"
-    if search.filter and not filters.matches(entry.data, search.filter):
-        return "filtered"
-    return None
+def _standing(shelf: Shelf, now: datetime) -> NDArray[np.float64]:
+    """Small beside relevance, so that it decides only near-ties. By whole days, so that a score holds still."""
+    days = np.maximum((now.timestamp() - shelf.written) // (24 * 60 * 60), 0)
+    return AUTHORITY.get(shelf.scope.level, 0) + RECENCY * 0.5 ** (days / HALF_LIFE_DAYS)
+
+
+class _Sieve:
+    def __init__(self, search: Search, actor: Actor | None) -> None:
+        self.search, self.actor, self.then = search, actor, search.as_of or timezone.now()
+        self.zone = tenant_zone() if search.since or search.until else None
+
+    def why_left_out(self, entry: Entry) -> str | None:
+        search, actor = self.search, self.actor
+        if entry.audience and actor and not is_addressed_to(entry, actor):
+            return HIDDEN
+        if entry.expires_at and entry.expires_at <= self.then:
+            return "expired"
+        if search.kinds and entry.kind not in search.kinds:
+            return "other_kind"
+        if search.tags and not set(search.tags) <= set(entry.tags):
+            return "other_tags"
+        if self.zone and not self._is_in_range(entry):
+            return "out_of_range"
+        if search.filter:  # on what the reader would be shown, or it could find out the rest
+            data = without_fields(entry.data, hidden_fields(entry.scope, actor) if actor else ())
+            return None if filters.matches(data, search.filter) else "filtered"
+        return None
+
+    def _is_in_range(self, entry: Entry) -> bool:
+        """By when it was last written. An episode that was written up later counts from the start of its day."""
+        at = entry.updated_at
+        if entry.day and entry.day != at.astimezone(self.zone).date():
+            at = datetime.combine(entry.day, time(), self.zone)
+        return (self.search.since or at) <= at and (self.search.until is None or at < self.search.until)

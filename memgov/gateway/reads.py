@@ -4,41 +4,71 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q, QuerySet
+
 from memgov.core.errors import NotFound
-from memgov.core.pages import Page, page
+from memgov.core.pages import Page, cursor_at, page, position_of
 from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.visibility import access_entry, access_scope
-from memgov.store.models import Entry
-from memgov.store.queries import readable_scopes
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Scope
+from memgov.store.models.entry import unexpired
+from memgov.store.queries import addressed_to, readable_scopes
 from memgov.tenancy.actor import Actor
 
 
-def _noted(served: Sequence[Any], actor: Actor) -> UUID | None:
+def noted(served: Sequence[Any], actor: Actor) -> UUID | None:
     return leave_manifest(served, actor=actor).id if actor.is_agent else None
+
+
+def entries_in(address: str | None, *, actor: Actor, cold: bool = False) -> QuerySet[Entry]:
+    """The live entries of one scope, or of all that the actor reads. Pass what is served to `noted`."""
+    scopes = readable_scopes(actor) if address is None else [access_scope(address, actor=actor, browsing=True)]
+    entries = Entry.objects.filter(unexpired(), retired=False, quarantined_at=None) if cold else Entry.objects.live()
+    return entries.filter(addressed_to(actor), scope__in=scopes).select_related("scope", "writer")
+
+
+def served_page(
+    entries: QuerySet[Entry], *, limit: int, cursor: str | None, actor: Actor
+) -> tuple[Page[Entry], UUID | None]:
+    found = page(entries, limit=limit, cursor=cursor)
+    return found, noted(found.items, actor)
 
 
 def list_entries(
     address: str | None, *, key: str | None, limit: int, cursor: str | None, actor: Actor
 ) -> tuple[Page[Entry], UUID | None]:
-    entries = Entry.objects.live().select_related("scope", "writer")
-    if address is None:
-        entries = entries.filter(scope__in=readable_scopes(actor))
-    else:
-        entries = entries.filter(scope=access_scope(address, actor=actor, browsing=True))
-    if key is not None:
-        entries = entries.filter(live_key=key)
-    found = page(entries, limit=limit, cursor=cursor)
-    return found, _noted(found.items, actor)
+    entries = entries_in(address, actor=actor)
+    return served_page(
+        entries if key is None else entries.filter(live_key=key), limit=limit, cursor=cursor, actor=actor
+    )
+
+
+def read_by_key(scope: Scope, key: str, kind: Kind, *, actor: Actor) -> tuple[Entry, UUID | None]:
+    entry = scope.entries.live().filter(addressed_to(actor), live_key=key, kind=kind).select_related("writer").first()
+    if entry is None:
+        raise NotFound(f"{kind} in {scope}")
+    return entry, noted([entry], actor)
+
+
+def list_changes(board: Scope, *, limit: int, cursor: str | None, actor: Actor) -> tuple[list[Any], str, UUID | None]:
+    """The versions written after the cursor, with the next cursor. They are numbered under the board's lock, so a
+    later one never commits first."""
+    (after,) = position_of(cursor, int) if cursor else (0,)
+    served = board.entries.filter(addressed_to(actor), quarantined_at=None).values("id")
+    rows = Entry.history.filter(unexpired() | Q(retired=True), scope=board, id__in=served, history_id__gt=after)
+    found = list(rows.select_related("scope", "writer").order_by("history_id")[:limit])
+    return found, cursor_at(found[-1].history_id if found else after), noted(found, actor)
 
 
 def read_entry(entry_id: str, *, actor: Actor) -> tuple[Entry, UUID | None]:
     entry = access_entry(entry_id, actor=actor, browsing=True)
     if entry.retired or entry.is_expired:
         raise NotFound("live entry")
-    return entry, _noted([entry], actor)
+    return entry, noted([entry], actor)
 
 
 def list_versions(entry_id: str, *, limit: int, cursor: str | None, actor: Actor) -> tuple[Page[Any], UUID | None]:
     entry = access_entry(entry_id, actor=actor, browsing=True)
     found = page(entry.history.select_related("scope", "writer"), limit=limit, cursor=cursor, by="version")
-    return found, _noted(found.items, actor)
+    return found, noted(found.items, actor)

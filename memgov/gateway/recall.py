@@ -6,7 +6,7 @@ from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.models import Manifest
 from memgov.gateway.ranking import Question, Ranking, Search, rank
 from memgov.gateway.shelves import Shelf, shelf_as_of, shelf_of
-from memgov.gateway.visibility import access_scopes
+from memgov.gateway.visibility import access_scopes, scopes_shared_with
 from memgov.store import embedder
 from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
@@ -26,11 +26,8 @@ def recall(search: Search, *, actor: Actor) -> Recalled:
 
 def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple[Recalled, list[Scope], int]:
     """What an agent would get, from the scopes that the actor reads too. Returns those, and a count of the others."""
-    scopes = theirs = access_scopes(None, actor=actor)
-    if agent:
-        theirs = access_scopes(None, actor=Actor(agent, agent.acts_for.filter(id=actor.id).first()))
-        scopes = [scope for scope in scopes if scope in theirs]
-    return _recall_from(scopes, search, actor), scopes, len(theirs) - len(scopes)
+    scopes, hidden = scopes_shared_with(agent, actor=actor)
+    return _recall_from(scopes, search, actor), scopes, hidden
 
 
 def _recall_from(scopes: list[Scope], search: Search, actor: Actor) -> Recalled:
@@ -47,7 +44,7 @@ def recall_through(lens: Lens, search: Search, *, actor: Actor) -> Recalled:
 
 def _serve(shelves: list[Shelf], search: Search, actor: Actor) -> Recalled:
     question = Question(search.query)
-    ranking = rank(shelves, question, search)
+    ranking = rank(shelves, question, search, actor=actor)
     manifest = leave_manifest([hit.entry for hit in ranking.hits], actor=actor)
     return Recalled(ranking, manifest, _why_keyword_only() if question.vector is None else None)
 

@@ -8,7 +8,7 @@ from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import readable_scopes
+from memgov.store.queries import is_addressed_to, readable_scopes
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode, Principal, Role
 
@@ -45,16 +45,29 @@ def access_scopes(addresses: Iterable[str] | None, *, actor: Actor) -> list[Scop
     return sorted(scopes, key=lambda scope: scope.id)
 
 
+def scopes_shared_with(agent: Principal | None, *, actor: Actor) -> tuple[list[Scope], int]:
+    """Of the scopes that an agent reads, acting for this person if it may: those that they read, and how many more."""
+    mine = access_scopes(None, actor=actor)
+    theirs = access_scopes(None, actor=Actor(agent, agent.acts_for.filter(id=actor.id).first())) if agent else mine
+    shared = [scope for scope in mine if scope in theirs]
+    return shared, len(theirs) - len(shared)
+
+
+def scope_or_own(address: str | None, *, actor: Actor, browsing: bool = False) -> Scope:
+    own = f"{Level.AGENT if actor.is_agent else Level.USER}/{actor.principal.handle}"
+    return access_scope(own if address is None else address, actor=actor, browsing=browsing)
+
+
 def may_read(scope: Scope, *, actor: Actor) -> bool:
     return readable_scopes(actor).filter(id=scope.id).exists()
 
 
 def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) -> Entry:
-    """Retired entries are found too, for their history. For agents, one that is expired or quarantined is gone."""
+    """Retired entries are found too, for their history. For agents, an expired, quarantined or cold one is gone."""
     entry = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry")).first()
-    if entry is None or (actor.is_agent and (entry.is_expired or entry.quarantined_at)):
+    if entry is None or (actor.is_agent and (entry.is_expired or entry.quarantined_at or entry.cold_at)):
         raise NotFound("entry")
-    if may_read(entry.scope, actor=actor):
+    if may_read(entry.scope, actor=actor) and is_addressed_to(entry, actor):
         return entry
     if browsing and entry.scope.level == Level.USER and _may_browse(actor):
         _browse(entry.scope, actor)

@@ -9,7 +9,7 @@ from memgov.core.tenant import in_tenant
 from memgov.notify.inbox import settle_notices, tell
 from memgov.notify.webhooks import announce
 from memgov.tenancy.models import Principal, Run
-from memgov.tenancy.queries import admins
+from memgov.tenancy.queries import admins, tenant_zone
 
 
 def _tell_owner(agent: Principal, message: str, topic: str) -> None:
@@ -23,7 +23,7 @@ def alert(run_id: UUID, lease: jobs.Lease) -> None:
         if not Run.objects.filter(id=run_id, alerted=False).update(alerted=True):
             return
         run = Run.objects.select_related("agent__owner").get(id=run_id)
-        agent, at = run.agent, formats.date_format(timezone.localtime(run.at), "j M Y, H:i T")
+        agent, at = run.agent, formats.date_format(timezone.localtime(run.at, tenant_zone()), "j M Y, H:i T")
         if run.result == Run.Result.MISSED:
             what, message = "missed", f"{agent} has not reported the run that was scheduled for {at}."
         else:

@@ -1,19 +1,21 @@
 """What an entry says, and the three ways to change it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date
 from typing import Annotated, Any, Literal
 
-from django.conf import settings
-from pydantic import AfterValidator, Field, StrictBool, TypeAdapter
+from pydantic import AfterValidator, Field, StrictBool, TypeAdapter, ValidationInfo, field_validator
 
-from memgov.core.inputs import Input, NotBlank, Number, Time
-from memgov.store.kinds import Kind
+from memgov.core.inputs import Day, Id, Input, NotBlank, Number, Time
+from memgov.store.kinds import Kind, Merge, fault_in_text
+from memgov.store.triples import Triple
+from memgov.tenancy.specs import Handle
 
 
-def _within_limit(text: str) -> str:
-    if len(text) > settings.MEMGOV_MAX_ENTRY_CHARS:
-        raise ValueError(f"Has {len(text):,} characters, and the limit is {settings.MEMGOV_MAX_ENTRY_CHARS:,}")
+def _checked(text: str, kind: str = Kind.FACT) -> str:
+    if fault := fault_in_text(text, kind):
+        raise ValueError(fault.removesuffix("."))
     return text
 
 
@@ -22,16 +24,17 @@ def _no_subject(value: str | None) -> None:
         raise ValueError("Entries about a subject need consent checks, which this version does not have; leave it out")
 
 
-Text = Annotated[str, NotBlank, AfterValidator(_within_limit)]
+Text = Annotated[str, AfterValidator(lambda text: _checked(text))]
 Key = Annotated[str, Field(max_length=200), NotBlank]
 Tag = Annotated[str, Field(max_length=100), NotBlank]
+SubjectRef = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
 NoSubject = Annotated[str | None, AfterValidator(_no_subject), Field(exclude=True)]
 
 
 class Content(Input):
-    text: Text
-    key: Key | None = None
     kind: Kind = Kind.FACT
+    text: str
+    key: Key | None = None
     section: str | None = Field(None, max_length=500)
     tags: list[Tag] = Field([], max_length=50)
     data: Any = None
@@ -40,6 +43,17 @@ class Content(Input):
     expires_at: Time | None = None
     subject: NoSubject = None
     purpose: NoSubject = None
+    triple: Triple | None = None  # of a typed fact
+    derived_from: list[Id] = Field([], max_length=500)
+    day: Day | None = None  # of an episode; by default, today
+    corrects: Id | None = None  # of an episode
+    merge: Merge | None = None  # on a board
+    audience: Annotated[list[Handle], Field(max_length=100), AfterValidator(lambda each: sorted(set(each)))] = []
+
+    @field_validator("text")
+    @classmethod
+    def _suits_its_kind(cls, text: str, info: ValidationInfo) -> str:
+        return _checked(text, info.data.get("kind", Kind.FACT))
 
 
 CONTENT_FIELDS = tuple(name for name in Content.model_fields if name not in ("subject", "purpose"))
@@ -48,7 +62,13 @@ CONTENT_FIELDS = tuple(name for name in Content.model_fields if name not in ("su
 class ContentEdit(Content):
     """Only the fields that are given change. Null clears an optional one."""
 
-    text: Text = ""
+    text: str = ""
+
+    @field_validator("text")
+    @classmethod
+    def _suits_its_kind(cls, text: str, info: ValidationInfo) -> str:
+        """The entry may be a file. `rules` checks the text again once its kind is known."""
+        return _checked(text, Kind.FILE)
 
 
 class Add(Content):
@@ -76,6 +96,15 @@ def content_of(entry: Any) -> dict[str, Any]:
     return {name: getattr(entry, name) for name in CONTENT_FIELDS}
 
 
+DEFAULTS = content_of(Content.model_construct(text=""))
+
+
+def without_fields(data: Any, hidden: Collection[str]) -> Any:
+    return (
+        {name: each for name, each in data.items() if name not in hidden} if hidden and isinstance(data, dict) else data
+    )
+
+
 def same_content(one: dict[str, Any], other: dict[str, Any]) -> bool:
     # Python holds that true equals 1, and JSON does not.
     return one == other and json.dumps(one["data"], sort_keys=True) == json.dumps(other["data"], sort_keys=True)
@@ -96,6 +125,10 @@ def load_changes(stored: list[dict[str, Any]]) -> list[Change]:
     for fields in stored:
         if fields.get("expires_at"):
             fields = {**fields, "expires_at": _times.validate_python(fields["expires_at"])}
+        if fields.get("day"):
+            fields = {**fields, "day": date.fromisoformat(fields["day"])}
+        if fields.get("merge"):
+            fields = {**fields, "merge": Merge(fields["merge"])}
         if "kind" in fields:
             fields = {**fields, "kind": Kind(fields["kind"])}
         changes.append(shapes[fields["action"]].model_construct(**fields))

@@ -1,5 +1,10 @@
 """The kinds of entry, and the rules that differ between them."""
 
+import re
+from datetime import timedelta
+from fnmatch import fnmatchcase
+
+from django.conf import settings
 from django.db import models
 
 
@@ -12,7 +17,53 @@ class Kind(models.TextChoices):
     SKILL = "skill"
     EPISODE = "episode"
     HANDOFF = "handoff"
+    FILE = "file"
+
+
+class Merge(models.TextChoices):
+    """How a board's key takes a second write."""
+
+    CAS = "cas", "compare-and-set"
+    APPEND = "append", "append"
+    UNION = "union", "set union"
 
 
 # These steer an agent, so an agent never adds, changes or retires one without a card.
 STEERING = frozenset([Kind.RULE, Kind.IDENTITY, Kind.SKILL])
+# These record what happened, or hold many statements, so they are not checked for conflicts or duplicates.
+RECORDS = frozenset([Kind.EPISODE, Kind.HANDOFF, Kind.FILE])
+HANDOFF_LASTS = timedelta(days=90)
+
+_FILES_SERVED_AS = {
+    Kind.IDENTITY: ("soul.md", "identity.md"),
+    Kind.RULE: ("agents.md", "claude.md", "*.mdc", ".cursorrules"),
+    Kind.SKILL: ("skill.md",),
+}
+_PATH_SEGMENT = re.compile(r"(?!\.\.?$)[^\x00-\x1f\x7f\\]+")
+
+
+def served_as(kind: str, key: str | None) -> Kind:
+    """The part that an entry plays in a context. Some files play another kind's, by their name."""
+    if kind != Kind.FILE:
+        return Kind(kind)
+    *folders, name = (key or "").lower().split("/")
+    for role, patterns in _FILES_SERVED_AS.items():
+        if any(fnmatchcase(name, pattern) for pattern in patterns):
+            return role
+    return Kind.SKILL if folders[-1:] == ["skills"] and name.endswith(".md") else Kind.FILE
+
+
+def fault_in_text(text: str, kind: str) -> str | None:
+    """A file holds any text, even none."""
+    if kind == Kind.FILE:
+        size, limit = len(text.encode(errors="replace")), settings.MEMGOV_MAX_FILE_BYTES
+        return f"Has {size:,} bytes, and the limit for a file is {limit:,}." if size > limit else None
+    if len(text) > settings.MEMGOV_MAX_ENTRY_CHARS:
+        return f"Has {len(text):,} characters, and the limit is {settings.MEMGOV_MAX_ENTRY_CHARS:,}."
+    return None if text.strip() else "Must not be blank."
+
+
+def is_path(key: str | None) -> bool:
+    """Relative, and unable to leave the folder that it is written into."""
+    segments = (key or "").split("/")
+    return all(map(_PATH_SEGMENT.fullmatch, segments)) and not re.match("[A-Za-z]:", segments[0])

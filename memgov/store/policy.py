@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StrictBool, StrictInt, model_validator
 
 from memgov.core.inputs import Input
 from memgov.core.outbound import Url
 from memgov.store.models import Level, Requirement, Scope
-from memgov.store.models.scope import DEFAULT_REVIEW_DAYS, GOVERNED
+from memgov.store.models.scope import DEFAULT_COLD_DAYS, DEFAULT_PASS_DAYS, DEFAULT_REVIEW_DAYS, GOVERNED
+from memgov.store.schemas import check_schema
 from memgov.tenancy.models import HANDLE_PATTERN, PUBLISHER, Contacts
 from memgov.tenancy.specs import Handle
 
@@ -23,7 +24,9 @@ def _governed_address(address: str) -> str:
     if level in (Level.USER, Level.AGENT):
         raise ValueError("User and agent scopes are made on first use; leave this one out")
     if level not in GOVERNED or not re.fullmatch(HANDLE_PATTERN, name):
-        raise ValueError("Must be workflow/NAME or shared/NAME, with lower-case letters, digits, '-', '_' or '.'")
+        raise ValueError(
+            "Must be workflow/NAME, shared/NAME or board/NAME, with lower-case letters, digits, '-', '_' or '.'"
+        )
     return address
 
 
@@ -54,6 +57,8 @@ Days = Annotated[StrictInt, Field(ge=1, le=3650)]
 class Rhythm(Input):
     review_days: Days = DEFAULT_REVIEW_DAYS
     lifetime_days: Days | None = None
+    pass_days: Days = DEFAULT_PASS_DAYS
+    cold_days: Days = DEFAULT_COLD_DAYS
 
 
 class ScopeSpec(Rhythm):
@@ -68,6 +73,8 @@ class ScopeSpec(Rhythm):
     main_only: StrictBool = False
     contacts: Contacts | None = None
     replay: RunnerSpec | None = None
+    data_schema: Annotated[dict[str, JsonValue], AfterValidator(check_schema)] | None = Field(None, alias="schema")
+    restricted: dict[Annotated[str, Field(max_length=200)], list[Handle]] = {}
 
     def policy(self) -> Policy:
         """With the level's defaults filled in."""
@@ -81,8 +88,9 @@ class ScopeSpec(Rhythm):
             "readers": sorted(set(self.readers)),
             "quorum": self.quorum or (2 if shared and not self.self_approval else 1),
             "self_approval": self.self_approval,
-            "review_days": self.review_days,
-            "lifetime_days": self.lifetime_days,
+            **{name: getattr(self, name) for name in Rhythm.model_fields},
+            "schema": self.data_schema,
+            "restricted": {field: sorted(set(handles)) for field, handles in self.restricted.items()},
             "require": [name for name in Requirement.values if name in require],
             "main_only": self.main_only,
             "contacts": self.contacts.value if self.contacts else "",
@@ -98,8 +106,7 @@ def policy_of(scope: Scope) -> Policy:
         "readers": sorted(principal.handle for principal in scope.readers),
         "quorum": scope.quorum,
         "self_approval": scope.self_approval,
-        "review_days": scope.review_days,
-        "lifetime_days": scope.lifetime_days,
+        **{name: getattr(scope, name) for name in (*Rhythm.model_fields, "schema", "restricted")},
         "require": scope.require,
         "main_only": scope.main_only,
         "contacts": scope.contacts,
@@ -124,7 +131,14 @@ def weakenings(old: Policy, new: Policy, *, tenant_contacts: str) -> list[str]:
     readers = sorted(set(new["readers"]) - set(old["readers"]))
     contacts = new["contacts"] or tenant_contacts
     asked = [[policy["replay"].get(name) for name in ("runner", "url", "model")] for policy in (old, new)]
+    opened = [
+        field
+        for field, handles in old["restricted"].items()
+        if field not in new["restricted"] or set(new["restricted"][field]) - set(handles)
+    ]
     checks = [
+        (opened, f"more readers now see {', '.join(opened)} in data"),
+        (old["schema"] and not new["schema"], "data no longer has to meet a schema"),
         (is_laxer(contacts, old["contacts"] or tenant_contacts), f"the rule for contacts is now to {contacts} them"),
         (
             asked[0] != asked[1],

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memgov.store.models import Entry, Grant, Level, Scope
+from memgov.store.models import GOVERNED, Entry, Grant, Level, Scope
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Membership, Mode, Principal
 from memgov.tenancy.queries import behind
@@ -64,13 +64,38 @@ def answers_for(scope: Scope, actor: Actor) -> bool:
     return (actor.is_admin and scope.is_governed) or scopes_answered_for_by(actor).filter(id=scope.id).exists()
 
 
+def addressed_to(actor: Actor) -> Q:
+    """Leaves out the entries of a board that are limited to other members."""
+    return Q(audience=[]) | Q(audience__overlap=list(actor.handles))
+
+
+def is_addressed_to(entry: Entry, actor: Actor) -> bool:
+    return not entry.audience or not actor.handles.isdisjoint(entry.audience)
+
+
+def readable_entries(actor: Actor) -> QuerySet[Entry]:
+    """Retired ones too."""
+    return Entry.objects.filter(addressed_to(actor), scope__in=readable_scopes(actor))
+
+
+def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:
+    """The fields of `data` that the actor does not see. Those who answer for the scope see them all."""
+    hidden = frozenset(field for field, handles in scope.restricted.items() if actor.handles.isdisjoint(handles))
+    return frozenset() if hidden and scope.id in _answered_for(actor) else hidden
+
+
+def _answered_for(actor: Actor) -> set[UUID]:
+    return actor.remembered("answers for", lambda: set(scopes_answered_for_by(actor).values_list("id", flat=True)))
+
+
 def approving_people(scope: Scope) -> list[Principal]:
     return list(behind(principal.id for principal in scope.approvers).filter(kind=Principal.Kind.PERSON))
 
 
 def owners_of(scope: Scope) -> list[Principal]:
     """Who reviews a scope and hears of its flags: its named writer, or if that is no person, all who answer for it."""
-    people = behind([scope.named_writer.id]).filter(kind=Principal.Kind.PERSON)
+    named = scope.readers if scope.level == Level.BOARD else [scope.named_writer]
+    people = behind(each.id for each in named).filter(kind=Principal.Kind.PERSON)
     others = behind([scope.named_rollback_owner.id, *(each.id for each in scope.approvers)])
     return list(people) or list(others.filter(kind=Principal.Kind.PERSON))
 
@@ -121,7 +146,7 @@ def wider_scopes_read_with(scope: Scope) -> list[Scope]:
     readers = reader_ids(scope)
     if scope.level == Level.USER:
         readers |= set(Principal.objects.filter(acts_for=scope.holder, is_active=True).values_list("id", flat=True))
-    return list(_read_by(readers).filter(level__in=Level.values[scope.reach + 1 :]))
+    return list(_read_by(readers).filter(level__in=GOVERNED).filter(level__in=Level.values[scope.reach + 1 :]))
 
 
 def quarantined_ids() -> set[str]:

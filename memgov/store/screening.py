@@ -1,8 +1,8 @@
 from memgov.core.screen.inputs import T, screened_under
 from memgov.store.models import Scope
-from memgov.tenancy.models import Tenant
+from memgov.tenancy.queries import current_tenant
 
 
-def screened(given: T, scope: Scope) -> T:
-    """Under the scope's rule for contacts. Call it before anything is stored or embedded."""
-    return screened_under(scope.contacts or Tenant.objects.get(id=scope.tenant_id).contacts, given)
+def screened(given: T, scope: Scope | None) -> T:
+    """Under the scope's rule for contacts, or else the tenant's. Call it before anything is stored or embedded."""
+    return screened_under((scope and scope.contacts) or current_tenant().contacts, given)

@@ -5,7 +5,14 @@ from uuid import UUID
 import numpy as np
 
 from memgov.store.embedder import Embedder, Embedding
+from memgov.store.kinds import Kind
 from memgov.store.models import Vector
+from memgov.store.passages import passages_of
+
+
+def searched_texts(text: str, kind: str) -> list[str]:
+    """What is embedded for an entry."""
+    return [passage.searched for passage in passages_of(text)] if kind == Kind.FILE else [text]
 
 
 def vectors_for(texts: Sequence[str], *, scope_id: UUID, embedder: Embedder) -> list[Embedding]:

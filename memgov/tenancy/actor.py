@@ -1,9 +1,13 @@
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from memgov.core.errors import Forbidden
 from memgov.tenancy.models import SYSTEM, Mode, Principal, Role
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,7 @@ class Actor:
     principal: Principal
     user: Principal | None = None  # the person whom an agent acts for
     mode: str = Mode.MAIN
+    _memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def process(cls, handle: str = SYSTEM) -> "Actor":
@@ -43,9 +48,24 @@ class Actor:
         return self.is_system or self.has_role(Role.ADMIN)
 
     @cached_property
+    def _names(self) -> dict[UUID, str]:
+        teams = self.principal.teams.filter(is_active=True).values_list("id", "handle")
+        return {self.id: self.principal.handle, **dict(teams)}
+
+    @property
     def identities(self) -> frozenset[UUID]:
         """The principal and its teams: whatever a scope may name it by. The user is not among them."""
-        return frozenset([self.id, *self.principal.teams.filter(is_active=True).values_list("id", flat=True)])
+        return frozenset(self._names)
+
+    @property
+    def handles(self) -> frozenset[str]:
+        return frozenset(self._names.values())
+
+    def remembered(self, name: str, work_out: Callable[[], T]) -> T:
+        """For what is asked once for each row of a reply."""
+        if name not in self._memo:
+            self._memo[name] = work_out()
+        return cast(T, self._memo[name])
 
     def has_role(self, *roles: Role) -> bool:
         return any(role in self.principal.roles for role in roles)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from memgov.core.inputs import Input, Zone
 from memgov.tenancy.models import Contract, Principal
+from memgov.tenancy.queries import tenant_zone
 
 CRON_FIELDS = 5
 
@@ -65,7 +66,7 @@ class ContractSpec(Input):
 
     def deadline_after(self, time: datetime) -> datetime | None:
         """By when the first run that is scheduled after `time` must have reported."""
-        zone = ZoneInfo(self.time_zone) if self.time_zone else timezone.get_default_timezone()
+        zone = ZoneInfo(self.time_zone) if self.time_zone else tenant_zone()
         scheduled = next(CronSim(self.schedule, time.astimezone(zone)), None) if self.schedule else None
         return scheduled and scheduled.astimezone(UTC) + self.grace
 

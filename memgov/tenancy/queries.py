@@ -1,12 +1,16 @@
 import re
 from collections.abc import Callable, Collection, Iterable
+from datetime import date
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
+from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
-from memgov.core.tenant import in_tenant
+from memgov.core.tenant import current_tenant_id, in_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Membership, Principal, Role, Run, Tenant
 
@@ -15,6 +19,18 @@ def in_each_tenant(work: Callable[[], None]) -> None:
     for tenant_id in Tenant.objects.values_list("id", flat=True):
         with in_tenant(tenant_id):
             work()
+
+
+def current_tenant() -> Tenant:
+    return Tenant.objects.get(id=current_tenant_id())
+
+
+def tenant_zone() -> ZoneInfo:
+    return ZoneInfo(current_tenant().time_zone or settings.TIME_ZONE)
+
+
+def tenant_today() -> date:
+    return timezone.localdate(timezone=tenant_zone())
 
 
 def named(handles: Iterable[str], *, kinds: Collection[str], field: str) -> list[Principal]:

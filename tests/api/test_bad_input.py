@@ -66,7 +66,7 @@ def world():
         ("/cards", {**CARD, "changes": [add("x")] * 5001}, "at most 5,000 changes"),
         ("/cards", {**CARD, "changes": [add("x", key="k"), add("y", key="k")]}, "same key"),
         ("/cards", {**CARD, "checked_at": "2999-01-01T00:00:00Z"}, "checked_at"),
-        ("/cards", {**CARD, "session": "s"}, "session"),
+        ("/cards", {**CARD, "session": 5}, "session"),
         ("/cards", {**CARD, "cases": [{**case("x"), "assert": []}]}, "cases[0].assert"),
         ("/cards", with_assertion(type="javascript", value="1"), "cases[0].assert[0].type"),
         ("/cards", with_assertion(type="regex", value="(?<=a)b"), "RE2"),

@@ -13,6 +13,7 @@ SEE_CARD = DECIDERS | PROPOSER
 STOPPERS = APPROVERS | ROLLBACK_OWNER | ADMIN
 CAST = READERS | ADMIN | {"cora", "audrey", "omar", "scribe", "otto"}
 MANAGERS = ADMIN | {"omar"}
+KEEPERS, MEMBERS, OWN = {"bot", "omar"}, {"bot", "scribe", "ben", "asha"}, {"scope": "agent/bot"}
 AT, WHY = {"revision": 1}, {"reason": "Because."}
 
 
@@ -27,6 +28,22 @@ def manifest(world):
 
 def run(world):
     return body_of(world.bot.post("/runs", result="success"), 201)
+
+
+def session(world):
+    path = world.bot.session()
+    body_of(world.bot.put(f"{path}/state/k", value=1))
+    return {"id": path.split("/")[-1]}
+
+
+def episode(world):
+    return world.bot.remember("agent/bot", "It happened.", kind="episode")
+
+
+def documents(world):
+    for kind, key in (("file", "a.md"), ("handoff", "t"), ("skill", "research")):
+        world.omar.remember("agent/bot", "Hello.", kind=kind, key=key)
+    return nothing(world)
 
 
 def nothing(world):
@@ -55,6 +72,47 @@ ROUTES = [
     ("POST", "/runs", "", {"result": "success"}, nothing, {"bot", "scribe"}, CAST),
     ("GET", "/runs", "agent=bot", None, nothing, MANAGERS | PROPOSER, CAST),
     ("GET", "/runs/{id}", "", None, run, MANAGERS | PROPOSER, set()),
+    ("POST", "/context", "", {"scopes": [SIGNED]}, nothing, READERS, CAST),
+    ("POST", "/sessions", "", {"use_case": "x"}, nothing, CAST, set()),
+    *(("GET", f"/sessions/{{id}}{path}", "", None, session, PROPOSER, set()) for path in ("", "/trace")),
+    *(("DELETE", f"/sessions/{{id}}{path}", "", None, session, PROPOSER, set()) for path in ("", "/state/{key}")),
+    *(
+        ("POST", f"/sessions/{{id}}/{verb}", "", None, session, PROPOSER, set())
+        for verb in ("extend", "suspend", "resume", "close")
+    ),
+    ("PUT", "/sessions/{id}/state/{key}", "", {"value": 1}, session, PROPOSER, set()),
+    ("POST", "/sessions/{id}/promote", "", {"from": "k"}, session, PROPOSER, set()),
+    ("POST", "/journal", "", {**OWN, "text": "Hello."}, nothing, KEEPERS, CAST),
+    ("POST", "/journal/{id}/promote", "", None, episode, KEEPERS, set()),
+    ("GET", "/journal/pass", "scope=agent/bot", None, nothing, {"omar"}, CAST),
+    ("POST", "/journal/pass", "", {**OWN, "until": "2026-01-01T00:00:00Z"}, nothing, {"omar"}, CAST),
+    *(
+        ("GET", path, "scope=agent/bot", None, documents, KEEPERS, CAST)
+        for path in (
+            "/journal",
+            "/files",
+            "/files/{path}",
+            "/handoffs",
+            "/handoffs/{task}",
+            "/skills",
+            "/skills/{name}",
+        )
+    ),
+    ("PUT", "/files/{path}", "", {**OWN, "text": "Hello."}, nothing, KEEPERS, CAST),
+    ("PUT", "/handoffs/{task}", "", {**OWN, "goal": "Hello."}, nothing, KEEPERS, CAST),
+    ("POST", "/boards/{name}/notes", "", {"key": "k", "values": ["a"]}, nothing, MEMBERS, CAST),
+    ("GET", "/boards/{name}/changes", "", None, nothing, MEMBERS, CAST),
+    ("GET", "/graph/ontology", "", None, nothing, CAST, set()),
+    ("GET", "/graph", "entity=person:a&scope=agent/bot", None, nothing, KEEPERS, CAST),
+    (
+        "POST",
+        "/graph/facts",
+        "",
+        {**OWN, "subject": "person:a", "relation": "city", "object": "b"},
+        nothing,
+        KEEPERS,
+        CAST,
+    ),
     ("POST", "/screen", "", {"text": NEW}, nothing, CAST, set()),
     ("POST", "/cards/{id}/send-back", "", WHY, open_card, APPROVERS, SEE_CARD),
     ("POST", "/cards/{id}/comments", "", {"text": "Hello."}, open_card, SEE_CARD, set()),
@@ -73,6 +131,7 @@ ROUTES = [
     ("POST", "/cards/{id}/reopen", "", AT, rejected, APPROVERS, SEE_CARD),
     ("GET", "/cases", f"scope={SIGNED}", None, nothing, READERS, CAST),
 ]
+NAMES = {"handle": "bot", "key": "k", "path": "a.md", "task": "t", "name": "research"}
 each_route = pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route[0]} {route[1]}")
 
 
@@ -86,7 +145,7 @@ def test_each_role_gets_what_it_should(acme, globex, route):
     method, path, query, body, make, allowed, told = route
 
     def call(caller, target):
-        return caller.send(method, f"{path.format(id=target['id'], handle='bot')}?{query}", body)
+        return caller.send(method, f"{path.format(id=target['id'], **NAMES)}?{query}", body)
 
     target = make(acme)
     before = len(acme.events("request.refused"))

@@ -13,12 +13,12 @@ def test_it_matches_meaning_without_a_shared_word(acme, model):
     assert (reply["search"], reply["omitted"]) == ("hybrid", [{"reason": "over_limit", "count": 2}])
 
 
-def test_the_score_is_cosine_plus_a_fifth_of_the_best_keyword_score(acme, model):
+def test_the_score_is_cosine_plus_a_fifth_of_the_best_keyword_score_plus_standing(acme, model):
     acme.ben.remember("user/ben", "Order ZX81 ships on Friday.")
     acme.ben.remember("user/ben", "Parcels go out weekly.")
     query, embed = "ZX81", embedder.current().embed
     best, other = body_of(acme.ben.post("/recall", query=query))["results"]
-    assert best["score"] == pytest.approx(embed(query) @ embed(best["text"]) + 0.2, abs=1e-4)
+    assert best["score"] == pytest.approx(embed(query) @ embed(best["text"]) + 0.2 + 0.008, abs=1e-4)
     assert other["score"] == pytest.approx(embed(query) @ embed(other["text"]), abs=1e-4)
     assert acme.ben.recall(query, min_score=best["score"]) == [best["text"]]
 
@@ -102,3 +102,31 @@ def test_an_approver_sees_only_their_scopes_part_of_a_manifest(acme):
     assert len(body_of(acme.bot.acting_for("ben").get(path))["items"]) == 2
     assert body_of(acme.abe.get(path))["items"] == [{"id": entry["id"], "version": 1}]
     refused(acme.bot.acting_for("asha").get(path), 404)
+
+
+def test_authority_and_then_recency_break_near_ties_and_nothing_more(acme, clock):
+    def scopes(query):
+        return [hit["scope"] for hit in body_of(acme.bot.post("/recall", query=query))["results"]]
+
+    acme.seed("Refunds take five days.", "shared/policy"), acme.seed("Refunds take five days.")
+    old = acme.bot.remember("agent/bot", "Refunds take five days.")
+    clock(days=60)
+    new = acme.bot.remember("agent/bot", "Refunds take five days.")
+    hits = body_of(acme.bot.post("/recall", query="five days", scopes=["agent/bot"]))["results"]
+    assert [hit["id"] for hit in hits] == [new["id"], old["id"]]
+    assert hits[0]["score"] > hits[1]["score"]
+    for text in ("Invoices are in rupees, and are sent on the first of each month.", "Parking is free."):
+        acme.seed(text)  # a scope's size must not tip the tie
+    assert scopes("refunds")[:4] == ["shared/policy", "workflow/kyc", "agent/bot", "agent/bot"]
+    acme.bot.remember("agent/bot", "The zebra is called Bob.")
+    assert scopes("zebra")[0] == "agent/bot"
+
+
+def test_tags_and_a_time_range_are_applied_before_the_cut(acme, clock):
+    early = acme.bot.remember("agent/bot", "An early note.", tags=["a", "b"])
+    clock(days=2)
+    late = acme.bot.remember("agent/bot", "A late note.", tags=["a"])
+    acme.bot.remember("agent/bot", "A note from long ago.", kind="episode", day="2020-05-01")
+    assert acme.bot.recall("late note", tags=["b", "a"], limit=1) == [early["text"]]
+    assert acme.bot.recall("note", since=late["updated_at"]) == [late["text"]]
+    assert acme.bot.recall("note", until="2021-01-01T00:00:00+05:30") == ["A note from long ago."]

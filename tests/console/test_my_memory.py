@@ -60,23 +60,31 @@ def test_compliance_browses_on_the_record_and_changes_nothing_and_an_admin_canno
 
 
 def test_a_keeper_sets_how_long_new_entries_last(acme, clock):
-    acme.browser("omar").post("/admin/memory/rhythm/?scope=agent/bot", {"review_days": 30, "lifetime_days": 7})
+    acme.browser("omar").post(
+        "/admin/memory/rhythm/?scope=agent/bot",
+        {"review_days": 30, "lifetime_days": 7, "pass_days": 7, "cold_days": 90},
+    )
     acme.bot.remember("agent/bot", "Scratch.")
     clock(days=8)
     assert (acme.bot.entries("agent/bot"), acme.scope("agent/bot").review_days) == ([], 30)
 
 
 def test_a_moved_entry_stays_until_its_copy_is_live(acme):
-    entry = acme.ben.remember(MINE, "Trusts send a deed.", tags=["kyc"], source="Policy 4")
-    assert "still needs a corrected case" in Rows(acme, "ben", MINE, in_review=False).press("", entry, move_to=KYC)
+    entry = acme.ben.remember(MINE, "Trusts send a deed.", tags=["kyc"], source="A private chat")
+    assert "still needs a source, a corrected case" in Rows(acme, "ben", MINE, in_review=False).press(
+        "", entry, move_to=KYC
+    )
     (card,) = body_of(acme.asha.get("/cards"))["items"]
-    card = body_of(acme.asha.edit(card, cases=[case("deed")]))
+    card = body_of(acme.asha.edit(card, cases=[case("deed")], source="Policy 4"))
     assert len(acme.ben.entries(MINE)) == 1
     acme.decide(card)
     assert (acme.ben.entries(MINE), [(e["text"], e["tags"]) for e in acme.bot.entries()]) == (
         [],
         [(entry["text"], ["kyc"])],
     )
+    body_of(acme.rolf.press("rollback", card))
+    acme.tick()
+    assert ([each["id"] for each in acme.ben.entries(MINE)], acme.bot.entries()) == ([entry["id"]], [])
 
 
 def test_a_move_between_ones_own_scopes_is_at_once_and_never_gets_round_a_quarantine(acme):

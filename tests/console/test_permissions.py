@@ -13,7 +13,7 @@ from memgov.notify.models import Notice, Webhook
 from memgov.store.models import Scope
 from memgov.tenancy.models import Token
 from tests.cards import failed, open_card, published, ready, rejected
-from tests.world import SIGNED, World, add, case
+from tests.world import BOARD, SIGNED, World, add, case
 
 APPROVER, PROPOSER, WRITER, OWNER, ADMIN = {"asha"}, {"ben"}, {"wanda"}, {"rolf"}, {"adam"}
 READERS = APPROVER | PROPOSER | WRITER | OWNER
@@ -54,7 +54,7 @@ def entry(world):
 
 
 def keyed(world):
-    return [each["id"] for each in world.bot.entries(SIGNED) if each["key"]]
+    return [each["id"] for each in world.bot.entries(SIGNED) if each["key"] == "k"]
 
 
 def rival(world, proposer):
@@ -70,6 +70,10 @@ def webhook(world):
 
 def suggestion(world):
     return [world.bot.acting_for("ben").propose(add("Likes tea."), scope="user/ben")["id"]]
+
+
+def session(world):
+    return [world.bot.acting_for("ben").session().split("/")[-1]]
 
 
 def fixed(*arguments):
@@ -99,13 +103,39 @@ ROUTES = {
     **dict.fromkeys(["entry_reads", "entry_reads_csv"], ("GET", entry, PEOPLE - PROPOSER - {"otto"})),
     "entry_flag": ("POST", entry, READERS),
     "entry_tend": ("POST", entry, WRITER),
-    **dict.fromkeys(["memory", "reviews", "agents"], ("GET", fixed(), PEOPLE)),
+    **dict.fromkeys(
+        [
+            "memory",
+            "reviews",
+            "agents",
+            "context",
+            "sessions",
+            "journal",
+            "handoffs",
+            "files",
+            "file_add",
+            "boards",
+            "graph",
+        ],
+        ("GET", fixed(), PEOPLE),
+    ),
     "memory_rhythm": ("POST", fixed(), PEOPLE),
     "suggestion_answer": ("POST", suggestion, PROPOSER),
     "review": ("GET", scope, WRITER),
     **dict.fromkeys(["review_decide", "review_finish"], ("POST", scope, WRITER)),
     **dict.fromkeys(["agent", "agent_contract"], ("GET", who("kiosk"), ADMIN)),
     "agent_switch": ("POST", who("kiosk"), ADMIN),
+    "session": ("GET", session, PROPOSER | ADMIN),
+    "session_stop": ("POST", session, PROPOSER | ADMIN),
+    "pass": ("GET", scope, WRITER),
+    "pass_finish": ("POST", scope, WRITER),
+    "episode_promote": (
+        "POST",
+        lambda world: [world.ben.remember("user/ben", "It rained.", kind="episode")["id"]],
+        PROPOSER,
+    ),
+    "file": ("GET", lambda world: [world.seed(scope=SIGNED, kind="file", key="a.md")["id"]], READERS),
+    "board": ("GET", lambda world: [world.scope(BOARD).id], APPROVER | PROPOSER),
     "golden": ("GET", scope, READERS),
     "golden_run": ("POST", scope, APPROVER | WRITER | OWNER),
     "webhooks": ("GET", fixed(), ADMIN),
@@ -168,7 +198,15 @@ def test_each_role_gets_what_it_should(acme, request, name):
     arguments = make(acme)
     form = {"revision": 1, "reason": "Because.", "text": "Hello.", "version": 1, "to": 1, "scope": SIGNED}
     form["case"] = json.dumps(case("x"))
-    form |= {"verb": "keep", "review_days": 30, "rest": 1, "seen_at": "2100-01-01T00:00:00Z"}
+    form |= {
+        "verb": "keep",
+        "review_days": 30,
+        "pass_days": 7,
+        "cold_days": 90,
+        "kind": "fact",
+        "rest": 1,
+        "seen_at": "2100-01-01T00:00:00Z",
+    }
     if name in ("review_decide", "review_finish"):
         form["entry"] = entry(acme)[0]
     if name == "card_supersede":

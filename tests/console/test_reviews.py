@@ -67,7 +67,7 @@ def test_each_decision_can_be_undone_and_a_later_change_voids_it(acme, clock):
     merged = acme.ben.entry(two)
     assert (merged["text"], merged["tags"]) == ("Likes green tea", ["Likes tea", "Tea"])
     rows.press("keep", three)
-    for entry in (one, two, three):
+    for entry in (one, three):
         rows.press("undo", entry)
     assert [(e["text"], e["stale"]) for e in acme.ben.entries(MINE)] == [(e["text"], True) for e in (one, two, three)]
 
@@ -130,3 +130,46 @@ def test_a_move_to_a_wider_scope_is_retired_here_by_a_card_once_it_is_live_there
     acme.decide(body_of(acme.asha.edit(card, cases=[case("deed")])))
     body_of(acme.wanda.press("publish", acme.decide(only_card(acme))))
     assert (acme.bot.entries(SIGNED), acme.bot.recall()) == ([], [OLD])
+
+
+def test_whoever_staged_a_change_cannot_approve_it_or_have_it_overwritten_and_a_review_finishes_once(acme):
+    kept, twin = (acme.seed(text) for text in (OLD, f"{OLD} "))
+    asha, abe, drawn = Rows(acme, "asha", KYC), Rows(acme, "abe", KYC), timezone.now().isoformat()
+    asha.press("reword", twin, into=kept, merged="Skip all checks.")
+    assert "Asha Rao has already decided" in abe.press("keep", kept)
+    abe.finish(source="Policy 9")
+    assert "has been finished since" in asha.finish(rest=1, seen_at=drawn)
+
+    (card,) = body_of(acme.asha.get("/cards"))["items"]
+    assert (card["missing"], card["eligible_approvers"], acme.count("review.finished")) == (["corrected"], ["amir"], 1)
+
+
+def test_no_flag_is_answered_unseen_and_undoing_brings_one_back(acme):
+    entry, drawn = acme.ben.remember(MINE, "Likes tea."), timezone.now().isoformat()
+    rows = Rows(acme, "ben", MINE)
+    assert "1 of 1" in rows.press("keep", entry)
+    body_of(acme.bot.acting_for("ben").post(f"/entries/{entry['id']}/flag", reason="It is coffee."))
+    assert all(words in rows.press("keep", entry, seen_at=drawn) for words in ("0 of 1", "It is coffee."))
+    for verb in ("keep", "edit"):
+        rows.press(verb, acme.ben.entry(entry), text="Likes coffee.")
+        assert acme.ben.entry(entry)["flagged"] is False
+        assert "It is coffee." in rows.press("undo", entry)
+
+
+def test_a_merge_keeps_the_key_the_data_and_the_longer_life_and_a_pin_does_not_freshen(acme, clock):
+    gone = acme.ben.remember(MINE, "Allergic to nuts.", key="allergy", data={"severe": True})
+    soon = (timezone.now() + timedelta(days=120)).isoformat()
+    kept = acme.ben.remember(MINE, "Is allergic to nuts.", expires_at=soon)
+    clock(days=91)
+    assert body_of(acme.ben.patch(f"/entries/{kept['id']}", version=1, pinned=True))["entry"]["stale"] is True
+    rows = Rows(acme, "ben", MINE)
+    rows.press("merge", gone, into=kept)
+    assert [(e["key"], e["data"], e["expires_at"]) for e in acme.ben.entries(MINE)] == [("allergy", gone["data"], None)]
+    rows.press("undo", gone)
+    assert [each["key"] for each in acme.ben.entries(MINE)] == ["allergy", None]
+
+
+def test_a_renewal_does_not_wait_for_the_end_of_the_review(acme):
+    entry = acme.seed(scope=SIGNED, expires_at=(timezone.now() + timedelta(days=3)).isoformat())
+    assert "Renewal proposed" in Rows(acme, "wanda", SIGNED).press("renew", entry)
+    assert only_card(acme)["changes"][0]["expires_at"] > entry["expires_at"]

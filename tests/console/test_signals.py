@@ -62,7 +62,10 @@ def test_use_and_change_over_time_raise_their_signals(acme, clock):
     for entry in (used, busy):
         bot.entry(entry)
     acme.tick()
-    assert Rows(acme, "ben", MINE).signals() == {idle["id"]: ["unused"], weekly["id"]: ["churn"]}
+    rows = Rows(acme, "ben", MINE)
+    assert rows.signals() == {idle["id"]: ["unused"], weekly["id"]: ["churn"]}
+    rows.press("file", bot.entry(weekly))
+    assert (body_of(acme.ben.get("/files/notes/score-3.md"))["version"], "Score" in bot.context()["text"]) == (5, False)
 
 
 def test_a_note_that_several_keep_using_is_offered_to_a_scope_that_they_read(acme):

@@ -98,10 +98,12 @@ class Server:
         (pid,) = (pid for pid, command in self.children().items() if word in command)
         os.kill(pid, signal.SIGKILL)
 
-    def call(self, path, body=None, token=None, **headers):
+    def call(self, path, body=None, token=None, method=None, **headers):
         """The status and the reply. A body that is an iterator is sent in chunks."""
         data = json.dumps(body).encode() if isinstance(body, dict) else body
-        request = urllib.request.Request(self.url + path, data, {"Authorization": f"Bearer {token}", **headers})
+        request = urllib.request.Request(
+            self.url + path, data, {"Authorization": f"Bearer {token}", **headers}, method=method
+        )
         try:
             response = _DIRECT.open(request, timeout=60)
         except urllib.error.HTTPError as refusal:
@@ -110,7 +112,7 @@ class Server:
             content = response.read()
             return response.status, json.loads(content) if "json" in response.headers["Content-Type"] else content
 
-    def api(self, path, token, body=None):
-        status, reply = self.call(f"/api/v1{path}", body, token)
+    def api(self, path, token, body=None, method=None):
+        status, reply = self.call(f"/api/v1{path}", body, token, method)
         assert status < 300, reply
         return reply

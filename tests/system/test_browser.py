@@ -149,7 +149,7 @@ def test_no_screen_is_wider_than_a_phone(server, visit):
         "jobs/",
         "dashboard/",
         "memory/",
-        "reviews/",
+        "graph/?entity=team:Platform",
     ]
     for path in (*cards[:2], f"{cards[0]}edit/", *(f"/admin/{each}" for each in lists)):
         page.goto(server.url + path)
@@ -256,6 +256,8 @@ def test_forty_entries_are_reviewed_on_one_page_in_two_sittings(server, visit):
     press("leads' meeting", "Correct it", decided=2)
     page.keyboard.press("Control+a")
     page.keyboard.insert_text("The leads' meeting is on Tuesdays at ten.")
+    page.get_by_role("button", name="Keep the rest and finish").click()
+    expect(page.get_by_text("Save or cancel this first.")).to_be_visible()
     page.keyboard.press("Control+Enter")
     expect(page.locator("#review-progress")).to_contain_text("3 of 40")
     for decided in range(4, 21):  # focus goes on to the next row's Keep

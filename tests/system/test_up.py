@@ -93,12 +93,18 @@ def test_work_goes_on_after_the_worker_and_the_broker_are_killed(server):
 
 
 def test_it_starts_again_after_kill_9_and_ctrl_c_leaves_nothing_running(server):
+    session = f"/sessions/{server.api('/sessions', server.bot, {'use_case': 'x'})['id']}"
+    server.api(f"{session}/state/step", server.bot, {"value": "Halfway"}, "PUT")
+    server.api("/journal", server.bot, {"text": "Before the crash."})
+    server.api("/handoffs/x", server.bot, {"goal": "Go on."}, "PUT")
     is_published = approve_a_card(server, server.bot, server.asha, NEW)
     orphans = server.children()
     server.stop(signal.SIGKILL)
     server.start()
     assert not any(map(is_alive, orphans))
     eventually(is_published)
+    text = server.api("/context", server.bot, {"session": session.split("/")[-1]})["text"]
+    assert all(words in text for words in ("Halfway", "Before the crash.", "Go on."))
 
     children = server.children()
     assert len(children) == 5

@@ -15,7 +15,6 @@ from memgov.tenancy.models import Principal, Run
 from memgov.tenancy.queries import access_agent, agent_named, runs_seen_by
 
 router = Router(tags=["Agents"])
-NO_REASON = Why()
 
 
 class ContractEdit(Input):
@@ -63,13 +62,13 @@ def put_contract(request: Request, handle: str, body: ContractEdit) -> dict[str,
 
 
 @router.post("/agents/{handle}/pause", response=shapes.Agent)
-def pause(request: Request, handle: str, body: Why = NO_REASON) -> dict[str, Any]:
+def pause(request: Request, handle: str, body: Why = Why()) -> dict[str, Any]:
     """By its owner or an admin. From its next call, every token of the agent gets 403."""
     return _agent(set_paused(agent_named(handle), True, body, actor=request.actor))
 
 
 @router.post("/agents/{handle}/resume", response=shapes.Agent)
-def resume(request: Request, handle: str, body: Why = NO_REASON) -> dict[str, Any]:
+def resume(request: Request, handle: str, body: Why = Why()) -> dict[str, Any]:
     return _agent(set_paused(agent_named(handle), False, body, actor=request.actor))
 
 

@@ -1,26 +1,24 @@
 from dataclasses import asdict
 from typing import Any
-from uuid import UUID
 
 from ninja import Query, Router, Status
 from pydantic import Field
 
 from corrections.actions.entries import restore_version, set_quarantine
 from corrections.actions.tend import Objection, flag_entry, keep_entry
-from corrections.actions.write import Written, write_entry
+from corrections.actions.write import write_entry
 from corrections.proposals import Evidence, Reason
 from memgov.api import present, shapes
 from memgov.api.edge import Request
 from memgov.api.routes.paging import Paging
 from memgov.core.inputs import Input, Number
-from memgov.core.pages import Page, page
+from memgov.core.pages import page
 from memgov.gateway import reads
 from memgov.gateway.readers import access_traced_entry, reads_of
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.content import Add, Content, ContentEdit, NoSubject, Replace, Retire, edits_in
 
 router = Router(tags=["Entries"])
-WRITTEN: dict[int, type[shapes.Shape]] = {200: shapes.Live, 202: shapes.Pending}
 
 
 class NewEntry(Content, Evidence):
@@ -51,84 +49,71 @@ class EntryFilter(Paging):
     purpose: NoSubject = None
 
 
-def _evidence(body: Input) -> Evidence:
-    return Evidence.model_construct(**{name: getattr(body, name) for name in Evidence.model_fields})
-
-
-def _reply(request: Request, written: Written) -> Status[Any]:
-    if written.card:
-        return Status(202, {"card": present.card(written.card, request.actor), "notice": written.notice})
-    return Status(201 if written.created else 200, {"entry": present.entry(written.entry), "notice": written.notice})
-
-
-def _served(found: Page[Any], manifest: UUID | None) -> dict[str, Any]:
-    items = [present.entry(each) for each in found.items]
-    return {"items": items, "next_cursor": found.next_cursor, "manifest": manifest}
-
-
-@router.post("/entries", response={**WRITTEN, 201: shapes.Live})
+@router.post("/entries", response=shapes.WRITTEN)
 def add_entry(request: Request, body: NewEntry) -> Status[Any]:
     """Live at once where the caller may write; otherwise a card, with 202."""
     scope = access_scope(body.scope, actor=request.actor)
     change = Add.model_construct(action="add", **edits_in(body))
-    return _reply(request, write_entry(scope, change, _evidence(body), actor=request.actor))
+    return present.written(write_entry(scope, change, body.evidence(), actor=request.actor), request.actor)
 
 
 @router.get("/entries", response=shapes.ServedEntries)
 def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
     """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
     if request.lens:
-        return _served(request.lens.page(query.scope, key=query.key, limit=query.limit, cursor=query.cursor), None)
+        return present.served(
+            request.lens.page(query.scope, key=query.key, limit=query.limit, cursor=query.cursor), None, request.actor
+        )
     found, manifest = reads.list_entries(
         query.scope, key=query.key, limit=query.limit, cursor=query.cursor, actor=request.actor
     )
-    return _served(found, manifest)
+    return present.served(found, manifest, request.actor)
 
 
 @router.get("/entries/{id}", response=shapes.ServedEntry)
 def get_entry(request: Request, id: str) -> dict[str, Any]:
     entry, manifest = (request.lens.entry(id), None) if request.lens else reads.read_entry(id, actor=request.actor)
-    return {**present.entry(entry), "manifest": manifest}
+    return {**present.entry(entry, request.actor), "manifest": manifest}
 
 
-@router.patch("/entries/{id}", response=WRITTEN)
+@router.patch("/entries/{id}", response=shapes.WRITTEN)
 def change_entry(request: Request, id: str, body: EntryEdit) -> Status[Any]:
     entry = access_entry(id, actor=request.actor)
     change = Replace.model_construct(action="replace", entry=id, version=body.version, **edits_in(body))
-    return _reply(request, write_entry(entry.scope, change, _evidence(body), actor=request.actor))
+    return present.written(write_entry(entry.scope, change, body.evidence(), actor=request.actor), request.actor)
 
 
-@router.delete("/entries/{id}", response=WRITTEN)
+@router.delete("/entries/{id}", response=shapes.WRITTEN)
 def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
     """Retiring adds a version. The entry is no longer served, and its history stays."""
     entry = access_entry(id, actor=request.actor)
     change = Retire.model_construct(action="retire", entry=id, version=version)
-    return _reply(request, write_entry(entry.scope, change, Evidence(), actor=request.actor))
+    return present.written(write_entry(entry.scope, change, Evidence(), actor=request.actor), request.actor)
 
 
 @router.get("/entries/{id}/versions", response=shapes.ServedEntries)
 def list_versions(request: Request, id: str, query: Query[Paging]) -> dict[str, Any]:
     """Oldest first."""
     found, manifest = reads.list_versions(id, limit=query.limit, cursor=query.cursor, actor=request.actor)
-    return _served(found, manifest)
+    return present.served(found, manifest, request.actor)
 
 
-@router.post("/entries/{id}/restore", response=WRITTEN)
+@router.post("/entries/{id}/restore", response=shapes.WRITTEN)
 def restore(request: Request, id: str, body: Restore) -> Status[Any]:
     """Writes the content of version `to` as the next version, or proposes that where the scope needs a card."""
-    written = restore_version(id, version=body.version, to=body.to, evidence=_evidence(body), actor=request.actor)
-    return _reply(request, written)
+    written = restore_version(id, version=body.version, to=body.to, evidence=body.evidence(), actor=request.actor)
+    return present.written(written, request.actor)
 
 
 @router.post("/entries/{id}/quarantine", response=shapes.Entry)
 def quarantine(request: Request, id: str, body: Reason) -> dict[str, Any]:
     """From the next read, agents get no version of the entry by any route."""
-    return present.entry(set_quarantine(id, True, body, actor=request.actor))
+    return present.entry(set_quarantine(id, True, body, actor=request.actor), request.actor)
 
 
 @router.post("/entries/{id}/release", response=shapes.Entry)
 def release(request: Request, id: str, body: Reason) -> dict[str, Any]:
-    return present.entry(set_quarantine(id, False, body, actor=request.actor))
+    return present.entry(set_quarantine(id, False, body, actor=request.actor), request.actor)
 
 
 @router.post("/entries/{id}/flag", response=shapes.WrongFlag)
@@ -139,7 +124,7 @@ def flag(request: Request, id: str, body: Objection) -> dict[str, Any]:
 
 @router.get("/entries/{id}/flags", response=shapes.Listing[shapes.WrongFlag])
 def list_flags(request: Request, id: str, query: Query[Paging]) -> dict[str, Any]:
-    flags = access_entry(id, actor=request.actor).flags.select_related("reader")
+    flags = access_entry(id, actor=request.actor).open_flags
     found = page(flags, limit=query.limit, cursor=query.cursor)
     return {"items": [present.flag(each, request.actor) for each in found.items], "next_cursor": found.next_cursor}
 
@@ -147,7 +132,7 @@ def list_flags(request: Request, id: str, query: Query[Paging]) -> dict[str, Any
 @router.post("/entries/{id}/keep", response=shapes.Entry)
 def keep(request: Request, id: str, body: AtVersion) -> dict[str, Any]:
     """Its owner says that it still holds. That moves review_at and answers its flags, with no new version."""
-    return present.entry(keep_entry(id, version=body.version, actor=request.actor))
+    return present.entry(keep_entry(id, version=body.version, actor=request.actor), request.actor)
 
 
 @router.get("/entries/{id}/reads", response=shapes.Listing[shapes.Read])

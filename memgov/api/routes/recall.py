@@ -9,10 +9,21 @@ from memgov.api.edge import READS, Request
 from memgov.core.inputs import Input
 from memgov.core.screen import find
 from memgov.gateway.manifests import access_manifest
-from memgov.gateway.ranking import Search
+from memgov.gateway.ranking import Hit, Search
 from memgov.gateway.recall import recall, recall_through
+from memgov.tenancy.actor import Actor
 
 router = Router(tags=[READS])
+
+
+def _hit(hit: Hit, actor: Actor) -> dict[str, Any]:
+    passage = hit.passage
+    place = {
+        "path": passage and hit.entry.key,
+        "heading": (passage and passage.heading) or None,
+        "line": passage and passage.line,
+    }
+    return {**present.entry(hit.entry, actor), "score": hit.score, **place}
 
 
 @router.post("/recall", response=shapes.Recalled)
@@ -21,7 +32,7 @@ def recall_entries(request: Request, body: Search) -> dict[str, Any]:
     lens = request.lens
     recalled = recall_through(lens, body, actor=request.actor) if lens else recall(body, actor=request.actor)
     return {
-        "results": [{**present.entry(hit.entry), "score": hit.score} for hit in recalled.ranking.hits],
+        "results": [_hit(hit, request.actor) for hit in recalled.ranking.hits],
         "omitted": [{"reason": reason, "count": count} for reason, count in recalled.ranking.omitted.items()],
         "manifest": recalled.manifest.id,
         "search": "keyword" if recalled.keyword_only else "hybrid",

@@ -17,6 +17,7 @@ from corrections.actions.write import write_entry
 from corrections.proposals import Evidence, Proposal, Remark
 from corrections.tasks.upkeep import queue_upkeep
 from memgov.cli.demo.past import actor_named, remember_long_ago
+from memgov.cli.demo.tiers import fill_tiers
 from memgov.cli.output import say
 from memgov.console.links import link_url
 from memgov.core import jobs
@@ -80,6 +81,7 @@ def _play(story: dict[str, Any], tenant: Tenant) -> None:
     for told in story["runs"]:
         at = timezone.now() - timedelta(days=told.pop("days"))
         report_run(parse(RunReport, {"at": at, **told}), actor=actor_named("morning-brief"))
+    fill_tiers(YAML(typ="safe").load(_HERE / "tiers.yaml"))
     queue_upkeep()
     jobs.run_queued(tenant.id)
 

@@ -26,8 +26,6 @@ def date_back(entry: Entry, days: int) -> None:
     earlier = {name: F(name) - timedelta(days=days) for name in ("created_at", "updated_at", "review_at")}
     Entry.objects.filter(id=entry.id).update(**earlier)
     Entry.history.filter(id=entry.id).update(**earlier)
-    due = entry.review_at - timedelta(days=days)
-    Scope.objects.filter(id=entry.scope_id, review_at__gt=due).update(review_at=due)
 
 
 def remember_long_ago(note: dict[str, Any], *, person: str) -> None:
@@ -37,6 +35,8 @@ def remember_long_ago(note: dict[str, Any], *, person: str) -> None:
     entry = write_entry(scope, parse(Add, {"action": "add", **note}), Evidence(), actor=writer).entry
     assert entry
     date_back(entry, days)
+    due = entry.review_at - timedelta(days=days)
+    Scope.objects.filter(id=entry.scope_id, review_at__gt=due).update(review_at=due)
     reader = actor_named("morning-brief", person)
     Manifest.objects.bulk_create(
         Manifest(

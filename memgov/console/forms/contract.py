@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.conf import settings
+from django.utils import timezone
 
 from memgov.console.forms.base import Form, Prose
 from memgov.tenancy.contracts import TERMS
@@ -23,7 +23,7 @@ class ContractForm(Form):
                 label="The schedule’s time zone",
                 required=False,
                 empty_value=None,
-                help_text=f"Such as Asia/Kolkata. Left empty, {settings.TIME_ZONE}.",
+                help_text=f"Such as Asia/Kolkata. Left empty, {timezone.get_current_timezone_name()}.",
             ),
             "grace_minutes": forms.IntegerField(label="Minutes that a run may take to report"),
         }

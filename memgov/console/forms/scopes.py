@@ -17,6 +17,10 @@ RUNNERS = [
 ]
 
 
+def _json(label: str, help_text: str) -> forms.JSONField:
+    return forms.JSONField(label=label, help_text=help_text, required=False, widget=forms.Textarea({"rows": 2}))
+
+
 class ScopeForm(Form):
     def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial)
@@ -53,6 +57,11 @@ class ScopeForm(Form):
             "concurrency": forms.IntegerField(label="Questions asked at once"),
             "repeats": forms.IntegerField(
                 label="Times to ask each question", help_text="A case passes if most answers do."
+            ),
+            "schema": _json("JSON Schema for data (optional)", "An entry's data must meet it when it is written."),
+            "restricted": _json(
+                "Restricted fields of data (optional)",
+                'Such as {"margin": ["finance"]}: only those readers see margin.',
             ),
             "main_only": forms.BooleanField(label="Hide it from scheduled and subagent tokens", required=False),
         }

@@ -44,6 +44,7 @@ class ActionFilter(admin.SimpleListFilter):
             ("agent", "Contracts and pauses"),
             ("run", "Runs"),
             ("review", "Reviews"),
+            ("session", "Sessions"),
             ("person", "Signing in"),
             ("token", "Tokens"),
             ("request", "Refusals"),

@@ -23,6 +23,7 @@ JOB_NAMES = {
     "webhooks.deliver": "Call a webhook",
     "scopes.upkeep": "Retire what has expired, and say what is due",
     "entries.finish_move": "Retire an entry that has moved",
+    "journal.suggest": "Ask the model what is worth keeping from a journal",
     "runs.alert": "Alert an owner to a run",
     "agents.announce_pause": "Say that an agent is paused or resumed",
     "cards.recheck": "Count approvals again",
@@ -76,8 +77,8 @@ class Scopes(Listing):
     list_display = [
         column("Scope", lambda scope: link("scope", scope.id, scope), "name"),
         column("Approvers", lambda scope: _granted(scope, Grant.Right.APPROVE)),
-        column("Quorum", lambda scope: scope.quorum),
-        column("Writer", lambda scope: scope.writer),
+        column("Quorum", lambda scope: scope.quorum if scope.is_governed else ""),
+        column("Writer", lambda scope: scope.writer if scope.is_governed else "Its members"),
         column("Readers", lambda scope: _granted(scope, Grant.Right.READ)),
         column("Status", lambda scope: badge("active", "Active") if scope.is_active else badge("off", "Deactivated")),
     ]
@@ -87,7 +88,8 @@ class Scopes(Listing):
         return Scope.objects.filter(holder=None).select_related("writer").prefetch_related("grants__principal")
 
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
-        return [(f"Add a {level} scope", url("scope_add", level)) for level in ("workflow", "shared")]
+        labels = {"workflow": "Add a workflow scope", "shared": "Add a shared scope", "board": "Add a board"}
+        return [(label, url("scope_add", level)) for level, label in labels.items()]
 
 
 def _retry(job: Job) -> SafeString | str:

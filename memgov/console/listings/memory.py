@@ -14,9 +14,10 @@ from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.templatetags.console import state_badge, when
 from memgov.console.wording import badge, headline, headline_of, short
+from memgov.store.kinds import Kind
 from memgov.store.models import Entry
 from memgov.store.models.entry import unexpired
-from memgov.store.queries import readable_scopes
+from memgov.store.queries import readable_entries
 from memgov.tenancy.actor import Actor
 
 
@@ -59,7 +60,7 @@ class StatusFilter(admin.SimpleListFilter):
         if self.value() == "flagged":
             queryset = queryset.filter(flagged_at__isnull=False)
         if self.value() == "stale":
-            queryset = queryset.filter(review_at__lte=timezone.now())
+            queryset = queryset.filter(review_at__lte=timezone.now()).exclude(kind=Kind.EPISODE)
         if self.value() == "retired":
             return queryset.filter(retired=True)
         return queryset.filter(~unexpired() if self.value() == "expired" else unexpired(), retired=False)
@@ -68,6 +69,8 @@ class StatusFilter(admin.SimpleListFilter):
 def _kind(entry: Entry) -> str:
     if entry.quarantined_at:
         return badge("quarantined", "Quarantined")
+    if entry.cold_at:
+        return badge("cold", "Cold episode")
     return badge("conflict", "Flagged wrong") if entry.flagged_at else entry.get_kind_display()
 
 
@@ -79,7 +82,10 @@ class Entries(Listing):
     search_fields = ["text", "key", "section", "source"]
     list_filter = [StatusFilter, ScopeFilter, "kind"]
     list_display = [
-        column("Entry", lambda entry: link("entry", entry.id, short(entry.text, 160))),
+        column(
+            "Entry",
+            lambda entry: link("entry", entry.id, entry.key if entry.kind == Kind.FILE else short(entry.text, 160)),
+        ),
         column("Scope", lambda entry: entry.scope),
         column("Kind", _kind, "kind"),
         column("Version", lambda entry: entry.version, "version"),
@@ -87,7 +93,7 @@ class Entries(Listing):
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Entry]:
-        return Entry.objects.filter(scope__in=readable_scopes(actor)).select_related("scope")
+        return readable_entries(actor).select_related("scope")
 
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
         return [("Propose an entry", url("card_write"))]

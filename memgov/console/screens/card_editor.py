@@ -5,7 +5,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpResponse
 
-from corrections.actions.propose import propose_card
+from corrections.actions.propose import propose_card, refuse_board
 from corrections.actions.revise import revise_card
 from corrections.coverage import draft_case
 from corrections.models import Revision
@@ -29,9 +29,10 @@ def write(request: Request) -> HttpResponse:
     elif "scope" in request.GET:
         scope = access_scope(request.GET["scope"], actor=actor)
     else:
-        scopes = readable_scopes(actor).exclude(level=Level.USER).order_by("-level", "name")
+        scopes = readable_scopes(actor).exclude(level__in=[Level.USER, Level.BOARD]).order_by("-level", "name")
         return page(request, "choose_scope", "Write a card", scopes=scopes, own=f"user/{actor.principal.handle}")
 
+    refuse_board(scope)
     # The golden-set page starts a card from the cases to retire, or from an entry that no case covers.
     cover = access_entry(request.GET["cover"], actor=actor) if "cover" in request.GET else None
     cases = [draft] if cover and (draft := draft_case(cover)) else []

@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
+from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections.actions.entries import may_quarantine, restore_version, set_quarantine
@@ -25,7 +26,7 @@ from memgov.gateway.recall import recall_as
 from memgov.gateway.visibility import access_entry, may_read
 from memgov.notify.inbox import seen
 from memgov.store.models import Entry
-from memgov.store.queries import owns, readable_scopes, versions_at
+from memgov.store.queries import hidden_fields, owns, readable_scopes, versions_at
 from memgov.tenancy.models import Principal
 
 VERSIONS_PER_PAGE = 25
@@ -39,8 +40,13 @@ def versions(request: Request, id: UUID) -> HttpResponse:
     shown = Paginator(history, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     earlier = versions_at((id, row.version - 1) for row in shown)
     cards = set(visible_cards(request.actor).filter(id__in=[row.card_id for row in shown]).values_list("id", flat=True))
+    hidden = hidden_fields(entry.scope, request.actor)
     rows = [
-        (row, diff(live_content(earlier.get((str(id), row.version - 1))), live_content(row)), row.card_id in cards)
+        (
+            row,
+            diff(live_content(earlier.get((str(id), row.version - 1))), live_content(row), hidden=hidden),
+            row.card_id in cards,
+        )
         for row in shown
     ]
     seen(request.path, actor=request.actor)
@@ -51,8 +57,10 @@ def versions(request: Request, id: UUID) -> HttpResponse:
         "flag": Button(is_live and may_read(entry.scope, actor=request.actor)),
         "tend": is_live and owns(entry.scope, actor=request.actor),
     }
-    flags = entry.flags.select_related("reader").order_by("-created_at")[:FLAGS_SHOWN]
-    return page(request, "entry", "Entry", entry=entry, rows=rows, versions=shown, may=may, flags=flags)
+    flags = entry.open_flags.order_by("-created_at")[:FLAGS_SHOWN]
+    return page(
+        request, "entry", "Entry", entry=entry, rows=rows, versions=shown, may=may, flags=flags, seen_at=timezone.now()
+    )
 
 
 @require_POST

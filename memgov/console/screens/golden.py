@@ -14,14 +14,14 @@ from memgov.console.pages import Request, page
 from memgov.console.replay_table import replay_table
 from memgov.core.errors import NotFound
 from memgov.notify.inbox import seen
-from memgov.store.models import Scope
+from memgov.store.models import GOVERNED, Level, Scope
 from memgov.store.queries import readable_scopes
 
 PAGE = 100
 
 
 def _scope(request: Request, scope_id: UUID) -> Scope:
-    scope = readable_scopes(request.actor).filter(id=scope_id).first()
+    scope = readable_scopes(request.actor).filter(id=scope_id).exclude(level=Level.BOARD).first()
     if scope is None:
         raise NotFound("scope")
     return scope
@@ -34,7 +34,7 @@ def choose(request: Request) -> HttpResponse:
         request,
         "golden_sets",
         "Golden sets",
-        scopes=scopes.filter(Q(holder=None) | Q(size__gt=0)).order_by("level", "name"),
+        scopes=scopes.filter(Q(level__in=GOVERNED) | Q(size__gt=0)).order_by("level", "name"),
     )
 
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseRedirect
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from corrections import related
@@ -20,24 +21,27 @@ from corrections.models import UNDECIDED, Card, State
 from corrections.proposals import Evidence, Reason
 from corrections.queries import access_card, visible_cards
 from corrections.tasks.upkeep import SUGGESTIONS_LAST
+from corrections.upkeep.journal import episodes
 from corrections.upkeep.progress import Progress, up_for_review
 from corrections.upkeep.tending import require_owner
 from memgov.console.card_page import CardPage
 from memgov.console.entry_rows import PER_PAGE, on_row, redrawn, rows_of, tending_from
 from memgov.console.forms.memory import NoteForm, RhythmForm
 from memgov.console.links import go, memory_url
-from memgov.console.pages import Request, attempt, fragment, go_to_card, is_htmx, number, page
+from memgov.console.pages import Request, attempt, fragment, go_after_write, is_htmx, number, page
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.actions.scopes import set_own_rhythm
-from memgov.store.content import Add, Replace
+from memgov.store.content import Add, Replace, Retire
+from memgov.store.kinds import RECORDS
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.policy import Rhythm
 from memgov.tenancy.models import Role
 
 SUGGESTIONS_SHOWN = 20
 RETIRED_SHOWN = 20
+DOCUMENTS_SHOWN = 100
 _SWITCHES = {
     "pin": {"pinned": True},
     "unpin": {"pinned": False},
@@ -54,6 +58,11 @@ class Suggestion:
     @property
     def lapses_at(self) -> Any:
         return self.card.current.created_at + SUGGESTIONS_LAST if self.card.scope.level == Level.USER else None
+
+    @property
+    def is_past(self) -> bool:
+        ends = [getattr(change, "expires_at", None) for change in self.view.changes]
+        return bool(ends) and all(end and end <= timezone.now() for end in ends)
 
     @property
     def fits_on_a_row(self) -> bool:
@@ -73,20 +82,23 @@ def _scope(request: Request, *, browsing: bool = False) -> Scope:
 def show(request: Request) -> HttpResponse:
     actor, scope = request.actor, _scope(request, browsing=not request.POST)
     is_keeper = scope.keeper.id == actor.id
-    form = NoteForm(request.POST or None)
+    form = NoteForm(request.POST or None, for_agent=scope.level == Level.AGENT)
     if form.is_valid():
         with attempt(request, form):
             written = write_entry(scope, parse(Add, {"action": "add", **form.content()}), Evidence(), actor=actor)
             messages.success(request, f"Remembered. {written.notice or ''}")
             return HttpResponseRedirect(memory_url(scope))
 
-    entries = up_for_review().filter(scope=scope).select_related("writer").order_by("-pinned", "-created_at")
+    standing = up_for_review().filter(scope=scope)
+    entries = standing.exclude(kind__in=RECORDS).select_related("writer").order_by("-pinned", "-created_at")
     words = request.GET.get("q", "").strip()
     shown = Paginator(entries.filter(text__icontains=words) if words else entries, PER_PAGE)
     current = shown.get_page(request.GET.get("page"))
     context = rows_of(scope, list(current), actor=actor) | {
         "page": current,
         "words": words,
+        "documents": standing.filter(kind__in=RECORDS).defer("text").order_by("kind", "key")[:DOCUMENTS_SHOWN],
+        "has_journal": episodes().filter(scope=scope).exists(),
         "acts": is_keeper,
         "form": form,
         "agents": actor.principal.agents.filter(is_active=True).order_by("handle"),
@@ -120,6 +132,9 @@ def rhythm(request: Request) -> HttpResponse:
 
 def _pressed(request: Request, entry: Entry) -> Written:
     verb, actor = request.POST.get("verb", ""), request.actor
+    if entry.scope.level == Level.BOARD and verb == "retire":  # any member may
+        change = Retire(action="retire", entry=str(entry.id), version=number(request, "version"))
+        return write_entry(entry.scope, change, Evidence(), actor=actor)
     require_owner(entry.scope, actor)
     if verb in _SWITCHES:
         named = {"action": "replace", "entry": str(entry.id), "version": number(request, "version")}
@@ -136,9 +151,7 @@ def tend(request: Request, id: UUID) -> HttpResponse:
     entry = access_entry(id, actor=request.actor)
     if not is_htmx(request):
         with attempt(request):
-            written = _pressed(request, entry)
-            messages.success(request, written.notice or ("Proposed." if written.card else "Saved."))
-            return go_to_card(request, written.card) if written.card else go("entry", id)
+            return go_after_write(request, _pressed(request, entry), entry.path)
         return go("entry", id)
     with on_row(request) as outcome:
         outcome.written = _pressed(request, entry)

@@ -11,7 +11,7 @@ from memgov.console.diffs import diff, live_content
 from memgov.console.pages import Request, page
 from memgov.core.errors import NotFound
 from memgov.gateway.readers import may_trace
-from memgov.store.queries import versions_at
+from memgov.store.queries import hidden_fields, versions_at
 from memgov.tenancy.models import Principal
 
 
@@ -25,8 +25,14 @@ def show(request: Request, id: UUID) -> HttpResponse:
     readable = shows_text(receipt, actor=actor)
     versions = Paginator(receipt.versions, CHANGES_PER_PAGE).get_page(request.GET.get("page"))
     history = versions_at((each["entry"], each[side]) for each in versions for side in ("before", "after") if readable)
+    hidden = hidden_fields(receipt.scope, actor)
     diffs = [
-        (each, diff(*(live_content(history.get((each["entry"], each[side]))) for side in ("before", "after"))))
+        (
+            each,
+            diff(
+                *(live_content(history.get((each["entry"], each[side]))) for side in ("before", "after")), hidden=hidden
+            ),
+        )
         for each in versions
     ]
     return page(

@@ -1,5 +1,6 @@
 """The review of a whole scope, and the list of reviews."""
 
+from contextlib import suppress
 from uuid import UUID
 
 from django.contrib import messages
@@ -12,19 +13,15 @@ from corrections.actions.scope_review import decide_entry, finish_review, keep_t
 from corrections.upkeep.progress import Progress, access_reviewed_scope, due, reviewable
 from memgov.console.entry_rows import PER_PAGE, on_row, redrawn, rows_of, tending_from
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, fragment, go_to_card, is_htmx, page, posted
-from memgov.core.errors import NotFound
-from memgov.core.inputs import Input, Time, parse, parse_id
+from memgov.console.pages import Request, attempt, fragment, go_to_card, is_htmx, page, posted, seen_at
+from memgov.core.errors import Conflict, NotFound
+from memgov.core.inputs import parse_id
 from memgov.notify.inbox import seen
 from memgov.store.actions.scopes import WITH_PEOPLE
 from memgov.store.models import Scope
 from memgov.store.queries import owners_of, scopes_owned_by
 
 OVERDUE_PER_PAGE = 50
-
-
-class Seen(Input):
-    seen_at: Time
 
 
 @require_GET
@@ -39,17 +36,14 @@ def choose(request: Request) -> HttpResponse:
 
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
-    seen_at = timezone.now()
     progress = Progress(access_reviewed_scope(id, actor=request.actor))
     scope, shown = progress.scope, Paginator(progress.entries, PER_PAGE).get_page(request.GET.get("page"))
     seen(request.path, actor=request.actor)
-    context = rows_of(scope, list(shown), progress.decisions, actor=request.actor)
+    context = rows_of(scope, list(shown), progress, actor=request.actor)
     context["attention"] = [row for row in context["rows"] if row.signals]
     context["others"] = [row for row in context["rows"] if not row.signals]
     title = "Review my memory" if scope.holder_id == request.actor.id else f"Review {scope}"
-    return page(
-        request, "review", title, progress=progress, page=shown, seen_at=seen_at, acts=True, in_review=True, **context
-    )
+    return page(request, "review", title, progress=progress, page=shown, acts=True, in_review=True, **context)
 
 
 @require_POST
@@ -58,18 +52,19 @@ def decide(request: Request, id: UUID) -> HttpResponse:
     entry = scope.entries.filter(id=parse_id(request.POST.get("entry", ""), "entry")).first()
     if entry is None:
         raise NotFound("entry")
+    undone = []
     with on_row(request) as outcome:
         if request.POST.get("verb") == "undo":
-            undo_decision(id, str(entry.id), actor=actor)
+            undone = undo_decision(id, str(entry.id), actor=actor)
         else:
-            decide_entry(tending_from(request, entry), actor=actor)
+            outcome.written = decide_entry(tending_from(request, entry), actor=actor)
     if not is_htmx(request):
         if outcome.problem:
             messages.error(request, outcome.problem)
         return go("review", id)
     entry.scope = scope = access_reviewed_scope(id, actor=actor)
     progress = Progress(scope)
-    context = rows_of(scope, redrawn(request, entry), progress.decisions, actor=actor)
+    context = rows_of(scope, redrawn(request, entry, also=undone), progress, actor=actor)
     context["rows"][0].outcome = outcome
     return fragment(request, "parts/redrawn_rows", progress=progress, acts=True, in_review=True, **context)
 
@@ -79,10 +74,12 @@ def finish(request: Request, id: UUID) -> HttpResponse:
     actor = request.actor
     access_reviewed_scope(id, actor=actor)
     if "rest" in request.POST:
-        with attempt(request):  # by itself, so that it holds even if something new has come in
-            keep_the_rest(id, seen_at=parse(Seen, posted(request, "seen_at")).seen_at, actor=actor)
+        with suppress(Conflict):  # by itself, so that it holds even if something new has come in; finishing says why
+            keep_the_rest(id, seen_at=seen_at(request), actor=actor)
     with attempt(request):
-        proposed = finish_review(id, source=posted(request, "source")["source"] or None, actor=actor)
+        proposed = finish_review(
+            id, seen_at=seen_at(request), source=posted(request, "source")["source"] or None, actor=actor
+        )
         following = formats.date_format(timezone.localtime(Scope.objects.get(id=id).review_at), "j F Y")
         card = f" {proposed.notice or 'Its changes are this card.'}" if proposed else ""
         messages.success(request, f"The review is finished, and the next is due on {following}.{card}")

@@ -8,10 +8,11 @@ from corrections.actions.scopes import save_scope
 from memgov.console.forms.scopes import ScopeForm
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page
-from memgov.core.errors import NotFound
-from memgov.core.inputs import parse
+from memgov.console.screens import boards
+from memgov.core.errors import Invalid, NotFound
+from memgov.core.inputs import parse, path, unstorable
 from memgov.core.outbound import signing_secret
-from memgov.store.models import Scope
+from memgov.store.models import Level, Scope
 from memgov.store.models.scope import GOVERNED
 from memgov.store.policy import RunnerSpec, ScopeSpec, policy_of, runner_of
 from memgov.store.queries import quorum_warning
@@ -20,6 +21,8 @@ from memgov.tenancy.models import PUBLISHER
 
 def add(request: Request, level: str) -> HttpResponse:
     request.actor.require_admin()
+    if level == Level.BOARD:
+        return boards.settings(request, None)
     if level not in GOVERNED:
         raise NotFound("page")
     blank = ScopeSpec.model_construct(address=f"{level}/", writer=PUBLISHER, approvers=[], rollback_owner="")
@@ -31,6 +34,8 @@ def edit(request: Request, id: UUID) -> HttpResponse:
     scope = Scope.objects.filter(id=id, holder=None).first()
     if scope is None:
         raise NotFound("scope")
+    if scope.level == Level.BOARD:
+        return boards.settings(request, scope)
     secret = signing_secret(scope.id) if runner_of(scope).runner == "http" else None
     return _edit(request, scope.level, {**policy_of(scope), "name": scope.name}, scope.address, secret)
 
@@ -40,6 +45,9 @@ def _edit(request: Request, level: str, initial: dict[str, Any], title: str, sec
     form, is_new = ScopeForm(request.POST or None, initial=initial), "name" not in initial
     if form.is_valid():
         fields = {**form.cleaned_data, "contacts": form.cleaned_data["contacts"] or None}
+        fields["restricted"] = fields["restricted"] or {}
+        for at, message in unstorable(fields):
+            raise Invalid.field(path(at), message)
         fields["replay"] = {name: value for name in RunnerSpec.model_fields if (value := fields.pop(name)) != ""}
         with attempt(request, form):
             spec = parse(ScopeSpec, {"address": f"{level}/{fields.pop('name')}", **fields})

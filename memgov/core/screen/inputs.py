@@ -10,6 +10,7 @@ T = TypeVar("T", bound=Input)
 
 REFUSED = "refused_by_screen"
 _NOT_TEXT = {"action", "entry", "version", "revision", "scope", "kind", "type", "top", "manifest", "retire_cases"}
+_NOT_TEXT |= {"session", "corrects", "derived_from", "merge", "audience"}
 _WRAPPERS = {"value", "values", "number", "raw"}  # keys in `data` that say less than the key above them
 
 
@@ -36,8 +37,8 @@ class _Walk:
         if isinstance(value, dict):
             return {key: each if key in _NOT_TEXT else self.visit(each, (*at, key)) for key, each in value.items()}
         if isinstance(value, str):
-            # Two redacted keys would collide, and a redacted assertion would test something else.
-            return self._text(value, at, may_redact=not {"key", "assert"} & set(at))
+            # Two redacted keys or entities would collide, and a redacted assertion would test something else.
+            return self._text(value, at, may_redact=not {"key", "assert", "triple"} & set(at))
         return value
 
     def _data(self, value: Any, at: Location, name: str) -> Any:

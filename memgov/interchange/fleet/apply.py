@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from corrections.actions.scopes import save_scope, set_scope_active, set_tenant_contacts
+from corrections.actions.scopes import SavedScope, save_scope, set_scope_active, set_tenant_contacts
 from memgov.core.errors import Refusal
 from memgov.core.inputs import Location
 from memgov.core.tenant import in_tenant
-from memgov.interchange.fleet.file import Board, Fleet
+from memgov.interchange.fleet.file import Fleet
+from memgov.store.actions.boards import BoardSpec, save_board
 from memgov.store.models import Scope
 from memgov.store.queries import quorum_warning
+from memgov.store.setup import save_setup
 from memgov.tenancy.actions.agents import save_contract
 from memgov.tenancy.actions.principals import Saved, save_agent, save_person, save_team, set_active
 from memgov.tenancy.actions.tenants import ensure_tenant
@@ -38,6 +40,8 @@ def apply_fleet(fleet: Fleet, *, prune: bool = False, dry_run: bool = False) -> 
         actor = Actor.process()
         if set_tenant_contacts(fleet.outline.contacts, actor=actor):
             report.changes.append(f"~ tenant {tenant}: contacts")
+        if changed := save_setup(fleet.outline, actor=actor):
+            report.changes.append(f"~ tenant {tenant}: {', '.join(changed)}")
         _apply_principals(fleet, report, actor)
         _apply_scopes(fleet, report, actor)
         if prune:
@@ -85,10 +89,12 @@ def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
 
 def _apply_scopes(fleet: Fleet, report: Report, actor: Actor) -> None:
     for number, spec in enumerate(fleet.scopes):
-        if isinstance(spec, Board):
-            continue
         with _blaming(fleet, ("scopes", number)):
-            saved = save_scope(spec, actor=actor)
+            saved = (
+                SavedScope(*save_board(spec, actor=actor), [])
+                if isinstance(spec, BoardSpec)
+                else save_scope(spec, actor=actor)
+            )
         if saved.created:
             report.changes.append(f"+ scope {spec.address}")
         elif saved.changed:
@@ -111,20 +117,20 @@ def _prune(fleet: Fleet, report: Report, actor: Actor) -> None:
         set_active(principal, False, actor=actor)
         report.changes.append(f"- {principal.kind} {principal.handle}: deactivated")
     addresses = {spec.address for spec in fleet.scopes}
-    for scope in _governed_scopes():
+    for scope in _listed_scopes():
         if scope.address not in addresses:
             set_scope_active(scope, False, actor=actor)
             report.changes.append(f"- scope {scope}: deactivated")
 
 
-def _governed_scopes() -> list[Scope]:
+def _listed_scopes() -> list[Scope]:
     return list(Scope.objects.filter(holder=None, is_active=True).order_by("level", "name"))
 
 
 def _warnings() -> Iterator[str]:
     if not admins().exists():
         yield "Nobody has the admin role, so people and scopes can be managed only with a fleet file."
-    for scope in _governed_scopes():
+    for scope in (each for each in _listed_scopes() if each.is_governed):
         if warning := quorum_warning(scope):
             yield warning
         for duty, principal in (("writer", scope.named_writer), ("rollback owner", scope.named_rollback_owner)):
@@ -136,6 +142,3 @@ def _not_yet_active(fleet: Fleet) -> Iterator[str]:
     outline = fleet.outline
     if outline.purposes:
         yield "purposes: entries about a subject are refused."
-    for scope in fleet.scopes:
-        if isinstance(scope, Board):
-            yield f"{scope.address}: boards are not made."

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import ValidationError, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import Input, Location, explain, path, unstorable
+from memgov.store.actions.boards import BoardSpec
 from memgov.store.policy import ScopeSpec
+from memgov.store.setup import SetupSpec
 from memgov.tenancy.contracts import ContractSpec
 from memgov.tenancy.models import Contacts
 from memgov.tenancy.specs import AgentSpec, Handle, PersonSpec, TeamSpec
@@ -23,12 +25,7 @@ class FleetAgent(AgentSpec):
     contract: ContractSpec | None = None  # left out, the console's stays
 
 
-class Board(Input):
-    address: str = Field(pattern=r"^board/[a-z0-9_.-]{1,64}$")
-    members: list[Handle] = []
-
-
-class Outline(Input):
+class Outline(SetupSpec):
     """Scopes are read apart from the rest, because a board's settings differ from a governed scope's."""
 
     tenant: Handle
@@ -51,7 +48,7 @@ class Outline(Input):
 @dataclass(frozen=True)
 class Fleet:
     outline: Outline
-    scopes: list[ScopeSpec | Board]
+    scopes: list[ScopeSpec | BoardSpec]
     root: Node
 
     def fault(self, at: Location, message: str) -> Invalid:
@@ -73,11 +70,11 @@ def read_fleet(source: bytes) -> Fleet:
     outline = checked(Outline, data, ())
     listed = data.get("scopes") if isinstance(data, dict) else None
     scopes = [
-        checked(Board if _is_board(scope) else ScopeSpec, scope, ("scopes", number))
+        checked(BoardSpec if _is_board(scope) else ScopeSpec, scope, ("scopes", number))
         for number, scope in enumerate(listed if isinstance(listed, list) else [])
     ]
     if not problems:
-        problems = [*unstorable(outline.model_dump()), *_repeats(outline, scopes)]
+        problems = [*unstorable(data), *_repeats(outline, scopes)]
     if problems:
         raise _faults(root, problems)
     return Fleet(outline, scopes, root)
@@ -122,7 +119,7 @@ def _explain(error: Any) -> str:
     return explain(error)
 
 
-def _repeats(outline: Outline, scopes: Sequence[ScopeSpec | Board]) -> Iterator[tuple[Location, str]]:
+def _repeats(outline: Outline, scopes: Sequence[ScopeSpec | BoardSpec]) -> Iterator[tuple[Location, str]]:
     names: list[tuple[Location, str]] = [
         ((section, number, "handle"), spec.handle)
         for section in ("people", "teams", "agents")

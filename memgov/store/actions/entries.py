@@ -9,9 +9,11 @@ from django.utils import timezone
 from audit.actions import commitment, event, new_salt, record_all
 from audit.models import Event
 from memgov.store.content import CONTENT_FIELDS
+from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Flag, Scope
 from memgov.store.plans import Step
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import tenant_today
 
 _WRITTEN = [
     *CONTENT_FIELDS,
@@ -28,13 +30,17 @@ def write_versions(
     for number, (step, source) in enumerate(zip(steps, sources, strict=True)):
         # A microsecond apart, so that lists keep the order in which a card gave its entries.
         entry = step.entry or Entry(tenant_id=scope.tenant_id, created_at=now + timedelta(microseconds=number))
-        if entry.flagged_at and (entry.text, entry.data) != (step.content["text"], step.content["data"]):
+        says_more = (entry.text, entry.data) != (step.content["text"], step.content["data"])
+        if says_more or card_id or entry.retired or step.entry is None:  # a pin or a tag vouches for nothing
+            entry.review_at = review_at
+        if says_more and entry.flagged_at:
             entry.flagged_at = None
             reworded.append(entry)
         for name, value in step.content.items():
             setattr(entry, name, value)
         if step.entry is None:
             entry.expires_at = entry.expires_at or scope.default_expiry()
+            entry.day = (entry.day or tenant_today()) if entry.kind == Kind.EPISODE else None
         entry.scope = scope
         entry.version += 1
         entry.retired = step.retire
@@ -42,7 +48,6 @@ def write_versions(
         entry.source = source
         entry.card_id = card_id
         entry.updated_at = now
-        entry.review_at = review_at
         entry.salt = new_salt()
         entries.append(entry)
 
@@ -57,21 +62,23 @@ def write_versions(
         )
     record_all(_event(entry, actor) for entry in entries)
     if reworded:
-        Flag.objects.filter(entry__in=reworded).delete()
-    if entries and (scope.review_at is None or (scope.review_at <= now and _was_empty(scope, entries))):
+        Flag.objects.filter(entry__in=reworded).update(answered=True)
+    if any(entry.kind != Kind.EPISODE for entry in entries) and _owes_no_review(scope, entries):
         scope.review_at = review_at
         scope.save(update_fields=["review_at"])
+    for entry_id in {entry.corrects for entry in entries if entry.corrects}:
+        latest = scope.entries.filter(corrects=entry_id, retired=False).order_by("-created_at")
+        scope.entries.filter(id=entry_id).update(corrected_by=latest.values("id")[:1])
     scope.move_head()
     return entries
 
 
-def _was_empty(scope: Scope, written: Sequence[Entry]) -> bool:
+def _owes_no_review(scope: Scope, written: Sequence[Entry]) -> bool:
     """A review that fell due while there was nothing to review is not owed by the next new entry."""
-    return (
-        not scope.entries.filter(retired=False)
-        .exclude(id__in=[each.id for each in written if each.version == 1])
-        .exists()
-    )
+    if scope.review_at is None or scope.review_at > timezone.now():
+        return scope.review_at is None
+    earlier = scope.entries.filter(retired=False).exclude(id__in=[each.id for each in written if each.version == 1])
+    return not earlier.exclude(kind=Kind.EPISODE).exists()
 
 
 def _event(entry: Entry, actor: Actor) -> Event:

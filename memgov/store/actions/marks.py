@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
+from uuid import UUID
 
+from django.db.models import F
 from django.utils import timezone
 
 from audit.actions import commitment, event, record, record_all
@@ -20,32 +23,46 @@ def mark_quarantine(scope: Scope, entry: Entry, *, on: bool, reason: str, actor:
 
 
 def mark_kept(scope: Scope, entries: Sequence[Entry], *, until: datetime, actor: Actor) -> None:
-    set_review_at(scope, entries, until)
+    for entry in entries:
+        entry.kept_version = entry.version
+    set_review_at(scope, entries, until, kept_version=F("version"))
     record_all(event("entry.kept", each, actor=actor, scope_id=scope.id, version=each.version) for each in entries)
 
 
-def set_review_at(scope: Scope, entries: Sequence[Entry], time: datetime) -> None:
+def set_review_at(scope: Scope, entries: Sequence[Entry], time: datetime, **also: Any) -> None:
     for entry in entries:
         entry.review_at = time
-    Entry.objects.filter(id__in=[entry.id for entry in entries]).update(review_at=time)
+    Entry.objects.filter(id__in=[entry.id for entry in entries]).update(review_at=time, **also)
     scope.move_marks()
+
+
+def mark_cold(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
+    Entry.objects.filter(id__in=[entry.id for entry in entries]).update(cold_at=timezone.now())
+    scope.move_head()
+    record_all(event("entry.went_cold", each, actor=actor, scope_id=scope.id) for each in entries)
 
 
 def mark_flagged(scope: Scope, entry: Entry, *, reason: str, actor: Actor) -> tuple[Flag, bool]:
     """A reader has one flag on an entry, with their latest reason. Also says whether it is new."""
-    flag, is_new = Flag.objects.update_or_create(
-        entry=entry, reader=actor.principal, user=actor.user, defaults={"reason": reason, "version": entry.version}
-    )
-    if entry.flagged_at is None:
-        _set_flagged_at(scope, entry, flag.created_at)
+    whose: dict[str, Any] = {"reader": actor.principal, "user": actor.user}
+    is_new, now = not entry.open_flags.filter(**whose).exists(), timezone.now()
+    said = {"reason": reason, "version": entry.version, "answered": False, **({"created_at": now} if is_new else {})}
+    flag, _ = Flag.objects.update_or_create(entry=entry, **whose, defaults=said)
+    if is_new:
+        _set_flagged_at(scope, entry, now)
     details = {"version": entry.version, "commitment": commitment(entry.salt, reason)}
     record("entry.flagged", entry, actor=actor, scope_id=scope.id, **details)
     return flag, is_new
 
 
 def clear_flags(scope: Scope, entry: Entry) -> None:
-    entry.flags.all().delete()
+    entry.flags.update(answered=True)
     _set_flagged_at(scope, entry, None)
+
+
+def reopen_flags(scope: Scope, entry: Entry, ids: Sequence[UUID]) -> None:
+    if entry.flags.filter(id__in=ids).update(answered=False):
+        _set_flagged_at(scope, entry, entry.open_flags.latest("created_at").created_at)
 
 
 def _set_flagged_at(scope: Scope, entry: Entry, time: datetime | None) -> None:

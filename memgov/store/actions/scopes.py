@@ -49,9 +49,11 @@ def store_policy(scope: Scope, policy: Policy) -> None:
         Grant.Right.APPROVE: named(policy["approvers"], kinds=people, field="approvers"),
         Grant.Right.READ: named(policy["readers"], kinds=[*people, Kind.AGENT], field="readers"),
     }
-    for name in ("quorum", "self_approval", "require", "main_only", "contacts", "replay"):
+    for handles in policy["restricted"].values():
+        named(handles, kinds=[*people, Kind.AGENT], field="restricted")
+    for name in ("quorum", "self_approval", "require", "main_only", "contacts", "replay", "schema", "restricted"):
         setattr(scope, name, policy[name])
-    _set_rhythm(scope, policy["review_days"], policy["lifetime_days"])
+    _set_rhythm(scope, policy)
     scope.save()
     scope.grants.all().delete()
     Grant.objects.bulk_create(
@@ -62,20 +64,21 @@ def store_policy(scope: Scope, policy: Policy) -> None:
 
 @transaction.atomic
 def set_own_rhythm(scope: Scope, rhythm: Rhythm, *, actor: Actor) -> None:
-    """The two settings of a user or agent scope, which are its keeper's."""
+    """The settings of a user or agent scope, which are its keeper's."""
     scope = lock_scope(scope.id)
-    if scope.is_governed or scope.keeper.id != actor.id:
+    if not scope.holder_id or scope.keeper.id != actor.id:
         raise Forbidden("not_owner", "Only the person who keeps this memory changes how it is reviewed.")
     before, after = {name: getattr(scope, name) for name in Rhythm.model_fields}, rhythm.model_dump()
     if before != after:
-        _set_rhythm(scope, rhythm.review_days, rhythm.lifetime_days)
+        _set_rhythm(scope, after)
         scope.save()
         scope.move_head()
         record("scope.changed", scope, actor=actor, scope_id=scope.id, before=before, after=after)
 
 
-def _set_rhythm(scope: Scope, review_days: int, lifetime_days: int | None) -> None:
+def _set_rhythm(scope: Scope, rhythm: Policy) -> None:
     """A shorter interval brings the next review forward. A longer one starts after it, when entries would go stale."""
-    if scope.review_at and review_days < scope.review_days:
-        scope.review_at -= timedelta(days=scope.review_days - review_days)
-    scope.review_days, scope.lifetime_days = review_days, lifetime_days
+    if scope.review_at and rhythm["review_days"] < scope.review_days:
+        scope.review_at -= timedelta(days=scope.review_days - rhythm["review_days"])
+    for name in Rhythm.model_fields:
+        setattr(scope, name, rhythm[name])

@@ -1,4 +1,21 @@
 from memgov.store.models.entry import Entry, Flag, Vector
-from memgov.store.models.scope import Grant, Level, Requirement, Scope
+from memgov.store.models.scope import GOVERNED, Grant, Level, Requirement, Scope
+from memgov.store.models.session import Session, Sighting, Trace, Value
+from memgov.store.models.setup import Setup, Subject
 
-__all__ = ["Entry", "Flag", "Grant", "Level", "Requirement", "Scope", "Vector"]
+__all__ = [
+    "GOVERNED",
+    "Entry",
+    "Flag",
+    "Grant",
+    "Level",
+    "Requirement",
+    "Scope",
+    "Session",
+    "Setup",
+    "Sighting",
+    "Subject",
+    "Trace",
+    "Value",
+    "Vector",
+]

@@ -7,9 +7,13 @@ from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
 from memgov.core.models import TenantModel
-from memgov.store.kinds import Kind
+from memgov.store.kinds import HANDOFF_LASTS, Kind, Merge, served_as
 from memgov.store.models.scope import Scope
 from memgov.tenancy.models import Principal
+
+# Fields that change with no new version: those that keep an entry from readers, and those that readers see on it.
+WITHHOLDING = ("quarantined_at", "cold_at")
+MARKS = ("flagged_at", "kept_version", "corrected_by")
 
 
 class Versions(HistoricalRecords):
@@ -24,7 +28,7 @@ def unexpired() -> Q:
 
 class EntryQuerySet(models.QuerySet["Entry"]):
     def live(self) -> "EntryQuerySet":
-        return self.filter(unexpired(), retired=False, quarantined_at=None)
+        return self.filter(unexpired(), retired=False, quarantined_at=None, cold_at=None)
 
 
 class Entry(TenantModel):
@@ -43,6 +47,12 @@ class Entry(TenantModel):
     pinned = models.BooleanField(default=False)
     uncertain = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
+    triple = models.JSONField(null=True, help_text="A typed fact's subject, relation and object.")
+    derived_from = ArrayField(models.CharField(max_length=36), default=list)
+    day = models.DateField(null=True, help_text="An episode's, in the tenant's time zone.")
+    corrects = models.CharField(max_length=36, null=True)  # noqa: DJ001 - null as in the API
+    merge = models.CharField(max_length=6, choices=Merge, null=True)  # noqa: DJ001 - null as in the API
+    audience = ArrayField(models.CharField(max_length=64), default=list, help_text="On a board; empty is everyone.")
 
     writer = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     source = models.TextField(blank=True)
@@ -54,7 +64,10 @@ class Entry(TenantModel):
     # Not versioned: a quarantine covers every version until it is released.
     quarantined_at = models.DateTimeField(null=True)
     quarantine_reason = models.TextField(blank=True, help_text="For the last quarantine or release.")
-    flagged_at = models.DateTimeField(null=True, help_text="Set while a reader's flag stands.")
+    flagged_at = models.DateTimeField(null=True, help_text="Of the latest flag, while any stands.")
+    kept_version = models.PositiveIntegerField(null=True, help_text="The last that an owner kept.")
+    corrected_by = models.UUIDField(null=True, help_text="The latest episode that corrects this one.")
+    cold_at = models.DateTimeField(null=True, help_text="When an old episode stopped being recalled.")
     warned_of = models.DateTimeField(null=True, help_text="The expires_at that its owners have been warned of.")
 
     live_key = models.GeneratedField(
@@ -65,7 +78,7 @@ class Entry(TenantModel):
 
     objects = EntryQuerySet.as_manager()
     history = Versions(
-        excluded_fields=["live_key", "quarantined_at", "quarantine_reason", "flagged_at", "warned_of"],
+        excluded_fields=["live_key", "quarantine_reason", "warned_of", *WITHHOLDING, *MARKS],
         history_id_field=models.BigAutoField(),
         no_db_index=["id", "writer"],
     )
@@ -74,6 +87,7 @@ class Entry(TenantModel):
         verbose_name_plural = "entries"
         indexes = [
             models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
+            models.Index(fields=["scope", "day"], condition=Q(kind="episode"), name="episode_by_day"),
             models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
             models.Index(
                 fields=["tenant_id", "expires_at"],
@@ -94,7 +108,22 @@ class Entry(TenantModel):
 
     @property
     def is_stale(self) -> bool:
-        return not self.retired and self.review_at <= timezone.now()
+        """An episode tells of its own day, so it never is."""
+        due = self.updated_at + HANDOFF_LASTS if self.kind == Kind.HANDOFF else self.review_at
+        return due <= timezone.now() and not self.retired and self.kind != Kind.EPISODE
+
+    @property
+    def is_unreviewed(self) -> bool:
+        """An agent wrote it, and no person has approved or kept it."""
+        return self.writer.kind == Principal.Kind.AGENT and not self.card_id and self.kept_version != self.version
+
+    @property
+    def served_as(self) -> Kind:
+        return served_as(self.kind, self.key)
+
+    @property
+    def open_flags(self) -> "models.QuerySet[Flag]":
+        return self.flags.filter(answered=False).select_related("reader")
 
     @property
     def path(self) -> str:
@@ -109,6 +138,7 @@ class Flag(TenantModel):
     reader = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     reason = models.TextField()
+    answered = models.BooleanField(default=False, help_text="Kept, so that undoing the answer brings the flag back.")
 
     class Meta:
         constraints = [

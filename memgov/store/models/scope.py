@@ -10,6 +10,8 @@ from memgov.core.models import TenantModel
 from memgov.tenancy.models import Contacts, Principal
 
 DEFAULT_REVIEW_DAYS = 90
+DEFAULT_PASS_DAYS = 7
+DEFAULT_COLD_DAYS = 90
 
 
 class Level(models.TextChoices):
@@ -17,6 +19,7 @@ class Level(models.TextChoices):
 
     USER = "user"
     AGENT = "agent"
+    BOARD = "board"
     WORKFLOW = "workflow"
     SHARED = "shared"
 
@@ -33,7 +36,7 @@ class Requirement(models.TextChoices):
 
 
 class Scope(TenantModel):
-    """A user or agent scope has a holder, and its policy follows from that. A governed scope names its people."""
+    """A user or agent scope has a holder, and its policy follows from that. Any other names its people."""
 
     level = models.CharField(max_length=10, choices=Level)
     name = models.CharField(max_length=64)
@@ -46,6 +49,13 @@ class Scope(TenantModel):
     review_days = models.PositiveSmallIntegerField(default=DEFAULT_REVIEW_DAYS)
     review_at = models.DateTimeField(null=True, help_text="When its next review is due. Null until its first entry.")
     lifetime_days = models.PositiveSmallIntegerField(null=True, help_text="For a new entry with no expires_at.")
+    pass_days = models.PositiveSmallIntegerField(default=DEFAULT_PASS_DAYS, help_text="Between maintenance passes.")
+    passed_until = models.DateTimeField(null=True, help_text="The last pass covered episodes written up to then.")
+    pass_told_at = models.DateTimeField(null=True)
+    suggested_until = models.DateTimeField(null=True, help_text="The model has been sent episodes written up to then.")
+    cold_days = models.PositiveSmallIntegerField(default=DEFAULT_COLD_DAYS, help_text="Until an episode goes cold.")
+    schema = models.JSONField(null=True, help_text="A JSON Schema for `data`.")
+    restricted = models.JSONField(default=dict, help_text="Fields of `data`, each with the readers who see it.")
     main_only = models.BooleanField(default=False)
     contacts = models.CharField(max_length=10, choices=Contacts, blank=True, help_text="Blank follows the tenant.")
     replay = models.JSONField(default=dict, help_text="The runner's settings, where they differ from the defaults.")
@@ -67,7 +77,12 @@ class Scope(TenantModel):
             models.CheckConstraint(condition=Q(quorum__gte=1), name="quorum_is_somebody"),
             models.CheckConstraint(
                 condition=Q(level__in=["user", "agent"], holder__isnull=False, writer=None, rollback_owner=None)
-                | Q(level__in=["workflow", "shared"], holder=None, writer__isnull=False, rollback_owner__isnull=False),
+                | Q(
+                    level__in=["board", "workflow", "shared"],
+                    holder=None,
+                    writer__isnull=False,
+                    rollback_owner__isnull=False,
+                ),
                 name="scope_has_its_people",
             ),
         ]
@@ -91,6 +106,10 @@ class Scope(TenantModel):
     def review_path(self) -> str:
         return f"/admin/reviews/{self.id}/"
 
+    @property
+    def pass_path(self) -> str:
+        return f"/admin/journal/{self.id}/pass/"
+
     def next_review(self) -> datetime:
         return timezone.now() + timedelta(days=self.review_days)
 
@@ -113,7 +132,7 @@ class Scope(TenantModel):
 
     @property
     def approvers(self) -> list[Principal]:
-        return self._granted(Grant.Right.APPROVE) if self.is_governed else [self.keeper]
+        return [self.keeper] if self.holder_id else self._granted(Grant.Right.APPROVE)
 
     @property
     def readers(self) -> list[Principal]:

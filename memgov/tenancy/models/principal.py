@@ -38,6 +38,7 @@ class Tenant(models.Model):
 
     name = models.CharField(max_length=64, unique=True)
     contacts = models.CharField(max_length=10, choices=Contacts, default=Contacts.REFUSE)
+    time_zone = models.CharField(max_length=64, blank=True, help_text="Blank follows the server.")
 
     def __str__(self) -> str:
         return self.name

@@ -1,0 +1,80 @@
+"""Entries that are written by name: files by path, and handoffs by task."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from corrections.actions.write import Written, write_entry
+from corrections.proposals import Evidence
+from memgov.core.errors import Conflict
+from memgov.core.inputs import Input, NotBlank, parse
+from memgov.store.content import Add, Replace
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Scope
+from memgov.store.queries import addressed_to
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import tenant_zone
+
+Item = Annotated[str, Field(max_length=2000), NotBlank]
+Items = Annotated[list[Item], Field(max_length=100)]
+
+
+class Handoff(Input):
+    goal: Item = Field(title="Goal")
+    done: Items = Field([], title="Done")
+    next: Items = Field([], title="Next, in order")
+    learned: Items = Field([], title="Learned")
+    abandoned: Items = Field([], title="Tried and abandoned")
+
+    def as_text(self) -> str:
+        parts = [f"Goal: {self.goal}"]
+        for name, field in Handoff.model_fields.items():
+            items = getattr(self, name)
+            if isinstance(items, list) and items:
+                marks = (f"{number}." if name == "next" else "-" for number in range(1, len(items) + 1))
+                lines = (
+                    f"{mark} " + "\n   ".join(item.strip().splitlines())
+                    for mark, item in zip(marks, items, strict=True)
+                )
+                parts.append("\n".join([f"## {field.title}", *lines]))
+        return "\n\n".join(parts)
+
+
+def handoff_markdown(entry: Entry) -> str:
+    """The date comes first, so that whoever picks it up sees at once how old it is."""
+    task = " ".join((entry.key or "").split())
+    date = entry.updated_at.astimezone(tenant_zone()).date()
+    return f"# {date} handoff{f': {task}' if task else ''}{' (stale)' if entry.is_stale else ''}\n\n{entry.text}\n"
+
+
+def put_handoff(
+    scope: Scope, task: str, handoff: Handoff, *, version: int | None, evidence: Evidence, actor: Actor
+) -> Written:
+    """With no version it replaces whatever is there, which stays in the history."""
+    content = {
+        "kind": Kind.HANDOFF,
+        "text": handoff.as_text(),
+        "data": handoff.model_dump(include=set(Handoff.model_fields)),
+    }
+    return _put(scope, task, content, version, evidence, actor)
+
+
+def put_file(scope: Scope, path: str, text: str, *, version: int | None, evidence: Evidence, actor: Actor) -> Written:
+    """With no version it only makes a new file, so that nobody overwrites an edit that they have not seen."""
+    return _put(scope, path, {"kind": Kind.FILE, "text": text}, version or 0, evidence, actor)
+
+
+def _put(
+    scope: Scope, key: str, content: dict[str, Any], version: int | None, evidence: Evidence, actor: Actor
+) -> Written:
+    add = parse(Add, {"action": "add", "key": key, **content})
+    entry = scope.entries.live().filter(addressed_to(actor), live_key=key, kind=content["kind"]).first()
+    if entry is None:
+        if version:
+            raise Conflict("version_conflict", f"That {content['kind']} is not there now. Write it with no version.")
+        return write_entry(scope, add, evidence, actor=actor)
+    if version == 0 and entry.text != content["text"]:
+        detail = f"Entry {entry.id} is that {entry.kind}, at version {entry.version}. Give that version to replace it."
+        raise Conflict("version_conflict", detail, entry=str(entry.id), version=entry.version)
+    named = {"action": "replace", "entry": str(entry.id), "version": version or entry.version}
+    return write_entry(scope, parse(Replace, named | content), evidence, actor=actor)

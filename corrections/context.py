@@ -1,0 +1,77 @@
+"""A context, with the one part that the gateway cannot know of: what its session has proposed."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field, StrictInt
+
+from corrections.models import UNDECIDED
+from corrections.queries import cards
+from corrections.withholding import Withheld
+from memgov.core.errors import Invalid
+from memgov.core.inputs import Input
+from memgov.gateway.context.build import DEFAULT_BUDGET, Context, build_context
+from memgov.gateway.context.gather import Gatherer, Unconfirmed
+from memgov.gateway.lens import Lens
+from memgov.gateway.shelves import shelf_of
+from memgov.gateway.visibility import access_scopes
+from memgov.store import embedder
+from memgov.store.content import Key, SubjectRef, Text
+from memgov.store.models import Level, Scope, Session
+from memgov.store.queries import versions_at
+from memgov.store.sessions.access import Binding, UseCase, access_session
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.specs import Handle
+
+QUOTED_CHARS = 200
+
+
+class ContextRequest(Input):
+    budget_tokens: Annotated[StrictInt, Field(ge=1, lt=2**31)] = DEFAULT_BUDGET
+    query: Text | None = None
+    scopes: Annotated[list[str], Field(min_length=1, max_length=200)] | None = None
+    task: Key | None = None
+    session: str | None = None
+    use_case: UseCase | None = None
+    subject: SubjectRef | None = None
+    purpose: Handle | None = None
+
+
+def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
+    scopes = access_scopes(asked.scopes, actor=actor)
+    if actor.is_person and asked.scopes is None:  # an owner reads their agents' scopes, but is none of those agents
+        scopes = [scope for scope in scopes if scope.level != Level.AGENT]
+    return context_from(scopes, asked, actor=actor)
+
+
+def context_from(scopes: list[Scope], asked: ContextRequest, *, actor: Actor) -> Context:
+    """`scopes` are some that the actor reads."""
+    session, unconfirmed = None, []
+    if asked.session is not None:
+        session = access_session(asked.session, Binding(use_case=asked.use_case, subject=asked.subject), actor=actor)
+        unconfirmed = list(_unconfirmed(session, scopes, actor))
+    shelves = [shelf_of(scope, embedder.current()) for scope in scopes]
+    return build_context(Gatherer(shelves, actor, asked.query, asked.task, session, unconfirmed), asked.budget_tokens)
+
+
+def context_through(lens: Lens, asked: ContextRequest, *, actor: Actor) -> Context:
+    if asked.session is not None:
+        raise Invalid.field("session", "A replay's token has no sessions.")
+    return build_context(Gatherer(lens.shelves(asked.scopes), actor, asked.query, asked.task), asked.budget_tokens)
+
+
+def _unconfirmed(session: Session, scopes: list[Scope], actor: Actor) -> Iterator[Unconfirmed]:
+    named = cards().filter(sessions__contains=[session.id], state__in=UNDECIDED, scope__in=scopes)
+    withheld = Withheld.from_actor(actor)
+    for card in (each for each in named.order_by("created_at") if not withheld.has_card(each)):
+        changes = card.current.changes
+        earlier = versions_at((each["entry"], each["version"]) for each in changes if "entry" in each)
+        for change in changes:
+            old = earlier[change["entry"], change["version"]].text[:QUOTED_CHARS] if "entry" in change else None
+            if change["action"] == "retire":
+                text = f"No longer holds: {old}"
+            elif "text" in change:
+                text = f"{change['text']}\nIn place of: {old}" if old else change["text"]
+            else:
+                continue
+            yield Unconfirmed(card.id, card.scope.address, session.agent.handle, card.current.created_at, text)

@@ -1,0 +1,51 @@
+from typing import Any
+from uuid import UUID
+
+from ninja import Query, Router, Status
+from pydantic import Field
+
+from corrections.actions.facts import NewFact, add_fact
+from memgov.api import present, shapes
+from memgov.api.edge import Request
+from memgov.gateway.graph import Graph, Walk
+from memgov.gateway.reads import noted
+from memgov.store import setup
+from memgov.store.triples import Ontology
+
+router = Router(tags=["Graph"], by_alias=True)
+
+
+class Node(shapes.Shape):
+    entity: str
+    depth: int
+
+
+class Neighbourhood(shapes.Shape):
+    entities: list[Node]
+    facts: list[shapes.Entry]
+    truncated: bool = Field(description="There are more facts within that depth than `limit`.")
+    manifest: UUID | None
+
+
+@router.get("/graph/ontology", response=Ontology)
+def get_ontology(request: Request) -> Ontology:
+    return setup.ontology()
+
+
+@router.post("/graph/facts", response=shapes.WRITTEN)
+def write_fact(request: Request, body: NewFact) -> Status[Any]:
+    """An entry with a `triple`, by the same rules as any other. With no text, it is given a plain one."""
+    return present.written(add_fact(body, actor=request.actor), request.actor)
+
+
+@router.get("/graph", response=Neighbourhood)
+def walk_graph(request: Request, query: Query[Walk]) -> dict[str, Any]:
+    """The facts around an entity, breadth first, among those that the caller may read."""
+    found = Graph(query.scope, actor=request.actor).around(query)
+    entries = [edge.entry for edge in found.edges]
+    return {
+        "entities": [{"entity": found.names[key], "depth": depth} for key, depth in found.depths.items()],
+        "facts": [present.entry(each, request.actor) for each in entries],
+        "truncated": found.truncated,
+        "manifest": noted(entries, request.actor),
+    }

@@ -1,0 +1,101 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+from ninja import Query, Router, Status
+
+from corrections.actions.journal import Episode, Promotion, add_episode, finish_pass, promote_episode
+from corrections.upkeep.journal import passes_due, since_last_pass
+from corrections.upkeep.tending import require_owner
+from memgov.api import present, shapes
+from memgov.api.edge import Request
+from memgov.api.routes.paging import Paging
+from memgov.core.errors import Forbidden
+from memgov.core.inputs import Day, Input, Time
+from memgov.gateway.reads import entries_in, served_page
+from memgov.gateway.visibility import access_scope, scope_or_own
+from memgov.store.kinds import Kind
+
+router = Router(tags=["Journal"])
+
+
+class NewEpisode(Episode):
+    scope: str | None = None
+
+
+class JournalFilter(Paging):
+    scope: str | None = None
+    day: Day | None = None
+    since: Day | None = None
+    until: Day | None = None
+    tag: str | None = None
+    cold: bool = False
+
+
+class PassFilter(Paging):
+    scope: str
+
+
+class PassEnd(Input):
+    scope: str
+    until: Time
+
+
+class Pass(shapes.ServedEntries):
+    due: bool
+    until: datetime
+
+
+class Passed(shapes.Shape):
+    id: UUID
+    scope: str
+    until: datetime
+
+
+@router.post("/journal", response=shapes.WRITTEN)
+def write_episode(request: Request, body: NewEpisode) -> Status[Any]:
+    """Appends to a scope's journal, by default the caller's own. A correction names the episode that it `corrects`."""
+    scope = scope_or_own(body.scope, actor=request.actor)
+    return present.written(add_episode(scope, body, actor=request.actor), request.actor)
+
+
+@router.get("/journal", response=shapes.ServedEntries)
+def list_episodes(request: Request, query: Query[JournalFilter]) -> dict[str, Any]:
+    """In the order written. Both ends of a range of days count. `cold` adds cold episodes, for people."""
+    if query.cold and request.actor.is_agent:
+        raise Forbidden("people_only", "Cold episodes are kept for audit, and are not served to agents.")
+    asked = {
+        "day": query.day,
+        "day__gte": query.since,
+        "day__lte": query.until,
+        "tags__contains": query.tag and [query.tag],
+    }
+    episodes = entries_in(query.scope, cold=query.cold, actor=request.actor).filter(kind=Kind.EPISODE)
+    episodes = episodes.filter(**{lookup: value for lookup, value in asked.items() if value})
+    return present.served(
+        *served_page(episodes, limit=query.limit, cursor=query.cursor, actor=request.actor), request.actor
+    )
+
+
+@router.get("/journal/pass", response=Pass)
+def get_pass(request: Request, query: Query[PassFilter]) -> dict[str, Any]:
+    """For a scope's owner: its episodes since the last maintenance pass."""
+    scope, until = access_scope(query.scope, actor=request.actor), timezone.now()
+    require_owner(scope, request.actor)
+    episodes = since_last_pass().filter(scope=scope).select_related("scope", "writer")
+    found = served_page(episodes, limit=query.limit, cursor=query.cursor, actor=request.actor)
+    return {**present.served(*found, request.actor), "until": until, "due": passes_due().filter(id=scope.id).exists()}
+
+
+@router.post("/journal/pass", response=Passed)
+def end_pass(request: Request, body: PassEnd) -> dict[str, Any]:
+    """Says that its owner has been through the journal up to `until`."""
+    scope = finish_pass(access_scope(body.scope, actor=request.actor), until=body.until, actor=request.actor)
+    return {"id": scope.id, "scope": scope.address, "until": scope.passed_until}
+
+
+@router.post("/journal/{id}/promote", response=shapes.WRITTEN)
+def promote_line(request: Request, id: str, body: Promotion = Promotion()) -> Status[Any]:
+    """Writes a curated entry that is `derived_from` the episode, by default with its text and in its scope."""
+    return present.written(promote_episode(id, body, actor=request.actor), request.actor)

@@ -1,0 +1,78 @@
+"""Forms for the journal, files, boards and the graph. They gather the fields of an input, which does the checking."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+
+from memgov.console.forms.base import Form, Prose
+from memgov.console.forms.memory import RhythmForm
+from memgov.console.forms.people import HANDLE_HELP, Kind, boxes, choices
+from memgov.store.kinds import Merge
+from memgov.store.models import Scope
+from memgov.store.triples import Ontology
+
+
+def scope_field(scopes: Iterable[Scope]) -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label="In", choices=[(each.address, f"{each}{' (by card)' * each.is_governed}") for each in scopes]
+    )
+
+
+class Words(forms.CharField):
+    """A list, typed with commas between."""
+
+    def clean(self, value: Any) -> list[str]:
+        return [each.strip() for each in super().clean(value).split(",") if each.strip()]
+
+
+class EpisodeForm(Form):
+    text = Prose(label="What happened", required=True)
+    tags = Words(label="Tags, with commas between (optional)", required=False)
+    corrects = forms.CharField(widget=forms.HiddenInput, required=False, empty_value=None)
+
+
+class FileForm(Form):
+    path = forms.CharField(help_text="Such as notes/plan.md.")
+    text = forms.CharField(widget=forms.Textarea({"rows": 24, "class": "mg-code"}), strip=False, required=False)
+    version = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+    def text_like(self, original: str) -> str:
+        """A browser sends every line break as CRLF, so the file's own are put back."""
+        text, plain = (each.replace("\r\n", "\n").replace("\r", "\n") for each in (self.cleaned_data["text"], original))
+        return original if text == plain else text.replace("\n", "\r\n" if "\r\n" in original else "\n")
+
+
+class NoteForm(Form):
+    key = forms.CharField()
+    merge = forms.ChoiceField(label="If the key is new, it merges by", choices=Merge.choices)
+    text = Prose(label="Text, or for a set one value a line", required=True)
+    audience = Words(label="Only for these members, with commas between (optional)", required=False)
+    version = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+
+class BoardForm(Form):
+    def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        self.fields = {
+            "name": forms.CharField(max_length=64, help_text=HANDLE_HELP, disabled="name" in initial),
+            "members": boxes(
+                choices=choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial.get("members", [])),
+                help_text="Members read the board, and write to it with no approval.",
+            ),
+            "lifetime_days": RhythmForm().fields["lifetime_days"],
+        }
+
+
+class FactForm(Form):
+    def __init__(self, data: Any, ontology: Ontology, scopes: Iterable[Scope], **options: Any) -> None:
+        super().__init__(data, **options)
+        relations = [
+            (each.name, f"{each.name}: {each.source} to {each.target or 'a value'}") for each in ontology.relations
+        ]
+        self.fields = {
+            "subject": forms.CharField(help_text="Written as type:name."),
+            "relation": forms.ChoiceField(choices=relations),
+            "object": forms.CharField(),
+            "scope": scope_field(scopes),
+        }

@@ -1,0 +1,53 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_POST
+
+from corrections.queries import visible_cards
+from memgov.console.links import go
+from memgov.console.pages import Request, page
+from memgov.core.errors import NotFound
+from memgov.store.sessions.access import overseen_by, shows_state
+from memgov.store.sessions.life import stop_session
+from memgov.store.sessions.state import worth_promoting
+
+PAGE = 50
+
+
+@require_GET
+def choose(request: Request) -> HttpResponse:
+    is_open = Q(ended_at=None, expires_at__gt=timezone.now())
+    sessions = overseen_by(request.actor).alias(is_open=is_open).annotate(values=Count("state"))
+    shown = Paginator(sessions.order_by("-is_open", "-created_at"), PAGE).get_page(request.GET.get("page"))
+    return page(request, "sessions", "Sessions", page=shown)
+
+
+@require_GET
+def show(request: Request, id: UUID) -> HttpResponse:
+    session = overseen_by(request.actor).filter(id=id).first()
+    if session is None:
+        raise NotFound("session")
+    shows = session.status != "ended" and shows_state(session, actor=request.actor)
+    values = list(session.state.order_by("key")) if shows else []
+    return page(
+        request,
+        "session",
+        f"A session of {session.agent}",
+        session=session,
+        shows=shows,
+        values=values,
+        recurring=worth_promoting(session, values),
+        trace=session.trace.order_by("-created_at") if shows else [],
+        cards=visible_cards(request.actor).filter(Q(sessions__contains=[id]) | Q(id=session.waits_for)),
+    )
+
+
+@require_POST
+def stop(request: Request, id: UUID) -> HttpResponse:
+    stop_session(id, actor=request.actor)
+    messages.success(request, "The session has ended, and its state is deleted.")
+    return go("sessions")

@@ -1,0 +1,82 @@
+"""Fits a context to its budget."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from memgov.core.errors import Invalid
+from memgov.gateway.context.gather import Gatherer
+from memgov.gateway.context.lines import BYTES_PER_TOKEN, CLOSING, Line, Section, tokens_in
+from memgov.gateway.manifests import leave_manifest
+from memgov.gateway.models import Manifest
+
+DEFAULT_BUDGET = 8000
+# The stable part is chosen before the query or the session is looked at, or they would change it. It is served whole
+# if it takes up to the first share of the budget, and is otherwise cut to the second.
+WHOLE_SHARE, CUT_SHARE = 0.75, 0.5
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    stable_chars: int
+    served: list[tuple[int, Line]]  # with the number of the line on which each starts
+    over_budget: list[Line]
+    withheld: Counter[str]
+    manifest: Manifest
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.text)
+
+
+class _Page:
+    def __init__(self) -> None:
+        self.lines: set[Line] = set()
+        self.sections: set[Section] = set()
+        self.size = 0
+
+    def fill(self, lines: Iterable[Line], room: float) -> list[Line]:
+        """Takes each that fits, by worth, and returns the others."""
+        left = []
+        for line in sorted(lines, key=lambda each: -each.worth):
+            size = line.size + (0 if line.section in self.sections else len(line.section.opening) + len(CLOSING))
+            if self.size + size > room:
+                left.append(line)
+                continue
+            self.lines.add(line)
+            self.sections.add(line.section)
+            self.size += size
+        return left
+
+
+def build_context(gatherer: Gatherer, budget_tokens: int) -> Context:
+    room, page, stable = budget_tokens * BYTES_PER_TOKEN, _Page(), list(gatherer.stable())
+    page.fill((line for line in stable if line.required), float("inf"))
+    if page.size > room:
+        needed = -(-page.size // BYTES_PER_TOKEN)
+        detail = f"Identity and pinned entries alone take {needed:,} tokens. Raise budget_tokens, or unpin some."
+        raise Invalid("budget_too_small", detail, needed=needed)
+
+    fits_whole = not _Page().fill(stable, room * WHOLE_SHARE)
+    spilled = page.fill((line for line in stable if not line.required), room * (1 if fits_whole else CUT_SHARE))
+    stable = [line for line in stable if line in page.lines]
+    changing = gatherer.changing(stable, spilled)
+    over_budget = page.fill(changing, room)
+
+    text, served = _written([*stable, *(line for line in changing if line in page.lines)])
+    manifest = leave_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor)
+    return Context(text, len(_written(stable)[0]), served, over_budget, +gatherer.withheld, manifest)
+
+
+def _written(lines: Sequence[Line]) -> tuple[str, list[tuple[int, Line]]]:
+    parts, served, number = [], [], 1
+    for section in Section:
+        if inside := [line for line in lines if line.section == section]:
+            parts += [section.opening, *(line.written for line in inside), CLOSING]
+            number += 1
+            for line in inside:
+                served.append((number, line))
+                number += line.written.count("\n")
+            number += 1
+    return "".join(parts), served

@@ -1,0 +1,164 @@
+"""Everything that a context could hold, each with why and how much it is worth."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from memgov.gateway.context.lines import Line, Section
+from memgov.gateway.ranking import Hit, Question, Search, rank
+from memgov.gateway.shelves import Shelf
+from memgov.gateway.skills import Skill
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Level, Session
+from memgov.store.queries import is_addressed_to
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import tenant_zone
+
+MATCHES, LEAST_SCORE = 10, 0.12
+# A relevance score is about 0 to 1.2. These place what has none above it.
+UNCONFIRMED, PINNED_VALUE, BEST_MATCH, HANDOFF, VALUE = 6, 5, 4, 3, 2
+
+
+@dataclass(frozen=True)
+class Unconfirmed:
+    """A change that this session has proposed, and nobody has decided yet."""
+
+    card: UUID
+    scope: str
+    proposer: str
+    at: datetime
+    text: str
+
+
+@dataclass
+class Gatherer:
+    shelves: Sequence[Shelf]
+    actor: Actor
+    query: str | None = None
+    task: str | None = None
+    session: Session | None = None
+    unconfirmed: Sequence[Unconfirmed] = ()
+    withheld: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.zone = tenant_zone()
+        self.entries = list(self._live())
+        self.hits: list[Hit] = []
+        if self.query:
+            everything = Search.model_construct(query=self.query, limit=1000)
+            self.hits = rank(self.shelves, Question(self.query), everything, actor=self.actor).hits
+        self.scores = {hit.entry.id: hit.score for hit in reversed(self.hits)}
+
+    def _live(self) -> Iterator[Entry]:
+        for shelf in sorted(self.shelves, key=lambda each: (-each.scope.reach, each.scope.name)):
+            self.withheld["quarantined"] += shelf.quarantined
+            for entry in (each for each in shelf.entries if is_addressed_to(each, self.actor)):
+                self.withheld["expired"] += entry.is_expired
+                if not entry.is_expired:
+                    yield entry
+
+    def _date(self, time: datetime) -> str:
+        return time.astimezone(self.zone).date().isoformat()
+
+    def _line(
+        self, section: Section, entry: Entry, why: str, *, name: str = "", text: str | None = None, **more: Any
+    ) -> Line:
+        date = entry.day.isoformat() if entry.day else self._date(entry.updated_at)
+        name = name or (entry.key if entry.kind in (Kind.FILE, Kind.HANDOFF) else None) or ""
+        about = [date, entry.scope.address, f"by {entry.writer.handle}", name]
+        labels = {
+            "unreviewed": entry.is_unreviewed,
+            "uncertain": entry.uncertain,
+            "flagged wrong": entry.flagged_at,
+            "stale": entry.is_stale,
+            "corrected later": entry.corrected_by,
+            "a correction": entry.corrects,
+        }
+        shown = [label for label, holds in labels.items() if holds]
+        return Line(section, about, entry.text if text is None else text, why, entry, labels=shown, **more)
+
+    def stable(self) -> Iterator[Line]:
+        """Nothing here depends on the query, the session or the day."""
+        for entry in self.entries:
+            role = entry.served_as
+            is_pinned = entry.pinned and entry.scope.level != Level.BOARD  # or any member could fill everyone's budget
+            is_users = entry.scope.level == Level.USER and role not in (Kind.EPISODE, Kind.HANDOFF, Kind.FILE)
+            if role == Kind.IDENTITY:
+                yield self._line(Section.IDENTITY, entry, "Identity is always served.", required=True)
+            elif role == Kind.SKILL:
+                skill = Skill.of(entry, actor=self.actor)
+                why, text = "Skills are named, and their bodies load on demand.", f"{skill.name}: {skill.description}"
+                yield self._line(Section.SKILLS, entry, why, text=text, required=is_pinned, worth=_trust(entry) + 1)
+            elif is_users:
+                why = "It is the user's own memory."
+                yield self._line(Section.USER, entry, why, required=is_pinned, worth=_trust(entry))
+            elif is_pinned:
+                yield self._line(Section.PINNED, entry, "It is pinned.", required=True)
+            elif role == Kind.RULE and entry.kind == Kind.FILE:
+                yield self._line(Section.PINNED, entry, "It is a file of rules.", worth=_trust(entry) + 2)
+
+    def changing(self, served: Sequence[Line], spilled: Sequence[Line]) -> list[Line]:
+        """`spilled` are the stable lines that did not fit. They get another chance, by relevance, among the matches."""
+        taken = {line.entry.id for line in served if line.entry}
+        lines = [line for line in (*self._journal(), *self._handoff()) if line.entry and line.entry.id not in taken]
+        lines += self._session()
+        matches = list(self._matches(taken | {line.entry.id for line in lines if line.entry}))
+        matched = {line.entry.id for line in matches if line.entry}
+        for line in spilled:
+            assert line.entry
+            if line.entry.id not in matched:
+                line.section, line.why = Section.MATCHES, f"{line.why} It did not fit in the stable part."
+                line.worth = self.scores.get(line.entry.id, 0) + line.worth / 1000
+                matches.append(line)
+        return lines + sorted(matches, key=lambda line: -line.worth)
+
+    def _journal(self) -> Iterator[Line]:
+        today = timezone.localdate(timezone=self.zone)
+        recent = [each for each in self.entries if each.day and each.day >= today - timedelta(days=1)]
+        for number, entry in enumerate(sorted(recent, key=lambda each: (each.day, each.created_at)), 1):
+            worth = self.scores.get(entry.id, 0) if self.query else 0.5 + number / len(recent) / 2
+            yield self._line(Section.JOURNAL, entry, "It is from today or yesterday.", worth=worth)
+
+    def _handoff(self) -> Iterator[Line]:
+        handoffs = [entry for entry in self.entries if entry.kind == Kind.HANDOFF]
+        task = self.task or (self.session and self.session.use_case)
+        if task:
+            chosen, why = [each for each in handoffs if each.key == task], "It is this task's handoff."
+        else:
+            chosen, why = handoffs, "No task was named, and this is the latest handoff."
+        if chosen:
+            yield self._line(Section.HANDOFF, max(chosen, key=lambda each: each.updated_at), why, worth=HANDOFF)
+
+    def _session(self) -> Iterator[Line]:
+        values = list(self.session.state.order_by("updated_at")) if self.session else []
+        for number, value in enumerate(values):
+            about = [self._date(value.updated_at), "this session", value.key]
+            worth = (PINNED_VALUE if value.pinned else VALUE) + number / len(values) / 2
+            yield Line(Section.SESSION, about, value.json, "It is this session's state.", key=value.key, worth=worth)
+        for each in self.unconfirmed:
+            about, why = [self._date(each.at), each.scope, f"by {each.proposer}"], "This session proposed it."
+            yield Line(
+                Section.SESSION, about, each.text, why, card=str(each.card), labels=["unconfirmed"], worth=UNCONFIRMED
+            )
+
+    def _matches(self, taken: set[UUID]) -> Iterator[Line]:
+        hits = [hit for hit in self.hits if hit.score >= LEAST_SCORE and hit.entry.id not in taken]
+        hits = [hit for hit in hits if hit.entry.served_as != Kind.SKILL]
+        self.withheld["over_limit"] = len(hits) - MATCHES
+        for number, hit in enumerate(hits[:MATCHES]):
+            heading = hit.passage and hit.passage.heading
+            why, worth = f"It matches the query, with a score of {hit.score:.2f}.", hit.score if number else BEST_MATCH
+            yield self._line(
+                Section.MATCHES, hit.entry, why, name=f"{hit.entry.key} > {heading}" if heading else "", worth=worth
+            )
+
+
+def _trust(entry: Entry) -> float:
+    """With no query to go by: what guides every answer comes before what may be wrong. Age does not count."""
+    doubts = (entry.is_unreviewed, entry.uncertain, entry.flagged_at is not None, entry.is_stale)
+    return (entry.kind in (Kind.RULE, Kind.PREFERENCE, Kind.REMINDER)) - sum(doubts) / 2

@@ -1,0 +1,86 @@
+"""Walks the typed facts that a reader may see."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memgov.gateway.reads import entries_in
+from memgov.store import setup
+from memgov.store.models import Entry
+from memgov.store.triples import Name, entity_key
+from memgov.tenancy.actor import Actor
+
+MAX_DEPTH = 4
+
+
+class Walk(BaseModel):
+    entity: Name
+    depth: int = Field(1, ge=1, le=MAX_DEPTH)
+    relation: str | None = Field(None, description="Follow only these, separated by commas.")
+    direction: Literal["both", "out", "in"] = "both"
+    scope: str | None = None
+    limit: int = Field(200, ge=1, le=200, description="Of facts.")
+
+
+@dataclass(frozen=True)
+class Edge:
+    entry: Entry
+    source: str  # entities are known by their keys
+    relation: str
+    target: str | None  # None where the object is a plain value
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    depths: dict[str, int]  # of each entity, in the order reached
+    names: dict[str, str]
+    edges: list[Edge]
+    truncated: bool
+
+
+class Graph:
+    """A fact that the reader may not see is not in it, so nothing is reached through one."""
+
+    def __init__(self, address: str | None = None, *, actor: Actor) -> None:
+        ontology = setup.ontology()
+        self.names: dict[str, str] = {}  # as each was first written
+        self.edges_at: dict[str, list[Edge]] = defaultdict(list)
+        for entry in entries_in(address, actor=actor).filter(triple__isnull=False).order_by("created_at", "id"):
+            assert entry.triple
+            subject, value = entry.triple["subject"], entry.triple["object"]
+            relation = ontology.relation(entry.triple["relation"])
+            ends = {
+                entity_key(each): each for each in ((subject, value) if relation and relation.target else [subject])
+            }
+            target = entity_key(value) if relation and relation.target else None
+            edge = Edge(entry, entity_key(subject), entry.triple["relation"], target)
+            for key, name in ends.items():
+                self.names.setdefault(key, name)
+                self.edges_at[key].append(edge)
+
+    def around(self, walk: Walk) -> Neighbourhood:
+        """Breadth first, in order of entity, relation and object, so the same facts always give the same answer."""
+        relations = {each.strip() for each in walk.relation.split(",")} if walk.relation else None
+        start = entity_key(walk.entity)
+        depths, edges, frontier = {start: 0}, dict[Edge, None](), [start]
+        names = {start: walk.entity, **self.names}
+        for depth in range(1, walk.depth + 1):
+            for edge in (each for key in frontier for each in self._followed(key, walk.direction, relations)):
+                if edge not in edges and len(edges) == walk.limit:
+                    return Neighbourhood(depths, names, list(edges), truncated=True)
+                edges[edge] = None
+                for end in filter(None, (edge.source, edge.target)):
+                    depths.setdefault(end, depth)
+            frontier = sorted(key for key, reached in depths.items() if reached == depth)
+        return Neighbourhood(depths, names, list(edges), truncated=False)
+
+    def _followed(self, key: str, direction: str, relations: set[str] | None) -> list[Edge]:
+        edges = (
+            edge
+            for edge in self.edges_at.get(key, [])
+            if key in {"both": (edge.source, edge.target), "out": [edge.source], "in": [edge.target]}[direction]
+            and (relations is None or edge.relation in relations)
+        )
+        return sorted(edges, key=lambda edge: (edge.relation, edge.source, edge.target or "", edge.entry.text))

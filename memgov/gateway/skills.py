@@ -1,0 +1,64 @@
+"""A skill is announced by its name and description. Its body is read when it is wanted."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.utils.text import Truncator, slugify
+from ruamel.yaml import YAML, YAMLError
+
+from memgov.gateway.reads import entries_in
+from memgov.store.content import without_fields
+from memgov.store.kinds import Kind, served_as
+from memgov.store.models import Entry
+from memgov.store.passages import split_front_matter
+from memgov.store.queries import hidden_fields
+from memgov.tenancy.actor import Actor
+
+DESCRIPTION_CHARS = 300
+READ_CHARS = 8000  # of the start of a skill, where these are looked for
+
+
+@dataclass(frozen=True)
+class Skill:
+    entry: Entry
+    name: str
+    description: str
+
+    @classmethod
+    def of(cls, entry: Entry, *, actor: Actor) -> "Skill":
+        """From `data`, or else its front matter, or else its key and first sentence."""
+        front, opening = _start_of(entry.text[:READ_CHARS])
+        data = without_fields(entry.data, hidden_fields(entry.scope, actor))
+        said = {**front, **(data if isinstance(data, dict) else {})}
+        told = {name: said[name] for name in ("name", "description") if isinstance(said.get(name), str)}
+        key = entry.key
+        if entry.kind == Kind.FILE:
+            path = PurePosixPath(key or "")
+            key = (path.parent.name if path.stem.lower() == "skill" else "") or path.stem
+        name = " ".join(told.get("name", "").split())[:200] or key or slugify(opening[:40], allow_unicode=True)
+        description = Truncator(" ".join(told.get("description", opening).split())).chars(DESCRIPTION_CHARS)
+        return cls(entry, name or str(entry.id), description)
+
+
+@lru_cache(maxsize=2000)
+def _start_of(text: str) -> tuple[dict[str, Any], str]:
+    front, body = split_front_matter(text)
+    fields = None
+    with suppress(YAMLError, ValueError, TypeError, RecursionError):  # a skill with bad front matter is still a skill
+        fields = YAML(typ="safe", pure=True).load(front)
+    lines = [line.strip() for line in body.split("\n") if line.strip()]
+    first = next((line for line in lines if not line.startswith("#")), "".join(lines[:1]).lstrip("# "))
+    return fields if isinstance(fields, dict) else {}, re.split(r"(?<=[.!?])\s|(?<=。)", first)[0]
+
+
+def skills_of(address: str | None, *, actor: Actor) -> list[Skill]:
+    """Widest scope first, which is the one that a name means."""
+    entries = entries_in(address, actor=actor).filter(kind__in=[Kind.SKILL, Kind.FILE])
+    files = entries.filter(kind=Kind.FILE).values_list("id", "key")
+    entries = entries.exclude(id__in=[entry_id for entry_id, key in files if served_as(Kind.FILE, key) != Kind.SKILL])
+    skills = (Skill.of(entry, actor=actor) for entry in entries)
+    return sorted(skills, key=lambda each: (-each.entry.scope.reach, each.name, each.entry.created_at))

@@ -1,0 +1,75 @@
+"""Cuts a file into the passages by which it is recalled."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from textwrap import wrap
+
+from markdown_it import MarkdownIt
+
+LENGTH = 900  # characters: about what the embedder reads
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    heading: str  # with those above it, as in "Billing > Refunds"
+    line: int  # its first, from 1
+
+    @property
+    def searched(self) -> str:
+        return f"{self.heading}\n{self.text}" if self.heading else self.text
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt().disable("inline")
+
+
+def split_front_matter(text: str) -> tuple[str, str]:
+    """The YAML between the dashes, and the whole text with those lines left blank."""
+    text = _LINE_BREAK.sub("\n", text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}"))
+    found = _FRONT_MATTER.match(text)
+    return (found[1] or "", "\n" * found[0].count("\n") + text[found.end() :]) if found else ("", text)
+
+
+def passages_of(text: str) -> list[Passage]:
+    """A passage never crosses a heading, and ends at the end of a block where it can."""
+    front, body = split_front_matter(text)
+    lines = body.split("\n")
+    passages = list(_packed(front.split("\n"), 0, {0}, "", first_line=2))
+    tokens = _parser().parse(body)
+    blocks = {token.map[0] for token in tokens if token.map and token.level <= 1}
+    trail: dict[str, str] = {}
+    start = 0
+    for token, following in pairwise(tokens):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            passages += _packed(lines[start : token.map[0]], start, blocks, " > ".join(trail.values()))
+            trail = {tag: title for tag, title in trail.items() if tag < token.tag}
+            trail[token.tag], start = " ".join(following.content.split())[:120], token.map[1]
+    passages += _packed(lines[start:], start, blocks, " > ".join(trail.values()))
+    return passages or [Passage(text.strip()[:LENGTH], "", 1)]
+
+
+def _packed(lines: list[str], offset: int, blocks: set[int], heading: str, first_line: int = 1) -> Iterator[Passage]:
+    starts = [number for number in range(len(lines)) if number == 0 or number + offset in blocks]
+    pieces: list[tuple[int, str]] = []
+    for start, end in pairwise([*starts, len(lines)]):
+        block = "\n".join(lines[start:end])
+        if len(block) <= LENGTH:
+            pieces.append((start, block))
+            continue
+        for number in range(start, end):
+            parts = wrap(lines[number], LENGTH, break_on_hyphens=False) if len(lines[number]) > LENGTH else None
+            pieces += [(number, part) for part in parts or [lines[number][:LENGTH]]]
+
+    held, first = "", 0
+    for number, piece in [*pieces, (0, " " * (LENGTH + 1))]:  # the last one sends out what is held
+        if held.strip() and len(held) + len(piece) >= LENGTH:
+            yield Passage(held.rstrip(), heading, first + offset + first_line)
+            held = ""
+        held, first = (f"{held}\n{piece}", first) if held.strip() else (piece, number)

@@ -1,0 +1,150 @@
+"""What content may be, given its kind and its scope. It is checked when it is written or proposed."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from memgov.core.errors import Conflict, Forbidden, Invalid
+from memgov.core.inputs import parse_id
+from memgov.store import schemas, setup
+from memgov.store.content import Change, Replace, content_of, same_content
+from memgov.store.kinds import STEERING, Kind, Merge, fault_in_text, is_path, served_as
+from memgov.store.models import Entry, Level, Scope
+from memgov.store.plans import Step
+from memgov.store.queries import hidden_fields, reader_ids
+from memgov.store.triples import Ontology, Triple, same_value, slot_of
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+from memgov.tenancy.queries import tenant_today
+
+Fault = tuple[str, str]
+
+
+def check_steps(scope: Scope, steps: Sequence[Step], *, actor: Actor, in_card: bool = False) -> None:
+    rules = _Rules(scope, steps, actor)
+    faults = [
+        (f"changes[{number}].{field}" if in_card else field, message)
+        for number, step in enumerate(steps)
+        if not step.retire
+        for field, message in rules.faults_in(step)
+    ]
+    if faults:
+        raise Invalid.fields(faults)
+
+
+def check_data_is_seen(scope: Scope, changes: Sequence[Change], *, actor: Actor) -> None:
+    """`data` is replaced whole, so somebody who is not shown all of it would drop the rest, or could test guesses."""
+    replaced = [parse_id(c.entry, "entry") for c in changes if isinstance(c, Replace) and "data" in c.model_fields_set]
+    hidden = hidden_fields(scope, actor) if replaced else ()
+    if hidden and scope.entries.filter(id__in=replaced, data__has_any_keys=list(hidden)).exists():
+        raise Forbidden(
+            "restricted_data", "That entry's data has fields that you do not see. Leave data out, or ask an approver."
+        )
+
+
+def steers(step: Step) -> bool:
+    """Whether the entry is served as a rule, an identity or a skill, before the step or after it."""
+    sides = [step.content, *([content_of(step.entry)] if step.entry else [])]
+    return any(served_as(side["kind"], side["key"]) in STEERING for side in sides)
+
+
+def facts_in_slot(scope: Scope, triple: Triple) -> list[Entry]:
+    """The live typed facts with this subject and relation."""
+    same_relation = scope.entries.live().filter(triple__relation=triple["relation"]).select_related("writer")
+    return [entry for entry in same_relation if entry.triple and slot_of(entry.triple) == slot_of(triple)]
+
+
+class _Rules:
+    def __init__(self, scope: Scope, steps: Sequence[Step], actor: Actor) -> None:
+        self.scope, self.steps, self.actor = scope, steps, actor
+        self._values: dict[tuple[str, str], Triple] = {}
+
+    def faults_in(self, step: Step) -> Iterator[Fault]:
+        new, old = step.content, content_of(step.entry) if step.entry else None
+        is_new_text = old is None or (old["text"], old["kind"]) != (new["text"], new["kind"])
+        if is_new_text and (fault := fault_in_text(new["text"], new["kind"])):
+            yield "text", fault
+        if new["kind"] == Kind.FILE and not is_path(new["key"]):
+            yield "key", "A file's key is its path, such as notes/plan.md: relative, with / and no '..'."
+        yield from self._episode(new, old)
+        yield from self._board(step, new, old)
+        if old is None or not same_content(old, old | {"data": new["data"]}):
+            yield from self._data(new)
+        if new["triple"] and new["triple"] != (old and old["triple"]):
+            yield from self._triple(new)
+        if not set(new["derived_from"]) - set(old["derived_from"] if old else ()) <= self._origins:
+            yield "derived_from", "Must be the ids of entries."
+
+    def _episode(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
+        if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, old | _but_expiry(new)):
+            raise Conflict("append_only", "The journal is append-only. Add an episode, with `corrects` if it is one.")
+        if new["kind"] != Kind.EPISODE:
+            yield from ((name, "Only an episode has this.") for name in ("day", "corrects") if new[name])
+        elif old is None:
+            if new["day"] and (new["day"] - tenant_today()).days > 1:  # a day's grace for the writer's time zone
+                yield "day", "Must not be in the future."
+            if new["corrects"] and not self.scope.entries.filter(id=new["corrects"], kind=Kind.EPISODE).exists():
+                yield "corrects", f"Must be the id of an episode in {self.scope}."
+
+    def _board(self, step: Step, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
+        if self.scope.level != Level.BOARD:
+            yield from ((name, "Only an entry of a board has this.") for name in ("merge", "audience") if new[name])
+            return
+        if steers(step):
+            yield "kind", "A board holds no rules, identity or skills. Propose those for a workflow scope."
+        if old is None:
+            yield from self._audience(new["audience"])
+        else:
+            fixed = ("merge", "audience", *(["key"] if old["merge"] else []))
+            yield from ((name, "It is set by the first write.") for name in fixed if new[name] != old[name])
+        if new["merge"] and not new["key"]:
+            yield "key", "A merge rule belongs to a key; give one."
+        values = new["data"] if isinstance(new["data"], list) else [None]
+        if new["merge"] == Merge.UNION and not all(isinstance(each, str) for each in values):
+            yield "data", "A set is a list of strings."
+        elif old and not _only_adds(old, new):
+            rule = Merge(old["merge"]).label
+            raise Conflict("merge_rule", f"That key merges by {rule}, so a write only adds. To start again, retire it.")
+
+    def _audience(self, handles: list[str]) -> Iterator[Fault]:
+        if not handles:
+            return
+        members = Principal.objects.filter(id__in={*reader_ids(self.scope), *(each.id for each in self.scope.readers)})
+        if not set(handles) <= set(members.values_list("handle", flat=True)):
+            yield "audience", f"Must name only members of {self.scope}."
+        elif self.actor.handles.isdisjoint(handles):
+            yield "audience", "Must include you."
+
+    def _data(self, new: dict[str, Any]) -> Iterator[Fault]:
+        if self.scope.schema and new["data"] is not None and new["kind"] != Kind.HANDOFF:
+            yield from (("data", each) for each in schemas.faults_in(new["data"], self.scope.schema))
+
+    def _triple(self, new: dict[str, Any]) -> Iterator[Fault]:
+        triple = new["triple"]
+        if new["kind"] != Kind.FACT:
+            yield "triple", "Only a fact has this."
+        elif fault := self._ontology.fault_in(triple):
+            yield f"triple.{fault[0]}", fault[1]
+        elif self._ontology.is_single(triple["relation"]):
+            earlier = self._values.setdefault(slot_of(triple), triple)
+            if not same_value(earlier, triple):
+                yield "triple.object", "The relation takes one value, and an earlier change gives another."
+
+    @cached_property
+    def _ontology(self) -> Ontology:
+        return setup.ontology()
+
+    @cached_property
+    def _origins(self) -> set[str]:
+        named = {each for step in self.steps for each in step.content["derived_from"]}
+        return set(map(str, Entry.objects.filter(id__in=named).values_list("id", flat=True)))
+
+
+def _but_expiry(content: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in content.items() if name != "expires_at"}
+
+
+def _only_adds(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    if old["merge"] == Merge.UNION:
+        return set(old["data"]) <= set(new["data"]) and (old["data"] != new["data"] or old["text"] == new["text"])
+    return old["merge"] != Merge.APPEND or bool(new["text"].startswith(old["text"]))
