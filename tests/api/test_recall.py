@@ -19,7 +19,7 @@ def test_the_score_is_cosine_plus_a_fifth_of_the_best_keyword_score_plus_standin
     query, embed = "ZX81", embedder.current().embed
     best, other = body_of(acme.ben.post("/recall", query=query))["results"]
     assert best["score"] == pytest.approx(embed(query) @ embed(best["text"]) + 0.2 + 0.008, abs=1e-4)
-    assert other["score"] == pytest.approx(embed(query) @ embed(other["text"]), abs=1e-4)
+    assert other["score"] == pytest.approx(embed(query) @ embed(other["text"]) + 0.008, abs=1e-4)
     assert acme.ben.recall(query, min_score=best["score"]) == [best["text"]]
 
 

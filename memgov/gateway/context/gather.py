@@ -19,7 +19,7 @@ from memgov.store.queries import is_addressed_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
 
-MATCHES, LEAST_SCORE = 10, 0.12
+MATCHES, LEAST_SCORE = 10, 0.2
 # A relevance score is about 0 to 1.2. These place what has none above it.
 UNCONFIRMED, PINNED_VALUE, BEST_MATCH, HANDOFF, VALUE = 6, 5, 4, 3, 2
 
