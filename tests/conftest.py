@@ -3,6 +3,8 @@
 import gc
 import os
 import shutil
+import socket
+import threading
 from datetime import timedelta
 
 import psycopg
@@ -84,6 +86,20 @@ def peer(settings):
     settings.MEMGOV_OUTBOUND_ALLOW = ["127.0.0.1"]
     with serving() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def server_url():
+    """The web application on a port of loopback, in this process. Each test plays the worker itself."""
+    import uvicorn
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = uvicorn.Server(uvicorn.Config("memgov.asgi:application", log_config=None, access_log=False))
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    server.should_exit = True
+    thread.join()
 
 
 @pytest.fixture

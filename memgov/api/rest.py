@@ -9,7 +9,7 @@ from ninja.errors import ValidationError
 
 from memgov.api import problems, shapes
 from memgov.api.edge import READS, Bearer, ParsedBody, guard
-from memgov.api.routes import agents, boards, cards, context, documents, entries, graph, journal, recall, sessions
+from memgov.api.routes import agents, boards, cards, context, documents, entries, graph, journal, me, recall, sessions
 from memgov.core.errors import NotFound
 
 _ON_BEHALF_OF = {"name": "On-Behalf-Of", "description": "The handle of the person whom an agent acts for."}
@@ -47,7 +47,7 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(guard, mode="view")
-for routes in (context, recall, entries, cards, sessions, journal, documents, boards, graph, agents):
+for routes in (context, recall, entries, cards, sessions, journal, documents, boards, graph, agents, me):
     api.add_router("", routes.router)
 
 

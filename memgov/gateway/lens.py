@@ -29,8 +29,11 @@ class Lens:
         live = (entry for shelf in shelves for entry in shelf.entries if not entry.is_expired)
         return sorted(live, key=lambda entry: (entry.created_at, entry.id))
 
-    def page(self, address: str | None, *, key: str | None, limit: int, cursor: str | None) -> Page[Entry]:
+    def page(
+        self, address: str | None, *, key: str | None, prefix: str | None, limit: int, cursor: str | None
+    ) -> Page[Entry]:
         entries = [entry for entry in self._entries(address) if key in (None, entry.key)]
+        entries = [entry for entry in entries if not prefix or (entry.key or "").startswith(prefix)]
         return slice_of(entries, limit=limit, cursor=cursor)
 
     def entry(self, entry_id: str) -> Entry:

@@ -36,9 +36,10 @@ def served_page(
 
 
 def list_entries(
-    address: str | None, *, key: str | None, limit: int, cursor: str | None, actor: Actor
+    address: str | None, *, key: str | None, prefix: str | None, limit: int, cursor: str | None, actor: Actor
 ) -> tuple[Page[Entry], UUID | None]:
     entries = entries_in(address, actor=actor)
+    entries = entries.filter(key__startswith=prefix) if prefix else entries
     return served_page(
         entries if key is None else entries.filter(live_key=key), limit=limit, cursor=cursor, actor=actor
     )

@@ -53,9 +53,12 @@ def scopes_shared_with(agent: Principal | None, *, actor: Actor) -> tuple[list[S
     return shared, len(theirs) - len(shared)
 
 
+def own_address(actor: Actor) -> str:
+    return f"{Level.AGENT if actor.is_agent else Level.USER}/{actor.principal.handle}"
+
+
 def scope_or_own(address: str | None, *, actor: Actor, browsing: bool = False) -> Scope:
-    own = f"{Level.AGENT if actor.is_agent else Level.USER}/{actor.principal.handle}"
-    return access_scope(own if address is None else address, actor=actor, browsing=browsing)
+    return access_scope(own_address(actor) if address is None else address, actor=actor, browsing=browsing)
 
 
 def may_read(scope: Scope, *, actor: Actor) -> bool:

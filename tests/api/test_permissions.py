@@ -73,6 +73,7 @@ ROUTES = [
     ("GET", "/runs", "agent=bot", None, nothing, MANAGERS | PROPOSER, CAST),
     ("GET", "/runs/{id}", "", None, run, MANAGERS | PROPOSER, set()),
     ("POST", "/context", "", {"scopes": [SIGNED]}, nothing, READERS, CAST),
+    ("GET", "/me", "", None, nothing, CAST, set()),
     ("POST", "/sessions", "", {"use_case": "x"}, nothing, CAST, set()),
     *(("GET", f"/sessions/{{id}}{path}", "", None, session, PROPOSER, set()) for path in ("", "/trace")),
     *(("DELETE", f"/sessions/{{id}}{path}", "", None, session, PROPOSER, set()) for path in ("", "/state/{key}")),

@@ -45,6 +45,7 @@ class ReadFilter(Paging):
 class EntryFilter(Paging):
     scope: str | None = None
     key: str | None = None
+    prefix: str | None = Field(None, description="Of the key.")
     subject: NoSubject = None
     purpose: NoSubject = None
 
@@ -62,10 +63,12 @@ def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
     """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
     if request.lens:
         return present.served(
-            request.lens.page(query.scope, key=query.key, limit=query.limit, cursor=query.cursor), None, request.actor
+            request.lens.page(query.scope, key=query.key, prefix=query.prefix, limit=query.limit, cursor=query.cursor),
+            None,
+            request.actor,
         )
     found, manifest = reads.list_entries(
-        query.scope, key=query.key, limit=query.limit, cursor=query.cursor, actor=request.actor
+        query.scope, key=query.key, prefix=query.prefix, limit=query.limit, cursor=query.cursor, actor=request.actor
     )
     return present.served(found, manifest, request.actor)
 
