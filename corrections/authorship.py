@@ -1,5 +1,6 @@
 """Whether an edit makes its editor one of the card's authors, who may not approve it."""
 
+import json
 from typing import Any
 
 from corrections.models import Revision
@@ -9,15 +10,23 @@ from memgov.store.queries import reader_ids
 from memgov.tenancy.actor import Actor
 
 
-def makes_author(old: Revision, new: Revision, *, actor: Actor) -> bool:
-    """It does if it changes the proposed text or removes a case. Rewording a case of one's own is neither."""
+def makes_author(old: Revision, new: Revision, *, may_drop: bool, actor: Actor) -> bool:
+    """It does if it changes the proposed text or removes a case. Rewording a case of one's own is neither.
+
+    Nor is dropping lines from an import, where the reviewer `may_drop`.
+    """
     kept = {case["id"] for case in new.cases}
     return (
-        not _proposes_the_same(old, new)
+        not (_proposes_the_same(old, new) or (may_drop and only_drops(old, new)))
         or len(new.cases) < len(old.cases)
         or any(case["id"] not in kept and case["author"] != str(actor.id) for case in old.cases)
         or not set(new.retire_cases) <= set(old.retire_cases)
     )
+
+
+def only_drops(old: Revision, new: Revision) -> bool:
+    had = {json.dumps(change, sort_keys=True) for change in old.changes}
+    return all(json.dumps(change, sort_keys=True) in had for change in new.changes)
 
 
 def narrows(old: Scope, new: Scope) -> bool:

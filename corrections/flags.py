@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from corrections.models import Card, Revision
-from memgov.core.flags import flags_in
+from memgov.core.flags import Flag, flags_in
 from memgov.gateway.models import Manifest
 from memgov.store.kinds import Kind
 from memgov.store.models import Level, Scope
+from memgov.store.statefiles import UNREADABLE, is_unreadable
 
 _AIMED_AT_THE_AGENT = ("instruction", "hidden_characters")
 _ONE_PERSON = r"^\W*(?:I|I'm|my|(?:the |this )?user(?:'s)?{names})\b"
@@ -24,6 +25,8 @@ def flags_of(card: Card, revision: Revision) -> list[dict[str, Any]]:
             found += [
                 each for each in flags_in(json.dumps(rest, ensure_ascii=False)) if each.type in _AIMED_AT_THE_AGENT
             ]
+        if change.get("kind") == Kind.FILE and is_unreadable(change.get("text", "")):
+            found.append(Flag("unreadable", UNREADABLE))
         flags += [{"change": number, "type": flag.type, "message": flag.message} for flag in dict.fromkeys(found)]
     if re.search(r"\[(email|phone)\]", json.dumps([revision.changes, revision.source, revision.correction])):
         flags.append({"change": None, "type": "redacted", "message": "An email or phone number was taken out of it."})

@@ -12,7 +12,7 @@ from audit.actions import commitment, new_salt
 from corrections import lifecycle, related
 from corrections.fingerprints import fingerprint
 from corrections.flags import flags_of
-from corrections.models import Approval, Card, Comparison, Revision, State
+from corrections.models import Approval, Arrival, Card, Comparison, Revision, State
 from corrections.proposals import CaseDraft
 from corrections.standing import Standing
 from memgov.core import jobs
@@ -113,7 +113,7 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
 
 def approve_own_write(card: Card) -> bool:
     """Under self_approval an approver's own card counts as approved, once no conflict is left to settle."""
-    is_own = card.scope.self_approval and card.current.author_id == card.proposer_id
+    is_own = card.scope.self_approval and card.arrival != Arrival.SYNC and card.current.author_id == card.proposer_id
     if not (is_own and related.is_up_to_date(card) and Standing(card, Actor(card.proposer)).is_approver):
         return False
     if related.unresolved(card):

@@ -4,28 +4,25 @@ import os
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
-from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memgov.settings")
 
 THREADS = 16  # fewer than the connections in the pool
 
-_django: Any = WSGIMiddleware(get_wsgi_application(), workers=THREADS)  # type: ignore[arg-type]
+_wsgi: Any = WSGIMiddleware(get_wsgi_application(), workers=THREADS)  # type: ignore[arg-type]
+
+# These need Django to be set up.
+from memgov.api.mcp.server import Mcp  # noqa: E402
+from memgov.api.problems import body_limit  # noqa: E402
+from memgov.store import embedder  # noqa: E402
 
 
-async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    if scope["type"] == "lifespan":
-        from memgov.store import embedder
-
-        embedder.load_in_background()
-    if scope["type"] != "http":
-        return await _django(scope, receive, send)
-
+async def _django(scope: dict[str, Any], receive: Any, send: Any) -> None:
     # WSGI needs a Content-Length, which a chunked request lacks. Reading here also keeps slow senders off the threads.
     # One byte past the limit is enough for Django to refuse the body.
-    body, more = bytearray(), True
-    while more and len(body) <= settings.MEMGOV_MAX_BODY_BYTES:
+    body, more, limit = bytearray(), True, body_limit(scope["path"])
+    while more and len(body) <= limit:
         message = await receive()
         if message["type"] == "http.disconnect":
             return None
@@ -36,4 +33,24 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
     async def whole_body() -> dict[str, Any]:
         return {"type": "http.request", "body": bytes(body), "more_body": False}
 
-    return await _django({**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, whole_body, send)
+    return await _wsgi({**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, whole_body, send)
+
+
+_mcp = Mcp(_django)
+
+
+async def _lifespan(receive: Any, send: Any) -> None:
+    await receive()
+    embedder.load_in_background()
+    async with _mcp.sessions.run():
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+    await send({"type": "lifespan.shutdown.complete"})
+
+
+async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    if scope["type"] == "lifespan":
+        return await _lifespan(receive, send)
+    if scope["type"] != "http":
+        return await _wsgi(scope, receive, send)
+    return await (_mcp if scope["path"].rstrip("/") == "/mcp" else _django)(scope, receive, send)

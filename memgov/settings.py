@@ -26,6 +26,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MEMGOV_URL.startswith("https://")
 
 MEMGOV_EMBEDDER = env.str("MEMGOV_EMBEDDER", "Xenova/all-MiniLM-L6-v2")
 MEMGOV_MAX_BODY_BYTES = env.int("MEMGOV_MAX_BODY_BYTES", 2 * 1024 * 1024)
+MEMGOV_MAX_IMPORT_BYTES = env.int("MEMGOV_MAX_IMPORT_BYTES", 20 * 1024 * 1024)
 MEMGOV_MAX_ENTRY_CHARS = env.int("MEMGOV_MAX_ENTRY_CHARS", 8000)
 MEMGOV_MAX_FILE_BYTES = env.int("MEMGOV_MAX_FILE_BYTES", 1024 * 1024)
 MEMGOV_MAX_SESSION_BYTES = env.int("MEMGOV_MAX_SESSION_BYTES", 64 * 1024)
@@ -39,7 +40,8 @@ MEMGOV_MODEL_URL = env.str("MEMGOV_MODEL_URL", "")
 MEMGOV_MODEL_API_KEY = env.str("MEMGOV_MODEL_API_KEY", "")
 MEMGOV_DIGEST_HOUR = env.int("MEMGOV_DIGEST_HOUR", 7)
 MEMGOV_REMIND_AFTER_DAYS = env.int("MEMGOV_REMIND_AFTER_DAYS", 3)
-DATA_UPLOAD_MAX_MEMORY_SIZE = MEMGOV_MAX_BODY_BYTES
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `problems.body_limit` sets it for each path
+DATA_UPLOAD_MAX_NUMBER_FILES = 2000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # a card's form has several fields for each change and case
 
 
@@ -101,6 +103,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "memgov.api.middleware.wrong_method_as_problem",
+    "memgov.api.middleware.limit_body",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "memgov.console.middleware.session_tenant",
     "django.middleware.common.CommonMiddleware",

@@ -1,6 +1,5 @@
 """Writing episodes, promoting what they say into curated memory, and finishing a maintenance pass."""
 
-import re
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -23,19 +22,6 @@ from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
 
 PASS_DUE = "pass-due:"
-TURNS_IN_A_TRANSCRIPT = 4
-_TURN = re.compile(
-    r"""^[ \t*#>-]*(?:user|human|assistant|tool|system)\**:|["']role["']: ?["'](?:user|assistant|tool)""", re.I | re.M
-)
-_PAYLOAD = re.compile(
-    r"""["'](?:tool_calls|tool_call_id|tool_use_id)["']:|["']type["']: ?["']tool_(?:use|result)["']"""
-)
-
-
-def _no_transcript(text: str) -> str:
-    if len(_TURN.findall(text)) >= TURNS_IN_A_TRANSCRIPT or _PAYLOAD.search(text):
-        raise ValueError("Looks like a transcript or a tool's payload, which are never stored; say what happened")
-    return text
 
 
 def _curated(kind: Kind) -> Kind:
@@ -44,11 +30,8 @@ def _curated(kind: Kind) -> Kind:
     return kind
 
 
-Account = Annotated[Text, AfterValidator(_no_transcript)]
-
-
 class Episode(Input):
-    text: Account
+    text: Text
     tags: list[Tag] = Field([], max_length=50)
     day: Day | None = None
     corrects: Id | None = None
@@ -77,6 +60,10 @@ def promote_episode(entry_id: str, promotion: Promotion, *, actor: Actor) -> Wri
         raise NotFound("episode")
     if episode.quarantined_at:
         raise Conflict("quarantined", f"Entry {episode.id} is in quarantine. Release it first.")
+    if episode.corrected_by and promotion.text is None:
+        raise Conflict(
+            "corrected", f"Entry {episode.corrected_by} corrects that episode. Promote it, or give the text."
+        )
     scope = episode.scope if promotion.scope is None else access_scope(promotion.scope, actor=actor)
     content: dict[str, Any] = {"text": promotion.text or episode.text, "kind": promotion.kind, "key": promotion.key}
     if scope.id == episode.scope_id:

@@ -10,7 +10,7 @@ from memgov.core.errors import Conflict
 from memgov.core.inputs import Input, NotBlank, parse
 from memgov.store.content import Add, Replace
 from memgov.store.kinds import Kind
-from memgov.store.models import Entry, Scope
+from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import addressed_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
@@ -50,13 +50,13 @@ def handoff_markdown(entry: Entry) -> str:
 def put_handoff(
     scope: Scope, task: str, handoff: Handoff, *, version: int | None, evidence: Evidence, actor: Actor
 ) -> Written:
-    """With no version it replaces whatever is there, which stays in the history."""
+    """With no version it replaces whatever is there, which stays in the history. On a board nothing does."""
     content = {
         "kind": Kind.HANDOFF,
         "text": handoff.as_text(),
         "data": handoff.model_dump(include=set(Handoff.model_fields)),
     }
-    return _put(scope, task, content, version, evidence, actor)
+    return _put(scope, task, content, (version or 0) if scope.level == Level.BOARD else version, evidence, actor)
 
 
 def put_file(scope: Scope, path: str, text: str, *, version: int | None, evidence: Evidence, actor: Actor) -> Written:

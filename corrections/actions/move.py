@@ -20,9 +20,9 @@ from memgov.gateway.visibility import access_scope, may_read
 from memgov.store import embedder
 from memgov.store.actions.scopes import lock_scope, lock_scopes
 from memgov.store.content import Add, Retire, content_of
+from memgov.store.indexing import embed_now
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import readable_scopes
-from memgov.store.vectors import searched_texts, vectors_for
 from memgov.tenancy.actor import Actor
 
 
@@ -42,9 +42,8 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
         raise Conflict(
             "quarantined", f"Entry {entry.id} is in quarantine, and a copy would be served. Release it first."
         )
-    if model := embedder.current():  # before the locks
-        shelf_of(target, model)
-        vectors_for(searched_texts(entry.text, entry.kind), scope_id=target.id, embedder=model)
+    shelf_of(target, embedder.current())  # both embed, so they come before the locks
+    embed_now(entry.text, entry.kind, target)
     lock_scopes([entry.scope_id, target.id])  # both at once, in the usual order
 
     origin = "somebody's own memory" if entry.scope.level == Level.USER else entry.scope
@@ -52,7 +51,9 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
     # Where somebody learnt a thing is theirs to tell, and the row that they moved it from does not show it.
     source = None if entry.scope.level == Level.USER else entry.source or None
     evidence = parse(Evidence, {"source": source, **told})
-    written = write_entry(target, parse(Add, {"action": "add", **content_of(entry)}), evidence, actor=actor)
+    written = write_entry(
+        target, parse(Add, {"action": "add", **content_of(entry), "origin": None}), evidence, actor=actor
+    )
     if written.card is None:
         _retire(entry, entry.version, actor)
         return written

@@ -63,7 +63,13 @@ def propose_card(
 
 @transaction.atomic
 def propose_to(
-    scope: Scope, proposal: Proposal, *, needs_cases: bool = True, helpers: Collection[UUID] = (), actor: Actor
+    scope: Scope,
+    proposal: Proposal,
+    *,
+    needs_cases: bool = True,
+    helpers: Collection[UUID] = (),
+    arrival: str = "",
+    actor: Actor,
 ) -> Proposed:
     """The actor reads the scope, or is memgov passing on a model's suggestions."""
     refuse_board(scope)
@@ -101,6 +107,7 @@ def propose_to(
         proposed_for=actor.user,
         authors=sorted({actor.id, actor.user_id or actor.id, *helpers}),
         sessions=sessions,
+        arrival=arrival,
         manifest_id=manifest_id,
     )
     revision = Revision(

@@ -1,12 +1,13 @@
 """Editing and reopening a card. Either makes a new revision, which no approval covers."""
 
 import uuid
+from collections.abc import Collection
 from uuid import UUID
 
 from django.db import transaction
 
 from corrections import related
-from corrections.authorship import makes_author, narrows
+from corrections.authorship import makes_author, narrows, only_drops
 from corrections.lifecycle import lock_card
 from corrections.models import Card, Revision, State
 from corrections.proposals import CardEdit
@@ -70,11 +71,22 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
     )
     if unchanged and card.state != State.STALE and not card.sent_back:
         return card
-    if makes_author(old, new, actor=actor) or (moves and not narrows(card.scope, target)):
+    if makes_author(old, new, may_drop=bool(card.arrival), actor=actor) or (moves and not narrows(card.scope, target)):
         card.authors = sorted({*card.authors, actor.id, actor.user_id or actor.id})
     card.scope, card.manifest_id = target, manifest_id
     start_revision(card, new, "card.revised", actor=actor, comparison=comparison)
     return card
+
+
+def drop_changes(card_id: str | UUID, numbers: Collection[int], *, revision: int, actor: Actor) -> Card:
+    """Takes changes out of a card, by their positions from 0."""
+    card = access_card(card_id, actor=actor)
+    _check(card, revision, actor)
+    changes = card.current.changes
+    if not numbers or not set(numbers) <= set(range(len(changes))):
+        raise Invalid.field("changes", "Choose which of the card's changes to drop.")
+    kept = [change for number, change in enumerate(changes) if number not in numbers]
+    return revise_card(card_id, parse(CardEdit, {"revision": revision, "changes": kept}), actor=actor)
 
 
 def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor: Actor) -> Card:
@@ -170,5 +182,5 @@ def _edited(old: Revision, edit: CardEdit, actor: Actor) -> Revision:
         new.cases = stored_cases(edit.cases, old.cases, actor=actor)
     if "changes" in given:
         new.changes = stored_changes(edit.changes)
-        new.needs_cases = old.needs_cases or any(change not in old.changes for change in new.changes)
+        new.needs_cases = old.needs_cases or not only_drops(old, new)
     return new

@@ -60,7 +60,9 @@ def plan_rollback(receipt: Receipt) -> tuple[list[Step], list[str]]:
         if not _step_to(left, entry).changes_nothing:
             raise _changed_since(entry)
         earlier = history.get((each["entry"], each["before"]))
-        steps.append(_step_to(earlier, entry) if earlier else Step(entry, content_of(entry), retire=True))
+        steps.append(
+            _step_to(earlier, entry) if earlier else Step(entry, content_of(entry) | {"origin": None}, retire=True)
+        )
         sources.append((earlier or entry).source)
     expired = free_keys(receipt.scope, steps)
     return steps + expired, sources + [step.entry.source for step in expired if step.entry]

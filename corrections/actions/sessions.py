@@ -6,12 +6,13 @@ from django.db import transaction
 from pydantic import Field
 
 from audit.actions import record
-from corrections.actions.journal import Account, Episode, Promotion, add_episode
+from corrections.actions.journal import Episode, Promotion, add_episode
 from corrections.actions.write import Written, write_entry
 from memgov.core.errors import Invalid
 from memgov.core.inputs import Input, parse
-from memgov.gateway.visibility import access_scope, scope_or_own
-from memgov.store.content import Add, Tag
+from memgov.gateway.visibility import scope_for_records
+from memgov.store.content import Add, Tag, Text
+from memgov.store.kinds import TRANSCRIPT, looks_like_transcript
 from memgov.store.models import Scope, Session
 from memgov.store.sessions.access import ANY, Binding, access_session
 from memgov.store.sessions.life import end_session
@@ -20,21 +21,18 @@ from memgov.tenancy.actor import Actor
 
 
 class Closing(Input):
-    summary: Account | None = None
+    summary: Text | None = None
     tags: list[Tag] = Field([], max_length=50)
     scope: str | None = None
 
 
 def _destination(session: Session, address: str | None, actor: Actor) -> Scope:
-    """What was learnt for a user goes to their scope, since the agent's is served to its other users too."""
     if session.subject_id:
         raise Invalid(
             "subject_needs_consent",
             "This session is about a subject, and entries about one need consent checks, which this version lacks.",
         )
-    if address is None and session.user:
-        return access_scope(f"user/{session.user.handle}", actor=actor)
-    return scope_or_own(address, actor=actor)
+    return scope_for_records(address, actor=actor)
 
 
 @transaction.atomic
@@ -43,6 +41,8 @@ def promote_value(session_id: str, key: str, promotion: Promotion, binding: Bind
     value, scope = value_at(session, key), _destination(session, promotion.scope, actor)
     held = json.loads(value.json)
     text = promotion.text or f"{key}: {held if isinstance(held, str) else value.json}"
+    if looks_like_transcript(text):
+        raise Invalid.field("from", TRANSCRIPT)
     change = parse(Add, {"action": "add", "text": text, "kind": promotion.kind, "key": promotion.key})
     evidence = promotion.evidence_from(f"A session for {session.use_case}", scope)
     written = write_entry(scope, change, evidence, session=session_id, actor=actor)

@@ -12,18 +12,19 @@ from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import parse_id
 from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.visibility import may_read, unreadable
-from memgov.store import embedder, setup
+from memgov.store import setup
 from memgov.store.actions.entries import write_versions
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add, Change, Replace, edits_in
+from memgov.store.indexing import embed_now
 from memgov.store.kinds import Kind, fault_in_text
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.plans import Step, plan
 from memgov.store.queries import addressed_to, is_addressed_to
 from memgov.store.rules import check_data_is_seen, check_steps, facts_in_slot, steers
 from memgov.store.screening import screened
+from memgov.store.statefiles import UNREADABLE, is_unreadable
 from memgov.store.triples import same_value
-from memgov.store.vectors import searched_texts, vectors_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import REMEMBER_FOR_USER
 
@@ -52,8 +53,8 @@ def write_entry(
     """`needs_cases` and `session` are for a card. A caller that holds a lock leaves embedding to the next read."""
     as_sent, kind = change, _kind_after(scope, change)
     change, evidence = screened(change, scope), screened(evidence, scope)
-    if embed and not scope.is_governed and (text := edits_in(change).get("text")) and (model := embedder.current()):
-        vectors_for(searched_texts(text, kind), scope_id=scope.id, embedder=model)  # so that it is searchable on return
+    if embed and not scope.is_governed:
+        embed_now(edits_in(change).get("text", ""), kind, scope)
     # Tried in a savepoint, so that the scope's lock is let go before a card is compared with its entries.
     with transaction.atomic():
         written = _write_if_allowed(scope, change, evidence, actor)
@@ -83,7 +84,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
         raise unreadable()
     if isinstance(change, Add) and change.key is not None:
         same = scope.entries.live().filter(addressed_to(actor), live_key=change.key, text=change.text).first()
-        if same:
+        if same and (same.kind == Kind.FILE) == (change.kind == Kind.FILE):
             return _unwritten(same, "An entry with that key and text is already live", actor)
 
     check_data_is_seen(scope, [change], actor=actor)
@@ -92,7 +93,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     check_steps(scope, steps, actor=actor)
     if step.retire and step.content["kind"] == Kind.EPISODE and not actor.is_person:
         raise Conflict("append_only", "The journal is append-only. Add an episode that `corrects` this one.")
-    at_once = all(_writes_at_once(scope, each, actor) for each in steps)
+    at_once = all(writes_at_once(scope, each, actor) for each in steps)
     if step.entry and step.changes_nothing:
         if evidence.source in (None, step.entry.source):
             return _unwritten(step.entry, "The entry already says that", actor)
@@ -114,6 +115,8 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     notices = []
     if evidence.correction or evidence.checked_at or evidence.cases:
         notices.append("This needed no card, so of its evidence only the source was kept.")
+    if entries[0].kind == Kind.FILE and not entries[0].retired and is_unreadable(entries[0].text):
+        notices.append(UNREADABLE)
     if entries[0].is_expired and not entries[0].retired:
         notices.append("Its expires_at has passed, so no read will serve it.")
     return Written(entry=entries[0], created=step.entry is None, notice=" ".join(notices) or None)
@@ -138,7 +141,7 @@ def _unwritten(entry: Entry, why: str, actor: Actor) -> Written:
     return Written(entry=entry, notice=f"{why}, so nothing was written.")
 
 
-def _writes_at_once(scope: Scope, step: Step, actor: Actor) -> bool:
+def writes_at_once(scope: Scope, step: Step, actor: Actor) -> bool:
     """The actor reads the scope, so is a board's member, a keeper, or an agent that is or acts for the holder."""
     if scope.is_governed:
         return False

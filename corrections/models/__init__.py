@@ -1,4 +1,4 @@
-from corrections.models.card import UNDECIDED, Approval, Card, Revision, State
+from corrections.models.card import UNDECIDED, Approval, Arrival, Card, Offer, Revision, State
 from corrections.models.case import Case, CaseKind
 from corrections.models.comparison import Comparison
 from corrections.models.receipt import Receipt
@@ -9,6 +9,7 @@ from corrections.models.talk import Comment, Repeat
 __all__ = [
     "UNDECIDED",
     "Approval",
+    "Arrival",
     "Card",
     "Case",
     "CaseKind",
@@ -16,6 +17,7 @@ __all__ = [
     "Comparison",
     "Decision",
     "Move",
+    "Offer",
     "Receipt",
     "Repeat",
     "Replay",

@@ -31,6 +31,13 @@ CLAIM_LASTS = timedelta(hours=2)
 REPLY = "reply"  # what a card that was sent back is missing
 
 
+class Arrival(models.TextChoices):
+    """How a card that was not written by hand came."""
+
+    IMPORT = "import"
+    SYNC = "sync"
+
+
 class Card(TenantModel):
     """A proposal's progress. What it proposes is in its revisions."""
 
@@ -57,6 +64,7 @@ class Card(TenantModel):
     reminded_at = models.DateTimeField(null=True)
     decided_at = models.DateTimeField(null=True, help_text="When it was published, rejected or withdrawn.")
     sessions = ArrayField(models.UUIDField(), default=list, help_text="Whose contexts show it until it is decided.")
+    arrival = models.CharField(max_length=6, choices=Arrival, blank=True)
     manifest_id = models.UUIDField(null=True)
     # Of the current revision: its latest deciding replay or else its preview, and its receipts.
     replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")
@@ -99,7 +107,7 @@ class Revision(TenantModel):
     changes = models.JSONField()
     cases = models.JSONField(help_text="Each with the id that it takes into the golden set, and who added it.")
     retire_cases = ArrayField(models.UUIDField(), default=list)
-    needs_cases = models.BooleanField(default=True, help_text="False for the tidying of a review.")
+    needs_cases = models.BooleanField(default=True, help_text="False for a baseline, or a review's tidying.")
     closed_because = models.TextField(blank=True, help_text="The card's reason, kept here because reopening clears it.")
     salt = models.CharField(max_length=32)
     fingerprint = models.CharField(max_length=64, db_index=True, help_text="Equal for cards that repeat each other.")
@@ -122,6 +130,13 @@ class Revision(TenantModel):
 
     def load_changes(self) -> list[Change]:
         return load_changes(self.changes)
+
+
+class Offer(TenantModel):
+    """The lines that an import or a sync put in a card, so that the next one does not send them again."""
+
+    card = models.OneToOneField(Card, models.PROTECT, related_name="+")
+    keys = ArrayField(models.CharField(max_length=16))
 
 
 class Approval(TenantModel):

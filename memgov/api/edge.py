@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.core.exceptions import TooManyFieldsSent
 from django.db import InterfaceError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse
 from ninja.operation import Operation
@@ -33,6 +33,7 @@ from memgov.tenancy.models import Token
 
 _OPEN_TO_REPLAYS = {"POST /api/v1/recall", "POST /api/v1/context", "GET /api/v1/entries", "GET /api/v1/entries/<id>"}
 READS = "Reading"  # the tag of routes that use POST and write nothing, so are never answered from a kept reply
+REPEATABLE = "Safe to repeat"  # and of one whose reply is too large to keep, and which needs no key
 
 
 class Request(HttpRequest):
@@ -62,7 +63,7 @@ def guard(run: Any) -> Callable[..., HttpResponse]:
         _check_query(request, parameters)
         request.json = _parse_body(request)
         respond = partial(run, request, **arguments)
-        if request.method == "GET" or READS in (operation.tags or []):
+        if request.method == "GET" or {READS, REPEATABLE} & set(operation.tags or []):
             return respond()
         return idempotency.once(request, request.json, request.actor, respond)
 
@@ -77,12 +78,20 @@ def guard(run: Any) -> Callable[..., HttpResponse]:
     return guarded
 
 
+def no_token() -> Unauthenticated:
+    return Unauthenticated("no_valid_token", "Send `Authorization: Bearer <token>` with a token that is in force.")
+
+
+def bearer_of(authorization: str) -> tuple[str, int | None]:
+    """The secret, and the tenant that it names."""
+    scheme, _, secret = authorization.partition(" ")
+    return secret, credentials.tenant_of(secret) if scheme.lower() == "bearer" else None
+
+
 def _authenticated(request: Request, perform: Callable[[], HttpResponse], attempted: str, target: str) -> HttpResponse:
-    no_token = Unauthenticated("no_valid_token", "Send `Authorization: Bearer <token>` with a token that is in force.")
-    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    tenant_id = credentials.tenant_of(secret) if scheme.lower() == "bearer" else None
+    secret, tenant_id = bearer_of(request.headers.get("Authorization", ""))
     if tenant_id is None:
-        return problem(no_token)
+        return problem(no_token())
     # Outside the transaction, or one token's requests would queue on the counter's row.
     calls, seconds = throttle.count(f"token:{secret}", window=timedelta(minutes=1))
     limit = settings.MEMGOV_MAX_REQUESTS_PER_MINUTE
@@ -94,12 +103,12 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
             else find_token(secret)
         )
         if token is None:
-            return problem(no_token)
+            return problem(no_token())
         request.actor, request.lens = Actor(token.principal) if isinstance(token, Token) else Actor.process(), None
         try:
             with transaction.atomic():
                 if isinstance(token, Token) and (token.revoked_at or not token.principal.is_active):
-                    raise no_token
+                    raise no_token()
                 if calls > limit:
                     raise TooFast("too_fast", f"A token may make {limit:,} requests a minute.", retry_after=seconds)
                 if isinstance(token, Token):
@@ -147,10 +156,10 @@ def _check_query(request: Request, known: set[str]) -> None:
 
 
 def _parse_body(request: Request) -> Any:
+    if refusal := too_large(request):
+        raise refusal
     try:
         body = json.loads(request.body) if request.body else None
-    except RequestDataTooBig:
-        raise too_large() from None
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise Invalid("malformed_json", f"The body is not valid JSON: {error.msg} ({where}).") from None

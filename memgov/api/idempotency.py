@@ -55,11 +55,12 @@ def _check_still_allowed(body: str, actor: Actor) -> None:
     reply = json.loads(body)
     reply = reply.get("summary") if isinstance(reply.get("summary"), dict) else reply
     about = reply.get("entry", reply.get("card")) if reply.get("status") in ("live", "pending") else reply
+    about = (reply["card"] if "refused" in reply else None) or about  # an import's
     address = about.get("scope")
     if address and not (actor.is_admin and address.startswith(GOVERNED)):  # admins roll back what they do not read
         access_scope(address, actor=actor)
     withheld = Withheld.from_actor(actor)
-    if about["id"] in withheld.entries or any(map(withheld.has_card, cards().filter(id=about["id"]))):
+    if about.get("id") in withheld.entries or any(map(withheld.has_card, cards().filter(id=about.get("id")))):
         raise Conflict("quarantined", "That write was made. Its entry is now in quarantine, so the reply is withheld.")
 
 

@@ -20,6 +20,7 @@ from memgov.store.content import content_of, without_fields
 from memgov.store.models import Flag
 from memgov.store.queries import approving_people, hidden_fields, quarantined_ids, scopes_approved_by
 from memgov.store.sessions.access import own_sessions
+from memgov.store.statefiles import schema_version_of
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -34,6 +35,7 @@ def entry(row: Any, actor: Actor) -> dict[str, Any]:
         **content_of(row),
         **{name: getattr(row, name) for name in plain},
         "data": data,
+        "schema_version": schema_version_of(row.text),
         "redacted": [] if data is row.data else sorted(row.data.keys() - data.keys()),
         "unreviewed": getattr(row, "is_unreviewed", False),
         "corrected_by": getattr(row, "corrected_by", None),

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
-from django.http import JsonResponse
+from django.http import HttpRequest, JsonResponse
 
 from memgov.core.errors import Invalid, Refusal, TooLarge, Unavailable
 from memgov.core.inputs import explain, path
@@ -31,8 +31,15 @@ def problem(refusal: Refusal) -> JsonResponse:
     return response
 
 
-def too_large() -> TooLarge:
-    return TooLarge("too_large", f"The body is over the limit of {settings.MEMGOV_MAX_BODY_BYTES:,} bytes. Send less.")
+def body_limit(path: str) -> int:
+    takes_files = path in (f"{PREFIX}imports", f"{PREFIX}sync", "/admin/import/")
+    return int(settings.MEMGOV_MAX_IMPORT_BYTES if takes_files else settings.MEMGOV_MAX_BODY_BYTES)
+
+
+def too_large(request: HttpRequest) -> TooLarge | None:
+    length, limit = request.headers.get("Content-Length", ""), body_limit(request.path)
+    is_over = length.isdecimal() and int(length) > limit
+    return TooLarge("too_large", f"The body is over the limit of {limit:,} bytes. Send less.") if is_over else None
 
 
 def unavailable() -> Unavailable:

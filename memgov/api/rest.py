@@ -8,8 +8,21 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from memgov.api import problems, shapes
-from memgov.api.edge import READS, Bearer, ParsedBody, guard
-from memgov.api.routes import agents, boards, cards, context, documents, entries, graph, journal, me, recall, sessions
+from memgov.api.edge import READS, REPEATABLE, Bearer, ParsedBody, guard
+from memgov.api.routes import (
+    agents,
+    boards,
+    cards,
+    context,
+    documents,
+    entries,
+    graph,
+    interchange,
+    journal,
+    me,
+    recall,
+    sessions,
+)
 from memgov.core.errors import NotFound
 
 _ON_BEHALF_OF = {"name": "On-Behalf-Of", "description": "The handle of the person whom an agent acts for."}
@@ -31,7 +44,7 @@ class Api(NinjaAPI):
         content = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
         for route in schema["paths"].values():
             for method, operation in route.items():
-                is_write = method != "get" and READS not in operation["tags"]
+                is_write = method != "get" and not {READS, REPEATABLE} & set(operation["tags"])
                 for header in (_ON_BEHALF_OF, _IDEMPOTENCY_KEY) if is_write else (_ON_BEHALF_OF,):
                     operation["parameters"].append({**header, "in": "header", "schema": {"type": "string"}})
                 operation["responses"]["default"] = {"description": "A refusal (RFC 9457)", "content": content}
@@ -47,7 +60,7 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(guard, mode="view")
-for routes in (context, recall, entries, cards, sessions, journal, documents, boards, graph, agents, me):
+for routes in (context, recall, entries, cards, sessions, journal, documents, boards, graph, interchange, agents, me):
     api.add_router("", routes.router)
 
 

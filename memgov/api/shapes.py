@@ -45,6 +45,9 @@ class Entry(Shape):
     expires_at: datetime | None
     subject: str | None = None
     purpose: str | None = None
+    main_only: bool
+    origin: dict[str, Any] | None
+    schema_version: str | None
     triple: dict[str, str] | None
     derived_from: list[str]
     day: date | None

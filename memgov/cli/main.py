@@ -14,7 +14,11 @@ from memgov.cli import up as supervisor
 from memgov.cli.database import database, set_up_django
 from memgov.cli.output import CannotRun, say
 from memgov.core.errors import Refusal
+from memgov.core.home import Home
 from memgov.core.tenant import in_tenant
+from memgov_client import MemgovError
+from memgov_client.cli import add_commands
+from memgov_client.cli.common import Stop
 
 if TYPE_CHECKING:
     from memgov.tenancy.models import Principal
@@ -27,6 +31,7 @@ app = typer.Typer(
 )
 db = typer.Typer(help="The database.", no_args_is_help=True)
 app.add_typer(db, name="db")
+add_commands(app)
 
 Who = Annotated[str, typer.Argument(metavar="TENANT/HANDLE")]
 
@@ -162,8 +167,9 @@ def _principal(who: str) -> Iterator["Principal"]:
 
 
 def main() -> None:
+    served = {"url": Home.current().last_url}  # the client's commands default to this home's server
     try:
-        app()
-    except (CannotRun, Refusal) as error:
+        app(default_map={**dict.fromkeys(["import", "export", "sync"], served), "connect": {"claude-code": served}})
+    except (CannotRun, Refusal, Stop, MemgovError) as error:
         say(str(error))
         sys.exit(1)

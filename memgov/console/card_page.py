@@ -82,6 +82,17 @@ class CardPage:
     def diffs(self) -> list[Diff]:
         return list(self._diffs(self.changes))
 
+    @property
+    def droppable(self) -> list[tuple[int, Diff]]:
+        """On the card of an import or a sync: this page's changes, with their positions."""
+        offered = self.card.arrival and self.buttons["revise"].offered and self.changes.paginator.count > 1
+        return list(enumerate(self.diffs, self.changes.start_index() - 1)) if offered else []
+
+    @property
+    def flagged_lines(self) -> list[int]:
+        doubtful = {flag["change"] for flag in self.card.current.flags if flag["change"] is not None}
+        return sorted(doubtful)
+
     def _diffs(self, changes: Sequence[Change]) -> Iterator[Diff]:
         named = [change for change in changes if not isinstance(change, Add)]
         history = versions_at((change.entry, change.version) for change in named)

@@ -13,6 +13,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from memgov.store.content import CONTENT_FIELDS, DEFAULTS, content_of, without_fields
+from memgov.store.statefiles import schema_version_of
 
 # A word with the space before it. In scripts with no spaces, each character stands alone.
 _WORD = regex.compile(
@@ -54,8 +55,13 @@ def diff(
     details = [
         (name.replace("_", " "), _detail(name, before[name]) if before else "", _detail(name, after[name]))
         for name in CONTENT_FIELDS
-        if after and name != "text" and _shown((before or DEFAULTS)[name]) != _shown(after[name])
+        if after and name not in ("text", "origin") and _shown((before or DEFAULTS)[name]) != _shown(after[name])
     ]
+    schemas = [schema_version_of(text) for text in texts]
+    if after and schemas[0] != schemas[1]:
+        details.append(
+            ("migration of schema version" if before else "schema version", schemas[0] or "", schemas[1] or "none")
+        )
     return Diff(
         _marked("del", [shorten(tag, old[start:end]) for tag, start, end, _, _ in runs]) if before else None,
         _marked("ins", [shorten(tag, new[start:end]) for tag, _, _, start, end in runs]) if after else None,

@@ -24,6 +24,7 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
             ("Entries", "notes", url("store_entry_changelist")),
             ("Files", "description", url("files")),
             ("Graph", "hub", url("graph")),
+            ("Import and export", "sync_alt", url("import")),
             ("Golden sets", "checklist", url("golden_sets")),
         ],
         "Agents at work": [

@@ -28,6 +28,7 @@ from memgov.console.screens import (
     scopes,
     sessions,
     sign_in,
+    transfer,
     webhooks,
 )
 
@@ -77,6 +78,8 @@ SCREENS: list[tuple[str, View, str]] = [
     ("files/", documents.files, "files"),
     ("files/new/", documents.add_file, "file_add"),
     ("files/<uuid:id>/", documents.edit_file, "file"),
+    ("import/", transfer.upload, "import"),
+    ("export/", transfer.download, "export"),
     ("boards/", boards.choose, "boards"),
     ("boards/<uuid:id>/", boards.show, "board"),
     ("graph/", graph.show, "graph"),

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from memgov.core.errors import Invalid
 from memgov.gateway.reads import entries_in
 from memgov.store import setup
 from memgov.store.models import Entry
@@ -45,6 +46,7 @@ class Graph:
 
     def __init__(self, address: str | None = None, *, actor: Actor) -> None:
         ontology = setup.ontology()
+        self.relations = {each.name for each in ontology.relations}
         self.names: dict[str, str] = {}  # as each was first written
         self.edges_at: dict[str, list[Edge]] = defaultdict(list)
         for entry in entries_in(address, actor=actor).filter(triple__isnull=False).order_by("created_at", "id"):
@@ -63,6 +65,8 @@ class Graph:
     def around(self, walk: Walk) -> Neighbourhood:
         """Breadth first, in order of entity, relation and object, so the same facts always give the same answer."""
         relations = {each.strip() for each in walk.relation.split(",")} if walk.relation else None
+        if relations and not relations <= self.relations:
+            raise Invalid.field("relation", "The ontology has no such relation.")
         start = entity_key(walk.entity)
         depths, edges, frontier = {start: 0}, dict[Edge, None](), [start]
         names = {start: walk.entity, **self.names}

@@ -137,7 +137,7 @@ class _Sieve:
 
     def why_left_out(self, entry: Entry) -> str | None:
         search, actor = self.search, self.actor
-        if entry.audience and actor and not is_addressed_to(entry, actor):
+        if (entry.audience or entry.main_only) and actor and not is_addressed_to(entry, actor):
             return HIDDEN
         if entry.expires_at and entry.expires_at <= self.then:
             return "expired"

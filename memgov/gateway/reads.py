@@ -21,9 +21,10 @@ def noted(served: Sequence[Any], actor: Actor) -> UUID | None:
     return leave_manifest(served, actor=actor).id if actor.is_agent else None
 
 
-def entries_in(address: str | None, *, actor: Actor, cold: bool = False) -> QuerySet[Entry]:
+def entries_in(where: Scope | str | None, *, actor: Actor, cold: bool = False) -> QuerySet[Entry]:
     """The live entries of one scope, or of all that the actor reads. Pass what is served to `noted`."""
-    scopes = readable_scopes(actor) if address is None else [access_scope(address, actor=actor, browsing=True)]
+    named = access_scope(where, actor=actor, browsing=True) if isinstance(where, str) else where
+    scopes = [named] if named else readable_scopes(actor)
     entries = Entry.objects.filter(unexpired(), retired=False, quarantined_at=None) if cold else Entry.objects.live()
     return entries.filter(addressed_to(actor), scope__in=scopes).select_related("scope", "writer")
 
@@ -56,7 +57,7 @@ def list_changes(board: Scope, *, limit: int, cursor: str | None, actor: Actor) 
     """The versions written after the cursor, with the next cursor. They are numbered under the board's lock, so a
     later one never commits first."""
     (after,) = position_of(cursor, int) if cursor else (0,)
-    served = board.entries.filter(addressed_to(actor), quarantined_at=None).values("id")
+    served = board.entries.filter(addressed_to(actor), quarantined_at=None, cold_at=None).values("id")
     rows = Entry.history.filter(unexpired() | Q(retired=True), scope=board, id__in=served, history_id__gt=after)
     found = list(rows.select_related("scope", "writer").order_by("history_id")[:limit])
     return found, cursor_at(found[-1].history_id if found else after), noted(found, actor)

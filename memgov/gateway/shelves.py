@@ -17,6 +17,7 @@ from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from memgov.store.embedder import Embedder, Embedding
+from memgov.store.indexing import embed_later, is_large
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import MARKS
@@ -128,13 +129,16 @@ def shelf_of(scope: Scope, embedder: Embedder | None) -> Shelf:
 
     # Each version has its own salt, so that tells which of the cached entries still stand.
     known = _by_salt(cached.items if cached and cached.embedder is embedder else [])
+    known = {salt: items for salt, items in known.items() if not _lacks_vectors(items)}
     standing = scope.entries.filter(retired=False)
     rows = list(standing.filter(cold_at=None).values_list("salt", "quarantined_at", *_MARKS))
     salts = {salt: marks for salt, quarantined_at, *marks in rows if quarantined_at is None}
     # From the history, which holds those versions even if another change has committed since.
     missing = Entry.history.filter(scope=scope, salt__in=[salt for salt in salts if salt not in known])
-    known |= _by_salt(_index(_entries(missing, scope), scope, embedder))
+    known |= _by_salt(_index(_entries(missing, scope), scope, embedder, wait=False))
     items = [item for salt, marks in salts.items() for item in _marked(known[salt], marks)]
+    for salt in (each for each in salts if _lacks_vectors(known[each])):
+        embed_later(known[salt][0].entry)
     cold = standing.filter(kind=Kind.EPISODE, cold_at__isnull=False).count()
     shelf = Shelf(scope, embedder, items, quarantined=len(rows) - len(salts), cold=cold)
 
@@ -165,6 +169,10 @@ def _stamps(scope: Scope) -> tuple[UUID, UUID]:
     return scope.stamp, scope.marks_stamp
 
 
+def _lacks_vectors(items: list[Indexed]) -> bool:
+    return is_large(items[0].entry.text) and any(item.vector is not None and not item.vector.any() for item in items)
+
+
 def _by_salt(items: Sequence[Indexed]) -> dict[str, list[Indexed]]:
     grouped = defaultdict(list)
     for item in items:
@@ -191,15 +199,17 @@ def _entries(history: QuerySet[Any], scope: Scope) -> list[Entry]:
     return entries
 
 
-def _index(entries: Sequence[Entry], scope: Scope, embedder: Embedder | None) -> list[Indexed]:
+def _index(entries: Sequence[Entry], scope: Scope, embedder: Embedder | None, *, wait: bool = True) -> list[Indexed]:
+    """Unless it may `wait`, a large file makes do with the vectors that a job has made so far."""
     parts: list[tuple[Entry, Passage | None]] = []
     for entry in entries:
         parts += [(entry, each) for each in passages_of(entry.text)] if entry.kind == Kind.FILE else [(entry, None)]
     texts = [passage.searched if passage else entry.text for entry, passage in parts]
     vectors: Sequence[Embedding | None] = [None] * len(texts)
     if embedder:
-        vectors = vectors_for(texts, scope_id=scope.id, embedder=embedder)
+        later = {text for (entry, _), text in zip(parts, texts, strict=True) if is_large(entry.text) and not wait}
+        vectors = vectors_for(texts, scope_id=scope.id, embedder=embedder, skipping=later)
     return [
-        Indexed(entry, Counter(terms(f"{entry.key} {text}" if passage else text)), vector, passage)
+        Indexed(entry, Counter(terms(f"{(entry.key if passage else entry.section) or ''} {text}")), vector, passage)
         for (entry, passage), text, vector in zip(parts, texts, vectors, strict=True)
     ]

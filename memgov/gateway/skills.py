@@ -1,14 +1,12 @@
 """A skill is announced by its name and description. Its body is read when it is wanted."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
 from django.utils.text import Truncator, slugify
-from ruamel.yaml import YAML, YAMLError
 
 from memgov.gateway.reads import entries_in
 from memgov.store.content import without_fields
@@ -16,6 +14,7 @@ from memgov.store.kinds import Kind, served_as
 from memgov.store.models import Entry
 from memgov.store.passages import split_front_matter
 from memgov.store.queries import hidden_fields
+from memgov.store.statefiles import front_matter_of
 from memgov.tenancy.actor import Actor
 
 DESCRIPTION_CHARS = 300
@@ -46,13 +45,10 @@ class Skill:
 
 @lru_cache(maxsize=2000)
 def _start_of(text: str) -> tuple[dict[str, Any], str]:
-    front, body = split_front_matter(text)
-    fields = None
-    with suppress(YAMLError, ValueError, TypeError, RecursionError):  # a skill with bad front matter is still a skill
-        fields = YAML(typ="safe", pure=True).load(front)
+    body = split_front_matter(text)[1]
     lines = [line.strip() for line in body.split("\n") if line.strip()]
     first = next((line for line in lines if not line.startswith("#")), "".join(lines[:1]).lstrip("# "))
-    return fields if isinstance(fields, dict) else {}, re.split(r"(?<=[.!?])\s|(?<=。)", first)[0]
+    return front_matter_of(text), re.split(r"(?<=[.!?])\s|(?<=。)", first)[0]
 
 
 def skills_of(address: str | None, *, actor: Actor) -> list[Skill]:

@@ -61,6 +61,15 @@ def scope_or_own(address: str | None, *, actor: Actor, browsing: bool = False) -
     return access_scope(own_address(actor) if address is None else address, actor=actor, browsing=browsing)
 
 
+def scope_for_records(address: str | None, *, actor: Actor, browsing: bool = False) -> Scope:
+    """By default, what happened for a user goes to their scope, since an agent's is served to its other users too."""
+    if address is not None or actor.user is None:
+        return scope_or_own(address, actor=actor, browsing=browsing)
+    if actor.mode != Mode.MAIN:
+        raise Invalid.field("scope", f"A {actor.mode} token cannot use its user's scope. Name another.")
+    return access_scope(f"{Level.USER}/{actor.user.handle}", actor=actor)
+
+
 def may_read(scope: Scope, *, actor: Actor) -> bool:
     return readable_scopes(actor).filter(id=scope.id).exists()
 

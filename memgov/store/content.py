@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, StrictBool, TypeAdapter, ValidationI
 
 from memgov.core.inputs import Day, Id, Input, NotBlank, Number, Time
 from memgov.store.kinds import Kind, Merge, fault_in_text
+from memgov.store.origins import Origin
 from memgov.store.triples import Triple
 from memgov.tenancy.specs import Handle
 
@@ -43,6 +44,8 @@ class Content(Input):
     expires_at: Time | None = None
     subject: NoSubject = None
     purpose: NoSubject = None
+    main_only: StrictBool = False  # hidden from scheduled and subagent tokens
+    origin: Origin | None = None  # set by an import
     triple: Triple | None = None  # of a typed fact
     derived_from: list[Id] = Field([], max_length=500)
     day: Day | None = None  # of an episode; by default, today
@@ -86,6 +89,7 @@ class Retire(Input):
     action: Literal["retire"]
     entry: str
     version: Number
+    from_file: StrictBool = False  # its line has gone from the file, so the same line may come again
 
 
 Change = Annotated[Add | Replace | Retire, Field(discriminator="action")]

@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -58,6 +59,11 @@ class Embedder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
+
+    @cached_property
+    def sample(self) -> Embedding:
+        """Any vector, for its length."""
+        return self.embed("")
 
     def understands(self, text: str) -> bool:
         """Texts that are largely unknown tokens all look alike to the model."""

@@ -32,6 +32,7 @@ class Merge(models.TextChoices):
 STEERING = frozenset([Kind.RULE, Kind.IDENTITY, Kind.SKILL])
 # These record what happened, or hold many statements, so they are not checked for conflicts or duplicates.
 RECORDS = frozenset([Kind.EPISODE, Kind.HANDOFF, Kind.FILE])
+HANDOFF_PARTS = frozenset(["goal", "done", "next", "learned", "abandoned"])
 HANDOFF_LASTS = timedelta(days=90)
 
 _FILES_SERVED_AS = {
@@ -39,6 +40,14 @@ _FILES_SERVED_AS = {
     Kind.RULE: ("agents.md", "claude.md", "*.mdc", ".cursorrules"),
     Kind.SKILL: ("skill.md",),
 }
+TRANSCRIPT = "Looks like a transcript or a tool's payload, which are never stored. Say what happened."
+TURNS_IN_A_TRANSCRIPT = 4
+_TURN = re.compile(
+    r"""^[ \t*#>-]*(?:user|human|assistant|tool|system)\**:|["']role["']: ?["'](?:user|assistant|tool)""", re.I | re.M
+)
+_PAYLOAD = re.compile(
+    r"""["'](?:tool_calls|tool_call_id|tool_use_id)["']:|["']type["']: ?["']tool_(?:use|result)["']"""
+)
 _PATH_SEGMENT = re.compile(r"(?!\.\.?$)[^\x00-\x1f\x7f\\]+")
 
 
@@ -67,3 +76,11 @@ def is_path(key: str | None) -> bool:
     """Relative, and unable to leave the folder that it is written into."""
     segments = (key or "").split("/")
     return all(map(_PATH_SEGMENT.fullmatch, segments)) and not re.match("[A-Za-z]:", segments[0])
+
+
+def is_main_only(path: str) -> bool:
+    return path.rpartition("/")[2].lower() in ("memory.md", "todo.md")
+
+
+def looks_like_transcript(text: str) -> bool:
+    return len(_TURN.findall(text)) >= TURNS_IN_A_TRANSCRIPT or bool(_PAYLOAD.search(text))

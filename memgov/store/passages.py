@@ -46,12 +46,19 @@ def passages_of(text: str) -> list[Passage]:
     blocks = {token.map[0] for token in tokens if token.map and token.level <= 1}
     trail: dict[str, str] = {}
     start = 0
+
+    def close(end: int, has_subheadings: bool) -> list[Passage]:
+        heading = " > ".join(trail.values())
+        found = list(_packed(lines[start:end], start, blocks, heading))
+        is_bare = trail and not (found or has_subheadings)  # then the heading is all that it says
+        return [Passage(trail[max(trail)], heading, start)] if is_bare else found
+
     for token, following in pairwise(tokens):
         if token.type == "heading_open" and token.level == 0 and token.map:
-            passages += _packed(lines[start : token.map[0]], start, blocks, " > ".join(trail.values()))
+            passages += close(token.map[0], token.tag > max(trail, default=""))
             trail = {tag: title for tag, title in trail.items() if tag < token.tag}
             trail[token.tag], start = " ".join(following.content.split())[:120], token.map[1]
-    passages += _packed(lines[start:], start, blocks, " > ".join(trail.values()))
+    passages += close(len(lines), False)
     return passages or [Passage(text.strip()[:LENGTH], "", 1)]
 
 

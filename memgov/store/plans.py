@@ -49,7 +49,8 @@ def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = Fals
             )
         if entry.retired and not (isinstance(change, Replace) and change.revive):
             raise Conflict("entry_retired", f"Entry {entry.id} is retired. Add a new one.", entry=str(entry.id))
-        steps.append(Step(entry, content_of(entry) | edits_in(change), retire=isinstance(change, Retire)))
+        edits = {"origin": None} if isinstance(change, Retire) and change.from_file else edits_in(change)
+        steps.append(Step(entry, content_of(entry) | edits, retire=isinstance(change, Retire)))
     return steps + free_keys(scope, steps, may_clash=keys_may_clash)
 
 

@@ -65,12 +65,14 @@ def answers_for(scope: Scope, actor: Actor) -> bool:
 
 
 def addressed_to(actor: Actor) -> Q:
-    """Leaves out the entries of a board that are limited to other members."""
-    return Q(audience=[]) | Q(audience__overlap=list(actor.handles))
+    """Leaves out entries that are limited to other members of a board, or to main sessions."""
+    in_audience = Q(audience=[]) | Q(audience__overlap=list(actor.handles))
+    return in_audience if actor.mode == Mode.MAIN else in_audience & Q(main_only=False)
 
 
 def is_addressed_to(entry: Entry, actor: Actor) -> bool:
-    return not entry.audience or not actor.handles.isdisjoint(entry.audience)
+    in_audience = not entry.audience or not actor.handles.isdisjoint(entry.audience)
+    return in_audience and (actor.mode == Mode.MAIN or not entry.main_only)
 
 
 def readable_entries(actor: Actor) -> QuerySet[Entry]:

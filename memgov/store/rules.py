@@ -4,14 +4,26 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from memgov.core.errors import Conflict, Forbidden, Invalid
+from memgov.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from memgov.core.inputs import parse_id
 from memgov.store import schemas, setup
 from memgov.store.content import Change, Replace, content_of, same_content
-from memgov.store.kinds import STEERING, Kind, Merge, fault_in_text, is_path, served_as
+from memgov.store.kinds import (
+    HANDOFF_PARTS,
+    STEERING,
+    TRANSCRIPT,
+    Kind,
+    Merge,
+    fault_in_text,
+    is_path,
+    looks_like_transcript,
+    served_as,
+)
 from memgov.store.models import Entry, Level, Scope
+from memgov.store.models.entry import unexpired
 from memgov.store.plans import Step
-from memgov.store.queries import hidden_fields, reader_ids
+from memgov.store.queries import hidden_fields, is_addressed_to, reader_ids
+from memgov.store.statefiles import rank_of, schema_version_of
 from memgov.store.triples import Ontology, Triple, same_value, slot_of
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -25,11 +37,26 @@ def check_steps(scope: Scope, steps: Sequence[Step], *, actor: Actor, in_card: b
     faults = [
         (f"changes[{number}].{field}" if in_card else field, message)
         for number, step in enumerate(steps)
-        if not step.retire
         for field, message in rules.faults_in(step)
     ]
     if faults:
         raise Invalid.fields(faults)
+
+
+def faults_by_step(scope: Scope, steps: Sequence[Step], *, actor: Actor) -> dict[int, str]:
+    """For a caller that leaves out the steps which are refused, and goes on with the rest."""
+    rules, faults = _Rules(scope, steps, actor), {}
+    keys = {step.content["key"]: step.entry for step in steps if step.content["key"] and not step.retire}
+    holders = {each.key: each for each in scope.entries.filter(unexpired(), live_key__in=keys).defer("text")}
+    for number, step in enumerate(steps):
+        try:
+            for _, message in rules.faults_in(step):
+                faults[number] = message
+        except Refusal as refusal:
+            faults[number] = refusal.detail
+        if not step.retire and holders.get(step.content["key"], step.entry) != step.entry:
+            faults[number] = "Another entry has this as its key. Retire that one, or rename this."
+    return faults
 
 
 def check_data_is_seen(scope: Scope, changes: Sequence[Change], *, actor: Actor) -> None:
@@ -60,6 +87,12 @@ class _Rules:
         self._values: dict[tuple[str, str], Triple] = {}
 
     def faults_in(self, step: Step) -> Iterator[Fault]:
+        if step.entry and not is_addressed_to(step.entry, self.actor):
+            raise NotFound("entry")
+        if not step.retire:
+            yield from self._in_content(step)
+
+    def _in_content(self, step: Step) -> Iterator[Fault]:
         new, old = step.content, content_of(step.entry) if step.entry else None
         is_new_text = old is None or (old["text"], old["kind"]) != (new["text"], new["kind"])
         if is_new_text and (fault := fault_in_text(new["text"], new["kind"])):
@@ -68,23 +101,38 @@ class _Rules:
             yield "key", "A file's key is its path, such as notes/plan.md: relative, with / and no '..'."
         yield from self._episode(new, old)
         yield from self._board(step, new, old)
-        if old is None or not same_content(old, old | {"data": new["data"]}):
+        if old is None or not same_content(old, old | {"data": new["data"], "kind": new["kind"]}):
             yield from self._data(new)
         if new["triple"] and new["triple"] != (old and old["triple"]):
             yield from self._triple(new)
+            if old and old["triple"] and old["text"] == new["text"]:
+                yield "text", "Agents are served the text, so give it the new fact too."
+        if old and rank_of(schema_version_of(new["text"])) < rank_of(was := schema_version_of(old["text"])):
+            detail = f"Its schema_version is {was}, and a write cannot lower or drop that. Update whatever wrote this."
+            raise Conflict("schema_version_lowered", detail, schema_version=was)
         if not set(new["derived_from"]) - set(old["derived_from"] if old else ()) <= self._origins:
             yield "derived_from", "Must be the ids of entries."
 
     def _episode(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
-        if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, old | _but_expiry(new)):
+        if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, new | self._may_change(old)):
             raise Conflict("append_only", "The journal is append-only. Add an episode, with `corrects` if it is one.")
         if new["kind"] != Kind.EPISODE:
             yield from ((name, "Only an episode has this.") for name in ("day", "corrects") if new[name])
         elif old is None:
+            if looks_like_transcript(new["text"]):
+                yield "text", TRANSCRIPT
             if new["day"] and (new["day"] - tenant_today()).days > 1:  # a day's grace for the writer's time zone
                 yield "day", "Must not be in the future."
-            if new["corrects"] and not self.scope.entries.filter(id=new["corrects"], kind=Kind.EPISODE).exists():
+            if (
+                new["corrects"]
+                and new["corrects"] not in self._arriving
+                and not self.scope.entries.filter(id=new["corrects"], kind=Kind.EPISODE).exists()
+            ):
                 yield "corrects", f"Must be the id of an episode in {self.scope}."
+
+    def _may_change(self, old: dict[str, Any]) -> dict[str, Any]:
+        """A person may pin an episode, or change how long it lasts."""
+        return {name: old[name] for name in ("pinned", "expires_at") if self.actor.is_person}
 
     def _board(self, step: Step, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
         if self.scope.level != Level.BOARD:
@@ -116,7 +164,8 @@ class _Rules:
             yield "audience", "Must include you."
 
     def _data(self, new: dict[str, Any]) -> Iterator[Fault]:
-        if self.scope.schema and new["data"] is not None and new["kind"] != Kind.HANDOFF:
+        is_handoff = new["kind"] == Kind.HANDOFF and isinstance(new["data"], dict) and set(new["data"]) <= HANDOFF_PARTS
+        if self.scope.schema and new["data"] is not None and not is_handoff:
             yield from (("data", each) for each in schemas.faults_in(new["data"], self.scope.schema))
 
     def _triple(self, new: dict[str, Any]) -> Iterator[Fault]:
@@ -137,14 +186,17 @@ class _Rules:
     @cached_property
     def _origins(self) -> set[str]:
         named = {each for step in self.steps for each in step.content["derived_from"]}
-        return set(map(str, Entry.objects.filter(id__in=named).values_list("id", flat=True)))
+        return self._arriving | set(map(str, Entry.objects.filter(id__in=named).values_list("id", flat=True)))
 
-
-def _but_expiry(content: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in content.items() if name != "expires_at"}
+    @cached_property
+    def _arriving(self) -> set[str]:
+        """The ids that these entries had in another memgov, by which they may refer to each other."""
+        return {origin["was"]["id"] for step in self.steps if "was" in (origin := step.content["origin"] or {})}
 
 
 def _only_adds(old: dict[str, Any], new: dict[str, Any]) -> bool:
     if old["merge"] == Merge.UNION:
-        return set(old["data"]) <= set(new["data"]) and (old["data"] != new["data"] or old["text"] == new["text"])
+        return set(old["data"]) <= set(new["data"]) and all(
+            each in new["text"] for each in new["data"] if each in old["text"] or each not in old["data"]
+        )
     return old["merge"] != Merge.APPEND or bool(new["text"].startswith(old["text"]))

@@ -1,5 +1,5 @@
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 import numpy as np
@@ -15,13 +15,20 @@ def searched_texts(text: str, kind: str) -> list[str]:
     return [passage.searched for passage in passages_of(text)] if kind == Kind.FILE else [text]
 
 
-def vectors_for(texts: Sequence[str], *, scope_id: UUID, embedder: Embedder) -> list[Embedding]:
-    """Each text's vector, computed and stored if it is missing. Never call it while holding a lock."""
+def vectors_for(
+    texts: Sequence[str], *, scope_id: UUID, embedder: Embedder, skipping: Collection[str] = ()
+) -> list[Embedding]:
+    """Each text's vector, computed and stored if it is missing. Never call it while holding a lock.
+
+    A missing one that is in `skipping` is all zeros, and so is like nothing.
+    """
     digests = [hashlib.sha256(scope_id.bytes + text.encode()).hexdigest() for text in texts]
     stored = Vector.objects.filter(scope=scope_id, model=embedder.name, digest__in=digests)
     found = {digest: np.array(row, dtype=np.float32) for digest, row in stored.values_list("digest", "embedding")}
     # In digest order, so that two transactions which insert the same rows cannot deadlock.
-    missing = sorted({pair for pair in zip(digests, texts, strict=True) if pair[0] not in found})
+    missing = sorted(
+        {pair for pair in zip(digests, texts, strict=True) if pair[0] not in found and pair[1] not in skipping}
+    )
     found |= {digest: embedder.embed(text) for digest, text in missing}
     Vector.objects.bulk_create(
         (
@@ -31,4 +38,4 @@ def vectors_for(texts: Sequence[str], *, scope_id: UUID, embedder: Embedder) -> 
         batch_size=200,
         ignore_conflicts=True,
     )
-    return [found[digest] for digest in digests]
+    return [found[digest] if digest in found else 0 * embedder.sample for digest in digests]

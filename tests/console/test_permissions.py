@@ -125,6 +125,9 @@ ROUTES = {
     **dict.fromkeys(["review_decide", "review_finish"], ("POST", scope, WRITER)),
     **dict.fromkeys(["agent", "agent_contract"], ("GET", who("kiosk"), ADMIN)),
     "agent_switch": ("POST", who("kiosk"), ADMIN),
+    "import": ("GET", fixed(), PEOPLE),
+    "export": ("GET", fixed(), READERS),
+    "card_drop": ("POST", card(open_card), APPROVER | PROPOSER),
     "session": ("GET", session, PROPOSER | ADMIN),
     "session_stop": ("POST", session, PROPOSER | ADMIN),
     "pass": ("GET", scope, WRITER),
@@ -183,7 +186,7 @@ def test_the_table_has_every_route():
 @pytest.mark.parametrize("name", ROUTES)
 def test_each_role_gets_what_it_should(acme, request, name):
     method, make, allowed = ROUTES[name]
-    query = f"?scope={SIGNED}" if name == "card_write" else ""
+    query = f"?scope={SIGNED}" if name in ("card_write", "export") else ""
 
     def send(browser, arguments):
         path = reverse(f"admin:{name}", args=arguments) + query
@@ -200,6 +203,7 @@ def test_each_role_gets_what_it_should(acme, request, name):
     form["case"] = json.dumps(case("x"))
     form |= {
         "verb": "keep",
+        "drop": 0,
         "review_days": 30,
         "pass_days": 7,
         "cold_days": 90,

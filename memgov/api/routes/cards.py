@@ -7,7 +7,7 @@ from corrections.actions import review
 from corrections.actions.approve import approve_card
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
-from corrections.actions.revise import reopen_card, revise_card
+from corrections.actions.revise import drop_changes, reopen_card, revise_card
 from corrections.actions.rollback import roll_back_card
 from corrections.models import State
 from corrections.proposals import CardEdit, Proposal, Reason, Remark
@@ -29,6 +29,10 @@ class AtRevision(Input):
 
 class Approve(AtRevision):
     compatible: list[str] = []
+
+
+class Drop(AtRevision):
+    changes: list[Number]
 
 
 class CaseFilter(Paging):
@@ -74,6 +78,12 @@ def get_card(request: Request, id: str) -> shapes.Card:
 def revise(request: Request, id: str, body: CardEdit) -> shapes.Card:
     """An edit makes a new revision and dismisses approvals."""
     return present.card(revise_card(id, body, actor=request.actor), request.actor)
+
+
+@router.post("/cards/{id}/drop", response=shapes.Card)
+def drop(request: Request, id: str, body: Drop) -> shapes.Card:
+    """Takes changes out, by position from 0. On the card of an import or a sync, that bars nobody from approving."""
+    return present.card(drop_changes(id, set(body.changes), revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/approve", response=shapes.Card)

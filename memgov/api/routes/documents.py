@@ -18,7 +18,7 @@ from memgov.core.inputs import Number
 from memgov.core.pages import page, slice_of
 from memgov.gateway.reads import entries_in, noted, read_by_key, served_page
 from memgov.gateway.skills import skills_of
-from memgov.gateway.visibility import scope_or_own
+from memgov.gateway.visibility import scope_for_records, scope_or_own
 from memgov.store.kinds import Kind
 
 router = Router(tags=["Files, handoffs and skills"])
@@ -115,7 +115,7 @@ def list_handoffs(request: Request, query: Query[ScopeFilter]) -> dict[str, Any]
 
 @router.get("/handoffs/{path:task}", response=ServedHandoff)
 def get_handoff(request: Request, task: str, query: Query[InScope]) -> dict[str, Any]:
-    scope = scope_or_own(query.scope, browsing=True, actor=request.actor)
+    scope = scope_for_records(query.scope, browsing=True, actor=request.actor)
     entry, manifest = read_by_key(scope, task, Kind.HANDOFF, actor=request.actor)
     return {**present.entry(entry, request.actor), "manifest": manifest, "markdown": handoff_markdown(entry)}
 
@@ -123,7 +123,7 @@ def get_handoff(request: Request, task: str, query: Query[InScope]) -> dict[str,
 @router.put("/handoffs/{path:task}", response=shapes.WRITTEN)
 def write_handoff(request: Request, task: str, body: HandoffBody) -> Status[Any]:
     """A task has one in a scope, and each write is a version. With `version`, a write that is behind gets 409."""
-    actor, scope = request.actor, scope_or_own(body.scope, actor=request.actor)
+    actor, scope = request.actor, scope_for_records(body.scope, actor=request.actor)
     return present.written(
         put_handoff(scope, task, body, version=body.version, evidence=body.evidence(), actor=actor), actor
     )

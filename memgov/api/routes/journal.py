@@ -14,7 +14,7 @@ from memgov.api.routes.paging import Paging
 from memgov.core.errors import Forbidden
 from memgov.core.inputs import Day, Input, Time
 from memgov.gateway.reads import entries_in, served_page
-from memgov.gateway.visibility import access_scope, scope_or_own
+from memgov.gateway.visibility import access_scope, scope_for_records
 from memgov.store.kinds import Kind
 
 router = Router(tags=["Journal"])
@@ -55,8 +55,8 @@ class Passed(shapes.Shape):
 
 @router.post("/journal", response=shapes.WRITTEN)
 def write_episode(request: Request, body: NewEpisode) -> Status[Any]:
-    """Appends to a scope's journal, by default the caller's own. A correction names the episode that it `corrects`."""
-    scope = scope_or_own(body.scope, actor=request.actor)
+    """By default to the user's journal, or else the caller's. A correction names the episode that it `corrects`."""
+    scope = scope_for_records(body.scope, actor=request.actor)
     return present.written(add_episode(scope, body, actor=request.actor), request.actor)
 
 

@@ -24,6 +24,7 @@ JOB_NAMES = {
     "scopes.upkeep": "Retire what has expired, and say what is due",
     "entries.finish_move": "Retire an entry that has moved",
     "journal.suggest": "Ask the model what is worth keeping from a journal",
+    "files.embed": "Index a large file",
     "runs.alert": "Alert an owner to a run",
     "agents.announce_pause": "Say that an agent is paused or resumed",
     "cards.recheck": "Count approvals again",

@@ -1,6 +1,7 @@
 """The card page's buttons. Each calls one action, then returns to the card or goes on to the next."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
@@ -54,6 +55,11 @@ def _supersede(request: Request, card: Card) -> Card:
     return revise.supersede_entry(card.id, entry, revision=number(request, "revision"), actor=request.actor)
 
 
+def _drop(request: Request, card: Card) -> Card:
+    ticked = {int(each) for each in request.POST.getlist("drop") if re.fullmatch("[0-9]{1,9}", each)}
+    return revise.drop_changes(card.id, ticked, revision=number(request, "revision"), actor=request.actor)
+
+
 def _edit(request: Request, card: Card, **fields: Any) -> Card:
     return revise.revise_card(
         card.id, parse(CardEdit, {"revision": number(request, "revision"), **fields}), actor=request.actor
@@ -83,6 +89,7 @@ BUTTONS: dict[str, tuple[Press, str]] = {
     "claim": (lambda request, card: review.claim_card(card.id, actor=request.actor), ""),
     "unclaim": (lambda request, card: review.unclaim_card(card.id, actor=request.actor), ""),
     "supersede": (_supersede, ""),
+    "drop": (_drop, ""),
     "move": (lambda request, card: _edit(request, card, **posted(request, "scope")), ""),
     "add_case": (_add_case, ""),
 }

@@ -28,9 +28,8 @@ class ContextForm(Form):
 def show(request: Request) -> HttpResponse:
     actor = request.actor
     agents = {each.handle: each for each in Principal.objects.filter(kind=Principal.Kind.AGENT, is_active=True)}
-    form = ContextForm(
-        request.GET or None, initial={"agent": next((h for h, a in agents.items() if a.owner_id == actor.id), "")}
-    )
+    own = next((handle for handle, each in sorted(agents.items()) if each.owner_id == actor.id), "")
+    form = ContextForm(request.GET or {"agent": own, "budget_tokens": DEFAULT_BUDGET})
     form.fields["agent"].choices = [("", "Me"), *sorted((h, str(each)) for h, each in agents.items())]  # type: ignore[attr-defined]
     found: dict[str, Any] = {}
     if form.is_valid():

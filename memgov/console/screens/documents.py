@@ -16,6 +16,7 @@ from memgov.core.errors import NotFound
 from memgov.gateway.reads import entries_in
 from memgov.gateway.visibility import access_entry, access_scope, access_scopes, may_read, scope_or_own
 from memgov.store.kinds import Kind
+from memgov.store.statefiles import UNREADABLE, is_unreadable
 
 
 @require_GET
@@ -55,4 +56,12 @@ def edit_file(request: Request, id: UUID) -> HttpResponse:
             text, version = form.text_like(entry.text), form.cleaned_data["version"]
             written = put_file(entry.scope, entry.key or "", text, version=version, evidence=Evidence(), actor=actor)
             return go_after_write(request, written, url("file", id))
-    return page(request, "file", entry.key or "", entry=entry, form=form, acts=may_read(entry.scope, actor=actor))
+    return page(
+        request,
+        "file",
+        entry.key or "",
+        entry=entry,
+        form=form,
+        unreadable=is_unreadable(entry.text) and UNREADABLE,
+        acts=may_read(entry.scope, actor=actor),
+    )

@@ -10,7 +10,8 @@ T = TypeVar("T", bound=Input)
 
 REFUSED = "refused_by_screen"
 _NOT_TEXT = {"action", "entry", "version", "revision", "scope", "kind", "type", "top", "manifest", "retire_cases"}
-_NOT_TEXT |= {"session", "corrects", "derived_from", "merge", "audience"}
+_NOT_TEXT |= {"session", "corrects", "derived_from", "merge", "audience", "digest", "position", "id", "synced"}
+_NOT_TEXT |= {"created_at", "updated_at"}
 _WRAPPERS = {"value", "values", "number", "raw"}  # keys in `data` that say less than the key above them
 
 
@@ -38,7 +39,7 @@ class _Walk:
             return {key: each if key in _NOT_TEXT else self.visit(each, (*at, key)) for key, each in value.items()}
         if isinstance(value, str):
             # Two redacted keys or entities would collide, and a redacted assertion would test something else.
-            return self._text(value, at, may_redact=not {"key", "assert", "triple"} & set(at))
+            return self._text(value, at, may_redact=not {"key", "assert", "triple", "origin"} & set(at))
         return value
 
     def _data(self, value: Any, at: Location, name: str) -> Any:

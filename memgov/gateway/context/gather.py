@@ -69,7 +69,7 @@ class Gatherer:
         self, section: Section, entry: Entry, why: str, *, name: str = "", text: str | None = None, **more: Any
     ) -> Line:
         date = entry.day.isoformat() if entry.day else self._date(entry.updated_at)
-        name = name or (entry.key if entry.kind in (Kind.FILE, Kind.HANDOFF) else None) or ""
+        name = name or (entry.key if entry.kind in (Kind.FILE, Kind.HANDOFF) else entry.section) or ""
         about = [date, entry.scope.address, f"by {entry.writer.handle}", name]
         labels = {
             "unreviewed": entry.is_unreviewed,
@@ -84,21 +84,27 @@ class Gatherer:
 
     def stable(self) -> Iterator[Line]:
         """Nothing here depends on the query, the session or the day."""
+        skills = set()
         for entry in self.entries:
             role = entry.served_as
-            is_pinned = entry.pinned and entry.scope.level != Level.BOARD  # or any member could fill everyone's budget
+            is_pinned = entry.pinned and entry.scope.level != Level.BOARD
+            # Or one agent could make every other's context an error.
+            required = is_pinned and not (entry.is_unreviewed and entry.writer_id != self.actor.id)
             is_users = entry.scope.level == Level.USER and role not in (Kind.EPISODE, Kind.HANDOFF, Kind.FILE)
             if role == Kind.IDENTITY:
                 yield self._line(Section.IDENTITY, entry, "Identity is always served.", required=True)
             elif role == Kind.SKILL:
                 skill = Skill.of(entry, actor=self.actor)
+                if skill.name in skills:  # a wider scope has one of that name
+                    continue
+                skills.add(skill.name)
                 why, text = "Skills are named, and their bodies load on demand.", f"{skill.name}: {skill.description}"
-                yield self._line(Section.SKILLS, entry, why, text=text, required=is_pinned, worth=_trust(entry) + 1)
+                yield self._line(Section.SKILLS, entry, why, text=text, required=required, worth=_trust(entry) + 1)
             elif is_users:
                 why = "It is the user's own memory."
-                yield self._line(Section.USER, entry, why, required=is_pinned, worth=_trust(entry))
+                yield self._line(Section.USER, entry, why, required=required, worth=_trust(entry) + is_pinned)
             elif is_pinned:
-                yield self._line(Section.PINNED, entry, "It is pinned.", required=True)
+                yield self._line(Section.PINNED, entry, "It is pinned.", required=required, worth=1)
             elif role == Kind.RULE and entry.kind == Kind.FILE:
                 yield self._line(Section.PINNED, entry, "It is a file of rules.", worth=_trust(entry) + 2)
 
@@ -132,7 +138,12 @@ class Gatherer:
         else:
             chosen, why = handoffs, "No task was named, and this is the latest handoff."
         if chosen:
-            yield self._line(Section.HANDOFF, max(chosen, key=lambda each: each.updated_at), why, worth=HANDOFF)
+            yield self._line(
+                Section.HANDOFF,
+                max(chosen, key=lambda each: (each.scope.level != Level.BOARD, each.updated_at)),
+                why,
+                worth=HANDOFF,
+            )
 
     def _session(self) -> Iterator[Line]:
         values = list(self.session.state.order_by("updated_at")) if self.session else []
@@ -150,7 +161,12 @@ class Gatherer:
         hits = [hit for hit in self.hits if hit.score >= LEAST_SCORE and hit.entry.id not in taken]
         hits = [hit for hit in hits if hit.entry.served_as != Kind.SKILL]
         self.withheld["over_limit"] = len(hits) - MATCHES
-        for number, hit in enumerate(hits[:MATCHES]):
+        hits, by_id = hits[:MATCHES], {entry.id: entry for entry in self.entries}
+        for hit in list(hits):  # a correction may share no word with the query
+            correction = by_id.get(hit.entry.corrected_by) if hit.entry.corrected_by else None
+            if correction and correction.id not in taken and all(each.entry.id != correction.id for each in hits):
+                hits.insert(hits.index(hit), Hit(correction, hit.score))
+        for number, hit in enumerate(hits):
             heading = hit.passage and hit.passage.heading
             why, worth = f"It matches the query, with a score of {hit.score:.2f}.", hit.score if number else BEST_MATCH
             yield self._line(

@@ -9,9 +9,11 @@ from django.utils import timezone
 from audit.actions import commitment, event, new_salt, record_all
 from audit.models import Event
 from memgov.store.content import CONTENT_FIELDS
-from memgov.store.kinds import Kind
+from memgov.store.indexing import embed_later, is_large
+from memgov.store.kinds import Kind, is_main_only
 from memgov.store.models import Entry, Flag, Scope
 from memgov.store.plans import Step
+from memgov.store.statefiles import rank_of, schema_version_of
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_today
 
@@ -26,10 +28,22 @@ def write_versions(
 ) -> list[Entry]:
     """Makes one new version for each step, and moves the scope's head."""
     now, review_at = timezone.now(), scope.next_review()
-    entries, reworded = [], []
+    entries, reworded, migrations = [], [], []
     for number, (step, source) in enumerate(zip(steps, sources, strict=True)):
         # A microsecond apart, so that lists keep the order in which a card gave its entries.
         entry = step.entry or Entry(tenant_id=scope.tenant_id, created_at=now + timedelta(microseconds=number))
+        was, now_is = schema_version_of(entry.text), schema_version_of(step.content["text"])
+        if step.entry and rank_of(now_is) > rank_of(was):
+            migrations.append(
+                event(
+                    "entry.migrated",
+                    entry,
+                    actor=actor,
+                    scope_id=scope.id,
+                    version=entry.version + 1,
+                    schema=[was, now_is],
+                )
+            )
         says_more = (entry.text, entry.data) != (step.content["text"], step.content["data"])
         if says_more or card_id or entry.retired or step.entry is None:  # a pin or a tag vouches for nothing
             entry.review_at = review_at
@@ -41,6 +55,7 @@ def write_versions(
         if step.entry is None:
             entry.expires_at = entry.expires_at or scope.default_expiry()
             entry.day = (entry.day or tenant_today()) if entry.kind == Kind.EPISODE else None
+            entry.main_only = entry.main_only or (entry.kind == Kind.FILE and is_main_only(entry.key or ""))
         entry.scope = scope
         entry.version += 1
         entry.retired = step.retire
@@ -51,6 +66,7 @@ def write_versions(
         entry.salt = new_salt()
         entries.append(entry)
 
+    _follow_new_ids(entries)
     Entry.objects.bulk_create(entries, 500, update_conflicts=True, update_fields=_WRITTEN, unique_fields=["id"])
     for is_update in (False, True):
         Entry.history.bulk_history_create(
@@ -60,7 +76,7 @@ def write_versions(
             default_user=actor.principal,
             default_date=now,
         )
-    record_all(_event(entry, actor) for entry in entries)
+    record_all([*(_event(entry, actor) for entry in entries), *migrations])
     if reworded:
         Flag.objects.filter(entry__in=reworded).update(answered=True)
     if any(entry.kind != Kind.EPISODE for entry in entries) and _owes_no_review(scope, entries):
@@ -69,8 +85,19 @@ def write_versions(
     for entry_id in {entry.corrects for entry in entries if entry.corrects}:
         latest = scope.entries.filter(corrects=entry_id, retired=False).order_by("-created_at")
         scope.entries.filter(id=entry_id).update(corrected_by=latest.values("id")[:1])
+    for entry in (each for each in entries if is_large(each.text) and not each.retired):
+        embed_later(entry)
     scope.move_head()
     return entries
+
+
+def _follow_new_ids(entries: Sequence[Entry]) -> None:
+    """Entries from another memgov's export refer to each other by the ids that they had there."""
+    new = [each for each in entries if each.version == 1 and "was" in (each.origin or {})]
+    ids = {each.origin["was"]["id"]: str(each.id) for each in new if each.origin}
+    for entry in new:
+        entry.corrects = ids.get(entry.corrects, entry.corrects)
+        entry.derived_from = [ids.get(each, each) for each in entry.derived_from]
 
 
 def _owes_no_review(scope: Scope, written: Sequence[Entry]) -> bool:

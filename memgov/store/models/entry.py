@@ -9,6 +9,7 @@ from simple_history.models import HistoricalRecords
 from memgov.core.models import TenantModel
 from memgov.store.kinds import HANDOFF_LASTS, Kind, Merge, served_as
 from memgov.store.models.scope import Scope
+from memgov.store.statefiles import schema_version_of
 from memgov.tenancy.models import Principal
 
 # Fields that change with no new version: those that keep an entry from readers, and those that readers see on it.
@@ -47,6 +48,8 @@ class Entry(TenantModel):
     pinned = models.BooleanField(default=False)
     uncertain = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
+    main_only = models.BooleanField(default=False)
+    origin = models.JSONField(null=True, help_text="Where it stands in the file that it was imported from.")
     triple = models.JSONField(null=True, help_text="A typed fact's subject, relation and object.")
     derived_from = ArrayField(models.CharField(max_length=36), default=list)
     day = models.DateField(null=True, help_text="An episode's, in the tenant's time zone.")
@@ -114,8 +117,17 @@ class Entry(TenantModel):
 
     @property
     def is_unreviewed(self) -> bool:
-        """An agent wrote it, and no person has approved or kept it."""
-        return self.writer.kind == Principal.Kind.AGENT and not self.card_id and self.kept_version != self.version
+        """An agent wrote it, or may have, in a file that was synced; and no person has approved or kept it."""
+        is_synced = self.origin is not None and self.origin.get("synced") == self.version
+        return (
+            (is_synced or self.writer.kind == Principal.Kind.AGENT)
+            and not self.card_id
+            and self.kept_version != self.version
+        )
+
+    @property
+    def schema_version(self) -> str | None:
+        return schema_version_of(self.text)
 
     @property
     def served_as(self) -> Kind:

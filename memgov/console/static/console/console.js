@@ -70,3 +70,18 @@ document.addEventListener(
   },
   true,
 );
+
+// An upload names each file without its folders, so their paths go beside it. Files that hold no memory are left out.
+const MEMORY_FILE = /^(?!(.*\/)?(node_modules\/|\.(?!claude\/.*\.md$|cursor\/.*\.mdc?$))).*\.(md|mdc|markdown|txt|jsonl?|ya?ml|csv)$/i;
+
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches("[data-upload]") || !target.elements.folder) return;
+  const inFolder = [...target.elements.folder.files].map((file) => [file.webkitRelativePath.replace(/^[^/]*\//, ""), file]);
+  const chosen = [...target.elements.files.files].map((file) => [file.name, file]);
+  formData.delete("files");
+  formData.delete("folder");
+  for (const [path, file] of [...chosen, ...inFolder.filter(([path]) => MEMORY_FILE.test(path))]) {
+    formData.append("files", file);
+    formData.append("chosen_path", path);
+  }
+});

@@ -1,0 +1,37 @@
+"""The commands that need only a token: `memgov-client`, which the server's `memgov` has too."""
+
+import sys
+
+import typer
+
+from memgov_client import MemgovError
+from memgov_client.cli import claude_code, sync, transfer
+from memgov_client.cli.common import Stop, say
+
+
+def add_commands(app: typer.Typer) -> None:
+    app.command("import")(transfer.import_files)
+    app.command("export")(transfer.export)
+    app.command("sync")(sync.sync)
+    connect = typer.Typer(help="Set an agent up to use memgov.", no_args_is_help=True)
+    connect.command("claude-code")(claude_code.connect)
+    app.add_typer(connect, name="connect")
+    hook = typer.Typer(help="What `connect` sets Claude Code up to run.", no_args_is_help=True)
+    hook.command("session-start")(claude_code.session_start)
+    hook.command("headers")(claude_code.headers)
+    app.add_typer(hook, name="hook", hidden=True)
+
+
+def main() -> None:
+    app = typer.Typer(
+        help="Files and agents, connected to a memgov server.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    add_commands(app)
+    try:
+        app()
+    except (Stop, MemgovError) as error:
+        say(str(error))
+        sys.exit(1)

@@ -1,0 +1,3 @@
+from memgov_client.cli import main
+
+main()

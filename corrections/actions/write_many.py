@@ -1,0 +1,71 @@
+"""The same door as `write_entry`, for many changes at once: those that may be live are, and the rest are one card."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from corrections import lifecycle
+from corrections.actions.propose import Proposed, propose_to
+from corrections.actions.write import writes_at_once
+from corrections.models import Arrival
+from corrections.proposals import Evidence, Proposal
+from memgov.gateway.visibility import may_read, unreadable
+from memgov.store.actions.entries import write_versions
+from memgov.store.actions.scopes import lock_scope
+from memgov.store.content import Change
+from memgov.store.kinds import Kind
+from memgov.store.models import Scope
+from memgov.store.plans import Step, plan
+from memgov.store.rules import check_data_is_seen, check_steps, steers
+from memgov.store.screening import screened
+from memgov.tenancy.actor import Actor
+
+
+@dataclass(frozen=True)
+class Batch:
+    pending: list[int]  # the positions of the changes that need the card
+    proposed: Proposed | None = None
+
+
+def needing_a_card(scope: Scope, steps: Sequence[Step], arrival: Arrival, actor: Actor) -> list[int]:
+    """Agents edit the files that a person syncs, so a sync changes nothing that steers one without a card."""
+
+    def needs(step: Step) -> bool:
+        is_unvouched = arrival == Arrival.SYNC and steers(step)
+        erases_history = step.retire and step.content["kind"] == Kind.EPISODE and not actor.is_person
+        return is_unvouched or erases_history or not writes_at_once(scope, step, actor)
+
+    return [number for number, step in enumerate(steps) if needs(step)]
+
+
+@transaction.atomic
+def write_entries(
+    scope: Scope,
+    changes: Sequence[Change],
+    evidence: Evidence,
+    *,
+    sources: Sequence[str],
+    arrival: Arrival,
+    actor: Actor,
+) -> Batch:
+    """The changes have been screened. `sources` has one for each, which a live write keeps if the evidence has none."""
+    evidence = screened(evidence, scope)
+    scope = scope if scope.is_governed else lock_scope(scope.id)
+    if not may_read(scope, actor=actor):
+        raise unreadable()
+    check_data_is_seen(scope, changes, actor=actor)
+    steps = plan(scope, changes, keys_may_clash=scope.is_governed)
+    check_steps(scope, steps, actor=actor, in_card=True)
+    pending = needing_a_card(scope, steps[: len(changes)], arrival, actor)
+    is_baseline = arrival == Arrival.IMPORT and actor.is_person and not scope.entries.exists()
+
+    if live := sorted(set(range(len(changes))) - set(pending)):
+        steps = plan(scope, [changes[number] for number in live])
+        told = [evidence.source or sources[number] for number in live]
+        told += [step.entry.source for step in steps[len(live) :] if step.entry]
+        lifecycle.entries_changed(scope, write_versions(scope, steps, actor=actor, sources=told), actor=actor)
+    if not (pending or evidence.cases):
+        return Batch([])
+    proposal = Proposal.model_construct(scope=scope.address, changes=[changes[n] for n in pending], **evidence.given())
+    return Batch(pending, propose_to(scope, proposal, needs_cases=not is_baseline, arrival=arrival, actor=actor))

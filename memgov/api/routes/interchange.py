@@ -1,0 +1,180 @@
+from dataclasses import asdict
+from typing import Any, Literal
+
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from memgov.api import present, shapes
+from memgov.api.edge import REPEATABLE, Request
+from memgov.api.shapes import Shape
+from memgov.gateway.visibility import access_scope
+from memgov.interchange.exports import Layout, export_scope
+from memgov.interchange.imports import Import, import_files
+from memgov.interchange.outgoing import Item, count_effects
+from memgov.interchange.sync.folder import stamp_of, sync_folder
+from memgov.interchange.sync.shapes import FileState, Merged, Sync
+from memgov.interchange.uploads import encode
+
+router = Router(tags=["Import, export and sync"], by_alias=True)
+
+
+class Remark(Shape):
+    path: str
+    line: int | None = Field(description="From 1. Null when it is about the whole file.")
+    reason: str
+
+
+class Counts(Shape):
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
+
+
+class ImportedFile(Counts):
+    path: str
+    read_as: str | None
+    state: FileState | None = Field(description="What a first sync of this file should start from.")
+
+
+class Imported(Counts):
+    scope: str
+    cases: int = Field(description="How many of those added are cases.")
+    pending: int = Field(description="How many of them all wait in the card.")
+    refused: list[Remark]
+    flagged: list[Remark]
+    notes: list[Remark]
+    files: list[ImportedFile]
+    card: shapes.Card | None
+    notice: str | None
+
+
+class ExportQuery(BaseModel):
+    scope: str
+    layout: Layout = "markdown"
+
+
+class File(Shape):
+    path: str
+    content_base64: str
+
+
+class Exported(Shape):
+    files: list[File]
+    notes: list[str]
+
+
+class Happening(Shape):
+    line: int | None
+    what: Literal["down", "live", "card", "waiting", "conflict", "refused", "note"]
+    detail: str
+    theirs: str | None = None
+
+
+class SyncedFile(Shape):
+    path: str
+    write: bool = Field(description="Whether to put `content_base64` on disk, or with null to delete the file.")
+    content_base64: str | None
+    state: FileState | None
+    report: list[Happening]
+
+
+class SyncedCard(Shape):
+    id: str
+    state: str
+    missing: list[str]
+
+
+class Stamp(Shape):
+    stamp: str
+
+
+class Synced(Shape):
+    files: list[SyncedFile]
+    card: SyncedCard | None
+
+
+@router.post("/imports", response=Imported)
+def import_to_scope(request: Request, body: Import) -> dict[str, Any]:
+    """What the caller may write is live at once, and the rest is one card."""
+    done = import_files(body, actor=request.actor)
+    counts, by_path = count_effects(done.items), _by_path(done.items)
+    return {
+        "scope": done.scope.address,
+        **counts,
+        "added": counts["added"] + len(done.cases),
+        "unchanged": done.unchanged.total(),
+        "cases": len(done.cases),
+        "pending": sum(item.by_card for item in done.items) + len(done.cases),
+        "refused": [asdict(each) for reading in done.readings for each in reading.refused],
+        "notes": [asdict(each) for reading in done.readings for each in reading.notes],
+        "flagged": [asdict(each) for each in done.flagged],
+        "files": [
+            {
+                "path": path,
+                "read_as": done.modes.get(path),
+                **count_effects(by_path.get(path, [])),
+                "unchanged": done.unchanged[path],
+                "state": FileState(seen=done.seen[path]) if done.modes.get(path) == "entries" else None,
+            }
+            for path in (reading.path for reading in done.readings)
+        ],
+        "card": done.proposed and present.card(done.proposed.card, request.actor),
+        "notice": done.proposed and done.proposed.notice,
+    }
+
+
+def _by_path(items: list[Item]) -> dict[str, list[Item]]:
+    grouped: dict[str, list[Item]] = {}
+    for item in items:
+        grouped.setdefault(item.reading.path, []).append(item)
+    return grouped
+
+
+@router.get("/exports", response=Exported)
+def export(request: Request, query: Query[ExportQuery]) -> dict[str, Any]:
+    done = export_scope(query.scope, query.layout, actor=request.actor)
+    return {
+        "files": [{"path": path, "content_base64": encode(text)} for path, text in done.files.items()],
+        "notes": done.notes,
+    }
+
+
+@router.get("/sync", response=Stamp)
+def get_stamp(request: Request, scope: str) -> dict[str, str]:
+    """It changes when the scope or one of its cards does, so a watcher need not send its files to find out."""
+    return {"stamp": stamp_of(access_scope(scope, actor=request.actor))}
+
+
+@router.post("/sync", response=Synced, tags=[REPEATABLE])
+def sync(request: Request, body: Sync) -> dict[str, Any]:
+    """The server's half of `memgov sync`. Send every file of the folder, each with the state that it last got."""
+    done = sync_folder(body, actor=request.actor)
+    sent, waiting, card = _by_path(done.out.items), _by_path(done.out.waiting), done.proposed and done.proposed.card
+    return {
+        "files": [
+            _synced(file, sent.get(file.reading.path, []), waiting.get(file.reading.path, [])) for file in done.files
+        ],
+        "card": card and {"id": str(card.id), "state": card.state, "missing": card.missing},
+    }
+
+
+def _synced(file: Merged, sent: list[Item], waiting: list[Item]) -> dict[str, Any]:
+    remarks = {"down": file.came_down, "refused": file.reading.refused, "note": file.reading.notes}
+    report = [
+        *({"line": item.line, "what": "card" if item.by_card else "live", "detail": item.effect} for item in sent),
+        *({"line": item.line, "what": "waiting", "detail": item.effect} for item in waiting),
+        *({"line": each.line, "what": what, "detail": each.reason} for what in remarks for each in remarks[what]),
+        *(
+            {"line": each.line, "what": "conflict", "detail": each.reason, "theirs": each.theirs}
+            for each in file.clashes
+        ),
+    ]
+    content = encode(file.new) if file.new not in (None, file.old) and file.new is not None else None
+    return {
+        "path": file.reading.path,
+        "write": file.new != file.old,
+        "content_base64": content,
+        "state": file.state,
+        "report": report,
+    }

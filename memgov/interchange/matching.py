@@ -1,0 +1,139 @@
+"""Works out which entry each block of a file is, and which side has changed it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memgov.interchange.blocks import Block, digest_of
+from memgov.store.models import Entry
+from memgov.store.words import terms
+
+ALIKE = 0.5  # the share of words in common at which a line counts as edited, and not as replaced by another
+NEIGHBOURS = 150  # on each side, among the lines that are left over
+
+
+class Link(NamedTuple):
+    """How an entry and its block stood when they last agreed, as digests."""
+
+    block: str
+    text: str
+    section: str
+    origin: str
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """An entry that belongs to the file."""
+
+    entry: Entry
+    base: Link
+    was_on_disk: bool
+
+    @classmethod
+    def of(cls, entry: Entry, link: Link | None = None, seen: Collection[str] = ()) -> "Held":
+        """With no link, the base is what was imported. So it is if this folder has sent a newer wording since."""
+        imported = origin_digest(entry)
+        if link and not (imported != link.origin and imported in seen):
+            return cls(entry, link, was_on_disk=True)
+        return cls(entry, Link(imported, imported, digest_of(entry.section), imported), was_on_disk=imported in seen)
+
+    @property
+    def is_gone(self) -> bool:
+        return not is_standing(self.entry)
+
+    @property
+    def has_changed(self) -> bool:
+        return self.is_gone or digest_of(self.entry.text) != self.base.text
+
+
+@dataclass(frozen=True)
+class Pair:
+    block: Block | None
+    held: Held | None
+    is_edited: bool = False  # in the file, since the base
+
+
+def origin_digest(entry: Entry) -> str:
+    return entry.origin["digest"] if entry.origin else ""
+
+
+def is_standing(entry: Entry) -> bool:
+    """A cold episode still stands, and one that has been corrected does not."""
+    return not (entry.retired or entry.is_expired or entry.quarantined_at or entry.corrected_by)
+
+
+def pair_up(
+    blocks: Sequence[Block],
+    held: Sequence[Held],
+    *,
+    may_be_edited: Callable[[Held], bool],
+    earlier: Mapping[Held, Collection[str]] | None = None,
+) -> list[Pair]:
+    """A pair for each block, in order, then one for each entry that has none. `earlier` has digests of old versions."""
+    paired: dict[Block, Pair] = {}
+    taken: set[Held] = set()
+
+    def match(digests_of: Callable[[Held], Iterable[str]], *, in_section: bool) -> None:
+        waiting = defaultdict(list)
+        for each in reversed(held):
+            for digest in digests_of(each):
+                waiting[digest, each.entry.section if in_section else None].append(each)
+        for block in blocks:
+            candidates = waiting[block.digest, block.section if in_section else None]
+            while block not in paired and candidates:
+                if (each := candidates.pop()) not in taken:
+                    paired[block] = Pair(block, each)
+                    taken.add(each)
+
+    for digests_of in (
+        lambda each: [] if each.is_gone else [digest_of(each.entry.text)],
+        lambda each: [] if each.is_gone else [each.base.block],
+        lambda each: [each.base.block, *(earlier or {}).get(each, ())],
+    ):
+        match(digests_of, in_section=True)
+        match(digests_of, in_section=False)
+
+    left = [each for each in held if each not in taken and may_be_edited(each)]
+    for block, each in _alike([block for block in blocks if block not in paired], left):
+        if block not in paired and each not in taken:
+            paired[block] = Pair(block, each, is_edited=True)
+            taken.add(each)
+    return [paired.get(block, Pair(block, None)) for block in blocks] + [Pair(None, h) for h in held if h not in taken]
+
+
+def _alike(blocks: Sequence[Block], held: Sequence[Held]) -> list[tuple[Block, Held]]:
+    """Most alike first."""
+    words = [set(terms(each.entry.text)) for each in held]
+    found = []
+    for number, block in enumerate(blocks if held else ()):
+        ours, middle = set(terms(block.text)), number * len(held) // len(blocks)
+        for other in range(max(middle - NEIGHBOURS, 0), min(middle + NEIGHBOURS, len(held))):
+            share = 2 * len(ours & words[other]) / (len(ours) + len(words[other]) or 1)
+            if share >= ALIKE:
+                found.append((-share, block.section != held[other].entry.section, abs(other - middle), number, other))
+    return [(blocks[number], held[other]) for *_, number, other in sorted(found)]
+
+
+def positions_for(pairs: Sequence[Pair]) -> dict[Block, float]:
+    """A new block goes between its neighbours, so that no other entry has to change."""
+    placed = [(pair.block, position_of(pair.held.entry) if pair.held else None) for pair in pairs if pair.block]
+    positions, run, before = dict[Block, float](), list[Block](), 0.0
+    for block, position in [*placed, (None, None)]:
+        if block and position is None:
+            run.append(block)
+            continue
+        step = (position - before) / (len(run) + 1) if position is not None and position > before else 1
+        positions |= {each: round(before + step * number, 9) for number, each in enumerate(run, 1)}
+        if block and position is not None:
+            positions[block] = position
+        run, before = [], position or 0
+    return positions
+
+
+def position_of(entry: Entry) -> float | None:
+    return entry.origin.get("position") if entry.origin else None
+
+
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda each: (position_of(each) is None, position_of(each) or 0, each.created_at))

@@ -1,0 +1,204 @@
+"""The changes that some files come to, and sending them through the door."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from django.conf import settings
+
+from audit.actions import record
+from corrections.actions.write_many import Batch, needing_a_card, write_entries
+from corrections.models import Arrival, Offer, State
+from corrections.proposals import Evidence
+from memgov.core.errors import TooLarge
+from memgov.core.inputs import parse
+from memgov.interchange.blocks import Block, Reading, digest_of
+from memgov.store import embedder
+from memgov.store.content import Add, Change, Replace, Retire, content_of, edits_in
+from memgov.store.indexing import is_large
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Scope
+from memgov.store.origins import Form
+from memgov.store.plans import Step
+from memgov.store.queries import addressed_to
+from memgov.store.rules import faults_by_step
+from memgov.store.screening import contacts_rule
+from memgov.store.vectors import searched_texts, vectors_for
+from memgov.tenancy.actor import Actor
+
+Effect = Literal["added", "changed", "removed"]
+_DECLINED = {
+    State.REJECTED: "A reviewer rejected this, so it was not sent again.",
+    State.ROLLED_BACK: "This was rolled back, so it was not sent again.",
+    State.PUBLISHED: "A reviewer left this out of its card, so it was not sent again.",
+}
+
+
+@dataclass(eq=False)
+class Item:
+    reading: Reading
+    line: int | None
+    effect: Effect
+    change: Change
+    step: Step
+    source: str
+    by_card: bool = False
+
+    @property
+    def key(self) -> str:
+        return key_of(self.change.model_dump(mode="json", exclude_unset=True))
+
+
+def key_of(change: dict[str, Any]) -> str:
+    """The same for a change however often it is offered, and whatever a reviewer has done to its wording."""
+    origin = change.get("origin")
+    return (
+        digest_of(origin["path"], origin["digest"]) if origin else digest_of(change.get("entry"), change.get("version"))
+    )
+
+
+@dataclass
+class Outgoing:
+    scope: Scope
+    arrival: Arrival
+    actor: Actor
+    items: list[Item] = field(default_factory=list)
+    waiting: list[Item] = field(default_factory=list)  # those that a card already holds
+    declined: list[Item] = field(default_factory=list)
+
+    @cached_property
+    def contacts(self) -> str:
+        return contacts_rule(self.scope)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Those that stand or have been imported. A removal from the file takes a retired entry's origin away."""
+        entries = self.scope.entries.filter(addressed_to(self.actor))
+        return list(entries.filter(retired=False) | entries.filter(origin__isnull=False))
+
+    @cached_property
+    def files(self) -> dict[str, Entry]:
+        return {each.key or "": each for each in self.entries if each.kind == Kind.FILE and not each.retired}
+
+    @cached_property
+    def by_path(self) -> dict[str, list[Entry]]:
+        found = defaultdict(list)
+        for entry in self.entries:
+            if entry.origin and entry.kind != Kind.FILE:
+                found[entry.origin["path"]].append(entry)
+        return found
+
+    def origin(self, path: str, digest: str, form: Form, entry: Entry | None, **more: Any) -> dict[str, Any]:
+        synced = {"synced": entry.version + 1 if entry else 1} if self.arrival == Arrival.SYNC else {}
+        return {"path": path, "digest": digest, "form": form, **more, **synced}
+
+    def put_block(
+        self, reading: Reading, block: Block, entry: Entry | None, position: float, usual: dict[str, Any]
+    ) -> None:
+        """`usual` is what the file's name says of a new entry. An episode is corrected, since none is edited."""
+        content = {"text": block.text, "section": block.section, **block.content}
+        corrected = entry if entry and entry.kind == Kind.EPISODE else None
+        if corrected:
+            entry, usual = None, {"kind": Kind.EPISODE, "day": corrected.day, "corrects": str(corrected.id)}
+        content["origin"] = self.origin(reading.path, block.digest, block.form, entry, position=position)
+        self.put(reading, block.start + 1, content if entry else usual | content, entry, is_edit=bool(corrected))
+
+    def put_file(self, reading: Reading, text: str, entry: Entry | None) -> None:
+        origin = self.origin(reading.path, file_digest(text), "file", entry)
+        self.put(reading, None, {"kind": Kind.FILE, "key": reading.path, "text": text, "origin": origin}, entry)
+
+    def put(
+        self,
+        reading: Reading,
+        line: int | None,
+        content: dict[str, Any],
+        entry: Entry | None,
+        *,
+        is_edit: bool = False,
+        source: str = "",
+    ) -> None:
+        change: Add | Replace
+        if entry:
+            change = parse(Replace, {"action": "replace", "entry": str(entry.id), "version": entry.version, **content})
+        else:
+            change = parse(Add, {"action": "add", **content})
+        step = Step(entry, content_of(entry or change) | edits_in(change))
+        self._add(Item(reading, line, "changed" if entry or is_edit else "added", change, step, source or reading.path))
+
+    def remove(self, reading: Reading, entry: Entry) -> None:
+        change = Retire(action="retire", entry=str(entry.id), version=entry.version, from_file=True)
+        self._add(Item(reading, None, "removed", change, Step(entry, content_of(entry), retire=True), entry.source))
+
+    def _add(self, item: Item) -> None:
+        self.items.append(item)
+        if len(self.items) > (limit := settings.MEMGOV_MAX_CARD_CHANGES):
+            raise TooLarge(
+                "too_large", f"One request makes at most {limit:,} changes. Send fewer files, or split this one."
+            )
+
+    def sift(self) -> None:
+        """Drops what the scope's rules refuse, and what a card has already been asked for."""
+        faults = faults_by_step(self.scope, [item.step for item in self.items], actor=self.actor)
+        for number, reason in faults.items():
+            self.items[number].reading.refuse(self.items[number].line, reason)
+        self.items = [item for number, item in enumerate(self.items) if number not in faults]
+        for number in needing_a_card(self.scope, [item.step for item in self.items], self.arrival, self.actor):
+            self.items[number].by_card = True
+
+        answers = self._answers({item.key for item in self.items if item.by_card})
+        asked = [(item, answers.get(item.key) if item.by_card and answers else None) for item in self.items]
+        self.items = [item for item, state in asked if state is None]
+        self.waiting = [item for item, state in asked if state and state not in _DECLINED]
+        self.declined = [item for item, state in asked if state in _DECLINED]
+        for item, state in asked:
+            if state in _DECLINED:
+                item.reading.note(item.line, _DECLINED[state])
+
+    def _answers(self, keys: set[str]) -> dict[str, State]:
+        """An import is an explicit request, so it is held back only by a reviewer who dropped the line."""
+        offers = Offer.objects.filter(card__scope=self.scope, keys__overlap=list(keys)).select_related("card__current")
+        offers = offers.exclude(card__state__in=[State.STALE, State.WITHDRAWN]).order_by("created_at")
+        answers: dict[str, State | None] = {}
+        for offer in offers if self.arrival == Arrival.SYNC else offers.filter(card__state=State.PUBLISHED):
+            state = State(offer.card.state)
+            taken = set(map(key_of, offer.card.current.changes)) if state == State.PUBLISHED else set()
+            answers |= {key: None if key in taken else state for key in offer.keys}
+        return {key: state for key, state in answers.items() if state}
+
+    def embed(self) -> None:
+        """Before any lock is taken. A card's texts are embedded when it is compared."""
+        model = embedder.current()
+        steps = [item.step for item in self.items if not (item.step.retire or self.scope.is_governed)]
+        contents = [step.content for step in steps if not is_large(step.content["text"])]
+        if model and (texts := [text for each in contents for text in searched_texts(each["text"], each["kind"])]):
+            vectors_for(texts, scope_id=self.scope.id, embedder=model)
+
+    def send(self, evidence: Evidence) -> Batch:
+        if not (self.items or evidence.cases):
+            return Batch([])
+        changes, sources = [item.change for item in self.items], [item.source for item in self.items]
+        batch = write_entries(self.scope, changes, evidence, sources=sources, arrival=self.arrival, actor=self.actor)
+        card = batch.proposed and batch.proposed.card
+        if card:
+            Offer.objects.get_or_create(card=card, defaults={"keys": [self.items[n].key for n in batch.pending]})
+        counts = count_effects(self.items)
+        record(
+            f"scope.{self.arrival}ed",
+            self.scope,
+            actor=self.actor,
+            scope_id=self.scope.id,
+            card=card and card.id,
+            **counts,
+        )
+        return batch
+
+
+def file_digest(text: str) -> str:
+    return digest_of(text.encode(errors="surrogateescape").hex())  # a file is its bytes, with no normalising
+
+
+def count_effects(items: Iterable[Item]) -> dict[str, int]:
+    effects = Counter[str](item.effect for item in items)
+    return {effect: effects[effect] for effect in ("added", "changed", "removed")}

@@ -1,0 +1,134 @@
+from collections import defaultdict
+from copy import copy
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Max
+
+from corrections.actions.propose import Proposed
+from corrections.models import Arrival
+from memgov.gateway.reads import noted
+from memgov.gateway.visibility import access_scope
+from memgov.interchange import layouts
+from memgov.interchange.blocks import Reading, Unreadable, digest_of
+from memgov.interchange.cleaning import require_clean_name
+from memgov.interchange.imports import default_mode
+from memgov.interchange.markdown import read_markdown
+from memgov.interchange.matching import is_standing
+from memgov.interchange.outgoing import Outgoing
+from memgov.interchange.sync.lines import LineMerge
+from memgov.interchange.sync.shapes import Merged, Sync
+from memgov.interchange.sync.whole import merge_whole
+from memgov.interchange.uploads import decode_all, require_text
+from memgov.interchange.writing import is_under
+from memgov.store.actions.scopes import lock_scope
+from memgov.store.kinds import Kind, is_main_only, is_path
+from memgov.store.models import Entry, Scope
+from memgov.store.models.entry import unexpired
+from memgov.store.queries import addressed_to
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Mode
+
+SPARE = "memgov-entries.md"  # for entries with no file, where MEMORY.md is kept whole
+
+
+@dataclass
+class Synced:
+    files: list[Merged]
+    out: Outgoing
+    proposed: Proposed | None = None
+
+
+def stamp_of(scope: Scope) -> str:
+    """Differs whenever a sync of an unchanged folder could have something to do or say."""
+    expired = scope.entries.filter(retired=False).exclude(unexpired()).count()
+    return digest_of(scope.stamp, scope.cards.aggregate(at=Max("moved_at"))["at"], expired)
+
+
+@transaction.atomic
+def sync_folder(asked: Sync, *, actor: Actor) -> Synced:
+    scope = access_scope(asked.scope, actor=actor)
+    texts = decode_all(asked.files)
+    synced = _Folder(scope, asked, texts, actor).merge()
+    if not asked.dry_run and synced.out.items:
+        synced.out.embed()
+        if not scope.is_governed and (locked := lock_scope(scope.id)).stamp != scope.stamp:
+            synced = _Folder(locked, asked, texts, actor).merge()
+        synced.proposed = synced.out.send(asked.evidence()).proposed
+    if any(file.came_down or file.clashes for file in synced.files):
+        noted([entry for entry in synced.out.entries if is_standing(entry)], actor)
+    return synced
+
+
+class _Folder:
+    def __init__(self, scope: Scope, asked: Sync, texts: dict[str, str | None], actor: Actor) -> None:
+        self.asked, self.out = asked, Outgoing(scope, Arrival.SYNC, actor)
+        self.present = {path: text for path, text in texts.items() if text is not None}
+        self.files = {each.path: Merged(Reading(each.path), texts[each.path], each.state) for each in asked.files}
+        self._modes: dict[str, bool] = {}
+
+    def _is_whole(self, path: str) -> bool:
+        if path not in self._modes:
+            state = self.files[path].old_state if path in self.files else None
+            if state and (state.entry or state.links) and path not in self.out.files:
+                self._modes[path] = bool(state.entry)
+            else:
+                is_markdown = layouts.suffix_of(path) in layouts.MARKDOWN
+                self._modes[path] = not is_markdown or default_mode(path, self.present, self.out) == "files"
+        return self._modes[path]
+
+    def merge(self) -> Synced:
+        homes = self._homes()
+        for path in sorted({*homes, *(path for path, entry in self.out.files.items() if is_standing(entry))}):
+            self.files.setdefault(path, Merged(Reading(path), None, None))
+        for path, file in self.files.items():
+            try:
+                require_text(file.old or "")
+                require_clean_name(path, self.out.contacts)
+                if is_main_only(path) and self.out.actor.mode != Mode.MAIN:
+                    raise Unreadable("It is for main sessions only, which this token is not, so it was left alone.")
+                if self._is_whole(path):
+                    merge_whole(file, self.out, self.asked.prefer)
+                else:
+                    LineMerge(file, homes[path], self.out, self.asked.prefer).run()
+            except Unreadable as fault:
+                file.leave()
+                file.reading.refuse(fault.line, fault.reason)
+        self.out.sift()
+        return Synced(list(self.files.values()), self.out)
+
+    def _homes(self) -> dict[str, list[Entry]]:
+        """The entries of each file. One that has never been in a file goes where its text or its heading already is."""
+        linked = {
+            key: path for path, file in self.files.items() for key in (file.old_state.links if file.old_state else ())
+        }
+        known = {str(each.id) for each in self.out.entries}
+        entries = self.out.scope.entries.filter(addressed_to(self.out.actor), id__in=set(linked) - known)
+        homes, homeless = defaultdict(list), []
+        for entry in (*self.out.entries, *entries):
+            if entry.kind == Kind.FILE and str(entry.id) not in linked:
+                continue
+            if entry.kind == Kind.FILE:  # it has become a file, so its line goes
+                entry = copy(entry)
+                entry.retired = True
+            placed = entry.origin["path"] if entry.origin and entry.origin["form"] != "record" else None
+            if path := linked.get(str(entry.id)) or (placed if placed and is_path(placed) else None):
+                homes[path].append(entry)
+            elif is_standing(entry) and entry.kind != Kind.HANDOFF:
+                homeless.append(entry)
+
+        lists = {
+            path: read_markdown(text) for path, text in self.present.items() if homeless and not self._is_whole(path)
+        }
+        said = {block.digest: path for path, document in lists.items() for block in document.blocks}
+        catch_all = (
+            SPARE if self._is_whole(layouts.CATCH_ALL) or self.out.actor.mode != Mode.MAIN else layouts.CATCH_ALL
+        )
+        for entry in homeless:
+            undated = (path for path in lists if not layouts.day_of(path))
+            under = (path for path in undated if any(is_under(entry, each.section) for each in lists[path].headings))
+            usual = layouts.daily_path(entry.day) if entry.day else next(under, catch_all)
+            path = said.get(digest_of(entry.text), usual)
+            homes[SPARE if path != SPARE and self._is_whole(path) else path].append(entry)
+        self._modes[SPARE] = SPARE in self.out.files
+        return homes

@@ -1,0 +1,71 @@
+"""The files of an import or a sync, as they arrive."""
+
+import base64
+import binascii
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Protocol
+
+from django.conf import settings
+from pydantic import AfterValidator, Field
+
+from memgov.core.errors import Invalid, TooLarge
+from memgov.core.screen import CONTACTS, find
+from memgov.interchange.blocks import Unreadable
+from memgov.store.kinds import is_path
+
+MAX_FILES, MAX_LINES = 5000, 200_000
+
+
+def _base64(text: str) -> str:
+    try:
+        base64.b64decode("".join(text.split()), validate=True)
+    except (binascii.Error, ValueError):
+        raise ValueError("Must be base64") from None
+    return text
+
+
+def _path(path: str) -> str:
+    if not is_path(path):
+        raise ValueError("Must be a relative path, such as notes/plan.md, with / and no '..'")
+    if any(finding.type not in CONTACTS for finding in find(path)):
+        raise ValueError("Holds what looks like a secret or a personal number; rename the file")
+    return path
+
+
+Base64 = Annotated[str, AfterValidator(_base64)]
+Path = Annotated[str, Field(max_length=200), AfterValidator(_path)]
+
+
+class Upload(Protocol):
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def content_base64(self) -> str | None: ...
+
+
+def decode_all(files: Sequence[Upload]) -> dict[str, str | None]:
+    """Bytes that are not UTF-8 become surrogates, which are refused by line and written back as they came."""
+    twice = [number for number, count in enumerate(Counter(each.path for each in files).values()) if count > 1]
+    if twice:
+        raise Invalid.field(f"files[{twice[0]}].path", "Two files have this path; send one.")
+    texts = {
+        each.path: each.content_base64 and base64.b64decode(each.content_base64).decode(errors="surrogateescape")
+        for each in files
+    }
+    if sum(max(text.count("\n"), text.count("\r")) for text in texts.values() if text) > MAX_LINES:
+        raise TooLarge("too_large", f"One request holds at most {MAX_LINES:,} lines. Send fewer files.")
+    return texts
+
+
+def encode(text: str) -> str:
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
+
+
+def require_text(text: str, *, limited: bool = True) -> None:
+    if text.startswith(("\udcff\udcfe", "\udcfe\udcff")) or text.count("\0") > max(len(text) // 10, 3):
+        raise Unreadable("This is not UTF-8 text: it is UTF-16, or not text at all. Save it as UTF-8.")
+    size, limit = len(text.encode(errors="surrogateescape")), settings.MEMGOV_MAX_FILE_BYTES
+    if limited and size > limit:
+        raise Unreadable(f"It has {size:,} bytes, and the limit for a file is {limit:,}. Split it.")
