@@ -1,0 +1,5 @@
+"""Backends for Anthropic's memory tool that keep its files in a memgov scope."""
+
+from memgov_client.anthropic.tool import AsyncMemgovMemoryTool, MemgovMemoryTool
+
+__all__ = ["AsyncMemgovMemoryTool", "MemgovMemoryTool"]

@@ -1,0 +1,30 @@
+"""Optional fields that several operations take as keywords. They have the API's names."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypedDict
+
+
+class Evidence(TypedDict, total=False):
+    correction: str | None
+    source: str | None
+    checked_at: datetime | None
+    cases: Sequence[Mapping[str, Any]]
+
+
+class Details(Evidence, total=False):
+    """An entry's content, apart from its text, and the evidence for it."""
+
+    key: str | None
+    kind: str
+    section: str | None
+    tags: Sequence[str]
+    data: Any
+    pinned: bool
+    uncertain: bool
+    expires_at: datetime | None
+    derived_from: Sequence[str]
+
+
+class Edit(Details, total=False):
+    text: str

@@ -1,0 +1,52 @@
+"""A value as the text that people read and correct: a line of `name: value` for each field."""
+
+import json
+import re
+from typing import Any
+
+SHOWN_CHARS = 7500  # under the server's 8,000, with room for the screen's replacements
+CUT = " […]"
+EMPTY = "(empty)"
+_FIELD = re.compile(r'("(?:[^"\\]|\\.)*"|[^:]+): (.*)')
+
+
+def render(value: dict[str, Any]) -> str:
+    """Sorted, since the database does not keep the order of fields."""
+    lines = (f"{_dump(name) if ':' in name else _write(name)}: {_write(value[name])}" for name in sorted(value))
+    text = "\n".join(lines) or EMPTY
+    return text if len(text) <= SHOWN_CHARS else text[:SHOWN_CHARS] + CUT
+
+
+def corrected(value: dict[str, Any], text: str) -> dict[str, Any]:
+    """The value as its text now has it. Otherwise a person's correction would never reach the graph."""
+    if text == render(value):
+        return value
+    lines = [line.strip() for line in text.strip().split("\n")]
+    fields: dict[str, Any] = {}
+    if lines[-1].endswith(CUT.strip()):  # what is not shown whole cannot have been corrected
+        fields, lines = dict(value), lines[:-1]
+    prose = []
+    for line in filter(None, lines):
+        if found := _FIELD.fullmatch(line):
+            name = _read(found[1])
+            fields[name if isinstance(name, str) else found[1]] = _read(found[2])
+        else:
+            prose.append(line)
+    return fields | ({"text": "\n".join(prose)} if prose else {})
+
+
+def _dump(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def _write(value: Any) -> str:
+    """A string goes without quotes wherever it would be read back the same."""
+    is_plain = isinstance(value, str) and value and value.isprintable() and _read(value.strip()) == value
+    return value if is_plain else _dump(value)
+
+
+def _read(written: str) -> Any:
+    try:
+        return json.loads(written)
+    except (ValueError, RecursionError):
+        return written
