@@ -19,11 +19,11 @@ def render(value: dict[str, Any]) -> str:
 
 def corrected(value: dict[str, Any], text: str) -> dict[str, Any]:
     """The value as its text now has it. Otherwise a person's correction would never reach the graph."""
-    if text == render(value):
+    if text == (written := render(value)):
         return value
     lines = [line.strip() for line in text.strip().split("\n")]
     fields: dict[str, Any] = {}
-    if lines[-1].endswith(CUT.strip()):  # what is not shown whole cannot have been corrected
+    if len(written) > SHOWN_CHARS and lines[-1].endswith(CUT.strip()):  # what is not shown whole is kept
         fields, lines = dict(value), lines[:-1]
     prose = []
     for line in filter(None, lines):
