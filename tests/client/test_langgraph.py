@@ -1,0 +1,229 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+
+from memgov_client import AsyncClient, Client, Conflict, MemgovError
+from tests.client.howto import run_howto
+from tests.world import KYC, body_of, case
+
+OWN = "agent/bot"
+BEN, LONG = ("users", "ben"), ("n" * 150, "m" * 150)
+ITEMS = [
+    (BEN, "prefs", {"n": 1, "theme": "dark", "at": {"city": "Pune", "floor": 3}, "tags": ["a", "b"]}),
+    (("users", "asha"), "prefs", {"n": 2.5, "theme": "light", "at": {"city": "Goa", "floor": 1}, "tags": ["a"]}),
+    (BEN, "drafts", {"n": "10", "theme": None, "at": "home"}),
+    (("users", "ben", "prefs"), "", {"n": 4, "a: b": " x\ny ", "true": "true", "": ""}),
+    (("users", "benny"), "a/b", {"n": 5, "theme": True}),
+    (("users", "benny", "a"), "b", {"n": 6}),
+    (("users/ben", "नोट %2F"), "..\n#", {}),
+    (LONG, "one", {"text": "word " * 2000}),
+    (LONG, "two", {"n": 7}),
+    ((LONG[0], LONG[1] + "x"), "one", {"n": 8}),
+]
+FILTERS = [
+    {"theme": "dark"},
+    {"theme": None},
+    {"theme": {"$ne": "dark"}},
+    {"n": {"$eq": 2.5}},
+    {"n": {"$gt": 4}},
+    {"n": {"$gte": 2.5, "$lt": 6}},
+    {"n": {"$lte": "4"}, "theme": "dark"},
+    {"at": {"city": "Pune"}},
+    {"at": {"floor": {"$lt": 2}}},
+    {"at": {"$eq": {"city": "Pune"}}},
+    {"tags": ("a", "b")},
+    {"tags": [{"$ne": "b"}]},
+    {"n": {"$in": [1]}},
+]
+
+
+def table():
+    """Batches of operations."""
+    from langgraph.store.base import GetOp, ListNamespacesOp, MatchCondition, PutOp, SearchOp
+
+    def listing(prefix=(), suffix=(), **more):
+        return ListNamespacesOp((MatchCondition("prefix", prefix), MatchCondition("suffix", suffix)), **more)
+
+    return [
+        [SearchOp(()), ListNamespacesOp()],
+        [PutOp(*item) for item in ITEMS],
+        [GetOp(namespace, key) for namespace, key, _ in ITEMS],
+        [SearchOp(prefix) for prefix in [(), ("users",), BEN, ("user",), ("*",), LONG, (*BEN, "prefs")]],
+        [SearchOp(("users",), limit=limit, offset=offset) for limit, offset in [(2, 0), (2, 1), (0, 0), (5, 50)]],
+        *([SearchOp(("users",), filter)] for filter in FILTERS),
+        [SearchOp(("users",), {"n": {"$gt": 1}}, limit=2, offset=1)],
+        [listing(), listing(BEN), listing(("*", "ben")), listing(suffix=("ben", "*")), listing(("users",), ("a",))],
+        [listing(max_depth=1), listing(("users",), max_depth=2, limit=2, offset=1), listing(suffix=("*",) * 4)],
+        [PutOp(BEN, "prefs", {"n": 0}), GetOp(BEN, "prefs"), PutOp(BEN, "prefs", {"n": 9})],
+        [PutOp(BEN, "drafts", None), PutOp(BEN, "never", None)],
+        [GetOp(BEN, "drafts"), GetOp(("nobody",), "prefs"), SearchOp(BEN)],
+        [PutOp(BEN, "drafts", {"n": 3})],
+        [SearchOp(BEN)],
+        ["no operation"],
+    ]
+
+
+def plain(result):
+    if isinstance(result, list):
+        return [plain(each) for each in result]
+    if hasattr(result, "value"):
+        return type(result), result.namespace, result.key, result.value, getattr(result, "score", None)
+    return result
+
+
+def answer(batch, ops):
+    try:
+        return plain(batch(ops))
+    except ValueError as error:
+        return str(error)
+
+
+@pytest.fixture
+def client(acme, server_url):
+    # On a connection that is kept alive, each reply of the test server waits 40 ms for an ACK.
+    transport = httpx2.HTTPTransport(limits=httpx2.Limits(max_keepalive_connections=0))
+    with Client(server_url, acme.bot.token, transport=transport) as client:
+        yield client
+
+
+@pytest.fixture
+def adapter():
+    import memgov_client.langgraph
+
+    return memgov_client.langgraph
+
+
+@pytest.fixture
+def store(adapter, client):
+    return adapter.MemgovStore(client)
+
+
+def test_it_answers_as_the_in_memory_store_does(store):
+    from langgraph.store.memory import InMemoryStore
+
+    reference = InMemoryStore()
+    for ops in table():
+        assert answer(store.batch, ops) == answer(reference.batch, ops), ops
+
+
+def test_the_stated_differences(store):
+    store.put(BEN, "a", {"n": 1})
+    first = store.get(BEN, "a")
+    store.put(BEN, "a", {"n": 2})
+    store.put(("other",), "b", {"n": "many"})
+    assert store.get(BEN, "a").created_at == first.created_at
+    assert [item.key for item in store.search((), filter={"n": {"$gt": 0}})] == ["a"]
+    store.delete(("other",), "b")
+    assert store.list_namespaces() == [BEN]
+
+
+def test_the_howto_runs_a_graph_and_it_runs_async_too(acme, server_url, monkeypatch):
+    monkeypatch.setenv("MEMGOV_URL", server_url)
+    monkeypatch.setenv("MEMGOV_TOKEN", acme.bot.token)
+    names = run_howto("langgraph")
+    assert names["answer"]["known"] == ["The export stops at 500 rows"]
+    assert [card.missing for card in names["cards"]] == [["corrected"]]
+
+    async def note(state, *, store):
+        await store.aput(("notes",), "async", {"text": state["said"]})
+        return {"known": [item.key for item in await store.asearch(("notes",), offset=2)]}
+
+    async def run(**options):
+        store = names["MemgovStore"](names["client"], **options)  # that client is closed, so cannot be the one used
+        builder = names["StateGraph"](names["State"]).add_node(note).add_edge(names["START"], "note")
+        return (await builder.compile(store=store).ainvoke({"said": "Hello"}))["known"]
+
+    async def run_on_one_connection():
+        async with AsyncClient() as shared:
+            return await run(async_client=shared)
+
+    assert asyncio.run(run()) == asyncio.run(run_on_one_connection()) == ["async"]
+
+
+def test_a_query_ranks_within_the_namespace_and_the_filter(store):
+    store.put(BEN, "hidden", {"text": "coffee", "n": 2}, index=False)
+    store.put(BEN, "train", {"text": "Takes the early train", "n": 2})
+    store.put((*BEN, "food"), "coffee", {"text": "Drinks black coffee", "n": 1})
+    store.put(("users", "asha"), "coffee", {"text": "coffee"})
+    found = store.search(BEN, query="coffee")
+    assert (found[0].key, len(found)) == ("coffee", 3)
+    assert found[0].score > 0
+    assert [item.score for item in found if item.key == "hidden"] == [None]
+    assert plain(store.search(BEN, query="coffee", offset=1, limit=1))[0][:4] == plain(found[1])[:4]
+    assert [item.key for item in store.search(BEN, query="early train", filter={"n": 2})] == ["train", "hidden"]
+
+
+def test_a_ttl_expires_and_reading_does_not_extend_it(adapter, client, clock):
+    store = adapter.MemgovStore(client, default_ttl=10)
+    store.put(BEN, "brief", {"n": 1})
+    store.put(BEN, "kept", {"n": 1})
+    store.put(BEN, "kept", {"n": 1}, ttl=None)
+    clock(minutes=9)
+    assert store.get(BEN, "brief", refresh_ttl=True)
+    clock(minutes=2)
+    assert [item.key for item in store.search(BEN)] == ["kept"]
+    store.put(BEN, "brief", {"n": 2})
+    assert store.get(BEN, "brief").value == {"n": 2}
+
+
+def test_a_person_reads_an_item_and_their_correction_reaches_the_graph(acme, store):
+    store.put(BEN, "prefs", {"theme": "dark", "size": 12, "old": True})
+    store.put(BEN, "long", {"a": 1, "z": "word " * 2000})
+    short, long = acme.omar.entries(OWN)
+    assert (short["key"], short["text"]) == ("langgraph/users/ben/prefs", "old: true\nsize: 12\ntheme: dark")
+    for entry, text in [(short, "size: 14\r\ntheme: light\r\nAsk first."), (long, long["text"].replace("1", "2", 1))]:
+        body_of(acme.omar.patch(f"/entries/{entry['id']}", version=1, text=text))
+    acme.omar.remember(OWN, "Not an item.", key="langgraph/users/ben/other")
+    corrected = [{"size": 14, "theme": "light", "text": "Ask first."}, {"a": 2, "z": "word " * 2000}]
+    assert [item.value for item in store.search(BEN)] == corrected
+
+
+def test_racing_writers_all_succeed_and_leave_one_entry(client, store):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: store.put(BEN, "prefs", {"n": n}), range(4)))
+    (entry,) = client.list_entries(scope=OWN)
+    assert sorted(each.data["value"]["n"] for each in client.list_versions(entry.id)) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("before", "rival"), [(None, {"n": 1}), (None, {"n": 2}), ({"n": 0}, {"n": 1}), ({"n": 0}, None)]
+)
+def test_a_put_that_loses_a_race_is_made_again(client, store, monkeypatch, before, rival):
+    def overtaken(method, *args, **options):
+        if method != "GET":
+            monkeypatch.undo()
+            store.put(BEN, "prefs", rival, ttl=5)
+        return Client.request(client, method, *args, **options)
+
+    store.put(BEN, "prefs", before)
+    monkeypatch.setattr(client, "request", overtaken)
+    store.put(BEN, "prefs", {"n": 2})
+    assert [(entry.text, entry.expires_at) for entry in client.list_entries(scope=OWN)] == [("n: 2", None)]
+
+
+def test_a_put_that_cannot_be_kept_fails_aloud(acme, store):
+    store.put(BEN, "prefs", {"n": 1})
+    body_of(acme.omar.post(f"/entries/{acme.omar.entries(OWN)[0]['id']}/quarantine", reason="Wrong."))
+    with pytest.raises(Conflict):
+        store.put(BEN, "prefs", {"n": 2})
+    acme.fleet["contacts"] = "redact"
+    acme.apply()
+    for key in ("ben@acme.io", "k " * 100 + "ben@acme.io"):
+        with pytest.raises(MemgovError, match="email"):
+            store.put(BEN, key, {"n": 1})
+    assert acme.bot.entries(OWN) == []
+
+
+def test_a_governed_put_or_delete_is_not_live_until_it_is_published(acme, adapter, client):
+    store = adapter.MemgovStore(client, scope=KYC, source="Policy 4.5")
+    with pytest.raises(adapter.PendingReview, match="not live") as raised:
+        store.put(("documents",), "trust", {"needs": "trust deed"})
+    assert store.get(("documents",), "trust") is None
+    card = acme.asha.card({"id": raised.value.cards[0].id})
+    acme.decide(body_of(acme.asha.edit(card, cases=[case("trust deed", question="What does a trust need?")])))
+    store.put(("documents",), "trust", {"needs": "trust deed"})
+    with pytest.raises(adapter.PendingReview):
+        store.delete(("documents",), "trust")
+    assert store.get(("documents",), "trust").value == {"needs": "trust deed"}
