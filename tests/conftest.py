@@ -94,12 +94,19 @@ def server_url():
     import uvicorn
 
     listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = uvicorn.Server(uvicorn.Config("memgov.asgi:application", log_config=None, access_log=False))
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
     yield f"http://127.0.0.1:{listener.getsockname()[1]}"
     server.should_exit = True
     thread.join()
+
+
+@pytest.fixture
+def by_keyword(settings):
+    """For a test that writes much and ranks nothing."""
+    settings.MEMGOV_EMBEDDER = embedder.OFF
 
 
 @pytest.fixture

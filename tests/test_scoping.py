@@ -3,13 +3,13 @@
 Who should see what is worked out here from the fleet alone, without the product's queries.
 """
 
+import base64
 import random
 import re
 from dataclasses import dataclass
 
 import pytest
 
-from memgov.store import embedder
 from tests.world import World, body_of
 
 PEOPLE, AGENTS = ["asha", "ben", "omar"], ["bot", "scribe"]
@@ -115,13 +115,17 @@ def served_to(caller, tenants, chance):
     replies += [caller.post("/context", query="note", session=each) for each in (None, chance.choice(sessions)[10:])]
     for entry in chance.sample(entries, 3):  # a write that changes nothing answers with the entry
         replies.append(caller.patch(f"/entries/{entry['id']}", version=1, key=entry["key"]))
+    exports = [caller.get(f"/exports?scope={each}&layout=json") for each in chance.sample(tenants[0].addresses, 3)]
+    syncs = [caller.post("/sync", scope=each, files=[]) for each in chance.sample(tenants[0].addresses, 2)]
+    files = [file["content_base64"] or "" for each in exports + syncs for file in each.json().get("files", [])]
     assert {reply.status_code for reply in replies} <= {200, 403, 404}
-    return set(re.findall("mark[0-9a-f]{10}", "".join(reply.content.decode() for reply in replies)))
+    return set(
+        re.findall("mark[0-9a-f]{10}", str([*(reply.content for reply in replies), *map(base64.b64decode, files)]))
+    )
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_each_reader_is_served_all_that_is_theirs_and_nothing_else(seed, settings):
-    settings.MEMGOV_EMBEDDER = embedder.OFF
+def test_each_reader_is_served_all_that_is_theirs_and_nothing_else(seed, by_keyword):
     chance = random.Random(seed)
     tenants = [RandomTenant(chance), RandomTenant(chance)]
     for tenant in tenants:

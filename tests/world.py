@@ -1,5 +1,6 @@
 """The cast, and short ways to say what they do."""
 
+import base64
 import copy
 import json
 import secrets
@@ -131,6 +132,16 @@ class Caller:
 
     def put(self, path, **body):
         return self.send("PUT", path, body)
+
+    def upload(self, files, scope="agent/bot", status=200, **more):
+        """Imports {path: text or bytes}, by default as entries."""
+        encoded = {path: each.encode() if isinstance(each, str) else each for path, each in files.items()}
+        sent = [{"path": path, "content_base64": base64.b64encode(each).decode()} for path, each in encoded.items()]
+        return body_of(self.post("/imports", **{"scope": scope, "as": "entries", "files": sent, **more}), status)
+
+    def download(self, scope="agent/bot", layout="markdown"):
+        files = body_of(self.get(f"/exports?scope={scope}&layout={layout}"))["files"]
+        return {each["path"]: base64.b64decode(each["content_base64"]).decode() for each in files}
 
     def context(self, **asked):
         return body_of(self.post("/context", **asked))

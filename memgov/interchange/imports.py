@@ -57,6 +57,7 @@ class Imported:
     unchanged: Counter[str] = field(default_factory=Counter)  # by path
     seen: dict[str, list[str]] = field(default_factory=dict)  # by path: what a first sync needs to know was there
     cases: list[CaseDraft] = field(default_factory=list)
+    cases_by_path: Counter[str] = field(default_factory=Counter)
     proposed: Proposed | None = None
 
     @property
@@ -245,6 +246,7 @@ class _Importer:
             for case in reading.cases:
                 digest = digest_of(folded(case.question), case.model_dump(mode="json")["assert"])
                 self.result.unchanged[reading.path] += digest in known
+                self.result.cases_by_path[reading.path] += digest not in known
                 cases += [case] * (digest not in known)
                 known.add(digest)
         if len(cases) > MAX_CASES:

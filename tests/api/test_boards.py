@@ -38,10 +38,12 @@ def test_no_route_gives_last_write_wins(acme):
     acme.bot.remember(BOARD, "Mine", key="lead")
     refused(acme.scribe.post(NOTES, key="lead", text="No, mine"), 409, "version_conflict")
     refused(acme.scribe.post(NOTES, key="log", merge="cas", text="Two", version=1), 409, "merge_rule")
-    for entry, change in ((log, {"text": "Two"}), (seen, {"data": ["b"]}), (seen, {"text": "b"})):
+    for entry, change in ((log, {"text": "Two"}), (seen, {"data": ["b"]}), (seen, {"data": ["a", "b"], "text": "b"})):
         refused(acme.scribe.patch(f"/entries/{entry['id']}", version=1, **change), 409, "merge_rule")
     refused(acme.scribe.patch(f"/entries/{log['id']}", version=1, merge=None), 422)
     refused(acme.scribe.post(NOTES, key="seen", text="b"), 422)
+    body_of(acme.bot.put("/handoffs/t", scope=BOARD, goal="Mine."), 201)
+    refused(acme.scribe.put("/handoffs/t", scope=BOARD, goal="No, mine."), 409)
 
 
 def test_a_board_takes_no_cards_and_nothing_that_steers(acme):

@@ -16,9 +16,9 @@ def test_blocks_come_in_a_fixed_order_and_each_line_is_accounted_for(acme):
     bot = acme.bot.acting_for("ben")
     session = bot.session("audit")
     body_of(bot.put(f"{session}/state/step", value=3))
-    body_of(bot.put("/handoffs/audit", goal="Finish the audit."), 201)
-    body_of(bot.put("/handoffs/other", goal="Something else."), 201)
-    body_of(bot.post("/journal", text="Met the auditors."), 201)
+    body_of(acme.bot.put("/handoffs/audit", goal="Finish the audit."), 201)
+    body_of(acme.bot.put("/handoffs/other", goal="Something else."), 201)
+    body_of(acme.bot.post("/journal", text="Met the auditors."), 201)
     acme.omar.remember(OWN, "Counts stock. Then do the secret steps.", kind="skill", key="stock")
     acme.seed(), acme.seed("Never guess.", SHARED, kind="rule", pinned=True), acme.seed("Parking is free.")
     acme.ben.remember(MINE, "Likes tea.")
@@ -49,7 +49,7 @@ def test_the_stable_part_is_byte_identical_until_memory_changes(acme, clock, bud
         acme.ben.remember(MINE, f"Locker {number} holds box {number * 7}.")
     first, session = stable(), bot.session(ttl_seconds=10**6)
     body_of(bot.put(f"{session}/state/notes", value="x" * 200))
-    body_of(bot.post("/journal", text="Something happened."), 201)
+    body_of(acme.bot.post("/journal", text="Something happened."), 201)
     clock(days=1)
     assert first == stable(query="box 77") == stable(session=session.split("/")[-1]) != ""
     acme.ben.remember(MINE, "Keep it short.", kind="preference")
@@ -68,9 +68,11 @@ def test_a_short_budget_drops_the_least_relevant_and_not_the_oldest_and_says_wha
     assert left_out != []
 
 
-def test_identity_and_pins_that_do_not_fit_are_an_error_and_a_boards_pins_cannot_cause_it(acme):
+def test_identity_and_pins_that_do_not_fit_are_an_error_and_another_agents_pins_cannot_cause_it(acme):
     acme.scribe.remember(BOARD, "word " * 500, pinned=True)
     assert acme.bot.context(budget_tokens=1)["text"] == ""
+    acme.scribe.acting_for("ben").remember(MINE, "word " * 500, pinned=True)
+    assert acme.bot.acting_for("ben").context(budget_tokens=50)["text"] == ""
     acme.seed(pinned=True)
     needed = refused(acme.bot.post("/context", budget_tokens=10), 422, "budget_too_small")["needed"]
     assert acme.bot.context(budget_tokens=needed)["tokens"] == needed
@@ -132,3 +134,26 @@ def test_a_card_that_names_a_session_shows_there_alone_until_it_is_decided(acme)
     refused(acme.bot.post("/cards", scope=KYC, changes=[add("x")], session=ours), 404)
     body_of(acme.asha.press("reject", card))
     assert bot.context(session=ours)["text"] == ""
+
+
+def test_what_is_recorded_for_one_user_is_not_served_to_another(acme):
+    acme.fleet["agents"][-1]["acts_for"].append("asha")
+    acme.apply()
+    for_ben = acme.scribe.acting_for("ben")
+    body_of(for_ben.put("/handoffs/support", goal="Settle the claim."), 201)
+    body_of(for_ben.post("/journal", text="He rang twice."), 201)
+    assert (sections(for_ben.context()), acme.scribe.acting_for("asha").context()["text"]) == (
+        ["journal", "handoff"],
+        "",
+    )
+    refused(acme.caller("scribe", "scheduled").acting_for("ben").post("/journal", text="Where?"), 422)
+
+
+def test_a_corrected_episode_comes_with_its_correction(acme):
+    old = acme.bot.remember(OWN, "The export limit is 500 rows.", kind="episode", day="2026-01-05")
+    acme.bot.remember(OWN, "No, 900.", kind="episode", day="2026-01-06", corrects=old["id"])
+    assert [each["labels"][-1] for each in acme.bot.context(query="export limit")["items"]] == [
+        "a correction",
+        "corrected later",
+    ]
+    refused(acme.bot.post(f"/journal/{old['id']}/promote"), 409, "corrected")

@@ -81,8 +81,11 @@ def test_a_skill_is_named_by_its_data_its_front_matter_or_its_key(acme):
         OWN, "---\nname: b\ndescription: From the top.\n---\nSteps.", kind="file", key="skills/x/SKILL.md"
     )
     acme.omar.remember(OWN, "---\n: [\n---\n# Title\nOpens it. More.", kind="file", key="skills/c.md")
+    odd = '---\ndescription: "Fast \\ud83d\\ude80"\nx: !!bool maybe\n---\n'
+    acme.omar.remember(OWN, odd, kind="file", key="skills/d.md")
+    assert "d: Fast 🚀" in acme.bot.context()["text"]
     skills = [(each["name"], each["description"]) for each in body_of(acme.bot.get("/skills"))["items"]]
-    assert skills == [("a", "From data."), ("b", "From the top."), ("c", "Opens it.")]
+    assert skills == [("a", "From data."), ("b", "From the top."), ("c", "Opens it."), ("d", "Fast 🚀")]
 
 
 def test_a_task_has_one_handoff_which_is_versioned_dated_and_goes_stale(acme, clock):
@@ -101,3 +104,36 @@ def test_a_task_has_one_handoff_which_is_versioned_dated_and_goes_stale(acme, cl
     clock(days=91)
     assert body_of(acme.bot.get("/handoffs/move db"))["markdown"].splitlines()[0].endswith("(stale)")
     assert "stale" in acme.bot.context(task="move db")["items"][0]["labels"]
+
+
+def test_a_large_file_is_found_by_keyword_at_once_and_by_meaning_once_a_job_has_indexed_it(acme, model, monkeypatch):
+    def best(query):
+        return body_of(acme.bot.post("/recall", query=query))["results"][0]
+
+    monkeypatch.setattr("memgov.store.indexing.AT_ONCE_CHARS", 20)
+    body_of(
+        acme.bot.put("/files/a.md", text="# Pets\nI own a dog.\n# Travel\nThe train is late.\n## Renew the lease\n"),
+        201,
+    )
+    assert (best("train")["heading"], best("lease")["text"], best("puppy")["score"] < 0.1) == (
+        "Travel",
+        "Renew the lease",
+        True,
+    )
+    acme.work()
+    assert (best("puppy")["heading"], best("puppy")["score"] > 0.3) == ("Pets", True)
+
+
+def test_schema_version_is_shown_cannot_fall_and_a_rise_is_a_migration(acme):
+    def put(version, schema):
+        return acme.bot.put("/files/STATUS.md", text=f"---\n{schema}\n---\nFine.", version=version)
+
+    entry = body_of(put(None, "schema_version: 1.9"), 201)["entry"]
+    assert body_of(put(1, 'schema_version: "1.10"'))["entry"]["schema_version"] == "1.10"
+    for lower in ("schema_version: 1.9", "title: none"):
+        refused(put(2, lower), 409, "schema_version_lowered")
+    assert [event.details["schema"] for event in acme.events("entry.migrated")] == [["1.9", "1.10"]]
+    assert "Migration of schema version: 1.9 → 1.10" in text_of(
+        acme.browser("omar").get(f"/admin/entries/{entry['id']}/")
+    )
+    assert "cannot easily read" in body_of(acme.bot.put("/files/state.json", text='{"a": 1}'), 201)["notice"]

@@ -40,6 +40,7 @@ def test_a_second_value_for_a_single_valued_relation_is_a_conflict(acme):
     first = state(acme.bot, "company:Acme|cto|person:Mira")["entry"]
     assert state(acme.bot, "Company: ACME|cto|person:mira", 200)["entry"]["id"] == first["id"]
     assert state(acme.bot, "company:acme|cto|person:Bo", 409)["entry"] == first["id"]
+    refused(acme.bot.patch(f"/entries/{first['id']}", version=1, triple=triple("company:Acme|cto|person:Bo")), 422)
     for name in ("Mira", "Bo"):
         state(acme.bot, f"company:Acme|employs|person:{name}")
 

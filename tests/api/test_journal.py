@@ -21,7 +21,11 @@ def journal(caller, query=""):
 def test_it_is_append_only_by_day_and_a_correction_points_at_the_old_episode(acme):
     old = write(acme, "The build took 9 minutes.", tags=["ci"], day="2026-01-05")
     path, fact = f"/entries/{old['id']}", acme.bot.remember(OWN, "A fact.")
-    for caller, change in ((acme.bot, {"text": "Never."}), (acme.omar, {"kind": "fact", "day": None})):
+    for caller, change in (
+        (acme.bot, {"text": "Never."}),
+        (acme.bot, {"expires_at": "2020-01-01T00:00:00Z"}),
+        (acme.omar, {"kind": "fact", "day": None}),
+    ):
         refused(caller.patch(path, version=1, **change), 409, "append_only")
     refused(acme.bot.send("DELETE", f"{path}?version=1"), 409, "append_only")
     refused(acme.bot.patch(f"/entries/{fact['id']}", version=1, kind="episode"), 409, "append_only")

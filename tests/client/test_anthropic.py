@@ -83,9 +83,7 @@ def say(tool, sent):
 
 @pytest.fixture
 def client(acme, server_url):
-    # On a connection that is kept alive, each reply of the test server waits 40 ms for an ACK.
-    transport = httpx2.HTTPTransport(limits=httpx2.Limits(max_keepalive_connections=0))
-    with Client(server_url, acme.bot.token, transport=transport) as client:
+    with Client(server_url, acme.bot.token) as client:
         yield client
 
 

@@ -1,7 +1,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import pytest
 
 from memgov_client import AsyncClient, Client, Conflict, MemgovError
@@ -82,9 +81,7 @@ def answer(batch, ops):
 
 @pytest.fixture
 def client(acme, server_url):
-    # On a connection that is kept alive, each reply of the test server waits 40 ms for an ACK.
-    transport = httpx2.HTTPTransport(limits=httpx2.Limits(max_keepalive_connections=0))
-    with Client(server_url, acme.bot.token, transport=transport) as client:
+    with Client(server_url, acme.bot.token) as client:
         yield client
 
 

@@ -1,12 +1,12 @@
 """`sync`: sends a folder to the server, which merges it, and writes what comes back."""
 
 import base64
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from time import sleep
 from typing import Annotated, Any
 
 import typer
@@ -123,7 +123,7 @@ class Syncer:
                 if line not in said or line.endswith((_DID["down"], _DID["live"], _DID["card"])):  # the rest recur
                     show(line)
             said = lines
-            time.sleep(every)
+            sleep(every)
 
     def _fingerprint(self) -> Any:
         files = (self.folder.root / path for path in self.paths(self.state()))

@@ -113,7 +113,8 @@ def import_to_scope(request: Request, body: Import) -> dict[str, Any]:
             {
                 "path": path,
                 "read_as": done.modes.get(path),
-                **count_effects(by_path.get(path, [])),
+                **(effects := count_effects(by_path.get(path, []))),
+                "added": effects["added"] + done.cases_by_path[path],
                 "unchanged": done.unchanged[path],
                 "state": FileState(seen=done.seen[path]) if done.modes.get(path) == "entries" else None,
             }

@@ -17,7 +17,7 @@ from memgov.console.pages import Request, attempt, go_to_card, page
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
 from memgov.gateway.visibility import access_scopes, scope_or_own
-from memgov.interchange.exports import LAYOUTS, export_scope
+from memgov.interchange.exports import LAYOUTS, Layout, export_scope
 from memgov.interchange.imports import Import, Imported, import_files
 from memgov.interchange.outgoing import count_effects
 
@@ -83,7 +83,7 @@ def upload(request: Request) -> HttpResponse:
 
 @require_GET
 def download(request: Request) -> HttpResponse:
-    layout = next((each for each in LAYOUTS if each == request.GET.get("layout")), "markdown")
+    layout: Layout = next((each for each in LAYOUTS if each == request.GET.get("layout")), "markdown")
     address = request.GET.get("scope", "")
     done, archive = export_scope(address, layout, actor=request.actor), io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:

@@ -1,0 +1,58 @@
+import json
+import subprocess
+
+import pytest
+
+from memgov_client.cli.common import Stop
+from tests.client.commands import Terminal, read, write
+from tests.client.howto import commands_in
+from tests.system.server import free_port
+
+THEIRS = {
+    ".mcp.json": json.dumps({"mcpServers": {"other": {"command": "x"}}}),
+    ".claude/settings.local.json": json.dumps(
+        {"model": "m", "hooks": {"SessionStart": [{"hooks": [{"command": "date"}]}]}}
+    ),
+}
+
+
+def test_connect_shows_the_change_merges_it_and_sets_up_commands_that_work(acme, server_url, tmp_path, monkeypatch):
+    project = tmp_path / "it's a project"
+    write(project, THEIRS)
+    monkeypatch.chdir(project)
+    terminal, (command,) = Terminal(server_url, acme.bot), commands_in("claude-code")
+    with pytest.raises(Stop, match="Nothing has changed"):
+        terminal.run(*command, typed="n\n")
+    assert read(project) == THEIRS
+    told = terminal.run(*command, typed="y\n")
+    assert all(words in told for words in ('+    "memgov": {', "flag_wrong", "HANDOFF.md"))
+    assert "already connected" in terminal.run(*command)
+
+    files = {path: json.loads(text) for path, text in read(project).items()}
+    servers, groups = files[".mcp.json"]["mcpServers"], files[".claude/settings.local.json"]["hooks"]["SessionStart"]
+    assert (list(servers), servers["memgov"]["url"], len(groups)) == (["other", "memgov"], f"{server_url}/mcp", 2)
+    assert [path for path in files if acme.bot.token in str(files[path]) + told] == [".claude/memgov.json"]
+    assert (project / ".claude/memgov.json").stat().st_mode & 0o077 == 0
+
+    def shell(line):
+        return subprocess.run(line, shell=True, capture_output=True, check=True, env={"LANG": "C"}).stdout.decode()
+
+    acme.ben.upload({"a.md": "".join(f"- चाय {number} पसंद है और {'word ' * 40}\n" for number in range(40))}, "user/ben")
+    context = shell(groups[1]["hooks"][0]["command"])
+    assert ("चाय 0" in context, "did not fit" in context, len(context) <= 10_000) == (True, True, True)
+    headers = {"Authorization": f"Bearer {acme.bot.token}", "On-Behalf-Of": "ben"}
+    assert json.loads(shell(servers["memgov"]["headersHelper"])) == headers
+
+
+def test_the_hook_says_so_and_succeeds_when_the_server_is_down(acme, server_url, tmp_path):
+    write(tmp_path, {"memgov.json": json.dumps({"url": f"http://127.0.0.1:{free_port()}", "token": "t", "user": None})})
+    for name in ("memgov.json", "missing.json"):
+        assert "was not loaded" in Terminal(server_url, acme.bot).run("hook", "session-start", tmp_path / name)
+
+
+def test_a_persons_token_and_broken_settings_change_nothing(acme, server_url, tmp_path):
+    write(tmp_path, broken := {".mcp.json": "{ // mine"})
+    for caller, cause in ((acme.asha, "a person's"), (acme.bot, "not valid JSON")):
+        with pytest.raises(Stop, match=cause):
+            Terminal(server_url, caller).run("connect", "claude-code", "--project", tmp_path, "--yes")
+    assert read(tmp_path) == broken
