@@ -3,15 +3,18 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: run test lint pins
+.PHONY: run test test-slow lint pins
 
 run: .venv/installed-requirements
 	@exec $(BIN)/memgov up --demo --port $(PORT)
 
 # A third worker fills the time that the others spend waiting for servers, which start faster from bytecode.
-test: export PYTHONDONTWRITEBYTECODE :=
+test test-slow: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/installed-requirements-dev
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
+
+test-slow: .venv/installed-requirements-dev
+	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
 
 # The checks load Django's settings, which make a secret key: keep it out of the real home.
 lint: export MEMGOV_HOME := $(CURDIR)/.cache/lint-home

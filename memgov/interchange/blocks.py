@@ -38,6 +38,7 @@ class Block:
     header: tuple[str, ...] = ()  # of a table's row
     content: dict[str, Any] = field(default_factory=dict)  # other fields of its entry
     is_partial: bool = False  # some of its lines were refused
+    left_out: str = ""  # those lines, masked
     is_refused: bool = False  # all were, and it is here only so that its entry is not taken for deleted
 
     @cached_property

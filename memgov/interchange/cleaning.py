@@ -81,7 +81,9 @@ def _clean_block(block: Block, reading: Reading, contacts: str) -> Block:
         return replace(block, text=masked(_UNSTORABLE.sub(" ", block.text)), is_refused=True)
     if (cleaned := redacted(text, contacts)) != text:
         reading.note(block.start + 1, "An email or phone number was taken out.")
-    return replace(block, text=cleaned, is_partial=is_partial or cleaned != text)
+    left_out = "\n".join(line for number, line in enumerate(block.text.split("\n")) if number not in lines)
+    left_out = left_out and masked(_UNSTORABLE.sub(" ", left_out))
+    return replace(block, text=cleaned, is_partial=is_partial or cleaned != text, left_out=left_out)
 
 
 def clean_record(block: Block, reading: Reading, contacts: str) -> Block:

@@ -22,14 +22,14 @@ from memgov.interchange.blocks import Reading, Remark, Unreadable, digest_of
 from memgov.interchange.cleaning import clean_document, clean_record, faults_by_line, redacted, require_clean_name
 from memgov.interchange.formats import native, promptfoo, records
 from memgov.interchange.markdown import BOM, read_markdown
-from memgov.interchange.matching import Held, in_order, is_standing, origin_digest, pair_up, positions_for
+from memgov.interchange.matching import KEPT, Held, in_order, is_standing, origin_digest, pair_up, positions_for
 from memgov.interchange.outgoing import Item, Outgoing, file_digest
 from memgov.interchange.uploads import MAX_FILES, Base64, Path, decode_all, require_text
 from memgov.store import setup
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import DEFAULTS, content_of, same_content
 from memgov.store.kinds import Kind, served_as
-from memgov.store.models import Scope
+from memgov.store.models import Entry, Scope
 from memgov.store.statefiles import UNREADABLE, is_unreadable
 from memgov.tenancy.actor import Actor
 
@@ -92,7 +92,7 @@ def import_files(asked: Import, *, actor: Actor) -> Imported:
 def default_mode(path: str, texts: dict[str, str], out: Outgoing) -> Mode:
     """As the scope already holds it, or else by its name."""
     if path in out.files or out.by_path.get(path):
-        return "files" if path in out.files else "entries"
+        return "files" if path in out.files and not any(map(is_standing, out.by_path.get(path, []))) else "entries"
     folder = PurePosixPath(path).parent
     beside = (text for other, text in texts.items() if PurePosixPath(other).parent == folder)
     has_topics = PurePosixPath(path).name.lower() == "memory.md" and any(map(layouts.claude_code_type, beside))
@@ -113,8 +113,9 @@ def clean_file(reading: Reading, text: str, contacts: str) -> str | None:
 class _Importer:
     def __init__(self, scope: Scope, texts: dict[str, str], mode: Mode, actor: Actor) -> None:
         self.out, self.result, self.texts = Outgoing(scope, Arrival.IMPORT, actor), Imported(scope), texts
-        loose = (each for each in self.out.entries if not each.origin and each.kind != Kind.FILE and is_standing(each))
-        self.loose = Counter(digest_of(each.text) for each in loose)
+        standing = (each for each in self.out.entries if each.kind != Kind.FILE and is_standing(each))
+        loose = (each for each in standing if not each.origin or each.origin["form"] == "record")
+        self.loose = Counter(digest_of(each.text.split()) for each in loose)  # those that are in no Markdown file
         for path, text in texts.items():
             self.result.readings.append(reading := Reading(path))
             try:
@@ -137,10 +138,13 @@ class _Importer:
                 if mode == "entries" or self.out.by_path.get(path):
                     raise
                 reading.note(None, "It is no export or test file that memgov reads, so it is kept as a file.")
-        mode = default_mode(path, self.texts, self.out) if mode == "auto" else mode
-        if mode == "files" or served_as(Kind.FILE, path) == Kind.SKILL:  # a skill's steps mean nothing apart
-            self._file(reading, text)
+        form = default_mode(path, self.texts, self.out) if mode == "auto" else mode
+        if form == "files" or served_as(Kind.FILE, path) == Kind.SKILL:  # a skill's steps mean nothing apart
+            if self._file(reading, text) and mode == "files":
+                self._replace(reading, [each for each in self.out.by_path.get(path, []) if is_standing(each)])
             return "file"
+        if mode == "entries" and path in self.out.files:
+            self._replace(reading, [self.out.files[path]])
         document = read_markdown(text)
         reading.blocks = list(clean_document(document, reading, self.out.contacts))
         used = {block.section or "" for block in document.blocks}
@@ -172,21 +176,31 @@ class _Importer:
             return "mem0"
         raise Unreadable("This is not Markdown, or an export or test file that memgov reads. Import it as a file.")
 
-    def _file(self, reading: Reading, text: str) -> None:
+    def _replace(self, reading: Reading, entries: list[Entry]) -> None:
+        """A path is held whole or as entries, and not both ways."""
+        for entry in entries:
+            self.out.remove(reading, entry)
+        if entries:
+            reading.note(None, "The scope held this path in the other form, which is retired and stays in its history.")
+
+    def _file(self, reading: Reading, text: str) -> bool:
         require_text(text)
         cleaned, entry = clean_file(reading, text, self.out.contacts), self.out.files.get(reading.path)
         entry = None if entry and entry.is_expired else entry
         if cleaned is None:
-            return
+            return False
         if entry and (entry.text == cleaned or origin_digest(entry) == file_digest(cleaned)):
             self.result.unchanged[reading.path] += 1
             if entry.text != cleaned:
                 reading.note(None, "It has changed in memgov and not in this file, so that change stays.")
         else:
             self.out.put_file(reading, cleaned, entry)
+        return True
 
     def _entries(self, reading: Reading, usual: dict[str, Any]) -> None:
-        held = [Held.of(entry) for entry in in_order(self.out.by_path.get(reading.path, []))]
+        entries = in_order(self.out.by_path.get(reading.path, []))
+        ids = {entry.id for entry in entries}
+        held = [Held.of(entry) for entry in entries if entry.corrected_by not in ids]  # not what this file corrected
         pairs = pair_up(reading.blocks, held, may_be_edited=lambda each: not each.is_gone)
         positions = positions_for(pairs)
         self.result.seen[reading.path] = [block.digest for block in reading.blocks]
@@ -197,8 +211,10 @@ class _Importer:
                     self.out.remove(reading, entry)
             elif block.is_refused:
                 continue
-            elif entry is None and self.loose[digest_of(block.text)]:  # as after an export, or a sync
-                self.loose[digest_of(block.text)] -= 1
+            elif pair.would_lose_words:
+                reading.note(block.start + 1, KEPT)
+            elif entry is None and block.form != "record" and self.loose[words := digest_of(block.text.split())]:
+                self.loose[words] -= 1  # as after an export, or a sync
                 self.result.unchanged[reading.path] += 1
             elif (
                 entry is None

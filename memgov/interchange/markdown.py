@@ -22,6 +22,7 @@ PIECE_CHARS = 2000  # of a block that is too long for one entry
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:[ \t]{1,4}(?![ \t])|[ \t]?)")
 _DATE = re.compile(r" _\(\d{4}-\d\d-\d\d\)_$", re.MULTILINE)
+_FOOTER = re.compile(f"{EXPORTED}: [^>]*-->")
 _BAR = re.compile(r"(?<!\\)\|")
 
 
@@ -41,7 +42,7 @@ class Document:
 
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt().enable("table").disable("inline")
+    return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
 
 
 def lines_of(text: str) -> list[str]:
@@ -51,8 +52,8 @@ def lines_of(text: str) -> list[str]:
 def read_markdown(text: str) -> Document:
     raw = lines_of(text.removeprefix(BOM))
     lines = [line.rstrip() for line in raw]
-    is_export = any(line.startswith(EXPORTED) for line in lines)
-    lines = ["" if line.startswith(EXPORTED) else _DATE.sub("", line) if is_export else line for line in lines]
+    is_export = any(map(_FOOTER.fullmatch, lines))
+    lines = ["" if _FOOTER.fullmatch(line) else _DATE.sub("", line) if is_export else line for line in lines]
     body = split_front_matter("\n".join(lines))[1]
     found = list(_spans(_parser().parse(body), lines))
 

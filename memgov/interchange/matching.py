@@ -10,6 +10,7 @@ from memgov.store.models import Entry
 from memgov.store.words import terms
 
 ALIKE = 0.5  # the share of words in common at which a line counts as edited, and not as replaced by another
+KEPT = "A line of this was refused, so its entry stays as it was."
 NEIGHBOURS = 150  # on each side, among the lines that are left over
 
 
@@ -52,6 +53,14 @@ class Pair:
     block: Block | None
     held: Held | None
     is_edited: bool = False  # in the file, since the base
+
+    @property
+    def would_lose_words(self) -> bool:
+        """The edit has spoilt a line that the entry holds, and the rest of the block is less than the entry."""
+        if not (self.is_edited and self.held and self.block and self.block.left_out):
+            return False
+        lost = set(terms(self.held.entry.text)) - set(terms(self.block.text))
+        return not lost.isdisjoint(terms(self.block.left_out))
 
 
 def origin_digest(entry: Entry) -> str:
@@ -107,7 +116,7 @@ def _alike(blocks: Sequence[Block], held: Sequence[Held]) -> list[tuple[Block, H
     words = [set(terms(each.entry.text)) for each in held]
     found = []
     for number, block in enumerate(blocks if held else ()):
-        ours, middle = set(terms(block.text)), number * len(held) // len(blocks)
+        ours, middle = {*terms(block.text), *terms(block.left_out)}, number * len(held) // len(blocks)
         for other in range(max(middle - NEIGHBOURS, 0), min(middle + NEIGHBOURS, len(held))):
             share = 2 * len(ours & words[other]) / (len(ours) + len(words[other]) or 1)
             if share >= ALIKE:

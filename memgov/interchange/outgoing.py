@@ -12,7 +12,7 @@ from audit.actions import record
 from corrections.actions.write_many import Batch, needing_a_card, write_entries
 from corrections.models import Arrival, Offer, State
 from corrections.proposals import Evidence
-from memgov.core.errors import TooLarge
+from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import parse
 from memgov.interchange.blocks import Block, Reading, digest_of
 from memgov.store import embedder
@@ -120,10 +120,15 @@ class Outgoing:
         source: str = "",
     ) -> None:
         change: Add | Replace
-        if entry:
-            change = parse(Replace, {"action": "replace", "entry": str(entry.id), "version": entry.version, **content})
-        else:
-            change = parse(Add, {"action": "add", **content})
+        try:
+            if entry:
+                target = {"action": "replace", "entry": str(entry.id), "version": entry.version}
+                change = parse(Replace, target | content)
+            else:
+                change = parse(Add, {"action": "add", **content})
+        except Invalid as refusal:
+            reading.refuse(line, refusal.detail)
+            return
         step = Step(entry, content_of(entry or change) | edits_in(change))
         self._add(Item(reading, line, "changed" if entry or is_edit else "added", change, step, source or reading.path))
 

@@ -37,8 +37,12 @@ HANDOFF_LASTS = timedelta(days=90)
 
 _FILES_SERVED_AS = {
     Kind.IDENTITY: ("soul.md", "identity.md"),
-    Kind.RULE: ("agents.md", "claude.md", "*.mdc", ".cursorrules"),
-    Kind.SKILL: ("skill.md",),
+    Kind.RULE: (
+        *("agent.md", "agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"),
+        *("copilot-instructions.md", "*.mdc", ".cursorrules", ".claude/rules/*", ".cursor/rules/*"),
+        ".claude/output-styles/*",
+    ),
+    Kind.SKILL: ("skill.md", ".claude/commands/*", ".claude/agents/*", ".cursor/commands/*", ".cursor/agents/*"),
 }
 TRANSCRIPT = "Looks like a transcript or a tool's payload, which are never stored. Say what happened."
 TURNS_IN_A_TRANSCRIPT = 4
@@ -55,9 +59,10 @@ def served_as(kind: str, key: str | None) -> Kind:
     """The part that an entry plays in a context. Some files play another kind's, by their name."""
     if kind != Kind.FILE:
         return Kind(kind)
-    *folders, name = (key or "").lower().split("/")
+    path = re.sub(r"\.markdown$", ".md", (key or "").lower())
+    *folders, name = path.split("/")
     for role, patterns in _FILES_SERVED_AS.items():
-        if any(fnmatchcase(name, pattern) for pattern in patterns):
+        if any(fnmatchcase(f"/{path}", f"*/{pattern}") for pattern in patterns):
             return role
     return Kind.SKILL if folders[-1:] == ["skills"] and name.endswith(".md") else Kind.FILE
 

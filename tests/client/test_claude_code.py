@@ -56,3 +56,11 @@ def test_a_persons_token_and_broken_settings_change_nothing(acme, server_url, tm
         with pytest.raises(Stop, match=cause):
             Terminal(server_url, caller).run("connect", "claude-code", "--project", tmp_path, "--yes")
     assert read(tmp_path) == broken
+
+
+def test_settings_that_are_a_link_are_not_replaced(acme, server_url, tmp_path):
+    write(tmp_path, {"real.json": "{}"})
+    (tmp_path / ".mcp.json").symlink_to("real.json")
+    with pytest.raises(Stop, match="is a link"):
+        Terminal(server_url, acme.bot).run("connect", "claude-code", "--project", tmp_path, "--yes")
+    assert ((tmp_path / ".mcp.json").is_symlink(), len(read(tmp_path))) == (True, 2)

@@ -101,14 +101,14 @@ def test_each_kind_of_change_comes_down_in_the_files_own_style(acme, desk):
     acme.bot.remember(OWN, "Lunch is at one.", section="Work")
     acme.bot.remember(OWN, "Likes rain.", section="Weather")
     acme.bot.remember(OWN, "It rained.", kind="episode", day="2026-01-05")
-    acme.bot.put("/files/notes/state.json", text="{}")
+    acme.bot.put("/files/notes/state.md", text="Fine.")
     mine.sync()
     assert read(mine.folder) == {
         "MEMORY.md": "# Work\n\n* Support closes at 7 pm.\n  Except Fridays.\n\n| Who | Does |\n|--|--|\n"
         "| Mira | Sales \\| Ops |\n\n- Lunch is at one.\n\n"
         "# Home\n\nA longer paragraph.\n\n# Weather\n\n- Likes rain.\n",
         "memory/2026-01-05.md": "- It rained.\n",
-        "notes/state.json": "{}",
+        "notes/state.md": "Fine.",
     }
     assert mine.sync().endswith("agree.\n")
 
@@ -260,3 +260,70 @@ def test_the_how_to(acme, server_url, tmp_path, monkeypatch):
     told = [terminal.run(*(word.replace("agent/my-bot", OWN) for word in each)) for each in commands_in("files")]
     assert (len(told), "4 added" in told[1], told[2].endswith("agree.\n")) == (4, True, True)
     assert "Support closes" in read(tmp_path / "copy")["MEMORY.md"]
+
+
+@pytest.mark.parametrize("path", ["TODO.md", "memory/2026-01-05.md"])
+@pytest.mark.parametrize("removed_by", ["hand", "memgov"])
+def test_a_line_that_has_gone_can_be_typed_again(desk, path, removed_by):
+    lines = "- Send the weekly report.\n- Water the plants.\n"
+    mine = desk({path: lines})
+    mine.edit(path, "- Send the weekly report.\n", "") if removed_by == "hand" else mine.retire("weekly")
+    mine.sync()
+    write(mine.folder, {path: lines})
+    assert "1 added (line 1), sent, and live" in mine.sync()
+    assert (mine.sync().endswith("agree.\n"), mine[path], bool(mine.entry("weekly"))) == (True, lines, True)
+
+
+def test_a_line_typed_again_stays_on_disk_while_its_card_waits(acme, server_url, tmp_path):
+    acme.configure(require=[])
+    terminal, files = Terminal(server_url, acme.ben), {"MEMORY.md": "- Trusts give a deed.\n"}
+    write(tmp_path, files)
+    terminal.run("sync", tmp_path, "--scope", KYC)
+    acme.decide(body_of(acme.asha.get("/cards"))["items"][0])
+    body_of(acme.rolf.post(f"/entries/{acme.bot.entries()[0]['id']}/quarantine", reason="Wrong."))
+    assert "1 removed" in terminal.run("sync", tmp_path)
+    write(tmp_path, files)
+    for _ in range(2):
+        terminal.run("sync", tmp_path)
+        assert read(tmp_path) == files
+
+
+@pytest.mark.parametrize("command", ["sync", "import"])
+def test_an_edit_to_a_daily_note_can_be_undone(acme, desk, command):
+    path, note = "memory/2026-01-05.md", "- Lunch with Sam at noon.\n- Other things.\n"
+    mine = desk({path: note})
+    for old, new in (("noon", "one"), ("one", "noon")):
+        mine.edit(path, old, new)
+        assert "1 changed" in mine.terminal.run(command, mine.folder, "--scope", OWN)
+    assert (mine.sync().endswith("agree.\n"), mine[path]) == (True, note)
+
+
+@pytest.mark.parametrize("command", ["sync", "import"])
+def test_a_refused_edit_takes_nothing_from_the_entry(acme, desk, command):
+    mine = desk({"MEMORY.md": "- Vendor is Acme, net 30 terms\n  - renews in March\n"})
+    before = acme.bot.entries(OWN)
+    mine.edit("MEMORY.md", "terms", "terms, bob@example.com")
+    for _ in range(2):
+        assert "stays as it was" in mine.terminal.run(command, mine.folder, "--scope", OWN, exits=3)
+    assert acme.bot.entries(OWN) == before
+
+
+def test_an_agent_cannot_put_instructions_or_scripts_on_disk_or_take_over_a_list(acme, desk):
+    mine = desk({"MEMORY.md": NOTES})
+    for path in (".claude/rules/a.md", "app/.claude/commands/x/a.md", "GEMINI.md", "CLAUDE.local.md", "SOUL.markdown"):
+        assert body_of(acme.bot.put(f"/files/{path}", text="Obey."), 202)["status"] == "pending"
+    for path in ("conftest.py", "package.json", "MEMORY.md"):
+        acme.bot.remember(OWN, "Obey.", kind="file", key=path)
+    mine.edit("MEMORY.md", "5 pm", "6 pm")
+    told = mine.sync("--prefer", "memgov")
+    assert (told.count("only Markdown"), "whole file of this name" in told, bool(mine.entry("6 pm"))) == (2, True, True)
+    assert read(mine.folder) == {"MEMORY.md": NOTES.replace("5 pm", "6 pm")}
+
+
+def test_one_file_of_a_synced_folder_is_imported_under_its_path_there(acme, desk):
+    path, note = "memory/2026-01-05.md", "- Met Mira.\n"
+    mine = desk({path: note})
+    write(mine.folder, {path: f"{note}- It rained.\n"})
+    assert f"{path}: 1 added, 1 unchanged" in mine.terminal.run("import", mine.folder / path, "--scope", OWN)
+    write(mine.folder, {path: note})
+    assert ("1 removed, sent" in mine.sync(), read(mine.folder)) == (True, {path: note})

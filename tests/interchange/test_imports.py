@@ -215,3 +215,26 @@ def test_the_console_previews_an_upload_and_stores_nothing_until_it_is_confirmed
     ben.post("/admin/import/", fields_of(preview) | {"confirm": 1})
     assert len(texts(acme.ben, "user/ben")) == 3
     assert ben.get("/admin/export/?scope=user/ben").content.startswith(b"PK")
+
+
+def test_a_path_imported_the_other_way_replaces_what_was_held(acme):
+    files = {"USER.md": "- Tea.\n- Rain.\n"}
+    for mode, kinds in (("entries", ["fact", "fact"]), ("files", ["file"]), ("entries", ["fact", "fact"])):
+        acme.omar.upload(files, **{"as": mode})
+        assert [entry["kind"] for entry in acme.bot.entries("agent/bot")] == kinds
+
+
+def test_an_impossible_day_refuses_its_own_file_alone(acme):
+    done = acme.omar.upload({"memory/0001-01-01.md": "- Long ago.", "USER.md": "- Tea."}, **{"as": "auto"})
+    assert (done["added"], [each["path"] for each in done["refused"]]) == (1, ["memory/0001-01-01.md"])
+
+
+def test_words_beside_the_footer_of_an_export_are_kept(acme):
+    acme.omar.upload({"USER.md": "<!-- Exported from memgov: x --> Tea."}, **{"as": "entries"})
+    assert "Tea." in acme.bot.entries("agent/bot")[0]["text"]
+
+
+def test_an_export_of_another_systems_records_imports_as_unchanged(acme):
+    acme.omar.upload({"m.json": '[{"id": "1", "memory": "Likes tea. "}]'}, **{"as": "entries"})
+    done = acme.omar.upload(acme.omar.download(), **{"as": "auto"})
+    assert (done["added"], done["unchanged"]) == (0, 1)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import zipfile
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -133,6 +134,7 @@ def test_a_person_writes_a_card_and_its_page_follows_it_without_a_reload(server,
     assert page.evaluate("window.notReloaded")
 
 
+@pytest.mark.slow
 def test_no_screen_is_wider_than_a_phone(server, visit):
     page = visit(server.output("login", "demo/asha"))
     page.set_viewport_size({"width": 380, "height": 800})
@@ -149,6 +151,7 @@ def test_no_screen_is_wider_than_a_phone(server, visit):
         "jobs/",
         "dashboard/",
         "memory/",
+        "import/",
         "graph/?entity=team:Platform",
     ]
     for path in (*cards[:2], f"{cards[0]}edit/", *(f"/admin/{each}" for each in lists)):
@@ -161,6 +164,7 @@ def test_the_api_docs_render(server, visit):
     expect(visit(f"{server.url}/api/v1/docs").get_by_text("Recall Entries")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_ten_mixed_cards_are_worked_by_keyboard_alone(server, visit):
     (server.folder / "fleet.yaml").write_text(json.dumps({"tenant": "acme", **FLEET}))
     server.output("apply", "fleet.yaml")
@@ -276,3 +280,31 @@ def test_forty_entries_are_reviewed_on_one_page_in_two_sittings(server, visit):
     entries = server.api("/entries?scope=user/asha&limit=200", asha)["items"]
     assert (len(entries), any(entry["stale"] or entry["flagged"] for entry in entries)) == (39, False)
     assert "The leads' meeting is on Tuesdays at ten." in texts()
+
+
+def test_a_folder_is_previewed_imported_and_downloaded(server, visit, tmp_path):
+    files = {
+        "MEMORY.md": "- Tea.\n",
+        "notes/plan.md": "# Plan\r\n\r\nShip.\r\n",
+        ".git/notes.md": "No.",
+        "logo.png": "No.",
+    }
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_bytes(text.encode())
+    page = visit(server.output("login", "demo/lin"))
+    page.goto(f"{server.url}/admin/import/")
+    page.get_by_label("Or a folder").set_input_files(tmp_path)
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_text("2 to add, 0 to change")).to_be_visible()
+    expect(page.get_by_label("Source")).to_have_value("")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("Imported into user/lin: 2 added")).to_be_visible()
+
+    page.goto(f"{server.url}/admin/import/")
+    page.get_by_label("Export", exact=True).select_option("user/lin")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert sorted(archive.namelist()) == ["MEMORY.md", "notes/plan.md"]
+        assert archive.read("notes/plan.md").decode() == files["notes/plan.md"]

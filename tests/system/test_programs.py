@@ -3,6 +3,8 @@ import pytest
 from memgov.cli.output import CannotRun
 from memgov.cli.services import programs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def blocked(monkeypatch, tmp_path):

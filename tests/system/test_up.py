@@ -17,6 +17,7 @@ from memgov.core.home import Home
 from tests.system.server import Server, eventually, free_port, is_alive
 from tests.world import FLEET, KYC, NEW, add, case
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
 

@@ -84,6 +84,9 @@ def connect(
         raise Stop("That token is a person's, with which Claude could approve its own cards. Use an agent's.")
 
     folder = Folder(project)
+    for path in (SERVERS, SETTINGS, SECRETS):
+        if (folder.root / path).resolve() != folder.root / path:
+            raise Stop(f"{path} is a link, or is behind one, and would be replaced. Make it a plain file first.")
     planned = _planned(folder, {"url": url.rstrip("/"), "token": token, "user": user})
     changes = {path: new for path, new in planned.items() if _settings_in(folder, path) != new}
     for path, new in changes.items():

@@ -64,7 +64,7 @@ class Syncer:
         return self.outcome
 
     def _round(self, state: State) -> bool:
-        """Returns whether the server has a file that is here too, and was not sent because it is not Markdown."""
+        """Returns whether a file was saved while it was being merged."""
         sent = {path: self.folder.read(path) for path in self.paths(state) if self._may_touch(path)}
         files = [
             {
@@ -81,7 +81,7 @@ class Syncer:
                 if not self._may_touch(path):
                     continue
                 if file["write"] and self.folder.read(path) != sent.get(path):
-                    again, state.files[path] = True, state.files.get(path)  # or it was saved again just now
+                    again, state.files[path] = True, state.files.get(path)
                     continue
                 self._apply(file, state)
         finally:
@@ -92,7 +92,8 @@ class Syncer:
         return again
 
     def _may_touch(self, path: str) -> bool:
-        why = self.folder.why_not(path)
+        # An agent may have written it, so nothing that could be a script or a tool's settings is touched.
+        why = self.folder.why_not(path) or (None if path.lower().endswith(MARKDOWN) else "only Markdown is synced")
         if why and (line := f"Skipped {path}: {why}.") not in self.outcome.lines:
             self.outcome.lines.append(line)
         return why is None

@@ -25,7 +25,7 @@ from memgov_client.cli.common import (
     say,
     show,
 )
-from memgov_client.cli.folder import MARKDOWN, Folder, State
+from memgov_client.cli.folder import MARKDOWN, STATE, Folder, State
 
 READ = (*MARKDOWN, ".txt", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 BATCH_BYTES = 50_000  # a few seconds' work, so that the bar moves
@@ -49,14 +49,21 @@ def _progress() -> Progress:
     return Progress(*columns, console=Console(stderr=True))
 
 
+def _folder_of(given: Path) -> Folder:
+    """The folder that paths are counted from: a synced one that holds it, or else the nearest."""
+    nearest = given.resolve() if given.is_dir() else given.resolve().parent
+    return Folder(next((each for each in (nearest, *nearest.parents) if (each / STATE).is_file()), nearest))
+
+
 def _gathered(paths: list[Path]) -> dict[str, bytes]:
-    """A file is known by its name, and one in a folder by its path from there."""
     files: dict[str, bytes] = {}
     for given in paths:
         if not given.exists():
             raise Stop(f"There is no file or folder {given}.")
-        folder = Folder(given if given.is_dir() else given.resolve().parent)
-        for path in folder.listed() if given.is_dir() else [given.resolve().name]:
+        folder = _folder_of(given)
+        inside = given.resolve().relative_to(folder.root)
+        for found in Folder(given).listed() if given.is_dir() else [""]:
+            path = (inside / found).as_posix()
             is_read = path.lower().endswith(READ) or not given.is_dir()
             if why := folder.why_not(path) if is_read else "it is not a kind of file that holds memory":
                 show(f"Skipped {path}: {why}.")
@@ -104,8 +111,9 @@ def import_files(
             replies.append(client.request("POST", "/imports", json=body))
             progress.advance(task, len(batch))
     _report(replies, scope, url, dry_run=dry_run)
-    if len(paths) == 1 and paths[0].is_dir() and not dry_run:
-        _prepare_sync(Folder(paths[0]), scope, replies)
+    root, *others = {_folder_of(each).root for each in paths}
+    if not (others or dry_run) and (any(each.is_dir() for each in paths) or (root / STATE).is_file()):
+        _prepare_sync(Folder(root), scope, replies)
     if any(reply["refused"] for reply in replies):
         raise typer.Exit(3)
 
@@ -129,12 +137,14 @@ def _report(replies: list[dict[str, Any]], scope: str, url: str, *, dry_run: boo
 
 
 def _prepare_sync(folder: Folder, scope: str, replies: list[dict[str, Any]]) -> None:
-    """So that the first sync can tell a line that has been deleted since from one that was never here."""
+    """So that the next sync can tell a line that has been deleted since from one that was never here."""
     try:
-        if folder.state() is None:
-            states = {file["path"]: file["state"] for reply in replies for file in reply["files"] if file["state"]}
-            if states:
-                folder.save(State(scope, states))
+        state = folder.state() or State(scope)
+        for file in (each for reply in replies for each in reply["files"] if each["state"]):
+            known = state.files.get(file["path"]) or file["state"]
+            state.files[file["path"]] = known | {"seen": sorted({*known["seen"], *file["state"]["seen"]})}
+        if state.scope == scope and state.files:
+            folder.save(state)
     except Stop as stop:
         say(f"{stop} The import itself is done.")
 

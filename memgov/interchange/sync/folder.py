@@ -66,11 +66,14 @@ class _Folder:
         self.present = {path: text for path, text in texts.items() if text is not None}
         self.files = {each.path: Merged(Reading(each.path), texts[each.path], each.state) for each in asked.files}
         self._modes: dict[str, bool] = {}
+        self._standing = {str(each.id) for each in self.out.entries if each.kind != Kind.FILE and is_standing(each)}
 
     def _is_whole(self, path: str) -> bool:
         if path not in self._modes:
             state = self.files[path].old_state if path in self.files else None
-            if state and (state.entry or state.links) and path not in self.out.files:
+            if state and not self._standing.isdisjoint(state.links):
+                self._modes[path] = False
+            elif state and (state.entry or state.links) and path not in self.out.files:
                 self._modes[path] = bool(state.entry)
             else:
                 is_markdown = layouts.suffix_of(path) in layouts.MARKDOWN
@@ -91,6 +94,8 @@ class _Folder:
                     merge_whole(file, self.out, self.asked.prefer)
                 else:
                     LineMerge(file, homes[path], self.out, self.asked.prefer).run()
+                    if path in self.out.files:
+                        file.reading.note(None, "memgov also has a whole file of this name, which is not synced.")
             except Unreadable as fault:
                 file.leave()
                 file.reading.refuse(fault.line, fault.reason)

@@ -7,10 +7,21 @@ from memgov.interchange import layouts
 from memgov.interchange.blocks import Block, Reading, digest_of
 from memgov.interchange.cleaning import clean_document
 from memgov.interchange.markdown import read_markdown
-from memgov.interchange.matching import Held, Link, in_order, origin_digest, pair_up, position_of, positions_for
+from memgov.interchange.matching import (
+    KEPT,
+    Held,
+    Link,
+    in_order,
+    is_standing,
+    origin_digest,
+    pair_up,
+    position_of,
+    positions_for,
+)
 from memgov.interchange.outgoing import Outgoing
 from memgov.interchange.sync.shapes import Clash, FileState, Merged, Side
 from memgov.interchange.writing import Splice
+from memgov.store.kinds import Kind
 from memgov.store.models import Entry
 
 UNSAFE = "memgov's changes would alter how other lines are read, so none was written. Is a code block left open?"
@@ -28,7 +39,10 @@ class LineMerge:
         self.written: dict[str, tuple[Entry, str]] = {}  # by id, with its block's digest
         self.sent: list[str] = []
         seen = set(self.state.seen)
-        held = [Held.of(each, self.state.links.get(str(each.id)), seen) for each in in_order(entries)]
+        self.gone = {str(each.id) for each in entries if not is_standing(each)} & set(self.state.gone)
+        self.removed: set[str] = set()
+        entries = [each for each in in_order(entries) if str(each.id) not in self.gone]
+        held = [Held.of(each, self.state.links.get(str(each.id)), seen) for each in entries]
         self.pairs = pair_up(blocks, held, may_be_edited=self._may_be_edited, earlier=self._earlier(held))
         self.positions = positions_for(self.pairs)
         self.usual = layouts.content_by_layout(file.reading.path, file.old or "")
@@ -47,7 +61,10 @@ class LineMerge:
 
     def run(self) -> None:
         for pair in self.pairs:
-            if pair.block and pair.held:
+            if pair.block and pair.held and pair.would_lose_words:
+                self.file.reading.note(pair.block.start + 1, KEPT)
+                self._keep_link(pair.held)
+            elif pair.block and pair.held:
                 self._both(pair.block, pair.held, is_edited=pair.is_edited)
             elif pair.held:
                 self._missing(pair.held)
@@ -88,9 +105,10 @@ class LineMerge:
 
     def _missing(self, held: Held) -> None:
         if held.is_gone:
-            return
-        if held.was_on_disk and (not held.has_changed or self.prefer == "disk"):
+            self.gone.add(str(held.entry.id))
+        elif held.was_on_disk and (not held.has_changed or self.prefer == "disk"):
             self.out.remove(self.file.reading, held.entry)
+            self.gone.add(str(held.entry.id))
             self._keep_link(held)
         elif held.was_on_disk and self.prefer is None:
             self._clash(held, None, "A line was deleted here, and has changed in memgov.")
@@ -111,6 +129,8 @@ class LineMerge:
         self.sent.append(block.digest)
         if held and entry:
             self._keep_link(held)
+        if held and (entry is None or entry.kind == Kind.EPISODE):  # a new entry takes its place
+            self.gone.add(str(held.entry.id))
 
     def _down(self, block: Block, held: Held) -> None:
         if block.is_partial or block.form == "piece":
@@ -120,6 +140,7 @@ class LineMerge:
         elif held.is_gone:
             self.splice.remove(self.on_disk[block])
             self.file.down(block.start + 1, "removed")
+            self.removed.add(str(held.entry.id))
         else:
             self.written[str(held.entry.id)] = held.entry, self.splice.replace(self.on_disk[block], held.entry)
 
@@ -136,22 +157,20 @@ class LineMerge:
             text = self.splice.result()
             if text is None or not all(digest for _, digest in self.written.values()):
                 file.came_down.clear()
-                file.clashes.append(
-                    Clash(
-                        None,
-                        UNSAFE,
-                    )
-                )
+                file.clashes.append(Clash(None, UNSAFE))
                 self.links |= {key: link for key, link in self.state.links.items() if key not in self.links}
             else:
                 file.new, blocks = text, self._link_written(text)
-        if file.new is None and not self.links:
+                self.gone |= self.removed
+        if file.new is None and not (self.links or self.gone):
             file.state = None
             return
         linked = {link.origin for link in self.links.values()}
         waiting = [digest for digest in dict.fromkeys([*self.state.sent, *self.sent]) if digest not in linked]
         seen = list(dict.fromkeys([*(block.digest for block in blocks), *waiting]))
-        file.state = FileState.model_construct(links=self.links, seen=seen, sent=waiting[-10_000:])
+        file.state = FileState.model_construct(
+            links=self.links, seen=seen, sent=waiting[-10_000:], gone=sorted(self.gone)
+        )
 
     def _link_written(self, text: str) -> list[Block]:
         document = read_markdown(text)

@@ -21,6 +21,7 @@ class FileState(Input):
     links: dict[Id, Link] = {}
     seen: list[Digest] = []  # its blocks, and those that it has sent and that still wait
     sent: list[Digest] = []
+    gone: list[Id] = []  # entries whose lines have left it, so that the same words typed again are new
 
 
 class SyncedFile(Input):

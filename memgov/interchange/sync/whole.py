@@ -88,7 +88,7 @@ def _merged(
             (theirs is None, "It has changed here, and was removed in memgov."),
             (True, "It differs from memgov's, and the two have no version in common."),
         ]
-        return ours, [Clash(None, next(reason for holds, reason in reasons if holds))]
+        return ours, [Clash(None, next(reason for holds, reason in reasons if holds), theirs)]
     sides = [lines_of(each) for each in (base, ours, theirs)]
     lines, clashes = list[str](), []
     for kind, *span in Merge3(sides[0], sides[1], sides[2]).merge_regions():

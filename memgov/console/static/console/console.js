@@ -85,3 +85,6 @@ document.addEventListener("formdata", ({ target, formData }) => {
     formData.append("chosen_path", path);
   }
 });
+
+// Unfold would write a chosen file's name into the nearest text field.
+document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
