@@ -3,7 +3,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from memgov.core.models import CurrentTenant
+from memgov.core.models import CurrentTenant, TenantModel
+
+SHORTEST_RETENTION_DAYS = 364  # the database itself refuses to delete a younger event
 
 
 class Event(models.Model):
@@ -40,8 +42,19 @@ class Event(models.Model):
                 name="never_removed",
                 when=pgtrigger.Before,
                 level=pgtrigger.Statement,
-                operation=pgtrigger.Delete | pgtrigger.Truncate,
+                operation=pgtrigger.Truncate,
                 func="RAISE EXCEPTION 'Audit events cannot be deleted';",
+            ),
+            pgtrigger.Trigger(
+                name="kept_for_a_year",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Delete,
+                func=f"""
+                    IF OLD.seq IS NULL OR OLD.at > now() - interval '{SHORTEST_RETENTION_DAYS} days' THEN
+                        RAISE EXCEPTION 'Only old, sealed audit events can be deleted';
+                    END IF;
+                    RETURN OLD;
+                """,
             ),
             pgtrigger.Trigger(
                 name="only_sealed_once",
@@ -59,3 +72,19 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"event {self.pk}"
+
+
+class Checkpoint(TenantModel):
+    """A signed `chain.Statement`, made when the events from `after` + 1 to `seq` were sealed."""
+
+    after = models.BigIntegerField()
+    seq = models.BigIntegerField()
+    statement = models.JSONField()
+    copied = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant_id", "created_at"], name="checkpoint_age"),
+            models.Index(fields=["tenant_id", "seq"], condition=Q(copied=False), name="checkpoint_uncopied"),
+        ]
+        constraints = [models.UniqueConstraint(fields=["tenant_id", "seq"], name="one_checkpoint_per_seq")]

@@ -10,6 +10,7 @@ ACTIONS = {
     "agent.contract_changed": "Changed the contract of",
     "agent.paused": "Paused",
     "agent.resumed": "Resumed",
+    "agent.tool_called": "Reported a tool call",
     "run.reported": "Reported a run",
     "run.missed": "Noted a missed run",
     "token.created": "Made a token",
@@ -72,5 +73,8 @@ ACTIONS = {
     "webhook.added": "Added a webhook",
     "webhook.removed": "Removed a webhook",
     "job.retried": "Retried a dead job",
+    "log.exported": "Exported the log",
+    "log.inspected": "Made an inspection pack",
+    "log.shortened": "Dropped events past their retention",
     "request.refused": "Was refused",
 }

@@ -8,13 +8,16 @@ from django.conf import settings
 from memgov.core import outbound
 
 
-def ask_model(url: str | None, model: str | None, *, brief: str, question: str, timeout: float) -> str:
+def ask_model(
+    url: str | None, model: str | None, *, brief: str, question: str, timeout: float, hosts: outbound.Hosts
+) -> str:
     url = _completions(url or settings.MEMGOV_MODEL_URL)
     # The key is the server's, and a tenant's admin chooses the URL, so it goes only where the server says.
     is_ours = settings.MEMGOV_MODEL_API_KEY and url == _completions(settings.MEMGOV_MODEL_URL)
     headers = {"Authorization": f"Bearer {settings.MEMGOV_MODEL_API_KEY}"} if is_ours else {}
     messages = [{"role": "system", "content": brief}, {"role": "user", "content": question}]
-    reply = outbound.post(url, json.dumps({"model": model, "messages": messages}), headers=headers, timeout=timeout)
+    body = json.dumps({"model": model, "messages": messages})
+    reply = outbound.post(url, body, headers=headers, timeout=timeout, hosts=hosts)
     return text_at(reply, ["choices", 0, "message", "content"], "The model's reply is not a chat completion.")
 
 

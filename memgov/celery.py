@@ -22,6 +22,7 @@ app.conf.beat_schedule = {
     "sweep": {"task": "memgov.sweep", "schedule": 2, "options": {"expires": 10}},
     "daily": {"task": "memgov.daily", "schedule": 60, "options": {"expires": 60}},
     "upkeep": {"task": "memgov.upkeep", "schedule": 15, "options": {"expires": 15}},
+    "seal": {"task": "memgov.seal", "schedule": 60, "options": {"expires": 60}},
     "tidy": {"task": "memgov.tidy", "schedule": 600, "options": {"expires": 600}},
 }
 
@@ -60,6 +61,13 @@ def upkeep() -> None:
 
     for work in (note_missed_runs, end_expired_sessions, queue_upkeep, tally_manifests):
         in_each_tenant(work)
+
+
+@app.task(name="memgov.seal")
+def seal() -> None:
+    from memgov.tenancy.actions.log import keep_logs
+
+    keep_logs()
 
 
 @app.task(name="memgov.tidy")

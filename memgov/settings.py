@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+from django.conf import global_settings
 from django.templatetags.static import static
 from psycopg.conninfo import conninfo_to_dict
 
@@ -17,7 +18,9 @@ _home = Home.current()
 _package = Path(__file__).parent
 
 DEBUG = False
-SECRET_KEY = env.str("MEMGOV_SECRET_KEY", "") or _home.secret_key()
+SECRET_KEY = env.str("MEMGOV_SECRET_KEY", "") or _home.secret("secret-key")
+MEMGOV_SIGNING_KEY = env.str("MEMGOV_SIGNING_KEY", "") or _home.secret("signing-key")
+MEMGOV_EARLIER_KEYS = [key.strip().lower() for key in env.list("MEMGOV_EARLIER_KEYS", default=[])]
 MEMGOV_URL = (env.str("MEMGOV_URL", "") or _home.last_url).rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(MEMGOV_URL).hostname or "localhost"]
 ALLOWED_HOSTS += env.list("MEMGOV_ALLOWED_HOSTS", default=[])
@@ -133,6 +136,9 @@ TEMPLATES = [
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+STORAGES: dict[str, Any] = dict(global_settings.STORAGES)
+if env.str("MEMGOV_LOG_STORAGE", ""):
+    STORAGES["log"] = env.json("MEMGOV_LOG_STORAGE")
 
 AUTH_USER_MODEL = "tenancy.Principal"
 AUTHENTICATION_BACKENDS = ["memgov.tenancy.backend.PersonBackend"]

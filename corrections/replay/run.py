@@ -23,6 +23,7 @@ from memgov.store import embedder
 from memgov.store.models import Level, Requirement, Scope
 from memgov.store.policy import RunnerSpec, runner_of
 from memgov.store.queries import workflows_read_with
+from memgov.tenancy.models import Tenant
 
 MAX_KEPT_CHARS = 4000  # of each answer; assertions see all of it
 BEFORE_KEPT = timedelta(hours=1)  # an agent can change with no change to its memory
@@ -133,9 +134,10 @@ def _outcomes(
     asks: list[Ask], spec: RunnerSpec, replay: Replay, change_of: Mapping[UUID, int]
 ) -> dict[tuple[str, str], Outcome] | None:
     """By case and phase. Keeps the answers on the replay; if a call fails, marks it an error and returns None."""
+    hosts = None if spec.runner == "retrieval" else Tenant.objects.get(id=replay.scope.tenant_id).outbound_hosts
     try:
         with tokens_for(asks, spec, replay.revision) as token_for:
-            answered = answers_to(asks, spec, token_for)
+            answered = answers_to(asks, spec, token_for, hosts)
     except CallFailed as failure:
         replay.verdict, replay.summary, replay.answers = Verdict.ERROR, f"The replay could not run: {failure}", {}
         return None

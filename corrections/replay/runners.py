@@ -32,13 +32,15 @@ class Ask:
     scope_ids: tuple[UUID, ...]  # what it reads
 
 
-def answers_to(asks: Sequence[Ask], spec: RunnerSpec, token_for: Callable[[Ask], str]) -> list[list[str]]:
+def answers_to(
+    asks: Sequence[Ask], spec: RunnerSpec, token_for: Callable[[Ask], str], hosts: outbound.Hosts
+) -> list[list[str]]:
     """For each ask, one answer for each repeat. It touches no database, and stops at the first failure."""
     if spec.runner == "retrieval":
         return [[joined(ask.entries)] for ask in asks]
 
     def answer(ask: Ask) -> str:
-        return _ask_agent(ask, spec, token_for(ask)) if spec.runner == "http" else _ask_model(ask, spec)
+        return _ask_agent(ask, spec, token_for(ask), hosts) if spec.runner == "http" else _ask_model(ask, spec, hosts)
 
     pool = ThreadPoolExecutor(spec.concurrency)
     try:
@@ -48,7 +50,7 @@ def answers_to(asks: Sequence[Ask], spec: RunnerSpec, token_for: Callable[[Ask],
     return [answers[start : start + spec.repeats] for start in range(0, len(answers), spec.repeats)]
 
 
-def _ask_agent(ask: Ask, spec: RunnerSpec, token: str) -> str:
+def _ask_agent(ask: Ask, spec: RunnerSpec, token: str, hosts: outbound.Hosts) -> str:
     body = {
         "question": ask.trial.question,
         "context": joined(ask.entries),
@@ -62,11 +64,11 @@ def _ask_agent(ask: Ask, spec: RunnerSpec, token: str) -> str:
     }
     secret = outbound.signing_secret(ask.scope.id)
     reply = outbound.post_signed(
-        spec.url or "", body, secret=secret, message_id=str(uuid.uuid4()), timeout=spec.timeout
+        spec.url or "", body, secret=secret, message_id=str(uuid.uuid4()), timeout=spec.timeout, hosts=hosts
     )
     return text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
 
 
-def _ask_model(ask: Ask, spec: RunnerSpec) -> str:
+def _ask_model(ask: Ask, spec: RunnerSpec, hosts: outbound.Hosts) -> str:
     brief = MODEL_BRIEF + "\n".join(f"- {each.text}" for each in ask.entries)
-    return ask_model(spec.url, spec.model, brief=brief, question=ask.trial.question, timeout=spec.timeout)
+    return ask_model(spec.url, spec.model, brief=brief, question=ask.trial.question, timeout=spec.timeout, hosts=hosts)

@@ -29,6 +29,7 @@ from memgov.store.rules import check_steps
 from memgov.store.screening import screened
 from memgov.store.triples import Ontology
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import outbound_hosts
 
 SUGGEST = "journal.suggest"
 MOST_CHARS_SENT, MOST_EPISODES_SENT, MOST_SUGGESTIONS = 40_000, 300, 40
@@ -42,14 +43,15 @@ A fact uses one of these relations. Where a relation has no "to", the object is 
 def suggest(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         model, ontology, scope = setup.configured_model(), setup.ontology(), Scope.objects.get(id=scope_id)
-        episodes = _unsent(scope)
+        episodes, hosts = _unsent(scope), outbound_hosts()
     if model is None or not episodes or not scope.is_active:
         return
     lines = "\n".join(
         f"{number}. [{each.day}] {' '.join(each.text.split())}" for number, each in enumerate(episodes, 1)
     )
     relations = json.dumps(ontology.model_dump(exclude_none=True)["relations"])
-    answer = _parsed(ask_model(model.url, model.name, brief=BRIEF + relations, question=lines, timeout=model.timeout))
+    brief = BRIEF + relations
+    answer = _parsed(ask_model(model.url, model.name, brief=brief, question=lines, timeout=model.timeout, hosts=hosts))
 
     with in_tenant(lease.job.tenant_id):
         actor = Actor.process()

@@ -16,6 +16,7 @@ from memgov.api.routes import (
     context,
     documents,
     entries,
+    events,
     graph,
     interchange,
     journal,
@@ -60,7 +61,8 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(guard, mode="view")
-for routes in (context, recall, entries, cards, sessions, journal, documents, boards, graph, interchange, agents, me):
+_MEMORY = (context, recall, entries, cards, sessions, journal, documents, boards, graph, interchange)
+for routes in (*_MEMORY, agents, events, me):
     api.add_router("", routes.router)
 
 

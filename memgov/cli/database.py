@@ -12,6 +12,7 @@ from django.db import DEFAULT_DB_ALIAS, ProgrammingError, connections
 from memgov.cli.output import CannotRun, say
 from memgov.cli.services import postgres
 from memgov.core.home import Home
+from memgov.core.tenant import in_tenant
 
 _MIGRATION_LOCK = 0x6D656D676F76  # "memgov"
 
@@ -48,6 +49,18 @@ def database(*, migrated: bool = True) -> Iterator[None]:
         if migrated:
             migrate()
         yield
+
+
+@contextmanager
+def tenant_named(name: str) -> Iterator[None]:
+    with database():
+        from memgov.tenancy.models import Tenant
+
+        tenant = Tenant.objects.filter(name=name).first() if name.isprintable() else None
+        if tenant is None:
+            raise CannotRun(f"There is no tenant {name}: check the name and MEMGOV_HOME, or run `memgov apply`.")
+        with in_tenant(tenant.id):
+            yield
 
 
 def disconnect() -> None:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from django.conf import settings
 
+from memgov.cli import audit
 from memgov.cli import up as supervisor
-from memgov.cli.database import database, set_up_django
+from memgov.cli.database import database, set_up_django, tenant_named
 from memgov.cli.output import CannotRun, say
 from memgov.core.errors import Refusal
 from memgov.core.home import Home
-from memgov.core.tenant import in_tenant
 from memgov_client import MemgovError
 from memgov_client.cli import add_commands
 from memgov_client.cli.common import Stop
@@ -31,6 +31,7 @@ app = typer.Typer(
 )
 db = typer.Typer(help="The database.", no_args_is_help=True)
 app.add_typer(db, name="db")
+app.add_typer(audit.app, name="audit")
 add_commands(app)
 
 Who = Annotated[str, typer.Argument(metavar="TENANT/HANDLE")]
@@ -110,7 +111,7 @@ def token(who: Who, mode: TokenMode = TokenMode.MAIN) -> None:
 def secret(scope: Annotated[str, typer.Argument(metavar="TENANT/LEVEL/NAME")]) -> None:
     """Print the secret with which a scope's http runner signs its calls."""
     tenant_name, _, address = scope.partition("/")
-    with _tenant(tenant_name):
+    with tenant_named(tenant_name):
         from memgov.core.outbound import signing_secret
         from memgov.store.models import GOVERNED, Scope
 
@@ -141,23 +142,11 @@ def url(owner: Annotated[bool, typer.Option("--owner", help="The role that owns 
 
 
 @contextmanager
-def _tenant(name: str) -> Iterator[None]:
-    with database():
-        from memgov.tenancy.models import Tenant
-
-        tenant = Tenant.objects.filter(name=name).first() if name.isprintable() else None
-        if tenant is None:
-            raise CannotRun(f"There is no tenant {name}: check the name and MEMGOV_HOME, or run `memgov apply`.")
-        with in_tenant(tenant.id):
-            yield
-
-
-@contextmanager
 def _principal(who: str) -> Iterator["Principal"]:
     tenant_name, slash, handle = who.partition("/")
     if not slash or not who.isprintable():
         raise CannotRun("Name them as TENANT/HANDLE, such as acme/asha.")
-    with _tenant(tenant_name):
+    with tenant_named(tenant_name):
         from memgov.tenancy.models import Principal
 
         principal = Principal.objects.filter(handle=handle).first()

@@ -6,6 +6,7 @@ from memgov.console.links import url
 from memgov.console.pages import Request
 from memgov.notify.inbox import unread
 from memgov.store.queries import scopes_owned_by
+from memgov.tenancy.models import Role
 
 
 def sidebar(request: Request) -> list[dict[str, Any]]:
@@ -40,6 +41,10 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
             ("Audit log", "history", url("audit_event_changelist")),
         ],
     }
+    if actor.has_role(Role.AUDITOR):
+        groups["Record"].append(("Inspection", "policy", url("inspection")))
+    if actor.oversees:
+        groups["Record"].append(("What can leave", "output", url("outbound")))
     agents = ("Agents", "smart_toy", url("agents"))
     if actor.is_admin:
         groups["Manage"] = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 
 from memgov.console.screens import (
     agents,
@@ -17,9 +17,11 @@ from memgov.console.screens import (
     golden,
     graph,
     inbox,
+    inspection,
     jobs,
     journal,
     memory,
+    outbound,
     people,
     queue,
     readers,
@@ -32,7 +34,7 @@ from memgov.console.screens import (
     webhooks,
 )
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 SCREENS: list[tuple[str, View, str]] = [
     ("", queue.waiting, "index"),
@@ -92,6 +94,8 @@ SCREENS: list[tuple[str, View, str]] = [
     ("golden/<uuid:id>/run/", golden.run, "golden_run"),
     ("webhooks/", webhooks.show, "webhooks"),
     ("webhooks/<uuid:id>/remove/", webhooks.remove, "webhook_remove"),
+    ("inspection/", inspection.show, "inspection"),
+    ("outbound/", outbound.show, "outbound"),
     ("recall/", entries.recall, "recall"),
     ("receipts/<uuid:id>/", receipts.show, "receipt"),
     ("people/new/<str:kind>/", people.add, "principal_add"),

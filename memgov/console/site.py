@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.views.decorators.cache import never_cache
@@ -43,7 +43,7 @@ class Console(UnfoldAdminSite):
 
         @never_cache
         @wraps(view)
-        def framed(request: Request, **arguments: Any) -> HttpResponse:
+        def framed(request: Request, **arguments: Any) -> HttpResponseBase:
             response = view(request, **arguments)
             if isinstance(response, TemplateResponse) and response.context_data is not None:
                 context = response.context_data
@@ -57,7 +57,7 @@ class Console(UnfoldAdminSite):
         """For signed-in people. A refusal that the view lets out is undone, audited and shown."""
 
         @wraps(view)
-        def guarded(request: Request, **arguments: Any) -> HttpResponse:
+        def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
                 if is_htmx(request):  # a redirect would be followed unseen
                     return HttpResponse(status=401, headers={"HX-Refresh": "true"})

@@ -54,8 +54,9 @@ class Home:
     def remember_url(self, url: str) -> None:
         (self.path / "url").write_text(url)
 
-    def secret_key(self) -> str:
-        file = self.path / "secret-key"
+    def secret(self, name: str) -> str:
+        """Made on first use, and readable by this account alone."""
+        file = self.path / name
         if not file.exists():
             self.create()
             # Linking a finished file means that two first commands agree on one whole key.

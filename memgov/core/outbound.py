@@ -4,9 +4,11 @@ import base64
 import http.client
 import ipaddress
 import json
+import re
 import socket
 import ssl
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -41,6 +43,24 @@ def _web_address(url: str) -> str:
 Url = Annotated[str, Field(max_length=2000), AfterValidator(_web_address)]
 
 
+def _host(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f]*:[0-9a-f:.]*:[0-9a-f.]*", name := name.lower()):
+        raise ValueError("Must be a host's name alone, such as models.example.com, with no port or wildcard")
+    return name
+
+
+Host = Annotated[str, Field(max_length=253), AfterValidator(_host)]
+Hosts = Sequence[str] | None  # those that a tenant may call; None allows any
+
+
+def is_listed(url: str, hosts: Hosts) -> bool:
+    return hosts is None or urlsplit(url).hostname in hosts
+
+
+def not_listed(url: str) -> str:
+    return f"{urlsplit(url).hostname} is not among the tenant's outbound_hosts. Add it to the fleet file."
+
+
 def is_public(address: str) -> bool:
     ip = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(ip, ipaddress.IPv6Address):  # these forms carry an IPv4 address inside
@@ -53,7 +73,7 @@ def signing_secret(owner: object) -> str:
     return "whsec_" + base64.b64encode(salted_hmac("signing", str(owner), algorithm="sha256").digest()).decode()
 
 
-def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str, timeout: float) -> bytes:
+def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str, timeout: float, hosts: Hosts) -> bytes:
     """Signed as the Standard Webhooks specification says."""
     text, now = json.dumps(body), timezone.now()
     headers = {
@@ -61,11 +81,13 @@ def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(secret).sign(message_id, now, text),
     }
-    return post(url, text, headers=headers, timeout=timeout)
+    return post(url, text, headers=headers, timeout=timeout, hosts=hosts)
 
 
-def post(url: str, body: str, *, headers: dict[str, str], timeout: float) -> bytes:
+def post(url: str, body: str, *, headers: dict[str, str], timeout: float, hosts: Hosts) -> bytes:
     """`timeout` covers the whole exchange once connected, however slowly the other side trickles."""
+    if not is_listed(url, hosts):
+        raise CallFailed(not_listed(url))
     parts = urlsplit(url)
     host, is_tls = parts.hostname or "", parts.scheme == "https"
     connection = http.client.HTTPConnection(host, parts.port or (443 if is_tls else 80))

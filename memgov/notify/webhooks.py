@@ -8,11 +8,12 @@ from django.utils import timezone
 
 from audit.actions import record
 from memgov.core import jobs, outbound
-from memgov.core.errors import Conflict, NotFound
+from memgov.core.errors import Conflict, Invalid, NotFound
 from memgov.core.inputs import Input
 from memgov.core.tenant import in_tenant
 from memgov.notify.models import Delivery, Webhook
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import outbound_hosts
 
 DELIVER = "webhooks.deliver"
 TIMEOUT = 10
@@ -26,6 +27,8 @@ class WebhookSpec(Input):
 @transaction.atomic
 def add_webhook(spec: WebhookSpec, *, actor: Actor) -> Webhook:
     actor.require_admin()
+    if not outbound.is_listed(spec.url, outbound_hosts()):
+        raise Invalid.field("url", outbound.not_listed(spec.url))
     if Webhook.objects.count() >= MAX_WEBHOOKS:
         raise Conflict("too_many_webhooks", f"A tenant has at most {MAX_WEBHOOKS} webhooks. Remove one first.")
     webhook = Webhook.objects.create(url=spec.url)
@@ -59,13 +62,18 @@ def _queue(webhook: Webhook, event: str, data: dict[str, Any]) -> None:
 def deliver(delivery_id: UUID, lease: jobs.Lease) -> None:
     waiting = Delivery.objects.filter(id=delivery_id, delivered_at=None)
     with in_tenant(lease.job.tenant_id):
-        delivery = waiting.select_related("webhook").first()
+        delivery, hosts = waiting.select_related("webhook").first(), outbound_hosts()
     if delivery is None:
         return
     secret = outbound.signing_secret(delivery.webhook_id)
     try:
         outbound.post_signed(
-            delivery.webhook.url, delivery.body, secret=secret, message_id=str(delivery.id), timeout=TIMEOUT
+            delivery.webhook.url,
+            delivery.body,
+            secret=secret,
+            message_id=str(delivery.id),
+            timeout=TIMEOUT,
+            hosts=hosts,
         )
     except outbound.CallFailed as failure:
         with in_tenant(lease.job.tenant_id):

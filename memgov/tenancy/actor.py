@@ -47,6 +47,10 @@ class Actor:
     def is_admin(self) -> bool:
         return self.is_system or self.has_role(Role.ADMIN)
 
+    @property
+    def oversees(self) -> bool:
+        return self.has_role(Role.ADMIN, Role.COMPLIANCE, Role.AUDITOR)
+
     @cached_property
     def _names(self) -> dict[UUID, str]:
         teams = self.principal.teams.filter(is_active=True).values_list("id", "handle")
@@ -73,3 +77,7 @@ class Actor:
     def require_admin(self) -> None:
         if not self.is_admin:
             raise Forbidden("admins_only", "This needs the admin role. Ask an admin.")
+
+    def require_auditor(self) -> None:
+        if not self.has_role(Role.AUDITOR):
+            raise Forbidden("auditors_only", "This needs the auditor role. Ask an admin.")

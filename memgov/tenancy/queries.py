@@ -29,6 +29,10 @@ def tenant_zone() -> ZoneInfo:
     return ZoneInfo(current_tenant().time_zone or settings.TIME_ZONE)
 
 
+def outbound_hosts() -> list[str] | None:
+    return current_tenant().outbound_hosts
+
+
 def tenant_today() -> date:
     return timezone.localdate(timezone=tenant_zone())
 

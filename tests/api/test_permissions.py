@@ -70,6 +70,8 @@ ROUTES = [
     ("POST", "/agents/{handle}/pause", "", None, nothing, MANAGERS, CAST),
     ("POST", "/agents/{handle}/resume", "", WHY, nothing, MANAGERS, CAST),
     ("POST", "/runs", "", {"result": "success"}, nothing, {"bot", "scribe"}, CAST),
+    ("POST", "/events", "", {"tool": "mail.send", "status": "ok"}, nothing, {"bot", "scribe"}, CAST),
+    ("GET", "/events", "", None, nothing, CAST, set()),
     ("GET", "/runs", "agent=bot", None, nothing, MANAGERS | PROPOSER, CAST),
     ("GET", "/runs/{id}", "", None, run, MANAGERS | PROPOSER, set()),
     ("POST", "/context", "", {"scopes": [SIGNED]}, nothing, READERS, CAST),

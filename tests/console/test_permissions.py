@@ -141,6 +141,8 @@ ROUTES = {
     "board": ("GET", lambda world: [world.scope(BOARD).id], APPROVER | PROPOSER),
     "golden": ("GET", scope, READERS),
     "golden_run": ("POST", scope, APPROVER | WRITER | OWNER),
+    "inspection": ("GET", fixed(), {"audrey"}),
+    "outbound": ("GET", fixed(), ADMIN | {"cora", "audrey"}),
     "webhooks": ("GET", fixed(), ADMIN),
     "webhook_remove": ("POST", webhook, ADMIN),
     "dismiss": ("POST", notice, APPROVER),

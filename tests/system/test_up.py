@@ -69,6 +69,17 @@ def test_the_commands_work_while_it_runs(server):
         assert owner.execute("SELECT FROM pg_extension WHERE extname = 'vector'").rowcount == 1
 
 
+def test_the_log_is_exported_and_verified_with_no_database(server, tmp_path):
+    bundle = tmp_path / "bundle"
+    assert "is whole: events 1 to" in server.output("audit", "export", "acme", str(bundle))
+    assert "is not empty" in one_sentence(server.run("audit", "export", "acme", str(bundle)))
+    elsewhere = Server(tmp_path, DATABASE_URL="postgresql://nobody@/none?host=/nonexistent")
+    assert "is whole" in elsewhere.output("audit", "verify", str(bundle), "--key", str(bundle / "key.txt"))
+    events = bundle / "events.jsonl"
+    events.write_text(events.read_text().replace("tenant.created", "tenant.changed"))
+    assert "event 1, was edited" in one_sentence(elsewhere.run("audit", "verify", str(bundle)))
+
+
 def test_manage_py_uses_the_same_database(server):
     code = "from memgov.tenancy.models import Tenant; print(Tenant.objects.get())"
     command = [sys.executable, ROOT / "manage.py", "shell", "--verbosity", "0", "-c", code]

@@ -4,23 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from django.conf import settings
 from django.db import transaction
 
 from corrections.actions.scopes import SavedScope, save_scope, set_scope_active, set_tenant_contacts
 from memgov.core.errors import Refusal
 from memgov.core.inputs import Location
+from memgov.core.outbound import is_listed, not_listed
 from memgov.core.tenant import in_tenant
 from memgov.interchange.fleet.file import Fleet
 from memgov.store.actions.boards import BoardSpec, save_board
 from memgov.store.models import Scope
+from memgov.store.policy import runner_of
 from memgov.store.queries import quorum_warning
-from memgov.store.setup import save_setup
+from memgov.store.setup import configured_model, save_setup
 from memgov.tenancy.actions.agents import save_contract
 from memgov.tenancy.actions.principals import Saved, save_agent, save_person, save_team, set_active
 from memgov.tenancy.actions.tenants import ensure_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
-from memgov.tenancy.queries import admins
+from memgov.tenancy.queries import admins, outbound_hosts
 
 
 @dataclass
@@ -130,7 +133,13 @@ def _listed_scopes() -> list[Scope]:
 def _warnings() -> Iterator[str]:
     if not admins().exists():
         yield "Nobody has the admin role, so people and scopes can be managed only with a fleet file."
+    hosts, model = outbound_hosts(), configured_model()
+    if model and not is_listed(url := model.url or settings.MEMGOV_MODEL_URL, hosts):
+        yield f"The model will not be called: {not_listed(url)}"
     for scope in (each for each in _listed_scopes() if each.is_governed):
+        spec = runner_of(scope)
+        if spec.runner != "retrieval" and not is_listed(url := spec.url or settings.MEMGOV_MODEL_URL, hosts):
+            yield f"Replays in {scope} will fail: {not_listed(url)}"
         if warning := quorum_warning(scope):
             yield warning
         for duty, principal in (("writer", scope.named_writer), ("rollback owner", scope.named_rollback_owner)):

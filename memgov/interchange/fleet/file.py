@@ -42,6 +42,8 @@ class Outline(SetupSpec):
         """`teams:` with nothing under it is null in YAML, and means no teams."""
         if not isinstance(data, dict):
             return data
+        if data.get("outbound_hosts", []) is None:  # which could mean none or any
+            raise ValueError("outbound_hosts is empty; write [] to allow no host, or leave it out to allow any")
         return {name: value for name, value in data.items() if value is not None or name not in cls.model_fields}
 
 

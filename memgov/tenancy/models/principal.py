@@ -39,6 +39,8 @@ class Tenant(models.Model):
     name = models.CharField(max_length=64, unique=True)
     contacts = models.CharField(max_length=10, choices=Contacts, default=Contacts.REFUSE)
     time_zone = models.CharField(max_length=64, blank=True, help_text="Blank follows the server.")
+    log_years = models.PositiveSmallIntegerField(default=5)
+    outbound_hosts = ArrayField(models.CharField(max_length=253), null=True, help_text="Null allows any.")
 
     def __str__(self) -> str:
         return self.name

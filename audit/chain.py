@@ -1,0 +1,61 @@
+"""The log's hash chain and its signed checkpoints. docs/audit.md gives the format. This needs no Django."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+FORMAT = 1
+NOTHING = "0" * 64  # the hash before a tenant's first event
+EVENTS, CHECKPOINT, KEY = "events.jsonl", "checkpoint.json", "key.txt"
+
+
+def canonical(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()
+
+
+def next_hash(previous: str, event: dict[str, Any]) -> str:
+    return hashlib.sha256(previous.encode() + canonical(event)).hexdigest()
+
+
+def public_key(key: Ed25519PrivateKey) -> str:
+    return key.public_key().public_bytes_raw().hex()
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a checkpoint says: the log runs from `first` to `seq`, and takes the hash `before` to `hash`."""
+
+    tenant: str
+    at: str = ""
+    first: int = 1
+    before: str = NOTHING
+    seq: int = 0
+    hash: str = NOTHING
+    format: int = FORMAT
+    key: str = ""
+    signature: str = ""
+
+    def signed(self, key: Ed25519PrivateKey) -> "Statement":
+        named = replace(self, key=public_key(key))
+        return replace(named, signature=key.sign(named._message()).hex())
+
+    @property
+    def is_signed(self) -> bool:
+        """By the key that it names. Whether to trust that key is the caller's to say."""
+        try:
+            Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.key)).verify(
+                bytes.fromhex(self.signature), self._message()
+            )
+        except (InvalidSignature, ValueError):
+            return False
+        return True
+
+    def _message(self) -> bytes:
+        return canonical({name: value for name, value in asdict(self).items() if name != "signature"})
+
+    def as_file(self) -> bytes:
+        return json.dumps(asdict(self), indent=2).encode() + b"\n"

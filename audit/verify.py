@@ -1,0 +1,98 @@
+"""Checks a bundle, a line at a time. This needs no Django and no database."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from audit.chain import CHECKPOINT, EVENTS, FORMAT, Statement, next_hash
+
+MAX_LINE_BYTES = 4 * 1024 * 1024
+
+
+class NotWhole(Exception):
+    """Its message names the first fault."""
+
+
+def verify(folder: Path, *, key_file: Path | None = None, checkpoint_file: Path | None = None) -> Statement:
+    """Returns the bundle's own checkpoint. A key or an earlier checkpoint that was kept apart says whom to trust."""
+    try:
+        own = _checkpoint(folder / CHECKPOINT)
+        kept = _checkpoint(checkpoint_file) if checkpoint_file else own
+        key = _head(key_file).decode("utf-8-sig", "replace").strip().lower() if key_file else kept.key
+        if own.key != key:
+            raise NotWhole(
+                f"The bundle is signed by the key {own.key}, which is not the one in {key_file or checkpoint_file}."
+            )
+        if kept.tenant != own.tenant:
+            raise NotWhole("The checkpoint that you gave is another tenant's.")
+        if kept.seq > own.seq:
+            raise NotWhole(f"The log ends at event {own.seq}, and the checkpoint that you gave is of event {kept.seq}.")
+        if kept.seq < own.first - 1:
+            raise NotWhole(f"The log is kept from event {own.first}, so event {kept.seq} cannot be checked against it.")
+        _follow(folder / EVENTS, own, kept)
+    except OSError as error:
+        raise NotWhole(f"{error.filename} cannot be read: {error.strerror}.") from None
+    return own
+
+
+def _follow(file: Path, own: Statement, kept: Statement) -> None:
+    for seq, reached in _hashes(file, own):
+        if seq == kept.seq and reached != kept.hash:
+            raise NotWhole(f"The log was rewritten: up to event {seq}, it is not what the checkpoint was made for.")
+    if seq < own.seq:
+        raise NotWhole(f"The log is cut off after event {seq}, and its checkpoint is of event {own.seq}.")
+    if seq > own.seq:
+        raise NotWhole(f"The events after {own.seq} are covered by no checkpoint.")
+    if reached != own.hash:
+        raise NotWhole("The log was rewritten: it is not what its checkpoint was made for.")
+
+
+def _hashes(file: Path, own: Statement) -> Iterator[tuple[int, str]]:
+    """The chain's hash before the first event, and after each."""
+    seq, reached = own.first - 1, own.before
+    yield seq, reached
+    with file.open("rb") as opened:
+        for number, line in enumerate(iter(lambda: opened.readline(MAX_LINE_BYTES), b""), 1):
+            if not line.strip():
+                continue
+            event, seq = _object(line, f"Line {number} of {file.name}"), seq + 1
+            if event.get("seq") != seq:
+                raise NotWhole(f"Line {number} should be event {seq}: one was dropped, added or moved.")
+            claimed = event.pop("hash", None)
+            if (reached := next_hash(reached, event)) != claimed:
+                raise NotWhole(f"Line {number}, event {seq}, was edited.")
+            yield seq, reached
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(MAX_LINE_BYTES)
+
+
+def _checkpoint(file: Path) -> Statement:
+    found = _object(_head(file), str(file))
+    if found.get("format", FORMAT) != FORMAT:
+        raise NotWhole(f"{file} is not of format {FORMAT}. Use the memgov that wrote it, or a later one.")
+    if {name: type(value) for name, value in found.items()} != {each.name: each.type for each in fields(Statement)}:
+        raise NotWhole(f"{file} is not a checkpoint.")
+    if not (statement := Statement(**found)).is_signed:
+        raise NotWhole(f"{file} was edited: its signature does not match.")
+    return statement
+
+
+def _object(text: bytes, what: str) -> dict[str, Any]:
+    def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """A person would read the first of two values, and the hash would cover the second."""
+        if len(named := dict(pairs)) < len(pairs):
+            raise NotWhole(f"{what} was edited: it has a field twice.")
+        return named
+
+    try:
+        found = json.loads(text, object_pairs_hook=unrepeated)
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict):
+        raise NotWhole(f"{what} is not a whole JSON object.")
+    return found

@@ -1,0 +1,75 @@
+"""The inspection pack: a report that people can read and print, beside the bundle that proves it."""
+
+import zipfile
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from typing import IO, Any
+
+from django.db.models import Q
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from audit.actions import record
+from audit.bundles import export_log
+from audit.chain import Statement
+from corrections.models import Receipt
+from corrections.queries import shows_text, visible_receipts
+from memgov.console import events
+from memgov.console.receipt_diffs import receipt_diffs
+from memgov.console.replay_table import replay_table
+from memgov.gateway.activity import events_seen_by
+from memgov.store.models import GOVERNED, Scope
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import current_tenant, tenant_zone
+
+_WRITES = Q(action__in=["entry.added", "entry.changed", "entry.retired"])
+_STOPS = Q(action__in=["entry.quarantined", "entry.released"])
+_OF_SCOPES = Q(action__regex=r"^scope\.(created|changed|weakened|deactivated|reactivated)$")
+_OF_PEOPLE = Q(action__regex=r"^(tenant|principal|token|link|webhook)\.|^agent\.(paused|resumed)$")
+
+
+def write_pack(archive: IO[bytes], since: date, until: date, scope: Scope | None, *, actor: Actor) -> None:
+    """The bundle has the whole log, since a part of a chain shows nothing about the rest."""
+    actor.require_auditor()
+    record("log.inspected", scope, actor=actor, scope_id=scope and scope.id, since=since, until=until)
+    head, bundle = export_log(current_tenant().name, actor=actor)
+    report = (piece.encode() for piece in _report(since, until, scope, head, actor))
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, pieces in {"report.html": report, **{f"log/{name}": each for name, each in bundle.items()}}.items():
+            with zipped.open(name, "w", force_zip64=True) as opened:
+                opened.writelines(pieces)
+
+
+def _report(since: date, until: date, scope: Scope | None, head: Statement, actor: Actor) -> Iterator[str]:
+    """In pieces, so that its length does not depend on memory."""
+    start, end = (datetime.combine(day, time(), tenant_zone()) for day in (since, until + timedelta(days=1)))
+    receipts = visible_receipts(actor).filter(created_at__gte=start, created_at__lt=end).order_by("created_at")
+    logged = events_seen_by(actor).filter(at__gte=start, at__lt=end, seq__lte=head.seq).order_by("seq")
+    if scope:
+        receipts, logged = receipts.filter(scope=scope), logged.filter(Q(scope_id=scope.id) | _OF_PEOPLE)
+    governed = Scope.objects.filter(level__in=GOVERNED).values("id")
+    tables = {
+        "Permission changes": logged.filter(_OF_SCOPES | _OF_PEOPLE),
+        "Quarantines": logged.filter(_STOPS),
+        "Writes to personal, agent and board memory": logged.filter(_WRITES).exclude(scope_id__in=governed),
+    }
+    counts = {"Publications and rollbacks": receipts.count()} | {name: rows.count() for name, rows in tables.items()}
+    about = {"since": since, "until": until, "scope": scope, "zone": tenant_zone(), "now": timezone.now()}
+    yield _part("head", **about, head=head, counts=counts, by=actor.principal)
+    yield from (_receipt(receipt, actor) for receipt in receipts.iterator(100))
+    for title, rows in tables.items():
+        yield _part("table", title=title, count=counts[title])
+        for each in rows.iterator(1000):
+            yield _part("event", event=each, who=events.who(each), what=events.what(each), details=events.details(each))
+        yield "</table>\n"
+
+
+def _receipt(receipt: Receipt, actor: Actor) -> str:
+    readable = shows_text(receipt, actor=actor)
+    diffs = receipt_diffs(receipt, receipt.versions, actor=actor)
+    table = replay_table(receipt.replay, actor=actor) if readable and receipt.replay else None
+    return _part("receipt", receipt=receipt, readable=readable, diffs=diffs, table=table)
+
+
+def _part(name: str, **context: Any) -> str:
+    return render_to_string(f"console/report/{name}.html", context)

@@ -1,0 +1,26 @@
+"""Who sees which events of the log."""
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Concat
+
+from audit.models import Event
+from memgov.store.models import Scope
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+
+
+def _handle(field: str) -> Subquery:
+    return Subquery(Principal.objects.filter(id=OuterRef(field)).values("handle"))
+
+
+def events_seen_by(actor: Actor) -> QuerySet[Event]:
+    """Each with the handles of its `actor`, `user` and target `principal`, and the address of its `scope`."""
+    address = Scope.objects.filter(id=OuterRef("scope_id")).values(address=Concat("level", Value("/"), "name"))
+    events = Event.objects.annotate(
+        actor=_handle("actor_id"), user=_handle("user_id"), principal=_handle("target_id"), scope=Subquery(address)
+    )
+    if actor.oversees:
+        return events
+    if actor.is_agent:  # one of its users must not learn, through it, what it did for the others
+        return events.filter(actor_id=actor.id, user_id=actor.user_id)
+    return events.filter(Q(actor_id=actor.id) | Q(user_id=actor.id) | Q(action="agent.tool_called", target_id=actor.id))
