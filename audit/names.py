@@ -3,6 +3,7 @@
 ACTIONS = {
     "tenant.created": "Made the tenant",
     "tenant.changed": "Changed the tenant's policy",
+    "tenant.restored": "Restored a backup",
     "principal.created": "Added",
     "principal.changed": "Changed",
     "principal.deactivated": "Deactivated",

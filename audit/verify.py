@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from audit.chain import CHECKPOINT, EVENTS, FORMAT, Statement, next_hash
+from audit.chain import CHECKPOINT, EVENTS, FORMAT, KEY, Statement, next_hash
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 
@@ -19,8 +19,10 @@ def verify(folder: Path, *, key_file: Path | None = None, checkpoint_file: Path 
     """Returns the bundle's own checkpoint. A key or an earlier checkpoint that was kept apart says whom to trust."""
     try:
         own = _checkpoint(folder / CHECKPOINT)
+        if _key(folder / KEY) != own.key:
+            raise NotWhole(f"Its {KEY} is not the key that signed it, which is {own.key}.")
         kept = _checkpoint(checkpoint_file) if checkpoint_file else own
-        key = _head(key_file).decode("utf-8-sig", "replace").strip().lower() if key_file else kept.key
+        key = _key(key_file) if key_file else kept.key
         if own.key != key:
             raise NotWhole(
                 f"The bundle is signed by the key {own.key}, which is not the one in {key_file or checkpoint_file}."
@@ -69,6 +71,10 @@ def _hashes(file: Path, own: Statement) -> Iterator[tuple[int, str]]:
 def _head(file: Path) -> bytes:
     with file.open("rb") as opened:
         return opened.read(MAX_LINE_BYTES)
+
+
+def _key(file: Path) -> str:
+    return _head(file).decode("utf-8-sig", "replace").strip().lower()
 
 
 def _checkpoint(file: Path) -> Statement:

@@ -20,6 +20,7 @@ _package = Path(__file__).parent
 DEBUG = False
 SECRET_KEY = env.str("MEMGOV_SECRET_KEY", "") or _home.secret("secret-key")
 MEMGOV_SIGNING_KEY = env.str("MEMGOV_SIGNING_KEY", "") or _home.secret("signing-key")
+MEMGOV_LEDGER = env.str("MEMGOV_LEDGER", "") or str(_home.path / "ledger.jsonl")
 MEMGOV_EARLIER_KEYS = [key.strip().lower() for key in env.list("MEMGOV_EARLIER_KEYS", default=[])]
 MEMGOV_URL = (env.str("MEMGOV_URL", "") or _home.last_url).rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(MEMGOV_URL).hostname or "localhost"]

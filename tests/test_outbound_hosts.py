@@ -18,6 +18,7 @@ def test_a_runner_is_called_only_at_a_listed_host(acme, peer, runner):
     assert "Replays in workflow/kyc will fail" in str(limit(acme, ["agent.example.com"]).warnings)
     card = acme.decide(acme.bot.propose(add(NEW), cases=[case("LLP agreement")]))
     assert (card["state"], "outbound_hosts" in card["reason"], peer.calls) == ("failed", True, [])
+    assert card["replay"]["note"] == "Not every question could be asked."
     assert "Blocked 127.0.0.1 for workflow/kyc" in text_of(acme.browser("cora").get("/admin/outbound/"))
 
     limit(acme, ["127.0.0.1"])

@@ -9,17 +9,22 @@ from uuid import UUID
 from django.conf import settings
 
 from corrections.chat import ask_model, text_at
+from corrections.models import Replay, Verdict
 from corrections.replay.trials import Trial, joined
 from memgov.core import outbound
 from memgov.store.models import Entry, Scope
 from memgov.store.policy import RunnerSpec
 
-NOTES = {
+_NOTES = {
     "retrieval": "The agent was not asked: this checks the entries that it would be given.",
     "http": "Your agent was asked each question.",
     "model": "A chat model was asked, given the entries served. Your own agent was not.",
 }
 MODEL_BRIEF = "Answer the user's question from these memory entries alone. If they do not say, say so.\n\n"
+
+
+def note_on(replay: Replay) -> str:
+    return "Not every question could be asked." if replay.verdict == Verdict.ERROR else _NOTES[replay.runner]
 
 
 @dataclass(frozen=True)

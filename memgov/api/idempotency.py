@@ -54,6 +54,8 @@ def _check_still_allowed(body: str, actor: Actor) -> None:
     """A kept reply holds memory text, which the caller may have lost the right to since."""
     reply = json.loads(body)
     reply = reply.get("summary") if isinstance(reply.get("summary"), dict) else reply
+    if "target_type" in reply:  # an event of the log holds none
+        return
     about = reply.get("entry", reply.get("card")) if reply.get("status") in ("live", "pending") else reply
     about = (reply["card"] if "refused" in reply else None) or about  # an import's
     address = about.get("scope")

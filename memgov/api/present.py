@@ -11,7 +11,7 @@ from corrections import queries, related
 from corrections.actions.write import Written
 from corrections.models import UNDECIDED, Card, Case, Receipt, Replay, State
 from corrections.replay.results import blocks
-from corrections.replay.runners import NOTES
+from corrections.replay.runners import note_on
 from corrections.revisions import draft_of
 from corrections.withholding import Withheld
 from memgov.api import shapes
@@ -190,7 +190,7 @@ def _replay(row: Replay, card: Card, viewer: _Viewer) -> dict[str, Any]:
         **{name: getattr(row, name) for name in ("id", "runner", "deciding", "verdict", "summary")},
         "revision": card.revision,
         "replayed": bool(row.results),
-        "note": NOTES[row.runner],
+        "note": note_on(row),
         "results": [
             {
                 **{name: result[name] for name in ("case", "kind", "origin")},

@@ -47,6 +47,9 @@ def verify(
     checkpoint: Annotated[Path | None, typer.Option(help="A checkpoint that was kept earlier.")] = None,
 ) -> None:
     """Check a bundle, with no database. Exits with 1 if it is not whole."""
+    for given in (directory, key, checkpoint):
+        if given and not given.exists():
+            raise CannotRun(f"Nothing was checked: there is no {given}.")
     try:
         head = verify_bundle(directory, key_file=key, checkpoint_file=checkpoint)
     except NotWhole as fault:

@@ -12,6 +12,7 @@ from django.conf import settings
 
 from memgov.cli import audit
 from memgov.cli import up as supervisor
+from memgov.cli.backup.commands import backup, restore
 from memgov.cli.database import database, set_up_django, tenant_named
 from memgov.cli.output import CannotRun, say
 from memgov.core.errors import Refusal
@@ -32,6 +33,8 @@ app = typer.Typer(
 db = typer.Typer(help="The database.", no_args_is_help=True)
 app.add_typer(db, name="db")
 app.add_typer(audit.app, name="audit")
+app.command()(backup)
+app.command()(restore)
 add_commands(app)
 
 Who = Annotated[str, typer.Argument(metavar="TENANT/HANDLE")]

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from audit.models import Event
 from audit.names import ACTIONS
 
 _SHOWN = (
     *("attempted", "code", "version", "revision", "state", "verdict", "method", "mode", "roles", "changed", "verb"),
-    *("result", "events", "since", "until"),
+    *("result", "events", "since", "until", "made_at", "capabilities", "host"),
 )
 
 
@@ -27,14 +26,24 @@ def what(event: Any) -> str:
     return f"{words}: {event.principal}" if event.principal else words
 
 
-def _words(value: Any) -> str:
+def _words(value: Any, name: str = "") -> str:
+    if value in (None, "", {}):
+        return "any" if name == "outbound_hosts" else "the default"
+    if isinstance(value, dict):
+        return "(" + ", ".join(f"{key} {_words(each)}" for key, each in value.items()) + ")"
+    if isinstance(value, bool):
+        return "on" if value else "off"
     return ", ".join(map(str, value)) or "none" if isinstance(value, list) else str(value)
 
 
-def details(event: Event) -> str:
+def details(event: Any) -> str:
     held = event.details
-    parts = [f"{name}: {_words(held[name])}" for name in _SHOWN if held.get(name)]
-    parts += [f"{name}: {_words(value)}" for name, value in held.get("policy", {}).items() if name in _OF_ACCESS]
+    parts = [(name, _words(held[name])) for name in _SHOWN if held.get(name)]
+    if event.action.startswith("principal."):
+        listed = [*event.listed, *["external people"] * held.get("acts_for_anyone", False)]
+        parts += [(name, _words(listed)) for name in ("members", "acts_for") if name in held]
+    parts += [(name, _words(value)) for name, value in held.get("policy", {}).items() if name in _OF_ACCESS]
     for name, value in held.get("after", {}).items():
-        parts.append(f"{name}: from {_words(held['before'][name])} to {_words(value)}")
-    return "; ".join(parts).replace("<uuid:id>", "…").replace("<id>", "…").replace("_", " ")
+        parts.append((name, f"from {_words(held['before'][name], name)} to {_words(value, name)}"))
+    text = "; ".join(f"{name}: {words}" for name, words in parts)
+    return text.replace("<uuid:id>", "…").replace("<id>", "…").replace("_", " ")

@@ -5,7 +5,7 @@ from typing import Any
 
 from corrections.models import Case, CaseKind, Replay
 from corrections.replay.results import Outcome, Result, blocks
-from corrections.replay.runners import NOTES
+from corrections.replay.runners import note_on
 from memgov.console.wording import demand
 from memgov.store.queries import readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
@@ -99,7 +99,7 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
 
     rows = [row(each) for each in shown]
     is_behind = replay.heads.get(str(replay.scope_id)) != replay.scope.head
-    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind, NOTES[replay.runner])
+    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind, note_on(replay))
 
 
 def _is_quiet(result: Result) -> bool:

@@ -68,9 +68,10 @@ def _may_start() -> Q:
     return Q(state=Job.State.QUEUED) & (Q(not_before=None) | Q(not_before__lte=timezone.now()))
 
 
-def enqueue(name: str, target: UUID, *, lane: UUID | None = None) -> None:
+def enqueue(name: str, target: UUID, *, lane: UUID | None = None) -> UUID:
     job = Job.objects.create(name=name, target=target, lane=lane, due_at=timezone.now() + RESEND_AFTER)
     _send_after_commit(job.id)
+    return job.id
 
 
 def requeue(job: Job) -> None:

@@ -1,6 +1,7 @@
 """Who sees which events of the log."""
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import Concat
 
 from audit.models import Event
@@ -8,16 +9,27 @@ from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
+_LISTED = """ARRAY(SELECT handle FROM tenancy_principal WHERE id IN (
+    SELECT jsonb_array_elements_text(COALESCE(details->'members', details->'acts_for'))::uuid
+    WHERE action LIKE 'principal.%%'
+) ORDER BY handle)"""
+
 
 def _handle(field: str) -> Subquery:
     return Subquery(Principal.objects.filter(id=OuterRef(field)).values("handle"))
 
 
 def events_seen_by(actor: Actor) -> QuerySet[Event]:
-    """Each with the handles of its `actor`, `user` and target `principal`, and the address of its `scope`."""
+    """Each with the handles of its `actor`, `user` and target `principal`, and of those `listed` in it,
+    and the address of its `scope`.
+    """
     address = Scope.objects.filter(id=OuterRef("scope_id")).values(address=Concat("level", Value("/"), "name"))
     events = Event.objects.annotate(
-        actor=_handle("actor_id"), user=_handle("user_id"), principal=_handle("target_id"), scope=Subquery(address)
+        actor=_handle("actor_id"),
+        user=_handle("user_id"),
+        principal=_handle("target_id"),
+        scope=Subquery(address),
+        listed=RawSQL(_LISTED, []),
     )
     if actor.oversees:
         return events

@@ -1,6 +1,7 @@
 """Signed webhooks, delivered at least once."""
 
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.db import transaction
@@ -32,7 +33,7 @@ def add_webhook(spec: WebhookSpec, *, actor: Actor) -> Webhook:
     if Webhook.objects.count() >= MAX_WEBHOOKS:
         raise Conflict("too_many_webhooks", f"A tenant has at most {MAX_WEBHOOKS} webhooks. Remove one first.")
     webhook = Webhook.objects.create(url=spec.url)
-    record("webhook.added", webhook, actor=actor)
+    record("webhook.added", webhook, actor=actor, host=urlsplit(webhook.url).hostname)
     _queue(webhook, "webhook.added", {})  # so that the admin sees at once whether it can be reached
     return webhook
 
@@ -43,7 +44,7 @@ def remove_webhook(webhook_id: UUID, *, actor: Actor) -> None:
     webhook = Webhook.objects.filter(id=webhook_id).first()
     if webhook is None:
         raise NotFound("webhook")
-    record("webhook.removed", webhook, actor=actor)
+    record("webhook.removed", webhook, actor=actor, host=urlsplit(webhook.url).hostname)
     webhook.delete()
 
 

@@ -159,8 +159,8 @@ def test_the_table_has_every_route():
 def test_each_role_gets_what_it_should(acme, globex, route):
     method, path, query, body, make, allowed, told = route
 
-    def call(caller, target):
-        return caller.send(method, f"{path.format(id=target['id'], **NAMES)}?{query}", body)
+    def call(caller, target, **headers):
+        return caller.send(method, f"{path.format(id=target['id'], **NAMES)}?{query}", body, **headers)
 
     target = make(acme)
     before = len(acme.events("request.refused"))
@@ -180,7 +180,9 @@ def test_each_role_gets_what_it_should(acme, globex, route):
             refused(call(getattr(globex, handle), target), 404)
 
     for handle in sorted(allowed):
-        assert call(getattr(acme, handle), target).status_code in (200, 201, 202), handle
+        assert call(getattr(acme, handle), target, Idempotency_Key="k").status_code in (200, 201, 202), handle
+        if method != "GET" and handle == min(allowed):
+            assert call(getattr(acme, handle), target, Idempotency_Key="k").status_code in (200, 201, 202, 409)
         if method != "GET" and path.startswith("/cards/"):
             target = make(acme)
 

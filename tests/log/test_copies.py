@@ -47,6 +47,7 @@ def test_a_locked_bucket_gets_each_file_once_and_they_make_a_whole_bundle(bucket
     (tmp_path / "events.jsonl").write_bytes(held[1] + held[3])
     (tmp_path / "checkpoint.json").write_bytes(held[2])
     (tmp_path / "earlier.json").write_bytes(held[0])
+    (tmp_path / "key.txt").write_text(verify(exported).key)
     assert verify(tmp_path) == verify(exported, checkpoint_file=tmp_path / "earlier.json")
 
 

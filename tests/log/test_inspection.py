@@ -28,6 +28,8 @@ def pack(acme, tmp_path):
 def test_the_report_has_each_change_with_its_evidence_and_no_private_text(acme, pack):
     card = acme.publish(replace(acme.seed(), NEW), source="<script>Policy 4.2", cases=[case("LLP agreement")])
     body_of(acme.rolf.press("rollback", card, reason="Too soon."))
+    acme.fleet["outbound_hosts"] = []
+    acme.fleet["teams"][0]["members"].append("otto")
     acme.configure(readers=["bot"])
     acme.ben.remember("user/ben", "MARKER one.")
     suggestion = acme.bot.acting_for("ben").propose(add("MARKER two."), scope="user/ben", source="MARKER")
@@ -43,10 +45,13 @@ def test_the_report_has_each_change_with_its_evidence_and_no_private_text(acme, 
         "The agent was not asked",
         "Reason Too soon.",
         "readers: from ben, bot to bot",
+        "outbound hosts: from any to none",
+        "capabilities: remember for user; acts for: external people",
         "published to user/ben",
         "ben Added an entry user/ben",
     ):
         assert said in report
+    assert "Changed: leads changed: members; members: abe, amir, asha, otto" in report
     assert ("MARKER" in report, acme.count("log.inspected")) == (False, 1)
     assert (NEW in pack(scope=acme.scope(KYC).id), NEW in pack(scope=acme.scope(SIGNED).id)) == (True, False)
     assert "Publications and rollbacks 0" in pack(days_ago=1)

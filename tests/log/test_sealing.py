@@ -100,6 +100,12 @@ def test_an_edited_checkpoint_fails(tenant, tmp_path, edit, said):
     assert said in fault_in(file.parent)
 
 
+def test_the_key_in_a_bundle_is_the_one_that_signed_it(tenant, tmp_path):
+    folder = export(tenant, tmp_path / "a")
+    (folder / "key.txt").write_text("ab" * 32)
+    assert "not the key that signed it" in fault_in(folder)
+
+
 def test_a_bundle_that_windows_has_saved_is_still_whole(tenant, tmp_path):
     folder = export(tenant, tmp_path / "a")
     for file in folder.iterdir():

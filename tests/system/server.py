@@ -35,6 +35,12 @@ def is_alive(pid):
     return bool(state) and not state.startswith("Z")
 
 
+def one_sentence(done):
+    assert (done.returncode, done.stdout) == (1, ""), done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr.splitlines()[-1]
+
+
 class Server:
     def __init__(self, folder, program=None, **environment):
         self.folder, self.port, self.process = folder, free_port(), None

@@ -14,17 +14,11 @@ from django.conf import settings
 
 from memgov.cli.services import valkey
 from memgov.core.home import Home
-from tests.system.server import Server, eventually, free_port, is_alive
+from tests.system.server import Server, eventually, free_port, is_alive, one_sentence
 from tests.world import FLEET, KYC, NEW, add, case
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
-
-
-def one_sentence(done):
-    assert (done.returncode, done.stdout) == (1, ""), done.stderr
-    assert "Traceback" not in done.stderr
-    return done.stderr.splitlines()[-1]
 
 
 def approve_a_card(server, bot, asha, text):

@@ -36,6 +36,16 @@ def postgres_folder(version: int | None) -> Path:
     raise _blocked(f"PostgreSQL {version or f'{OLDEST_POSTGRES} or later'}", "DATABASE_URL")
 
 
+def postgres_tool(name: str, version: int) -> Path:
+    """Of the server's own version: an older one cannot read it, and a newer one writes what it cannot load."""
+    if version == POSTGRES_VERSION and (folder := _downloaded()):
+        return folder / name
+    for found in map(shutil.which, (f"{DEBIAN_POSTGRES}/{version}/bin/{name}", name)):
+        if found and _version_of(Path(found)) == version:
+            return Path(found)
+    raise CannotRun(f"This needs {name} of PostgreSQL {version}: install it, and put it on the PATH.")
+
+
 def valkey_server() -> Path:
     if folder := _downloaded():
         return folder / "valkey-server"
@@ -44,8 +54,8 @@ def valkey_server() -> Path:
     raise _blocked("Valkey or Redis", "CELERY_BROKER_URL")
 
 
-def _version_of(initdb: Path) -> int:
-    banner = subprocess.run([initdb, "--version"], capture_output=True, text=True, check=False).stdout
+def _version_of(program: Path) -> int:
+    banner = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
     match = re.search(r"\d+", banner)
     return int(match[0]) if match else 0
 

@@ -15,6 +15,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Role
 from memgov.tenancy.queries import named
 from memgov.tenancy.specs import ANYONE, AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
+from memgov.tenancy.stops import note_stops
 
 Kind = Principal.Kind
 RECHECK_CARDS = "cards.recheck"  # who may approve has changed
@@ -83,6 +84,7 @@ def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
         principal.links.all().delete()
     principal.save(update_fields=["is_active", "deactivations"])
     record("principal.reactivated" if active else "principal.deactivated", principal, actor=actor)
+    note_stops(principal)
     jobs.enqueue(RECHECK_CARDS, principal.id)
 
 

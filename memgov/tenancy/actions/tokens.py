@@ -10,6 +10,7 @@ from memgov.tenancy.actions.principals import ensure_external
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal, Token
 from memgov.tenancy.specs import HANDLE_RULE
+from memgov.tenancy.stops import note_stops
 
 
 def may_make_token(principal: Principal, *, actor: Actor) -> bool:
@@ -45,6 +46,7 @@ def revoke_token(token: Token, *, actor: Actor) -> None:
         actor.require_admin()
     if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
         record("token.revoked", token.principal, actor=actor, token=token.id)
+        note_stops(token.principal)
 
 
 def find_token(secret: str) -> Token | None:

@@ -1,0 +1,1 @@
+"""`memgov backup` and `memgov restore`."""

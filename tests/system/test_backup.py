@@ -1,0 +1,90 @@
+"""Backup and restore, as processes."""
+
+import json
+import signal
+import zipfile
+
+import psycopg
+import pytest
+from django.conf import settings
+from psycopg.conninfo import make_conninfo
+
+from memgov.cli.services import postgres
+from memgov.core.home import Home
+from tests.system.server import Server, one_sentence
+from tests.world import FLEET
+
+pytestmark = pytest.mark.slow
+
+
+def apply(server, *flags, without=""):
+    people = [each for each in FLEET["people"] if each["handle"] != without]
+    (server.folder / "fleet.yaml").write_text(json.dumps({"tenant": "acme", **FLEET, "people": people}))
+    return server.output("apply", "fleet.yaml", *flags)
+
+
+def with_manifest(backup, target, edit):
+    with zipfile.ZipFile(backup) as source, zipfile.ZipFile(target, "w") as copy:
+        manifest = json.loads(source.read("manifest.json"))
+        copy.writestr("manifest.json", json.dumps(manifest | edit(manifest)))
+        copy.writestr("database.dump", source.read("database.dump"))
+    return target
+
+
+def test_a_backup_made_while_serving_is_restored_with_later_stops_and_a_bad_one_changes_nothing(tmp_path):
+    with Server(tmp_path, MEMGOV_EMBEDDER="off") as server:
+        apply(server)
+        server.start()
+        bot, omar, otto = (server.output("token", f"acme/{handle}") for handle in ("bot", "omar", "otto"))
+        server.api("/entries", bot, {"scope": "agent/bot", "text": "Before, in 日本語."})
+        server.output("audit", "export", "acme", "earlier")
+        server.output("backup", backup := tmp_path / "a.backup")
+        server.api("/entries", bot, {"scope": "agent/bot", "text": "After."})
+        server.api("/agents/bot/pause", omar, {})
+        apply(server, "--prune", without="otto")
+        apply(server)  # he is back, and his token is not
+        assert "Stop it first" in one_sentence(server.run("restore", backup))
+        server.stop(signal.SIGINT)
+
+        whole = backup.read_bytes()
+        (flipped := tmp_path / "flipped").write_bytes(whole[:20_000] + bytes([whole[20_000] ^ 1]) + whole[20_001:])
+        short = with_manifest(backup, tmp_path / "short", lambda said: {"rows": said["rows"] | {"store_entry": 2}})
+        later = with_manifest(backup, tmp_path / "later", lambda said: {"migrations": [["store", "9999_later"]]})
+        for bad, said in ((flipped, "is damaged"), (short, "does not hold the rows"), (later, "later memgov")):
+            assert said in one_sentence(server.run("restore", bad))
+        assert "--without-ledger" in one_sentence(server.run("restore", backup, MEMGOV_LEDGER=str(tmp_path / "lost")))
+
+        assert "tokens revoked: 1, agents paused: 1." in server.output("restore", backup)
+        (replaced,) = server.home.glob("replaced-*.backup")
+        assert json.loads(zipfile.ZipFile(replaced).read("manifest.json"))["rows"]["store_entry"] == 2
+        server.start()
+        assert [each["text"] for each in server.api("/entries?scope=agent/bot", omar)["items"]] == [
+            "Before, in 日本語."
+        ]
+        assert [server.call("/api/v1/me", token=each)[0] for each in (bot, otto)] == [403, 401]
+        server.api("/entries", omar, {"scope": "agent/bot", "text": "Later."})
+        server.output("audit", "export", "acme", "later-log")
+        assert "is whole" in server.output("audit", "verify", "later-log", "--checkpoint", "earlier/checkpoint.json")
+        with psycopg.connect(server.output("db", "url")) as runtime:
+            assert runtime.execute("SELECT FROM store_entry").rowcount == 0
+
+
+def test_an_outside_database_is_restored_on_another_machine_without_the_ledger(tmp_path):
+    postgres.create_database(Home.current(), "outside")
+    urls = {
+        name: make_conninfo(getattr(settings, name), dbname="outside")
+        for name in ("DATABASE_URL", "DATABASE_OWNER_URL")
+    }
+    (tmp_path / "other").mkdir()
+    with Server(tmp_path, **urls) as server, Server(tmp_path / "other", **urls) as other:
+        apply(server)
+        server.output("backup", backup := tmp_path / "a.backup")
+        apply(server, "--prune", without="otto")
+        assert "permission denied" in one_sentence(other.run("restore", backup, "--without-ledger"))
+        with psycopg.connect(Home.current().database_url(postgres.SUPERUSER), autocommit=True) as cluster:
+            cluster.execute("ALTER ROLE memgov_owner CREATEDB")
+            try:
+                assert "was not applied" in other.output("restore", backup, "--without-ledger")
+            finally:
+                cluster.execute("ALTER ROLE memgov_owner NOCREATEDB")
+        assert apply(other) == "No changes."
