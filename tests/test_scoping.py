@@ -124,7 +124,7 @@ def served_to(caller, tenants, chance):
     )
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_each_reader_is_served_all_that_is_theirs_and_nothing_else(seed, by_keyword):
     chance = random.Random(seed)
     tenants = [RandomTenant(chance), RandomTenant(chance)]

@@ -140,6 +140,7 @@ FIELDS = {
 
 
 @pytest.mark.parametrize("path", FIELDS)
+@pytest.mark.slow
 def test_no_value_in_any_field_is_a_server_error(acme, path):
     usual, fields = FIELDS[path]
 

@@ -80,7 +80,11 @@ def test_contacts_follow_the_scope_or_else_the_tenant(acme):
     assert written(KYC) == (f"Write to {EMAIL}.", EMAIL, None)
     assert written(SIGNED) == "refused"
     refused(acme.ben.post("/entries", scope=KYC, text=CARD), 422)
-    assert len(acme.events("scope.weakened")) == sum("before" in e.details for e in acme.events("tenant.changed")) == 1
+    assert (
+        len(acme.events("scope.weakened"))
+        == sum("contacts" in e.details["before"] for e in acme.events("tenant.changed"))
+        == 1
+    )
 
 
 def test_a_card_says_that_it_was_redacted_and_an_assertion_never_is(acme):

@@ -56,6 +56,7 @@ def desk(acme, server_url, tmp_path):
     return synced
 
 
+@pytest.mark.slow
 def test_a_workspace_of_1200_lines_goes_through_import_an_edit_a_proposal_approval_and_sync(acme, server_url, tmp_path):
     topics = (
         f"## Topic {n}\r\n\r\n" + "".join(f"-   Item {n}x{m} is in bay {n}y{m}.  \r\n" for m in range(17)) + "\r\n"

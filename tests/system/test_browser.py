@@ -108,6 +108,7 @@ def test_a_correction_is_proposed_approved_replayed_served_and_rolled_back(serve
     assert served() == entry["text"]
 
 
+@pytest.mark.slow
 def test_a_person_writes_a_card_and_its_page_follows_it_without_a_reload(server, visit):
     page = visit(printed_link(server, "Proposer"))
     page.get_by_role("link", name="Write a card").click()
@@ -160,6 +161,7 @@ def test_no_screen_is_wider_than_a_phone(server, visit):
         assert page.evaluate("document.documentElement.scrollWidth") <= 380, path
 
 
+@pytest.mark.slow
 def test_the_api_docs_render(server, visit):
     expect(visit(f"{server.url}/api/v1/docs").get_by_text("Recall Entries")).to_be_visible()
 
@@ -237,6 +239,7 @@ def test_ten_mixed_cards_are_worked_by_keyboard_alone(server, visit):
     assert ("Support closes at 5 pm." in texts, "The free plan includes 3 seats." in texts) == (False, True)
 
 
+@pytest.mark.slow
 def test_forty_entries_are_reviewed_on_one_page_in_two_sittings(server, visit):
     page = visit(server.output("login", "demo/asha"))
     asha = server.output("token", "demo/asha")
@@ -282,6 +285,7 @@ def test_forty_entries_are_reviewed_on_one_page_in_two_sittings(server, visit):
     assert "The leads' meeting is on Tuesdays at ten." in texts()
 
 
+@pytest.mark.slow
 def test_a_folder_is_previewed_imported_and_downloaded(server, visit, tmp_path):
     files = {
         "MEMORY.md": "- Tea.\n",
