@@ -185,6 +185,7 @@ def test_the_table_has_every_route():
     assert {route.name for route in site.get_urls()} == {*ROUTES, "login", "link", "jsi18n"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ROUTES)
 def test_each_role_gets_what_it_should(acme, request, name):
     method, make, allowed = ROUTES[name]
