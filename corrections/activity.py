@@ -12,7 +12,7 @@ from corrections.models import UNDECIDED, Card, State
 from corrections.queries import visible_cards
 from memgov.gateway.usage import served_to
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import addressed_to, readable_scopes
+from memgov.store.queries import readable_scopes, shown_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -56,7 +56,7 @@ class Activity:
 
     @property
     def wrote(self) -> list[Any]:
-        visible = self._versions.filter(addressed_to(self.viewer), scope__in=readable_scopes(self.viewer))
+        visible = self._versions.filter(shown_to(self.viewer), scope__in=readable_scopes(self.viewer))
         return list(visible.select_related("scope").order_by("-updated_at")[:SHOWN])
 
     @property
@@ -67,7 +67,7 @@ class Activity:
     def read(self) -> list[tuple[Entry, int]]:
         readable = set(readable_scopes(self.viewer).values_list("id", flat=True))
         most = [(entry_id, count) for entry_id, scope_id, count in self._served if scope_id in readable][:SHOWN]
-        entries = Entry.objects.filter(addressed_to(self.viewer)).in_bulk([entry_id for entry_id, _ in most])
+        entries = Entry.objects.filter(shown_to(self.viewer)).in_bulk([entry_id for entry_id, _ in most])
         return [(entries[entry_id], count) for entry_id, count in most if entry_id in entries]
 
     @property

@@ -6,7 +6,7 @@ class CorrectionsConfig(AppConfig):
 
     def ready(self) -> None:
         from corrections import golden, lifecycle, related
-        from corrections.actions import move
+        from corrections.actions import consent, move
         from corrections.tasks import cards, compaction, daily, upkeep
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.tenancy.actions.principals import RECHECK_CARDS
@@ -18,5 +18,6 @@ class CorrectionsConfig(AppConfig):
         register(golden.RUN, Handler(golden.run))
         register(daily.DIGEST, Handler(daily.send_digest, delays=PATIENTLY))
         register(upkeep.UPKEEP, Handler(upkeep.keep_up))
+        register(consent.NOTE, Handler(consent.note_withdrawal, delays=PATIENTLY))
         register(lifecycle.FINISH_MOVE, Handler(move.finish_move))
         register(compaction.SUGGEST, Handler(compaction.suggest, delays=(30, 300)))

@@ -7,34 +7,32 @@ from pydantic import Field, StrictInt
 
 from corrections.models import UNDECIDED
 from corrections.queries import cards
+from corrections.subjects import abouts_of
 from corrections.withholding import Withheld
 from memgov.core.errors import Invalid
-from memgov.core.inputs import Input
 from memgov.gateway.context.build import DEFAULT_BUDGET, Context, build_context
 from memgov.gateway.context.gather import Gatherer, Unconfirmed
 from memgov.gateway.lens import Lens
 from memgov.gateway.shelves import shelf_of
 from memgov.gateway.visibility import access_scopes
 from memgov.store import embedder
-from memgov.store.content import Key, SubjectRef, Text
+from memgov.store.content import Key, Naming, Text
 from memgov.store.models import Level, Scope, Session
 from memgov.store.queries import versions_at
 from memgov.store.sessions.access import Binding, UseCase, access_session
+from memgov.store.subjects import Admission, admission_for
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.specs import Handle
 
 QUOTED_CHARS = 200
 
 
-class ContextRequest(Input):
+class ContextRequest(Naming):
     budget_tokens: Annotated[StrictInt, Field(ge=1, lt=2**31)] = DEFAULT_BUDGET
     query: Text | None = None
     scopes: Annotated[list[str], Field(min_length=1, max_length=200)] | None = None
     task: Key | None = None
     session: str | None = None
     use_case: UseCase | None = None
-    subject: SubjectRef | None = None
-    purpose: Handle | None = None
 
 
 def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
@@ -46,24 +44,30 @@ def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
 
 def context_from(scopes: list[Scope], asked: ContextRequest, *, actor: Actor) -> Context:
     """`scopes` are some that the actor reads."""
-    session, unconfirmed = None, []
+    session, unconfirmed, admission = None, [], admission_for(asked, actor=actor)
     if asked.session is not None:
         session = access_session(asked.session, Binding(use_case=asked.use_case, subject=asked.subject), actor=actor)
-        unconfirmed = list(_unconfirmed(session, scopes, actor))
+        unconfirmed = list(_unconfirmed(session, scopes, admission, actor))
     shelves = [shelf_of(scope, embedder.current()) for scope in scopes]
-    return build_context(Gatherer(shelves, actor, asked.query, asked.task, session, unconfirmed), asked.budget_tokens)
+    return build_context(
+        Gatherer(shelves, actor, asked.query, asked.task, session, unconfirmed, admission), asked.budget_tokens
+    )
 
 
 def context_through(lens: Lens, asked: ContextRequest, *, actor: Actor) -> Context:
     if asked.session is not None:
         raise Invalid.field("session", "A replay's token has no sessions.")
-    return build_context(Gatherer(lens.shelves(asked.scopes), actor, asked.query, asked.task), asked.budget_tokens)
+    shelves, admission = lens.shelves(asked.scopes), lens.admission_for(asked, actor=actor)
+    return build_context(Gatherer(shelves, actor, asked.query, asked.task, admission=admission), asked.budget_tokens)
 
 
-def _unconfirmed(session: Session, scopes: list[Scope], actor: Actor) -> Iterator[Unconfirmed]:
+def _unconfirmed(session: Session, scopes: list[Scope], admission: Admission, actor: Actor) -> Iterator[Unconfirmed]:
     named = cards().filter(sessions__contains=[session.id], state__in=UNDECIDED, scope__in=scopes)
     withheld = Withheld.from_actor(actor)
-    for card in (each for each in named.order_by("created_at") if not withheld.has_card(each)):
+    abouts = abouts_of(named.values_list("id", flat=True))
+    for card in named.order_by("created_at"):
+        if withheld.has_card(card) or not abouts[card.id] <= admission.about:
+            continue
         changes = card.current.changes
         earlier = versions_at((each["entry"], each["version"]) for each in changes if "entry" in each)
         for change in changes:

@@ -8,7 +8,7 @@ from corrections.models import UNDECIDED, Card, CaseKind
 from corrections.models.case import DEFAULT_TOP
 from corrections.queries import golden_set
 from corrections.replay.assertions import holds, values_of
-from corrections.replay.trials import Trial
+from corrections.replay.trials import Trial, trials_of
 from memgov.gateway.ranking import Question, Search, rank
 from memgov.gateway.shelves import shelf_of
 from memgov.store import embedder
@@ -27,9 +27,9 @@ def _looks_for(trial: Trial, entry: Entry) -> bool:
 def uncovered(scope: Scope) -> list[Entry]:
     """A case covers an entry if it is served that entry and looks for something that the entry says."""
     shelf = shelf_of(scope, embedder.current())
-    trials = map(Trial.of, golden_set([scope]))
+    trials = trials_of(golden_set([scope]))
     covered = {entry.id for trial in trials for entry in trial.served([shelf]) if _looks_for(trial, entry)}
-    return [entry for entry in shelf.entries if entry.id not in covered and not entry.is_expired]
+    return [entry for entry in shelf.entries if entry.id not in covered and not (entry.is_expired or entry.subject)]
 
 
 def draft_case(entry: Entry) -> dict[str, Any] | None:
@@ -57,7 +57,7 @@ def drafts_for(card: Card) -> list[dict[str, Any]]:
     shelf = shelf_of(card.scope, embedder.current())
     rivals = {each["entry"] for each in revision.comparison.related if each["relation"] != "similar"}
     trials: Sequence[Trial] = [
-        *map(Trial.of, golden_set([card.scope])),
+        *trials_of(golden_set([card.scope])),
         *(_trial(case, card) for case in revision.cases),
     ]
     # An entry that a waiting card would change is in doubt, so it is not known to be good.

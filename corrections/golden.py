@@ -14,7 +14,7 @@ from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
 from memgov.notify.inbox import tell
 from memgov.notify.webhooks import announce
-from memgov.store.actions.scopes import WITH_PEOPLE
+from memgov.store.actions.scopes import WITH_PEOPLE, lock_scope
 from memgov.store.models import Scope
 from memgov.store.queries import answers_for, approving_people
 from memgov.tenancy.actor import Actor
@@ -53,6 +53,8 @@ def run(scope_id: UUID, lease: jobs.Lease) -> None:
         scope = Scope.objects.select_related(*WITH_PEOPLE).get(id=scope_id)
     replay = run_golden_set(scope)
     with in_tenant(lease.job.tenant_id):
+        if lock_scope(scope_id).erased_at != scope.erased_at:  # its answers may repeat what has gone
+            replay.answers = {}
         lease.hold()
         replay.save()
         runs = Replay.objects.filter(scope=scope, revision=None)

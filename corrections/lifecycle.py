@@ -27,6 +27,7 @@ PREVIEW = "cards.preview"
 DECIDE = "cards.decide"
 FINISH_MOVE = "entries.finish_move"
 REPLAYED_AT_ONCE = 2
+NO_BASIS = "The basis for its subject was withdrawn."
 
 _IN_PLAY = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED)
 
@@ -72,6 +73,12 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
             jobs.enqueue(FINISH_MOVE, moved.id)
     if is_news:
         news.card_moved(card, actor=actor)
+
+
+def close(card: Card, reason: str, *, actor: Actor, **details: Any) -> None:
+    """Withdraws a card that can no longer be decided."""
+    move(card, State.WITHDRAWN, reason=reason, actor=actor)
+    log("card.withdrawn", card, actor=actor, **details)
 
 
 def missing_from(card: Card) -> list[str]:

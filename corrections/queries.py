@@ -2,9 +2,10 @@
 
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from corrections.models import UNDECIDED, Approval, Card, Case, Receipt, Repeat, State
+from corrections.subjects import about_a_subject, lacking_basis, lacks_basis
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import WITH_PEOPLE
@@ -34,6 +35,10 @@ def cards() -> QuerySet[Card]:
     )
 
 
+def _usable() -> QuerySet[Card]:
+    return cards().exclude(id__in=lacking_basis())
+
+
 def with_details(rows: QuerySet[Card]) -> QuerySet[Card]:
     receipts = (f"{receipt}__{part}" for receipt in ("receipt", "rollback_receipt") for part in _RECEIPT_PARTS)
     return rows.prefetch_related("current__approvals__approver", "comments__author", "repeats__proposer", *receipts)
@@ -50,7 +55,7 @@ def _visible_to(actor: Actor) -> Q:
 
 
 def visible_cards(actor: Actor) -> QuerySet[Card]:
-    return cards().filter(_visible_to(actor))
+    return _usable().filter(_visible_to(actor))
 
 
 def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
@@ -71,7 +76,7 @@ def waiting_for(actor: Actor) -> QuerySet[Card]:
     approving = Q(scope__in=scopes_approved_by(actor))
     barred = Q(authors__contains=[actor.id], scope__holder=None, scope__self_approval=False)
     done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
-    return cards().filter(
+    return _usable().filter(
         approving & Q(state=State.INCOMPLETE, sent_back=False)
         | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
         | approving & Q(state=State.OPEN) & ~barred & ~done
@@ -83,11 +88,11 @@ def blocked_for(actor: Actor) -> QuerySet[Card]:
     """Failed, stale and sent-back cards that this person could revise, and that are not waiting for them."""
     mine = _proposed_by(actor) | Q(scope__in=scopes_approved_by(actor))
     sent_back = Q(state=State.INCOMPLETE, sent_back=True) & ~_proposed_by(actor)
-    return cards().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
+    return _usable().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
 
 
 def undecided_from(actor: Actor) -> QuerySet[Card]:
-    return cards().filter(_proposed_by(actor), state__in=UNDECIDED)
+    return _usable().filter(_proposed_by(actor), state__in=UNDECIDED)
 
 
 def eligible_approvers(card: Card) -> list[Principal]:
@@ -110,7 +115,18 @@ def counted_approvers(card: Card) -> list[Principal]:
 
 
 def golden_set(scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
-    return Case.objects.filter(scope__in=scopes, live=True).select_related("scope").order_by("created_at", "id")
+    """Without the cases about a subject whose basis is not in force."""
+    cases = Case.objects.filter(scope__in=scopes, live=True).exclude(receipt__card__in=lacking_basis())
+    return cases.select_related("scope").annotate(card_id=F("receipt__card")).order_by("created_at", "id")
+
+
+def is_shown_to(actor: Actor) -> Q:
+    """Cases about a subject are for the people who answer for their scope."""
+    return ~Q(receipt__card__in=about_a_subject().values("card")) | Q(scope__in=scopes_answered_for_by(actor))
+
+
+def cases_shown_to(actor: Actor, scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
+    return golden_set(scopes).filter(is_shown_to(actor))
 
 
 def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
@@ -121,5 +137,9 @@ def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
 
 
 def shows_text(receipt: Receipt, *, actor: Actor) -> bool:
-    """An auditor sees every receipt, but no text from a person's or an agent's scope."""
+    """An auditor sees every receipt, but no text from a person's or an agent's scope.
+    Text about a subject is for those who answer for the scope, while its basis is in force.
+    """
+    if about_a_subject().filter(card=receipt.card_id, card__erased_at=None).exists():
+        return scopes_answered_for_by(actor).filter(id=receipt.scope_id).exists() and not lacks_basis(receipt.card_id)
     return receipt.scope.is_governed or readable_scopes(actor).filter(id=receipt.scope_id).exists()

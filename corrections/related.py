@@ -19,7 +19,9 @@ from memgov.gateway.shelves import Shelf, bm25, shelf_of
 from memgov.store import embedder, setup
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Scope
+from memgov.store.plans import key_holders
 from memgov.store.queries import readable_scopes, wider_scopes_read_with
+from memgov.store.subjects import About, about_of
 from memgov.store.triples import same_value, slot_of
 from memgov.store.vectors import vectors_for
 from memgov.tenancy.actor import Actor
@@ -64,11 +66,12 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
     found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] not in _EXACT}
     found = {pair: each for pair, each in found.items() if (each["entry"], each["version"]) in live}
 
-    was = dict(scope.entries.filter(id__in=touched, kind__in=RECORDS).values_list("id", "kind")) if touched else {}
+    was = {str(each.id): each for each in scope.entries.filter(id__in=touched).only("kind", "subject", "purpose")}
+    changes = [_as_it_will_be(change, was.get(change.get("entry", ""))) for change in changes]
     texts = {
         number: change["text"]
         for number, change in enumerate(changes)
-        if "text" in change and change.get("kind", "entry" in change and was.get(UUID(change["entry"]))) not in RECORDS
+        if "text" in change and change.get("kind") not in RECORDS
     }
     unseen = [(shelf, _unseen(shelf, comparison, live)) for shelf in shelves]
     if any(mask.any() for _, mask in unseen):
@@ -78,6 +81,7 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
             for shelf, mask in unseen:
                 # Between two typed facts the ontology decides, and not the wording.
                 among = mask & ~shelf.typed if changes[number].get("triple") and mask.any() else mask
+                among = among & shelf.open_to(_about(changes[number]))
                 found |= {(number, each["entry"]): each for each in _near(question, number, shelf, among)}
     for each in (
         *_in_quarantine(scope, texts, touched),
@@ -92,6 +96,15 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
     rivals = (each for each in comparison.related if each["relation"] != "similar" and each["scope"] == str(scope.id))
     comparison.about = next((UUID(each["entry"]) for each in rivals), None)
     return comparison
+
+
+def _as_it_will_be(change: dict[str, Any], entry: Entry | None) -> dict[str, Any]:
+    return {"kind": entry.kind, "subject": entry.subject, "purpose": entry.purpose, **change} if entry else change
+
+
+def _about(change: dict[str, Any]) -> About | None:
+    """A change is compared with general entries, and with those about its own subject for its own purpose."""
+    return About(change["subject"], change.get("purpose", "")) if change.get("subject") else None
 
 
 def _mark(shelf: Shelf) -> dict[str, Any]:
@@ -135,7 +148,7 @@ def _near(question: Question, change: int, shelf: Shelf, mask: Any) -> Iterator[
 
 def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> Iterator[Related]:
     """An agent that has learnt a bad rule is likely to propose it again."""
-    quarantined = scope.entries.filter(retired=False, quarantined_at__isnull=False)
+    quarantined = scope.entries.filter(retired=False, subject=None, quarantined_at__isnull=False)
     stopped = list(quarantined.exclude(id__in=touched).exclude(kind=Kind.FILE))
     for number, text in texts.items() if stopped else ():
         for entry, relation in zip(stopped, relate(text, [each.text for each in stopped], None, None), strict=True):
@@ -155,6 +168,8 @@ def _same_slot(shelves: list[Shelf], changes: list[dict[str, Any]], live: set[tu
             in_slot[slot_of(entry.triple)].append((entry, entry.triple))
     for number, triple in triples.items():
         for entry, stored in in_slot[slot_of(triple)]:
+            if about_of(entry) not in (None, _about(changes[number])):
+                continue
             if same_value(stored, triple):
                 yield _related(entry, number, "duplicate", SAME_FACT, 1)
             elif ontology.is_single(triple["relation"]):
@@ -162,10 +177,10 @@ def _same_slot(shelves: list[Shelf], changes: list[dict[str, Any]], live: set[tu
 
 
 def _same_key(scope: Scope, changes: list[dict[str, Any]], touched: set[str]) -> Iterator[Related]:
-    wanted = {change["key"]: number for number, change in enumerate(changes) if change.get("key") is not None}
-    for entry in scope.entries.filter(live_key__in=wanted):
+    wanted = {(each.get("subject"), each["key"]): n for n, each in enumerate(changes) if each.get("key") is not None}
+    for entry in key_holders(scope, wanted):
         if str(entry.id) not in touched and not entry.is_expired:
-            yield _related(entry, wanted[entry.key], "conflict", SAME_KEY, 2)
+            yield _related(entry, wanted[entry.subject, entry.key], "conflict", SAME_KEY, 2)
 
 
 def _related(entry: Entry, change: int, relation: str, reason: str, strength: float) -> Related:

@@ -15,6 +15,7 @@ from corrections.flags import flags_of
 from corrections.models import Approval, Arrival, Card, Comparison, Revision, State
 from corrections.proposals import CaseDraft
 from corrections.standing import Standing
+from corrections.subjects import inherit_from_changes
 from memgov.core import jobs
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse_id
@@ -98,6 +99,7 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
     card.current, card.state, card.sent_back = revision, State.OPEN, False
     card.replay = card.receipt = card.rollback_receipt = None
     card.save()
+    inherit_from_changes(card, revision)
     is_approved = approve_own_write(card)
     lifecycle.settle(card, actor=actor, anew=True)
 

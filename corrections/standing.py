@@ -82,7 +82,12 @@ class Standing:
     def check_reopen(self) -> None:
         if not (self.actor.is_person and (self.is_proposer or self.is_approver)):
             raise Forbidden("people_reopen", "A card is reopened by a person: its proposer or one of its approvers.")
+        self.check_unerased()
         self._require_state("reopened", State.REJECTED, State.WITHDRAWN, State.ROLLED_BACK)
+
+    def check_unerased(self) -> None:
+        if self.card.erased_at:
+            raise Conflict("erased", "This card has been erased. Propose a new one.")
 
     def check_revision(self, revision: int) -> None:
         if revision != self.card.revision:

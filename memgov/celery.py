@@ -23,6 +23,7 @@ app.conf.beat_schedule = {
     "daily": {"task": "memgov.daily", "schedule": 60, "options": {"expires": 60}},
     "upkeep": {"task": "memgov.upkeep", "schedule": 15, "options": {"expires": 15}},
     "seal": {"task": "memgov.seal", "schedule": 60, "options": {"expires": 60}},
+    "retention": {"task": "memgov.retention", "schedule": 60, "options": {"expires": 60}},
     "tidy": {"task": "memgov.tidy", "schedule": 600, "options": {"expires": 600}},
 }
 
@@ -68,6 +69,14 @@ def seal() -> None:
     from memgov.tenancy.actions.log import keep_logs
 
     keep_logs()
+
+
+@app.task(name="memgov.retention")
+def retention() -> None:
+    from memgov.privacy.actions.retention import enforce_retention
+    from memgov.tenancy.queries import in_each_tenant
+
+    in_each_tenant(enforce_retention)
 
 
 @app.task(name="memgov.tidy")

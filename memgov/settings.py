@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 from django.conf import global_settings
-from django.templatetags.static import static
 from psycopg.conninfo import conninfo_to_dict
 
 from memgov.core.home import OWNER_ROLE, RUNTIME_ROLE, Home
@@ -26,7 +25,20 @@ MEMGOV_URL = (env.str("MEMGOV_URL", "") or _home.last_url).rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(MEMGOV_URL).hostname or "localhost"]
 ALLOWED_HOSTS += env.list("MEMGOV_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [MEMGOV_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MEMGOV_URL.startswith("https://")
+SESSION_COOKIE_AGE = 12 * 60 * 60
+if MEMGOV_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SECURE_SSL_HOST = urlsplit(MEMGOV_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^(?!admin/|$)"]  # programs beside the server may call it directly
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{name: ["'self'"] for name in ("script-src", "style-src", "font-src", "connect-src", "form-action")},
+        "img-src": ["'self'", "data:"],
+    }
+}
 
 MEMGOV_EMBEDDER = env.str("MEMGOV_EMBEDDER", "Xenova/all-MiniLM-L6-v2")
 MEMGOV_MAX_BODY_BYTES = env.int("MEMGOV_MAX_BODY_BYTES", 2 * 1024 * 1024)
@@ -93,6 +105,11 @@ INSTALLED_APPS = [
     "django.forms",
     "ninja",  # installed, so that the docs page loads its script from here and not from a CDN
     "pgtrigger",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "memgov.core",
     "audit",
     "memgov.tenancy",
@@ -100,12 +117,14 @@ INSTALLED_APPS = [
     "memgov.store",
     "memgov.gateway",
     "corrections",
+    "memgov.privacy",
     "memgov.api",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "memgov.api.middleware.wrong_method_as_problem",
     "memgov.api.middleware.limit_body",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -114,6 +133,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "memgov.urls"
@@ -155,34 +175,11 @@ LOGIN_REDIRECT_URL = "admin:index"
 USE_I18N = False
 TIME_ZONE = env.str("MEMGOV_TIME_ZONE", "UTC")
 
-UNFOLD = {
-    "SITE_TITLE": "memgov",
-    "SITE_HEADER": "memgov",
-    "SITE_SYMBOL": "verified",
-    "SITE_URL": None,
-    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": lambda request: static("console/icon.svg")}],
-    "STYLES": [lambda request: static("console/console.css")],
-    "SCRIPTS": [lambda request, name=name: static(f"console/{name}.js") for name in ("console", "keys", "rows")],
-    "SIDEBAR": {"navigation": "memgov.console.navigation.sidebar"},
-    "COLORS": {
-        "primary": {
-            str(shade): f"oklch({lightness}% {chroma} 258)"
-            for shade, lightness, chroma in [
-                (50, 97, 0.01),
-                (100, 93, 0.03),
-                (200, 88, 0.06),
-                (300, 81, 0.1),
-                (400, 73, 0.14),
-                (500, 66, 0.17),
-                (600, 51, 0.19),
-                (700, 45, 0.18),
-                (800, 39, 0.15),
-                (900, 33, 0.12),
-                (950, 25, 0.08),
-            ]
-        }
-    },
-}
+ACCOUNT_USER_MODEL_USERNAME_FIELD = "handle"
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(MEMGOV_URL).scheme
+SOCIALACCOUNT_ADAPTER = "memgov.console.screens.single_sign_on.Adapter"
+MFA_ADAPTER = "memgov.tenancy.actions.totp.Adapter"
+MFA_TOTP_TOLERANCE = 1
 
 LOGGING = {
     "version": 1,

@@ -5,11 +5,13 @@ from django.views.generic import RedirectView
 
 from memgov.api import health, problems
 from memgov.api.rest import api, no_such_route
+from memgov.console.screens import single_sign_on
 from memgov.console.site import site
 from memgov.core.errors import Failure
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/oidc/<str:provider_id>/callback/", site.themed(single_sign_on.finish), name="openid_connect_callback"),
     path("admin/", site.urls),
     path("readyz", health.readyz),
     path("healthz", health.healthz),

@@ -5,11 +5,14 @@ import os
 import shutil
 import socket
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import psycopg
 import pytest
 from django.conf import settings as django_settings
+from django.db import connection
 from django.utils import timezone
 from hypothesis import settings as hypothesis_settings
 
@@ -113,3 +116,40 @@ def by_keyword(settings):
 def clock(time_machine):
     """Moves time on, as in `clock(days=91)`."""
     return lambda **by: time_machine.move_to(timezone.now() + timedelta(**by))
+
+
+@pytest.fixture
+def start():
+    def on_its_own_connection(work):
+        try:
+            return work()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(10) as pool:
+        yield lambda work: pool.submit(on_its_own_connection, work)
+
+
+@pytest.fixture
+def race(start, monkeypatch, runtime_sql):
+    """Stops `first` as it enters module.name, until `second` has finished or is waiting for a lock."""
+
+    def run(module, name, first, second):
+        real, reached, go_on = getattr(module, name), threading.Event(), threading.Event()
+
+        def held(*args, **kwargs):
+            if not reached.is_set():
+                reached.set()
+                assert go_on.wait(30)
+            return real(*args, **kwargs)
+
+        monkeypatch.setattr(module, name, held)
+        one = start(first)
+        assert reached.wait(30)
+        two = start(second)
+        while not two.done() and not runtime_sql.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount:
+            time.sleep(0.01)
+        go_on.set()
+        return one.result(), two.result()
+
+    return run

@@ -46,6 +46,7 @@ def apply(text, name, encoding="utf-8", **options):
 def test_it_makes_a_tenant_and_a_second_run_changes_nothing(name):
     assert apply(WHOLE, name).changes == [
         f"+ tenant {name}",
+        f"~ tenant {name}: purposes",
         "+ person asha",
         "+ person no",
         "+ agent kyc-bot",
@@ -54,11 +55,6 @@ def test_it_makes_a_tenant_and_a_second_run_changes_nothing(name):
         "+ scope board/research",
     ]
     assert apply(WHOLE, name).changes == []
-
-
-def test_settings_that_do_nothing_yet_are_reported(name):
-    reported = [line.split()[0].rstrip(":") for line in apply(WHOLE, name).inactive]
-    assert reported == ["purposes"]
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\n\n")])

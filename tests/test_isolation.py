@@ -11,7 +11,7 @@ from memgov.tenancy.models import Principal, Token
 from tests.world import NEW, add
 
 OUTSIDE_ROW_SECURITY = {
-    "tenancy_tenant",  # names only; signing in looks one up
+    "tenancy_tenant",  # names and settings; signing in looks one up
     "core_counter",
     "core_heartbeat",
     "django_session",
@@ -22,14 +22,20 @@ OUTSIDE_ROW_SECURITY = {
     "auth_group",
     "auth_group_permissions",
     "auth_permission",
+    # And allauth needs these. They stay empty.
+    "socialaccount_socialaccount",
+    "socialaccount_socialapp",
+    "socialaccount_socialtoken",
+    "account_emailaddress",
+    "account_emailconfirmation",
 }
-LAYERS = ["core", "audit", "tenancy", "notify", "store", "gateway", "corrections", "api"]
+LAYERS = ["core", "audit", "tenancy", "notify", "store", "gateway", "corrections", "privacy", "api"]
 
 
 def test_every_table_but_a_listed_few_has_row_security(owner_sql):
     tables = dict(owner_sql.execute("SELECT tablename, rowsecurity FROM pg_tables WHERE schemaname = 'public'"))
     assert {table for table, secured in tables.items() if not secured} == OUTSIDE_ROW_SECURITY
-    assert {table for table, secured in tables.items() if secured} == set(tenant_tables())
+    assert {table for table, secured in tables.items() if secured} == {*tenant_tables(), "mfa_authenticator"}
 
 
 def test_the_tests_run_as_a_role_that_owns_nothing_and_bypasses_nothing():

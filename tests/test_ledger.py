@@ -7,7 +7,7 @@ import pytest
 
 from memgov.core import ledger
 from memgov.core.errors import Conflict
-from memgov.tenancy.actions.restore import stop_again
+from memgov.privacy.actions.restore import apply_again
 from tests.world import body_of, refused
 
 
@@ -58,4 +58,4 @@ def test_a_ledger_that_is_missing_short_damaged_or_anothers_is_refused(file):
 
 def test_a_line_that_this_version_cannot_apply_is_not_passed_over():
     with pytest.raises(Conflict, match="later memgov"):
-        stop_again([{"type": "unheard-of"}], made_at="")
+        apply_again([{"type": "unheard-of"}], made_at="")

@@ -44,7 +44,7 @@ def test_a_webhook_and_the_model_stop_when_their_host_leaves_the_list(acme, peer
 def test_nothing_is_on_by_default(acme, settings, by_keyword):
     settings.CELERY_BROKER_URL = "redis+socket:///tmp/valkey.sock"
     ways = acme.browser("audrey").get("/admin/outbound/").context["ways"]
-    assert [way.destinations for way in ways] == [[]] * 9
+    assert [way.destinations for way in ways] == [[]] * 10
 
 
 @pytest.mark.parametrize("hosts", [["https://a.example.com"], ["*.example.com"], ["a.example.com:443"], None])

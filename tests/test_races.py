@@ -1,11 +1,6 @@
 """Races, on real connections. Each holds one side at the worst moment, and a control shows the race with no lock."""
 
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
-from django.db import connection
 
 from corrections import lifecycle
 from corrections.actions import approve, publish
@@ -14,43 +9,6 @@ from memgov.store.actions import scopes
 from tests.world import NEW, OLD, SIGNED, add, body_of, case, replace
 
 BOUNDARY = [case("LLP agreement"), case("partnership deed", "boundary", type="not-icontains")]
-
-
-@pytest.fixture
-def start():
-    def on_its_own_connection(work):
-        try:
-            return work()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(10) as pool:
-        yield lambda work: pool.submit(on_its_own_connection, work)
-
-
-@pytest.fixture
-def race(start, monkeypatch, runtime_sql):
-    """Stops `first` as it enters module.name, until `second` has finished or is waiting for a lock."""
-
-    def run(module, name, first, second):
-        real, reached, go_on = getattr(module, name), threading.Event(), threading.Event()
-
-        def held(*args, **kwargs):
-            if not reached.is_set():
-                reached.set()
-                assert go_on.wait(30)
-            return real(*args, **kwargs)
-
-        monkeypatch.setattr(module, name, held)
-        one = start(first)
-        assert reached.wait(30)
-        two = start(second)
-        while not two.done() and not runtime_sql.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount:
-            time.sleep(0.01)
-        go_on.set()
-        return one.result(), two.result()
-
-    return run
 
 
 @pytest.fixture(params=[True, False], ids=["locked", "control"])

@@ -34,6 +34,7 @@ from memgov.tenancy.models import Principal, Tenant
 from tests.copies import copy_tenant
 
 KYC, SHARED, SIGNED = "workflow/kyc", "shared/policy", "workflow/signed"
+CALLS, ADS = "call-preparation", "marketing"
 BOARD = "board/research"
 OLD = "An LLP must provide its partnership deed."
 NEW = "An LLP must provide its LLP agreement."
@@ -64,6 +65,7 @@ FLEET = {
         {"handle": "kiosk", "owner": "omar", "acts_for": ["*"], "capabilities": ["remember_for_user"]},
         {"handle": "scribe", "owner": "omar", "acts_for": ["ben"], "capabilities": ["remember_for_user"]},
     ],
+    "purposes": [CALLS, ADS],
     "scopes": [
         _scope(KYC),
         _scope(SHARED),
@@ -129,6 +131,9 @@ class Caller:
 
     def post(self, path, **body):
         return self.send("POST", path, body)
+
+    def delete(self, path):
+        return self.send("DELETE", path)
 
     def put(self, path, **body):
         return self.send("PUT", path, body)
@@ -284,6 +289,13 @@ class World:
             (entry,) = write_versions(locked, steps, actor=Actor.process("publisher"), sources=["Policy 4.2"])
         served = body_of(getattr(self, reader).get(f"/entries/{entry.id}"))
         return {name: value for name, value in served.items() if name != "manifest"}
+
+    def consent(self, subject, purpose=CALLS, evidence="The signed form."):
+        """Records a basis, and returns the fields that name it."""
+        body_of(
+            self.cora.post(f"/subjects/{subject}/consents", purpose=purpose, basis="consent", evidence=evidence), 201
+        )
+        return {"subject": subject, "purpose": purpose}
 
     def events(self, action=None):
         with self.inside():

@@ -12,7 +12,14 @@ class Evidence(TypedDict, total=False):
     cases: Sequence[Mapping[str, Any]]
 
 
-class Details(Evidence, total=False):
+class About(TypedDict, total=False):
+    """An entry about a subject is written and read only with both."""
+
+    subject: str | None
+    purpose: str | None
+
+
+class Details(Evidence, About, total=False):
     """An entry's content, apart from its text, and the evidence for it."""
 
     key: str | None

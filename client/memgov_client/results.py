@@ -51,6 +51,8 @@ class Entry:
     created_at: datetime
     updated_at: datetime
     review_at: datetime
+    subject: str | None = None
+    purpose: str | None = None
 
 
 @result

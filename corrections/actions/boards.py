@@ -34,7 +34,7 @@ class Note(Input):
 def write_note(board: Scope, note: Note, *, actor: Actor) -> Written:
     """Reads and writes under the board's lock, so that two appends or unions at once both survive."""
     note, board = screened(note, board), lock_scope(board.id)
-    entry = board.entries.live().filter(live_key=note.key).first()
+    entry = board.entries.live().filter(live_key=note.key, subject=None).first()
     if entry and not is_addressed_to(entry, actor):
         raise Conflict("key_taken", "That key is taken. Choose another.")
     rule = Merge(entry.merge or Merge.CAS) if entry else note.merge or (Merge.UNION if note.values else Merge.CAS)

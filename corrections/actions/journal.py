@@ -12,13 +12,14 @@ from corrections.actions.write import Written, write_entry
 from corrections.proposals import Evidence
 from corrections.upkeep.tending import require_owner
 from memgov.core.errors import Conflict, NotFound
-from memgov.core.inputs import Day, Id, Input, parse
+from memgov.core.inputs import Day, Id, parse
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.notify.inbox import settle_notices
 from memgov.store.actions.scopes import lock_scope
-from memgov.store.content import Add, Key, Tag, Text
+from memgov.store.content import Add, Key, Naming, Tag, Text
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Scope
+from memgov.store.queries import addressed_to
 from memgov.tenancy.actor import Actor
 
 PASS_DUE = "pass-due:"
@@ -30,7 +31,7 @@ def _curated(kind: Kind) -> Kind:
     return kind
 
 
-class Episode(Input):
+class Episode(Naming):
     text: Text
     tags: list[Tag] = Field([], max_length=50)
     day: Day | None = None
@@ -50,6 +51,9 @@ class Promotion(Evidence):
 
 def add_episode(scope: Scope, episode: Episode, *, actor: Actor) -> Written:
     fields = {name: getattr(episode, name) for name in Episode.model_fields}
+    if episode.corrects and not episode.subject:
+        corrected = scope.entries.filter(addressed_to(actor, subjects=True), id=episode.corrects)
+        fields |= corrected.values("subject", "purpose").first() or {}
     return write_entry(scope, parse(Add, {"action": "add", "kind": Kind.EPISODE, **fields}), Evidence(), actor=actor)
 
 
@@ -66,6 +70,7 @@ def promote_episode(entry_id: str, promotion: Promotion, *, actor: Actor) -> Wri
         )
     scope = episode.scope if promotion.scope is None else access_scope(promotion.scope, actor=actor)
     content: dict[str, Any] = {"text": promotion.text or episode.text, "kind": promotion.kind, "key": promotion.key}
+    content |= {"subject": episode.subject, "purpose": episode.purpose}
     if scope.id == episode.scope_id:
         content |= {"tags": episode.tags, "audience": episode.audience}
     change = parse(Add, {"action": "add", "derived_from": [str(episode.id)], **content})

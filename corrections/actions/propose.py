@@ -17,14 +17,17 @@ from corrections.revisions import (
     stored_cases,
     stored_changes,
 )
+from corrections.subjects import inherit_from_origins
 from memgov.core.errors import Forbidden, TooFast
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import lock_scope
+from memgov.store.content import Add
 from memgov.store.models import Level, Scope
 from memgov.store.rules import check_data_is_seen
 from memgov.store.screening import screened
 from memgov.store.sessions.access import access_session
+from memgov.store.subjects import about_of, require_basis
 from memgov.tenancy.actor import Actor
 
 MAX_SESSIONS = 200  # that one card shows in; the latest
@@ -88,12 +91,17 @@ def propose_to(
     if not (actor.is_system or may_read(scope, actor=actor)):  # the policy changed while this waited for the lock
         raise unreadable()
     check_data_is_seen(scope, proposal.changes, actor=actor)
+    for about in {about_of(each) for each in proposal.changes if isinstance(each, Add)}:
+        if about:  # before a repeat is counted, which would store its evidence
+            require_basis(about, actor)
     retiring = checked_case_ids(scope, proposal.retire_cases)
     manifest_id = access_manifest(proposal.manifest, actor=actor)[0].id if proposal.manifest else None
     if earlier := find_repeated(scope, fingerprint(scope, changes, cases, retiring), changes):
         earlier.scope = scope
         if earlier.state in UNDECIDED:
             earlier.sessions = list(dict.fromkeys([*earlier.sessions, *sessions]))[-MAX_SESSIONS:]
+        if proposal.correction or proposal.source or proposal.cases:
+            inherit_from_origins(earlier, sessions, manifest_id)
         count_repeat(earlier, proposal, needs_cases=needs_cases, actor=actor)
         return Proposed(earlier, is_repeat=True)
     limit = settings.MEMGOV_MAX_OPEN_CARDS
@@ -122,4 +130,5 @@ def propose_to(
         needs_cases=needs_cases,
     )
     start_revision(card, revision, "card.proposed", actor=actor, comparison=comparison)
+    inherit_from_origins(card, sessions, manifest_id)
     return Proposed(card, is_repeat=False)

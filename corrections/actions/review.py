@@ -51,7 +51,8 @@ def send_card_back(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 @transaction.atomic
 def comment_on_card(card_id: str | UUID, remark: Remark, *, actor: Actor) -> Card:
     """Whoever sees a card may comment. That makes no revision."""
-    card, _ = take_card(card_id, actor=actor)
+    card, standing = take_card(card_id, actor=actor)
+    standing.check_unerased()
     if card.comments.count() >= MAX_COMMENTS:
         raise Conflict("too_many_comments", f"A card holds {MAX_COMMENTS} comments. Decide it, or propose a new one.")
     comment = Comment.objects.create(card=card, author=actor.principal, text=screened(remark, card.scope).text)

@@ -24,6 +24,7 @@ from corrections.revisions import (
     stored_changes,
 )
 from corrections.standing import Standing
+from corrections.subjects import inherit_from_origins
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.manifests import access_manifest
@@ -65,6 +66,7 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
         named = [access_session(edit.session, actor=actor).id] if edit.session is not None else []
         card.sessions = [each for each in card.sessions if each not in mine] + named
         card.save()
+        inherit_from_origins(card, named, None)
 
     unchanged = (
         not moves and manifest_id == card.manifest_id and all(getattr(new, n) == getattr(old, n) for n in CARRIED_OVER)
@@ -74,6 +76,7 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
     if makes_author(old, new, may_drop=bool(card.arrival), actor=actor) or (moves and not narrows(card.scope, target)):
         card.authors = sorted({*card.authors, actor.id, actor.user_id or actor.id})
     card.scope, card.manifest_id = target, manifest_id
+    inherit_from_origins(card, [], manifest_id)
     start_revision(card, new, "card.revised", actor=actor, comparison=comparison)
     return card
 
@@ -98,7 +101,8 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
     if rival is None:
         raise NotFound("related entry in the card's scope")
     changes, named = list(card.current.changes), {"entry": entry_id, "version": rival["version"]}
-    if changes[rival["change"]]["action"] == "add":
+    subject = card.scope.entries.values_list("subject", flat=True).get(id=entry_id)
+    if changes[rival["change"]]["action"] == "add" and changes[rival["change"]].get("subject") == subject:
         content = {name: value for name, value in changes[rival["change"]].items() if value is not None}
         changes[rival["change"]] = content | named | {"action": "replace"}
     else:

@@ -47,7 +47,9 @@ def _cases_to_bring_back(receipt: Receipt) -> list[UUID]:
     in_force = Receipt.objects.filter(scope=receipt.scope_id, reverts=None, reverted_by=None).exclude(id=receipt.id)
     others = in_force.filter(cases_retired__overlap=receipt.cases_retired).values_list("cases_retired", flat=True)
     wanted = set(receipt.cases_retired).difference(*others)
-    return list(Case.objects.filter(id__in=wanted, receipt__reverted_by=None).values_list("id", flat=True))
+    return list(
+        Case.objects.filter(id__in=wanted, receipt__reverted_by=None, erased_at=None).values_list("id", flat=True)
+    )
 
 
 def plan_rollback(receipt: Receipt) -> tuple[list[Step], list[str]]:
@@ -55,7 +57,9 @@ def plan_rollback(receipt: Receipt) -> tuple[list[Step], list[str]]:
     entries = Entry.objects.select_related("writer").in_bulk([each["entry"] for each in receipt.versions])
     history = versions_at((each["entry"], each[side]) for each in receipt.versions for side in ("before", "after"))
     steps, sources = [], []
-    for each in receipt.versions:
+    if receipt.versions and not entries:
+        raise Conflict("erased", "What this card published has been erased, so there is nothing to roll back.")
+    for each in (each for each in receipt.versions if UUID(each["entry"]) in entries):
         entry, left = entries[UUID(each["entry"])], history[each["entry"], each["after"]]
         if not _step_to(left, entry).changes_nothing:
             raise _changed_since(entry)

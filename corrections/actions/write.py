@@ -24,6 +24,7 @@ from memgov.store.queries import addressed_to, is_addressed_to
 from memgov.store.rules import check_data_is_seen, check_steps, facts_in_slot, steers
 from memgov.store.screening import screened
 from memgov.store.statefiles import UNREADABLE, is_unreadable
+from memgov.store.subjects import about_of, require_basis
 from memgov.store.triples import same_value
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import REMEMBER_FOR_USER
@@ -83,11 +84,14 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     if not may_read(scope, actor=actor):
         raise unreadable()
     if isinstance(change, Add) and change.key is not None:
-        same = scope.entries.live().filter(addressed_to(actor), live_key=change.key, text=change.text).first()
+        held = scope.entries.live().filter(live_key=change.key, subject=change.subject, purpose=change.purpose)
+        same = held.filter(addressed_to(actor, subjects=True), text=change.text).first()
         if same and (same.kind == Kind.FILE) == (change.kind == Kind.FILE):
             return _unwritten(same, "An entry with that key and text is already live", actor)
 
     check_data_is_seen(scope, [change], actor=actor)
+    if isinstance(change, Add) and (about := about_of(change)):  # or a clash of keys would answer first
+        require_basis(about, actor)
     steps = plan(scope, [change])
     step = steps[0]
     check_steps(scope, steps, actor=actor)
@@ -127,7 +131,11 @@ def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:
     triple = step.content["triple"]
     if step.retire or not triple or (step.entry and not step.entry.retired and step.entry.triple == triple):
         return None
-    others = [each for each in facts_in_slot(scope, triple) if each != step.entry and is_addressed_to(each, actor)]
+    others = [
+        each
+        for each in facts_in_slot(scope, triple, step.content["subject"])
+        if each != step.entry and is_addressed_to(each, actor)
+    ]
     same = next((each for each in others if each.triple and same_value(each.triple, triple)), None)
     if others and not same and setup.ontology().is_single(triple["relation"]):
         detail = f"Entry {others[0].id} gives another value, and the relation takes one. Change that entry."

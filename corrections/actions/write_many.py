@@ -15,7 +15,7 @@ from memgov.store.actions.entries import write_versions
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Change
 from memgov.store.kinds import Kind
-from memgov.store.models import Scope
+from memgov.store.models import Entry, Scope
 from memgov.store.plans import Step, plan
 from memgov.store.rules import check_data_is_seen, check_steps, steers
 from memgov.store.screening import screened
@@ -58,7 +58,7 @@ def write_entries(
     steps = plan(scope, changes, keys_may_clash=scope.is_governed)
     check_steps(scope, steps, actor=actor, in_card=True)
     pending = needing_a_card(scope, steps[: len(changes)], arrival, actor)
-    is_baseline = arrival == Arrival.IMPORT and actor.is_person and not scope.entries.exists()
+    is_baseline = arrival == Arrival.IMPORT and actor.is_person and not Entry.with_erased.filter(scope=scope).exists()
 
     if live := sorted(set(range(len(changes))) - set(pending)):
         steps = plan(scope, [changes[number] for number in live])

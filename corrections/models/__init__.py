@@ -1,4 +1,4 @@
-from corrections.models.card import UNDECIDED, Approval, Arrival, Card, Offer, Revision, State
+from corrections.models.card import UNDECIDED, Approval, Arrival, Card, CardSubject, Offer, Revision, State
 from corrections.models.case import Case, CaseKind
 from corrections.models.comparison import Comparison
 from corrections.models.receipt import Receipt
@@ -11,6 +11,7 @@ __all__ = [
     "Approval",
     "Arrival",
     "Card",
+    "CardSubject",
     "Case",
     "CaseKind",
     "Comment",

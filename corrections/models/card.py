@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memgov.core.models import TenantModel
 from memgov.store.content import Change, load_changes
-from memgov.store.models import Scope
+from memgov.store.models import Scope, Subject
 from memgov.tenancy.models import Principal
 
 
@@ -70,6 +70,7 @@ class Card(TenantModel):
     replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")
     receipt = models.ForeignKey("Receipt", models.PROTECT, null=True, related_name="+")
     rollback_receipt = models.ForeignKey("Receipt", models.PROTECT, null=True, related_name="+")
+    erased_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
@@ -120,6 +121,10 @@ class Revision(TenantModel):
         constraints = [models.UniqueConstraint(fields=["card", "number"], name="one_revision_per_number")]
 
     @property
+    def is_erased(self) -> bool:
+        return not self.salt
+
+    @property
     def touched(self) -> set[str]:
         return {str(each) for each in self.entries}
 
@@ -130,6 +135,19 @@ class Revision(TenantModel):
 
     def load_changes(self) -> list[Change]:
         return load_changes(self.changes)
+
+
+class CardSubject(TenantModel):
+    """A subject that a card inherits, with its cases, comments and replays. No revision takes one away."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="subjects", db_index=False)
+    subject = models.ForeignKey(Subject, models.PROTECT, related_name="+")
+    purpose = models.CharField(
+        max_length=64, blank=True, help_text="Blank if the card only came of a session or a read about the subject."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["card", "subject", "purpose"], name="one_card_subject")]
 
 
 class Offer(TenantModel):

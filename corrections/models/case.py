@@ -21,4 +21,5 @@ class Case(TenantModel):
     question = models.TextField()
     assertions = models.JSONField()
     top = models.PositiveSmallIntegerField(default=DEFAULT_TOP)
+    erased_at = models.DateTimeField(null=True)
     live = models.BooleanField(default=True)

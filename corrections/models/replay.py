@@ -36,4 +36,5 @@ class ReplayToken(TenantModel):
     digest = models.CharField(max_length=64, unique=True)
     scopes = ArrayField(models.UUIDField())
     revision = models.ForeignKey("Revision", models.CASCADE, null=True, related_name="+", help_text="Laid over them.")
+    about = models.JSONField(default=list, help_text="Each subject and purpose that it may name.")
     expires_at = models.DateTimeField()

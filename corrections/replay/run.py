@@ -14,7 +14,9 @@ from corrections.queries import golden_set
 from corrections.replay.results import Outcome, Result, judge
 from corrections.replay.runners import Ask, answers_to
 from corrections.replay.tokens import tokens_for
-from corrections.replay.trials import Trial, overlay_of, pointers
+from corrections.replay.trials import Trial, overlay_of, pointers, trials_of
+from corrections.subjects import abouts_of, lacking_basis
+from memgov.core.errors import Conflict
 from memgov.core.outbound import CallFailed
 from memgov.core.screen import masked
 from memgov.core.tenant import in_tenant
@@ -42,9 +44,11 @@ def is_current(replay: Replay, scopes: Sequence[Scope]) -> bool:
 
 
 def run_replay(card: Card, *, deciding: bool) -> Replay:
-    """Returns it unsaved. Raises Conflict if the card has gone stale. Previews never call out."""
+    """Returns it unsaved. Raises Conflict if the card is stale or erased. Previews never call out."""
     spec = runner_of(card.scope) if deciding else RunnerSpec()
     with in_tenant(card.tenant_id):
+        if not Card.objects.filter(id=card.id, erased_at=None).exclude(id__in=lacking_basis()).exists():
+            raise Conflict("erased", "Its text may no longer be used.")
         scopes, overlay = scopes_replayed_for(card.scope), overlay_of(card.current, card.scope)
         before = {scope.id: shelf_of(scope, embedder.current()) for scope in scopes}
         shelves = {"before": before, "after": {**before, card.scope_id: before[card.scope_id].under(overlay)}}
@@ -75,7 +79,7 @@ def run_golden_set(scope: Scope) -> Replay:
     spec = runner_of(scope)
     with in_tenant(scope.tenant_id):
         shelves = {scope.id: shelf_of(scope, embedder.current())}
-        trials = [Trial.of(case) for case in golden_set([scope])]
+        trials = trials_of(golden_set([scope]))
         runs = Replay.objects.filter(scope=scope, revision=None).exclude(verdict=Verdict.ERROR)
         previous = runs.order_by("-created_at").values_list("results", flat=True).first() or []
     replay = _blank(scope, [scope], spec, deciding=False)
@@ -119,10 +123,10 @@ def _reuse_before(replay: Replay) -> dict[str, Outcome]:
 
 
 def _trials(card: Card, scopes: list[Scope]) -> Iterator[Trial]:
+    about = abouts_of([card.id])[card.id]
     for own in card.current.cases:
-        yield Trial(own["id"], own["kind"], "card", card.scope_id, own["question"], own["assert"], own["top"])
-    for case in golden_set(scopes):
-        yield Trial.of(case, "retiring" if case.id in card.current.retire_cases else "golden")
+        yield Trial(own["id"], own["kind"], "card", card.scope_id, own["question"], own["assert"], own["top"], about)
+    yield from trials_of(golden_set(scopes), card.current.retire_cases)
 
 
 def _ask(trial: Trial, phase: str, shelves: Mapping[UUID, Shelf], scope: Scope, card_id: UUID | None) -> Ask:

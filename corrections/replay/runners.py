@@ -66,6 +66,7 @@ def _ask_agent(ask: Ask, spec: RunnerSpec, token: str, hosts: outbound.Hosts) ->
         "scope": ask.scope.address,
         "card": ask.card_id and str(ask.card_id),
         "case": ask.trial.case,
+        "about": [each._asdict() for each in sorted(ask.trial.about)],
     }
     secret = outbound.signing_secret(ask.scope.id)
     reply = outbound.post_signed(

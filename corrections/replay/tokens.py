@@ -14,6 +14,7 @@ from memgov.core.tenant import in_tenant
 from memgov.gateway.lens import Lens
 from memgov.store.models import Scope
 from memgov.store.policy import RunnerSpec
+from memgov.store.subjects import About
 from memgov.tenancy import credentials
 
 PREFIX = "rp"
@@ -23,7 +24,7 @@ LONGEST_LIFE = timedelta(hours=6)
 @contextmanager
 def tokens_for(asks: Sequence[Ask], spec: RunnerSpec, revision: Revision | None) -> Iterator[Callable[[Ask], str]]:
     """Committed before the agent is called, and deleted afterwards. The expiry covers a worker that is killed."""
-    views = {(ask.phase, ask.scope_ids) for ask in asks} if spec.runner == "http" else set()
+    views = {(ask.phase, ask.scope_ids, ask.trial.about) for ask in asks} if spec.runner == "http" else set()
     if not views:
         yield lambda ask: ""
         return
@@ -37,12 +38,13 @@ def tokens_for(asks: Sequence[Ask], spec: RunnerSpec, revision: Revision | None)
                 digest=credentials.digest(secret),
                 scopes=list(scope_ids),
                 revision=revision if phase == "after" else None,
+                about=sorted(about),
                 expires_at=timezone.now() + min(slowest, LONGEST_LIFE),
             )
-            for (phase, scope_ids), secret in secrets.items()
+            for (phase, scope_ids, about), secret in secrets.items()
         )
     try:
-        yield lambda ask: secrets[ask.phase, ask.scope_ids]
+        yield lambda ask: secrets[ask.phase, ask.scope_ids, ask.trial.about]
     finally:
         with in_tenant(tenant_id):
             ReplayToken.objects.filter(id__in=[row.id for row in rows]).delete()
@@ -55,4 +57,5 @@ def find_replay_token(secret: str) -> ReplayToken | None:
 
 def lens_of(token: ReplayToken) -> Lens:
     overlay = overlay_of(token.revision, token.revision.card.scope) if token.revision else None
-    return Lens(list(Scope.objects.filter(id__in=token.scopes, is_active=True).order_by("id")), overlay)
+    scopes = Scope.objects.filter(id__in=token.scopes, is_active=True).order_by("id")
+    return Lens(list(scopes), overlay, frozenset(About(*each) for each in token.about))

@@ -1,6 +1,6 @@
 """A case as it is put to a runner, and what the gateway serves for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,13 +8,15 @@ from uuid import UUID, uuid5
 
 from django.utils import timezone
 
-from corrections.models import Case, Revision
+from corrections.models import Revision
 from corrections.replay.assertions import holds
 from corrections.replay.results import Origin
+from corrections.subjects import abouts_of
 from memgov.gateway.ranking import Question, Search, rank
 from memgov.gateway.shelves import Overlay, Shelf
 from memgov.store.models import Entry, Scope
 from memgov.store.plans import plan
+from memgov.store.subjects import About, Admission
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,7 @@ class Trial:
     question: str
     assertions: list[dict[str, Any]]
     top: int
-
-    @classmethod
-    def of(cls, case: Case, origin: Origin = "golden") -> "Trial":
-        return cls(str(case.id), case.kind, origin, case.scope_id, case.question, case.assertions, case.top)
+    about: frozenset[About] = frozenset()  # it reads as one who names its card's subjects
 
     @cached_property
     def _asked(self) -> Question:
@@ -37,10 +36,29 @@ class Trial:
 
     def served(self, shelves: Sequence[Shelf]) -> list[Entry]:
         search = Search.model_construct(query=self.question, limit=self.top)
-        return [hit.entry for hit in rank(shelves, self._asked, search).hits]
+        return [hit.entry for hit in rank(shelves, self._asked, search, admission=Admission(self.about)).hits]
 
     def unmet(self, answer: str) -> list[int]:
         return [number for number, assertion in enumerate(self.assertions) if not holds(assertion, answer)]
+
+
+def trials_of(golden: Iterable[Any], retiring: Collection[UUID] = ()) -> list[Trial]:
+    """Of the cases of `golden_set`."""
+    cases = list(golden)
+    abouts = abouts_of(case.card_id for case in cases)
+    return [
+        Trial(
+            str(case.id),
+            case.kind,
+            "retiring" if case.id in retiring else "golden",
+            case.scope_id,
+            case.question,
+            case.assertions,
+            case.top,
+            abouts[case.card_id],
+        )
+        for case in cases
+    ]
 
 
 def joined(entries: Sequence[Entry]) -> str:

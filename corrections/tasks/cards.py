@@ -9,6 +9,7 @@ from corrections.queries import cards
 from corrections.replay.run import heads_of, is_current, run_replay, scopes_replayed_for
 from corrections.revisions import approve_own_write
 from corrections.standing import Standing
+from corrections.subjects import lacks_basis
 from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.tenant import in_tenant
@@ -69,6 +70,9 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
     if card is None or card.current_id != seen.current_id:  # an edited card gets a job of its own
         return
     card.scope = scopes[card.scope_id]
+    if lacks_basis(card.id):  # it was proposed just as the basis was withdrawn
+        lifecycle.close(card, lifecycle.NO_BASIS, actor=Actor.process())
+        return
     lifecycle.resettle(card, actor=Actor.process())  # the quorum is checked again here
     if card.state != State.APPROVED:
         return

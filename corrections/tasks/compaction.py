@@ -77,7 +77,7 @@ def _unsent(scope: Scope) -> list[Entry]:
     waiting = since_last_pass().filter(unexpired(), scope=scope, created_at__gt=scope.suggested_until or EVER)
     episodes: list[Entry] = []
     size = 0
-    for episode in waiting.filter(corrected_by=None).order_by("created_at")[:MOST_EPISODES_SENT]:
+    for episode in waiting.filter(corrected_by=None, subject=None).order_by("created_at")[:MOST_EPISODES_SENT]:
         size += len(episode.text)
         if episodes and size > MOST_CHARS_SENT:
             break

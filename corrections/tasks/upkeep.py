@@ -105,8 +105,7 @@ def _warn_of_lapsing(scope: Scope, actor: Actor) -> None:
 def _lapse_suggestions(scope: Scope, actor: Actor) -> None:
     """Withdrawn and not rejected, so an agent may suggest the same again."""
     for card in _unconfirmed(cards().filter(scope=scope)):
-        lifecycle.move(card, State.WITHDRAWN, reason=LAPSED, actor=actor)
-        lifecycle.log("card.withdrawn", card, actor=actor, lapsed=True)
+        lifecycle.close(card, LAPSED, actor=actor, lapsed=True)
 
 
 def _announce_review(scope: Scope, actor: Actor) -> None:

@@ -9,13 +9,14 @@ from django.utils import timezone
 
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Level, Scope
+from memgov.store.subjects import has_basis
 from memgov.tenancy.models import Principal
 
 EVER = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def episodes() -> QuerySet[Entry]:
-    return Entry.objects.filter(kind=Kind.EPISODE, retired=False)
+    return Entry.objects.filter(has_basis(), kind=Kind.EPISODE, retired=False)
 
 
 def _days_ago(setting: str) -> Any:

@@ -15,12 +15,13 @@ from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.models.entry import unexpired
 from memgov.store.queries import scopes_owned_by
+from memgov.store.subjects import has_basis
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 
 def up_for_review() -> QuerySet[Entry]:
-    return Entry.objects.filter(unexpired(), retired=False).exclude(kind=Kind.EPISODE)
+    return Entry.objects.filter(unexpired(), has_basis(), retired=False).exclude(kind=Kind.EPISODE)
 
 
 def reviewable(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
@@ -63,7 +64,7 @@ class Progress:
     def entries(self) -> QuerySet[Entry]:
         """With those that this review has retired, which can still be brought back."""
         shown = Q(id__in=up_for_review().filter(scope=self.scope).values("id")) | Q(id__in=list(self.decisions))
-        return self.scope.entries.filter(shown).select_related("writer").order_by("created_at", "id")
+        return self.scope.entries.filter(shown, has_basis()).select_related("writer").order_by("created_at", "id")
 
     @property
     def undecided(self) -> QuerySet[Entry]:

@@ -21,6 +21,7 @@ from memgov.store import embedder
 from memgov.store.kinds import RECORDS, STEERING, Kind
 from memgov.store.models import Entry, Flag, Level, Scope
 from memgov.store.queries import reader_ids
+from memgov.store.subjects import about_of
 from memgov.tenancy.actor import Actor
 
 UNUSED_AFTER = timedelta(days=90)
@@ -101,8 +102,10 @@ class Signals:
         cosines = None if item.vector is None else shelf.cosines(item.vector)
         by_meaning = cosines is not None and shelf.embedder and shelf.embedder.understands(entry.text)
         scores = cosines if by_meaning and cosines is not None else bm25([shelf], list(item.terms))
-        for at in np.argsort(-scores)[: NEAREST + 1]:
+        for at in np.argsort(np.where(shelf.open_to(about_of(entry)), -scores, np.inf))[: NEAREST + 1]:
             other = shelf.items[at].entry
+            if about_of(other) != about_of(entry):
+                continue
             if other.id == entry.id or other.is_expired or other.kind in RECORDS or (other.triple and entry.triple):
                 continue
             if found := likeness(entry.text, other.text, float(scores[at]) if by_meaning else None):

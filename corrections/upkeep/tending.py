@@ -16,6 +16,7 @@ from memgov.store.kinds import Kind, served_as
 from memgov.store.models import Entry, Scope
 from memgov.store.queries import owns
 from memgov.store.screening import screened
+from memgov.store.subjects import about_of
 from memgov.store.words import terms
 from memgov.tenancy.actor import Actor
 
@@ -80,6 +81,8 @@ def _absorbed(tending: Tending, entry: Entry, actor: Actor) -> list[tuple[Verb, 
     into = access_entry(tending.into or "", actor=actor)
     if into.scope_id != entry.scope_id or into.id == entry.id or into.retired or into.is_expired or into.quarantined_at:
         raise NotFound(f"other live entry in {entry.scope}")
+    if about_of(into) != about_of(entry):
+        raise Invalid.field("into", "Entries are merged only if they have the same subject and purpose.")
     if not into.history.filter(version=tending.into_version or 0, text=into.text).exists():
         raise _changed(into)
     merged = {

@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -8,15 +9,19 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from corrections.queries import cards
+from corrections.subjects import lacking_basis
 from corrections.withholding import Withheld
 from memgov.api.models import KeptReply
 from memgov.core.errors import Conflict, Invalid
 from memgov.gateway.visibility import access_scope
+from memgov.store.models import Entry
 from memgov.store.models.scope import GOVERNED
+from memgov.store.subjects import has_basis
 from memgov.tenancy.actor import Actor
 
 KEPT_FOR = timedelta(hours=24)
 MAX_KEY_CHARS = 255
+_ID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def _hashed(*parts: Any) -> str:
@@ -41,6 +46,7 @@ def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], Ht
     if is_first:
         response = respond()
         kept.status, kept.body = response.status_code, response.content.decode()
+        kept.ids = list(set(_ID.findall(kept.body)))
         kept.save()
         return response
     if kept.request != fingerprint:
@@ -52,6 +58,8 @@ def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], Ht
 
 def _check_still_allowed(body: str, actor: Actor) -> None:
     """A kept reply holds memory text, which the caller may have lost the right to since."""
+    if not body:
+        raise Conflict("erased", "That write was made. What it wrote has since been erased.")
     reply = json.loads(body)
     reply = reply.get("summary") if isinstance(reply.get("summary"), dict) else reply
     if "target_type" in reply:  # an event of the log holds none
@@ -61,6 +69,11 @@ def _check_still_allowed(body: str, actor: Actor) -> None:
     address = about.get("scope")
     if address and not (actor.is_admin and address.startswith(GOVERNED)):  # admins roll back what they do not read
         access_scope(address, actor=actor)
+    is_barred = Entry.objects.filter(~has_basis(), id=about.get("id")).exists()
+    if is_barred or lacking_basis().filter(card=about.get("id")).exists():
+        raise Conflict(
+            "basis_withdrawn", "That write was made. Its basis is no longer in force, so the reply is withheld."
+        )
     withheld = Withheld.from_actor(actor)
     if about.get("id") in withheld.entries or any(map(withheld.has_card, cards().filter(id=about.get("id")))):
         raise Conflict("quarantined", "That write was made. Its entry is now in quarantine, so the reply is withheld.")

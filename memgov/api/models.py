@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memgov.core.models import TenantModel
@@ -11,7 +12,8 @@ class KeptReply(TenantModel):
     key = models.CharField(max_length=64, help_text="A hash of the key and the person acted for.")
     request = models.CharField(max_length=64, help_text="A keyed hash of the request.")
     status = models.PositiveSmallIntegerField(default=0)
-    body = models.TextField(blank=True)
+    body = models.TextField(blank=True, help_text="Emptied by an erasure.")
+    ids = ArrayField(models.UUIDField(), default=list, help_text="Those in the body, by which an erasure finds it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["principal", "key"], name="one_reply_per_key")]

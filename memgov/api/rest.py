@@ -21,6 +21,7 @@ from memgov.api.routes import (
     interchange,
     journal,
     me,
+    privacy,
     recall,
     sessions,
 )
@@ -62,7 +63,7 @@ api = Api(
 )
 api.add_decorator(guard, mode="view")
 _MEMORY = (context, recall, entries, cards, sessions, journal, documents, boards, graph, interchange)
-for routes in (*_MEMORY, agents, events, me):
+for routes in (*_MEMORY, privacy, agents, events, me):
     api.add_router("", routes.router)
 
 

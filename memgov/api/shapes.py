@@ -43,8 +43,9 @@ class Entry(Shape):
     pinned: bool
     uncertain: bool
     expires_at: datetime | None
-    subject: str | None = None
-    purpose: str | None = None
+    subject: str | None
+    purpose: str | None
+    consent: UUID | None = Field(description="The record of the basis on which this version was written.")
     main_only: bool
     origin: dict[str, Any] | None
     schema_version: str | None
@@ -76,6 +77,7 @@ class ServedEntry(Entry):
 
 class ServedEntries(Listing[Entry]):
     manifest: UUID | None
+    notice: str | None = None
 
 
 class Hit(Entry):
@@ -267,7 +269,10 @@ class Card(Shape):
     comments: list[Comment]
     attached: list[dict[str, Any]] = Field(description="Evidence that came with repeats.")
     claimed_by: str | None
-    withheld: bool = Field(description="The card's text is left out: it is somebody else's, or is in quarantine.")
+    withheld: bool = Field(
+        description="The card's text is left out: it is somebody else's, is in quarantine, or lacks a basis."
+    )
+    erased: bool
     replay: Replay | None
     receipt: Receipt | None
     rollback_receipt: Receipt | None

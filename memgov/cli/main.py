@@ -81,20 +81,25 @@ def apply(
     print("\n".join(report.changes) or "No changes.")
     for warning in report.warnings:
         print(f"Warning: {warning}")
-    for setting in report.inactive:
-        print(f"Accepted but not yet active: {setting}")
     if dry_run:
         print("This was a dry run: nothing has changed.")
 
 
 @app.command()
-def login(who: Who) -> None:
+def login(
+    who: Who,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="First remove their authenticator and their tie to single sign-on.")
+    ] = False,
+) -> None:
     """Print a single-use link that signs a person in and lets them set a password."""
     with _principal(who) as person:
         from memgov.console.links import link_url
-        from memgov.tenancy.actions.sign_in import make_link
+        from memgov.tenancy.actions.sign_in import make_link, reset_sign_in
         from memgov.tenancy.actor import Actor
 
+        if reset:
+            reset_sign_in(person, actor=Actor.process())
         secret = make_link(person, actor=Actor.process())
     print(link_url(secret))
 

@@ -48,6 +48,8 @@ class Checks:
         rivals = []
         for each in sorted(shown.values(), key=lambda each: -each["strength"]):
             version, change = history[each["entry"], each["version"]], card.current.changes[each["change"]]
+            if version.erased_at or (version.subject and not is_addressed_to(version, self.actor)):
+                continue
             content = content_of(version)
             rivals.append(
                 Rival(

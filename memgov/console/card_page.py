@@ -14,6 +14,7 @@ from corrections.actions.rollback import plan_rollback
 from corrections.coverage import drafts_for
 from corrections.models import UNDECIDED, Card, Comment, Repeat, State
 from corrections.standing import Standing, refusal_of
+from corrections.subjects import lacking_basis
 from memgov.console.card_checks import Checks
 from memgov.console.card_stages import Stage, stages_of
 from memgov.console.diffs import Diff, diff, live_content
@@ -134,7 +135,9 @@ class CardPage:
 
     @property
     def retiring(self) -> Any:
-        return self.card.scope.cases.filter(id__in=self.card.current.retire_cases)
+        return self.card.scope.cases.filter(id__in=self.card.current.retire_cases, erased_at=None).exclude(
+            receipt__card__in=lacking_basis()
+        )
 
     @cached_property
     def approved_by(self) -> list[Principal]:

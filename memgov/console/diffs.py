@@ -35,6 +35,10 @@ class Diff:
     note: str = ""
     path: str | None = None  # of a file
     origins: Sequence[str] = ()  # the entries that it is newly derived from
+    erased: bool = False
+
+
+ERASED = Diff(None, None, [], erased=True)
 
 
 def diff(

@@ -22,7 +22,7 @@ from memgov.core.inputs import parse, parse_id
 from memgov.core.screen import masked
 from memgov.gateway.usage import Usage
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import addressed_to
+from memgov.store.queries import shown_to
 from memgov.tenancy.actor import Actor
 
 PER_PAGE = 200
@@ -72,7 +72,7 @@ def rows_of(
 
 def redrawn(request: Request, entry: Entry, also: Sequence[UUID] = ()) -> list[Entry]:
     """The row that was pressed, then its twin, whose signal may have gone or whose text may have changed."""
-    entries, twins = entry.scope.entries.filter(addressed_to(request.actor)).select_related("writer"), list(also)
+    entries, twins = entry.scope.entries.filter(shown_to(request.actor)).select_related("writer"), list(also)
     with suppress(NotFound):
         twins.append(parse_id(request.POST.get("into", ""), "entry"))
     return [entries.get(id=entry.id), *entries.filter(id__in=twins).exclude(id=entry.id)]

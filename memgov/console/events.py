@@ -6,7 +6,7 @@ from audit.names import ACTIONS
 
 _SHOWN = (
     *("attempted", "code", "version", "revision", "state", "verdict", "method", "mode", "roles", "changed", "verb"),
-    *("result", "events", "since", "until", "made_at", "capabilities", "host"),
+    *("result", "events", "since", "until", "made_at", "capabilities", "purposes", "host", "purpose", "basis", "of"),
 )
 
 
@@ -39,6 +39,7 @@ def _words(value: Any, name: str = "") -> str:
 def details(event: Any) -> str:
     held = event.details
     parts = [(name, _words(held[name])) for name in _SHOWN if held.get(name)]
+    parts += [(name, str(number)) for name, number in held.get("counts", {}).items() if number]
     if event.action.startswith("principal."):
         listed = [*event.listed, *["external people"] * held.get("acts_for_anyone", False)]
         parts += [(name, _words(listed)) for name in ("members", "acts_for") if name in held]

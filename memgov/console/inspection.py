@@ -24,6 +24,7 @@ from memgov.tenancy.queries import current_tenant, tenant_zone
 
 _WRITES = Q(action__in=["entry.added", "entry.changed", "entry.retired"])
 _STOPS = Q(action__in=["entry.quarantined", "entry.released"])
+_PRIVACY = Q(action__regex=r"^(erasure\.(started|destroyed)|consent\.withdrawn|hold\..*)$")
 _OF_SCOPES = Q(action__regex=r"^scope\.(created|changed|weakened|deactivated|reactivated)$")
 _OF_PEOPLE = Q(action__regex=r"^(tenant|principal|token|link|webhook)\.|^agent\.(paused|resumed)$")
 
@@ -46,10 +47,11 @@ def _report(since: date, until: date, scope: Scope | None, head: Statement, acto
     receipts = visible_receipts(actor).filter(created_at__gte=start, created_at__lt=end).order_by("created_at")
     logged = events_seen_by(actor).filter(at__gte=start, at__lt=end, seq__lte=head.seq).order_by("seq")
     if scope:
-        receipts, logged = receipts.filter(scope=scope), logged.filter(Q(scope_id=scope.id) | _OF_PEOPLE)
+        receipts, logged = receipts.filter(scope=scope), logged.filter(Q(scope_id=scope.id) | _OF_PEOPLE | _PRIVACY)
     governed = Scope.objects.filter(level__in=GOVERNED).values("id")
     tables = {
         "Permission changes": logged.filter(_OF_SCOPES | _OF_PEOPLE),
+        "Erasures, withdrawals and legal holds": logged.filter(_PRIVACY),
         "Quarantines": logged.filter(_STOPS),
         "Writes to personal, agent and board memory": logged.filter(_WRITES).exclude(scope_id__in=governed),
     }

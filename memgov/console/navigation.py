@@ -41,6 +41,11 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
             ("Audit log", "history", url("audit_event_changelist")),
         ],
     }
+    erasures = ("Erasures", "delete_forever", url("erasures"))
+    if actor.is_compliance:
+        groups["Privacy"] = [("Subjects", "badge", url("subjects")), erasures]
+    elif actor.has_role(Role.AUDITOR):
+        groups["Record"].append(erasures)
     if actor.has_role(Role.AUDITOR):
         groups["Record"].append(("Inspection", "policy", url("inspection")))
     if actor.oversees:
@@ -71,7 +76,6 @@ def sidebar(request: Request) -> list[dict[str, Any]]:
             "link": link,
             "active": active,
             "badge": counts.get(link),
-            "badge_variant": "primary",
         }
 
     return [{"title": title, "items": [item(*each) for each in items]} for title, items in groups.items()]

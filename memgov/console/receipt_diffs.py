@@ -3,8 +3,8 @@ from typing import Any
 
 from corrections.models import Receipt
 from corrections.queries import shows_text
-from memgov.console.diffs import Diff, diff, live_content
-from memgov.store.queries import hidden_fields, versions_at
+from memgov.console.diffs import ERASED, Diff, diff, live_content
+from memgov.store.queries import hidden_fields, is_addressed_to, scopes_answered_for_by, versions_at
 from memgov.tenancy.actor import Actor
 
 _SIDES = ("before", "after")
@@ -12,10 +12,17 @@ _SIDES = ("before", "after")
 
 def receipt_diffs(receipt: Receipt, versions: Sequence[Any], *, actor: Actor) -> list[tuple[Any, Diff]]:
     """Some of a receipt's versions, each with its diff, which is empty for a viewer who may not see the text."""
-    shown = versions if shows_text(receipt, actor=actor) else []
-    history = versions_at((each["entry"], each[side]) for each in shown for side in _SIDES)
-    hidden = hidden_fields(receipt.scope, actor)
-    return [
-        (each, diff(*(live_content(history.get((each["entry"], each[side]))) for side in _SIDES), hidden=hidden))
-        for each in versions
-    ]
+    history = versions_at((each["entry"], each[side]) for each in versions for side in _SIDES)
+    is_shown, hidden = shows_text(receipt, actor=actor), hidden_fields(receipt.scope, actor)
+    sees_subjects = scopes_answered_for_by(actor).filter(id=receipt.scope_id).exists()
+
+    def diff_of(each: Any) -> Diff:
+        before, after = (history.get((each["entry"], each[side])) for side in _SIDES)
+        if after is None or after.erased_at:
+            return ERASED
+        # An erased card may have published entries about other subjects too.
+        if not is_shown or (after.subject and not (sees_subjects and is_addressed_to(after, actor))):
+            return diff(None, None)
+        return diff(live_content(before), live_content(after), hidden=hidden)
+
+    return [(each, diff_of(each)) for each in versions]

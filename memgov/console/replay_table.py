@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
+
 from corrections.models import Case, CaseKind, Replay
+from corrections.queries import is_shown_to
 from corrections.replay.results import Outcome, Result, blocks
 from corrections.replay.runners import note_on
+from corrections.subjects import lacking_basis
 from memgov.console.wording import demand
 from memgov.store.queries import readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
 MAX_QUIET_ROWS = 100
+ERASED = "(erased)"
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Side:
 @dataclass(frozen=True)
 class Row:
     label: str
-    question: str | None  # None in a scope that the viewer does not read
+    question: str | None  # None if it is erased, or is not the viewer's to read
     demands: list[str]
     before: Side
     after: Side
@@ -52,7 +57,7 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
     readable = {str(replay.scope_id), *map(str, readable_scopes(actor).values_list("id", flat=True))}
     cases: dict[str, tuple[str, Any]] = {
         str(case.id): (case.question, case.assertions)
-        for case in Case.objects.filter(id__in=[r["case"] for r in shown])
+        for case in _readable_cases(actor).filter(id__in=[r["case"] for r in shown])
     }
     changes = replay.revision.changes if replay.revision else []
     cases |= {
@@ -64,13 +69,17 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
     history = versions_at(named)
 
     def text_of(item: dict[str, Any]) -> str:
-        if "change" in item:
-            item = changes[item["change"]]
-        return str(item["text"] if "text" in item else history[item["entry"], item["version"]].text)
+        if "change" in item and not changes:
+            return ERASED
+        item = changes[item["change"]] if "change" in item else item
+        if "text" in item:
+            return str(item["text"])
+        version = history[item["entry"], item["version"]]
+        return ERASED if version.erased_at else str(version.text)
 
     def row(result: Result) -> Row:
-        visible = result["scope"] in readable
-        question, assertions = cases[result["case"]]
+        visible = result["scope"] in readable and result["case"] in cases
+        question, assertions = cases.get(result["case"], ("", []))
         demands = [demand(each) for each in assertions] if visible else []
 
         def side(outcome: Outcome, phase: str) -> Side:
@@ -100,6 +109,10 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
     rows = [row(each) for each in shown]
     is_behind = replay.heads.get(str(replay.scope_id)) != replay.scope.head
     return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind, note_on(replay))
+
+
+def _readable_cases(actor: Actor) -> QuerySet[Case]:
+    return Case.objects.filter(is_shown_to(actor), erased_at=None).exclude(receipt__card__in=lacking_basis())
 
 
 def _is_quiet(result: Result) -> bool:

@@ -11,14 +11,17 @@ from django.urls import URLPattern, path
 from django.views.decorators.cache import never_cache
 from unfold.sites import UnfoldAdminSite
 
+from memgov.console.access import step_owed
+from memgov.console.links import url
 from memgov.console.listings import LISTINGS
+from memgov.console.navigation import sidebar
 from memgov.console.pages import Request, audit_refusal, is_htmx, page
 from memgov.console.routes import SCREENS, View
-from memgov.console.screens import sign_in
+from memgov.console.screens import sign_in, single_sign_on
 from memgov.core.errors import Refusal
 from memgov.notify.inbox import unread
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Tenant
+from memgov.tenancy.queries import current_tenant
 
 
 class Console(UnfoldAdminSite):
@@ -31,11 +34,13 @@ class Console(UnfoldAdminSite):
     def extra_context(self, context: dict[str, Any], request: Request) -> dict[str, Any]:
         if not self.has_permission(request):
             return context
+        tenant = current_tenant()
         return {
             **context,
-            "tenant": Tenant.objects.get(id=request.actor.principal.tenant_id),
+            "tenant": tenant,
+            "navigation": sidebar(request),
             "notices": unread(request.actor).filter(urgent=True)[:3],
-            "needs_password": not request.actor.principal.has_usable_password(),
+            "needs_password": not (request.actor.principal.has_usable_password() or "oidc" in tenant.sign_in),
         }
 
     def themed(self, view: View) -> View:
@@ -58,11 +63,14 @@ class Console(UnfoldAdminSite):
 
         @wraps(view)
         def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
-            if not request.user.is_authenticated:
+            owed: str | None = "login"
+            if request.user.is_authenticated:
+                request.actor = Actor(request.user)
+                owed = step_owed(request)
+            if owed:
                 if is_htmx(request):  # a redirect would be followed unseen
                     return HttpResponse(status=401, headers={"HX-Refresh": "true"})
-                return redirect_to_login(request.get_full_path())
-            request.actor = Actor(request.user)
+                return redirect_to_login(request.get_full_path(), url(owed))
             try:
                 with transaction.atomic():
                     return view(request, **arguments)
@@ -80,7 +88,7 @@ class Console(UnfoldAdminSite):
         return [
             path("login/", self.themed(sign_in.by_password), name="login"),
             path("link/<str:secret>", self.themed(sign_in.by_link), name="link"),
-            path("jsi18n/", self.i18n_javascript, name="jsi18n"),
+            path("oidc/", self.themed(single_sign_on.begin), name="oidc"),
             *(path(route, self.screen(view), name=name) for route, view, name in screens),
         ]
 

@@ -13,10 +13,28 @@ from memgov.console.links import url
 
 _NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _TONES = {
-    "good": ("published", "pass", "ready", "active"),
+    "good": ("published", "pass", "ready", "active", "destroyed"),
     "bad": ("failed", "fail", "error", "rejected", "dead", "conflict", "quarantined"),
     "warn": ("incomplete", "stale", "rolled_back", "expired", "duplicate", "flag"),
-    "info": ("open", "approved", "running"),
+    "info": ("open", "approved", "running", "unreadable"),
+}
+ERASED = {
+    "entries": "Entries",
+    "episodes": "Of those, journal episodes",
+    "edges": "Of those, facts of the graph",
+    "versions": "Versions",
+    "vectors": "Vectors in the index",
+    "flags": "Flags’ reasons",
+    "cards": "Cards",
+    "comments": "Comments",
+    "cases": "Published cases",
+    "golden": "Of those, in a golden set",
+    "replays": "Replays’ answers",
+    "sessions": "Sessions",
+    "consents": "Evidence of a basis",
+    "runs": "Runs’ reports",
+    "contracts": "Versions of a contract",
+    "names": "Name and email",
 }
 _DEMANDS = {
     "contains": "say",
@@ -53,6 +71,8 @@ def headline(card: Card) -> str:
 
 
 def headline_of(revision: Revision) -> str:
+    if revision.is_erased:
+        return "Erased"
     changes = revision.changes
     texts = [
         f"The file {c['key']}" if c.get("kind") == "file" and c.get("key") else c["text"]

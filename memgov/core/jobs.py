@@ -74,6 +74,11 @@ def enqueue(name: str, target: UUID, *, lane: UUID | None = None) -> UUID:
     return job.id
 
 
+def run_after_commit(name: str, target: UUID) -> None:
+    """Here, before the caller is answered. If that fails a worker tries again, and the caller's change still holds."""
+    transaction.on_commit(partial(run, current_tenant_id(), enqueue(name, target)), robust=True)
+
+
 def requeue(job: Job) -> None:
     """Gives a dead job a fresh set of attempts."""
     Job.objects.filter(id=job.id, state=Job.State.DEAD).update(

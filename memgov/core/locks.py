@@ -1,4 +1,4 @@
-"""Row locks. Their order is tenant, agent, scope, card, session, job. They time out, and last until the commit."""
+"""Row locks, in the order tenant, subject, principal, scope, card, session, job. They time out."""
 
 from collections.abc import Iterable
 from typing import TypeVar

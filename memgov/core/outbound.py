@@ -1,4 +1,4 @@
-"""The only way that memgov calls another server: one JSON POST, to a checked address, with no redirects."""
+"""How memgov calls runners, models and webhooks: one JSON POST, to a checked address, with no redirects."""
 
 import base64
 import http.client
@@ -121,11 +121,16 @@ def post(url: str, body: str, *, headers: dict[str, str], timeout: float, hosts:
     return reply
 
 
-def _connect(host: str, port: int, timeout: float) -> socket.socket:
-    """Connects to the very addresses that it checked, so a second lookup cannot give another."""
+def allowed_addresses(host: str, port: int | None) -> list[str]:
     addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     if host not in settings.MEMGOV_OUTBOUND_ALLOW and not all(map(is_public, addresses)):
         raise CallFailed(f"{host} is a private address. To call it, list it in MEMGOV_OUTBOUND_ALLOW.")
+    return addresses
+
+
+def _connect(host: str, port: int, timeout: float) -> socket.socket:
+    """Connects to the very addresses that it checked, so a second lookup cannot give another."""
+    addresses = allowed_addresses(host, port)
     for address in addresses[:-1]:
         with suppress(OSError):
             return socket.create_connection((address, port), timeout)

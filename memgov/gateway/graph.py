@@ -9,9 +9,12 @@ from pydantic import BaseModel, Field
 from memgov.core.errors import Invalid
 from memgov.gateway.reads import entries_in
 from memgov.store import setup
+from memgov.store.content import SubjectRef
 from memgov.store.models import Entry
+from memgov.store.subjects import NOBODY, Admission
 from memgov.store.triples import Name, entity_key
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.specs import Handle
 
 MAX_DEPTH = 4
 
@@ -22,6 +25,8 @@ class Walk(BaseModel):
     relation: str | None = Field(None, description="Follow only these, separated by commas.")
     direction: Literal["both", "out", "in"] = "both"
     scope: str | None = None
+    subject: SubjectRef | None = Field(None, description="With a purpose, it walks the facts about that subject.")
+    purpose: Handle | None = None
     limit: int = Field(200, ge=1, le=200, description="Of facts.")
 
 
@@ -44,12 +49,14 @@ class Neighbourhood:
 class Graph:
     """A fact that the reader may not see is not in it, so nothing is reached through one."""
 
-    def __init__(self, address: str | None = None, *, actor: Actor) -> None:
+    def __init__(self, address: str | None = None, *, about: Admission = NOBODY, actor: Actor) -> None:
         ontology = setup.ontology()
         self.relations = {each.name for each in ontology.relations}
         self.names: dict[str, str] = {}  # as each was first written
         self.edges_at: dict[str, list[Edge]] = defaultdict(list)
-        for entry in entries_in(address, actor=actor).filter(triple__isnull=False).order_by("created_at", "id"):
+        for entry in (
+            entries_in(address, about=about, actor=actor).filter(triple__isnull=False).order_by("created_at", "id")
+        ):
             assert entry.triple
             subject, value = entry.triple["subject"], entry.triple["object"]
             relation = ontology.relation(entry.triple["relation"])

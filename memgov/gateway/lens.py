@@ -1,6 +1,7 @@
 """Reads made with a replay's token: some scopes, perhaps with changes laid over one, and nothing else."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
@@ -9,12 +10,19 @@ from memgov.gateway.shelves import Overlay, Shelf, shelf_of
 from memgov.gateway.visibility import unreadable
 from memgov.store import embedder
 from memgov.store.models import Entry, Scope
+from memgov.store.subjects import NOBODY, About, Admission, admission_for
+from memgov.tenancy.actor import Actor
 
 
 @dataclass(frozen=True)
 class Lens:
     scopes: list[Scope]
     overlay: Overlay | None = None
+    about: frozenset[About] = frozenset()  # what its cases are about
+
+    def admission_for(self, read: Any, *, actor: Actor) -> Admission:
+        asked = admission_for(read, actor=actor)
+        return asked if asked.about <= self.about else Admission(notice="This replay is not about that subject.")
 
     def shelves(self, addresses: list[str] | None) -> list[Shelf]:
         if not set(addresses or []) <= {scope.address for scope in self.scopes}:
@@ -24,21 +32,31 @@ class Lens:
         overlay = self.overlay
         return [each.under(overlay) if overlay and overlay.scope_id == each.scope.id else each for each in shelves]
 
-    def _entries(self, address: str | None) -> list[Entry]:
+    def _entries(self, address: str | None, admission: Admission) -> list[Entry]:
         shelves = self.shelves(None if address is None else [address])
-        live = (entry for shelf in shelves for entry in shelf.entries if not entry.is_expired)
+        live = (
+            entry for shelf in shelves for entry in shelf.entries if not entry.is_expired and admission.admits(entry)
+        )
         return sorted(live, key=lambda entry: (entry.created_at, entry.id))
 
     def page(
-        self, address: str | None, *, key: str | None, prefix: str | None, limit: int, cursor: str | None
+        self,
+        address: str | None,
+        *,
+        key: str | None,
+        prefix: str | None,
+        about: Admission,
+        limit: int,
+        cursor: str | None,
     ) -> Page[Entry]:
-        entries = [entry for entry in self._entries(address) if key in (None, entry.key)]
+        entries = [entry for entry in self._entries(address, about) if key in (None, entry.key)]
+        entries = [entry for entry in entries if entry.subject or about == NOBODY]
         entries = [entry for entry in entries if not prefix or (entry.key or "").startswith(prefix)]
         return slice_of(entries, limit=limit, cursor=cursor)
 
-    def entry(self, entry_id: str) -> Entry:
+    def entry(self, entry_id: str, about: Admission) -> Entry:
         wanted = parse_id(entry_id, "entry")
-        for entry in self._entries(None):
+        for entry in self._entries(None, about):
             if entry.id == wanted:
                 return entry
         raise NotFound("live entry")

@@ -13,20 +13,20 @@ from django.utils import timezone
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, StrictInt
 
-from memgov.core.inputs import Input, Time
+from memgov.core.inputs import Time
 from memgov.gateway import filters
 from memgov.gateway.shelves import Indexed, Shelf, bm25
 from memgov.store import embedder
-from memgov.store.content import SubjectRef, Tag, Text, without_fields
+from memgov.store.content import Naming, Tag, Text, without_fields
 from memgov.store.embedder import Embedding
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Level
 from memgov.store.passages import Passage
 from memgov.store.queries import hidden_fields, is_addressed_to
+from memgov.store.subjects import NOBODY, Admission, about_of
 from memgov.store.words import terms
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
-from memgov.tenancy.specs import Handle
 
 KEYWORD_WEIGHT = 0.2
 AUTHORITY: dict[str, float] = {Level.SHARED: 0.02, Level.WORKFLOW: 0.01}
@@ -34,7 +34,7 @@ RECENCY, HALF_LIFE_DAYS = 0.008, 90  # less than one step of authority
 HIDDEN = "hidden"  # and so not counted either
 
 
-class Search(Input):
+class Search(Naming):
     query: Text
     scopes: Annotated[list[str], Field(min_length=1, max_length=200)] | None = None
     limit: Annotated[StrictInt, Field(ge=1, le=200)] = 10
@@ -44,8 +44,6 @@ class Search(Input):
     tags: Annotated[list[Tag], Field(min_length=1, max_length=50)] | None = None
     since: Time | None = None
     until: Time | None = None
-    subject: SubjectRef | None = None
-    purpose: Handle | None = None
     as_of: Time | None = None
 
 
@@ -86,15 +84,22 @@ class Ranking:
     omitted: Counter[str]  # how many entries were left out, by reason
 
 
-def rank(shelves: Sequence[Shelf], question: Question, search: Search, *, actor: Actor | None = None) -> Ranking:
-    """With no actor, as for a replay, nothing on the shelves is hidden."""
+def rank(
+    shelves: Sequence[Shelf],
+    question: Question,
+    search: Search,
+    *,
+    admission: Admission = NOBODY,
+    actor: Actor | None = None,
+) -> Ranking:
+    """With no actor, as for a replay, only entries about a subject are hidden."""
     omitted = Counter(quarantined=sum(s.quarantined for s in shelves), cold=sum(s.cold for s in shelves))
     shelves = [shelf for shelf in shelves if shelf.items]
     if not shelves:
         return Ranking([], +omitted)
 
     items = [item for shelf in shelves for item in shelf.items]
-    sieve = _Sieve(search, actor)
+    sieve = _Sieve(search, admission, actor)
     reasons = [sieve.why_left_out(item.entry) for item in items]
     left_out = {(item.entry.id, reason) for item, reason in zip(items, reasons, strict=True) if reason}
     omitted.update(reason for _, reason in left_out if reason != HIDDEN)
@@ -131,12 +136,15 @@ def _standing(shelf: Shelf, now: datetime) -> NDArray[np.float64]:
 
 
 class _Sieve:
-    def __init__(self, search: Search, actor: Actor | None) -> None:
+    def __init__(self, search: Search, admission: Admission, actor: Actor | None) -> None:
+        self.admission = admission
         self.search, self.actor, self.then = search, actor, search.as_of or timezone.now()
         self.zone = tenant_zone() if search.since or search.until else None
 
     def why_left_out(self, entry: Entry) -> str | None:
         search, actor = self.search, self.actor
+        if not self.admission.admits(entry):
+            return "no_basis" if about_of(entry) == about_of(search) else HIDDEN
         if (entry.audience or entry.main_only) and actor and not is_addressed_to(entry, actor):
             return HIDDEN
         if entry.expires_at and entry.expires_at <= self.then:

@@ -14,6 +14,7 @@ from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import unexpired
 from memgov.store.queries import addressed_to, readable_scopes
+from memgov.store.subjects import NOBODY, Admission
 from memgov.tenancy.actor import Actor
 
 
@@ -21,12 +22,17 @@ def noted(served: Sequence[Any], actor: Actor) -> UUID | None:
     return leave_manifest(served, actor=actor).id if actor.is_agent else None
 
 
-def entries_in(where: Scope | str | None, *, actor: Actor, cold: bool = False) -> QuerySet[Entry]:
-    """The live entries of one scope, or of all that the actor reads. Pass what is served to `noted`."""
+def entries_in(
+    where: Scope | str | None, *, about: Admission = NOBODY, actor: Actor, cold: bool = False
+) -> QuerySet[Entry]:
+    """The live entries of one scope, or of all that the actor reads. Pass what is served to `noted`.
+    A read that names a subject gets only the entries about it.
+    """
     named = access_scope(where, actor=actor, browsing=True) if isinstance(where, str) else where
     scopes = [named] if named else readable_scopes(actor)
     entries = Entry.objects.filter(unexpired(), retired=False, quarantined_at=None) if cold else Entry.objects.live()
-    return entries.filter(addressed_to(actor), scope__in=scopes).select_related("scope", "writer")
+    wanted = addressed_to(actor) if about == NOBODY else addressed_to(actor, subjects=True) & about.only
+    return entries.filter(wanted, scope__in=scopes).select_related("scope", "writer")
 
 
 def served_page(
@@ -37,9 +43,16 @@ def served_page(
 
 
 def list_entries(
-    address: str | None, *, key: str | None, prefix: str | None, limit: int, cursor: str | None, actor: Actor
+    address: str | None,
+    *,
+    key: str | None,
+    prefix: str | None,
+    about: Admission,
+    limit: int,
+    cursor: str | None,
+    actor: Actor,
 ) -> tuple[Page[Entry], UUID | None]:
-    entries = entries_in(address, actor=actor)
+    entries = entries_in(address, about=about, actor=actor)
     entries = entries.filter(key__startswith=prefix) if prefix else entries
     return served_page(
         entries if key is None else entries.filter(live_key=key), limit=limit, cursor=cursor, actor=actor
@@ -63,14 +76,23 @@ def list_changes(board: Scope, *, limit: int, cursor: str | None, actor: Actor) 
     return found, cursor_at(found[-1].history_id if found else after), noted(found, actor)
 
 
-def read_entry(entry_id: str, *, actor: Actor) -> tuple[Entry, UUID | None]:
+def _named_entry(entry_id: str, about: Admission, actor: Actor) -> Entry:
     entry = access_entry(entry_id, actor=actor, browsing=True)
+    if not about.admits(entry):
+        raise NotFound("entry")
+    return entry
+
+
+def read_entry(entry_id: str, *, about: Admission, actor: Actor) -> tuple[Entry, UUID | None]:
+    entry = _named_entry(entry_id, about, actor)
     if entry.retired or entry.is_expired:
         raise NotFound("live entry")
     return entry, noted([entry], actor)
 
 
-def list_versions(entry_id: str, *, limit: int, cursor: str | None, actor: Actor) -> tuple[Page[Any], UUID | None]:
-    entry = access_entry(entry_id, actor=actor, browsing=True)
+def list_versions(
+    entry_id: str, *, about: Admission, limit: int, cursor: str | None, actor: Actor
+) -> tuple[Page[Any], UUID | None]:
+    entry = _named_entry(entry_id, about, actor)
     found = page(entry.history.select_related("scope", "writer"), limit=limit, cursor=cursor, by="version")
     return found, noted(found.items, actor)

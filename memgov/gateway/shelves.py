@@ -22,6 +22,7 @@ from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import MARKS
 from memgov.store.passages import Passage, passages_of
+from memgov.store.subjects import About, about_of
 from memgov.store.vectors import vectors_for
 from memgov.store.words import terms
 
@@ -86,6 +87,19 @@ class Shelf:
                 postings[term].append((position, count))
         return dict(postings)
 
+    @cached_property
+    def _about(self) -> dict[About | None, list[int]]:
+        positions = defaultdict(list)
+        for position, item in enumerate(self.items):
+            positions[about_of(item.entry)].append(position)
+        return dict(positions)
+
+    def open_to(self, about: About | None) -> NDArray[np.bool_]:
+        """Whether each item is about nobody, or about this."""
+        mask = np.zeros(len(self.items), dtype=bool)
+        mask[self._about.get(None, []) + self._about.get(about, [])] = True
+        return mask
+
     def cosines(self, query: Embedding) -> Embedding:
         return self._matrix @ query
 
@@ -128,7 +142,8 @@ def shelf_of(scope: Scope, embedder: Embedder | None) -> Shelf:
             return cached
 
     # Each version has its own salt, so that tells which of the cached entries still stand.
-    known = _by_salt(cached.items if cached and cached.embedder is embedder else [])
+    is_usable = cached and cached.embedder is embedder and cached.scope.erased_at == scope.erased_at
+    known = _by_salt(cached.items if cached and is_usable else [])
     known = {salt: items for salt, items in known.items() if not _lacks_vectors(items)}
     standing = scope.entries.filter(retired=False)
     rows = list(standing.filter(cold_at=None).values_list("salt", "quarantined_at", *_MARKS))
@@ -136,6 +151,7 @@ def shelf_of(scope: Scope, embedder: Embedder | None) -> Shelf:
     # From the history, which holds those versions even if another change has committed since.
     missing = Entry.history.filter(scope=scope, salt__in=[salt for salt in salts if salt not in known])
     known |= _by_salt(_index(_entries(missing, scope), scope, embedder, wait=False))
+    salts = {salt: marks for salt, marks in salts.items() if salt in known}  # an erasure may have just committed
     items = [item for salt, marks in salts.items() for item in _marked(known[salt], marks)]
     for salt in (each for each in salts if _lacks_vectors(known[each])):
         embed_later(known[salt][0].entry)

@@ -10,7 +10,7 @@ from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import is_addressed_to, readable_scopes
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Mode, Principal, Role
+from memgov.tenancy.models import Mode, Principal
 
 
 def unreadable() -> Forbidden:
@@ -27,7 +27,7 @@ def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope
         return scope
     if holder := _holder_of_own_scope(level, name, actor):
         return ensure_own_scope(holder, actor=actor)
-    if browsing and level == Level.USER and _may_browse(actor):
+    if browsing and level == Level.USER and actor.is_compliance:
         person = Principal.objects.filter(
             handle=name, kind__in=[Principal.Kind.PERSON, Principal.Kind.EXTERNAL]
         ).first()
@@ -81,7 +81,7 @@ def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) 
         raise NotFound("entry")
     if may_read(entry.scope, actor=actor) and is_addressed_to(entry, actor):
         return entry
-    if browsing and entry.scope.level == Level.USER and _may_browse(actor):
+    if browsing and entry.scope.level == Level.USER and actor.is_compliance and is_addressed_to(entry, actor):
         _browse(entry.scope, actor)
         return entry
     raise NotFound("entry")
@@ -96,10 +96,6 @@ def _holder_of_own_scope(level: str, name: str, actor: Actor) -> Principal | Non
             return actor.principal if actor.principal.handle == name else None
         return actor.principal.agents.filter(handle=name).first()
     return None
-
-
-def _may_browse(actor: Actor) -> bool:
-    return actor.has_role(Role.COMPLIANCE) and actor.mode == Mode.MAIN
 
 
 def _browse(scope: Scope, actor: Actor) -> Scope:

@@ -20,16 +20,17 @@ def _checked(text: str, kind: str = Kind.FACT) -> str:
     return text
 
 
-def _no_subject(value: str | None) -> None:
-    if value is not None:
-        raise ValueError("Entries about a subject need consent checks, which this version does not have; leave it out")
-
-
 Text = Annotated[str, AfterValidator(lambda text: _checked(text))]
 Key = Annotated[str, Field(max_length=200), NotBlank]
 Tag = Annotated[str, Field(max_length=100), NotBlank]
 SubjectRef = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
-NoSubject = Annotated[str | None, AfterValidator(_no_subject), Field(exclude=True)]
+
+
+class Naming(Input):
+    """A read is served entries about a subject only if it gives both."""
+
+    subject: SubjectRef | None = None
+    purpose: Handle | None = None
 
 
 class Content(Input):
@@ -42,8 +43,8 @@ class Content(Input):
     pinned: StrictBool = False
     uncertain: StrictBool = False
     expires_at: Time | None = None
-    subject: NoSubject = None
-    purpose: NoSubject = None
+    subject: SubjectRef | None = None
+    purpose: Handle | None = None
     main_only: StrictBool = False  # hidden from scheduled and subagent tokens
     origin: Origin | None = None  # set by an import
     triple: Triple | None = None  # of a typed fact
@@ -59,7 +60,7 @@ class Content(Input):
         return _checked(text, info.data.get("kind", Kind.FACT))
 
 
-CONTENT_FIELDS = tuple(name for name in Content.model_fields if name not in ("subject", "purpose"))
+CONTENT_FIELDS = tuple(Content.model_fields)
 
 
 class ContentEdit(Content):

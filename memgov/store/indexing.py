@@ -33,12 +33,14 @@ def embed_later(entry: Entry) -> None:
 
 def embed_file(entry_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
-        entry = Entry.objects.get(id=entry_id)
+        entry = Entry.with_erased.get(id=entry_id)
     model, texts = embedder.current(), searched_texts(entry.text, Kind.FILE)
     if model is None:
         return
     for start in range(0, len(texts), BATCH):
         with in_tenant(lease.job.tenant_id):
+            if not Entry.objects.filter(id=entry_id).exists():  # it has been erased
+                return
             vectors_for(texts[start : start + BATCH], scope_id=entry.scope_id, embedder=model)
     with in_tenant(lease.job.tenant_id):
         lock_scope(entry.scope_id).move_marks()

@@ -1,8 +1,13 @@
 """Works out what changes would do to a scope as it is now, without doing it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
+
+from django.db.models import Q, QuerySet
 
 from memgov.core.errors import Conflict, Invalid, NotFound
 from memgov.core.inputs import parse_id
@@ -15,6 +20,10 @@ class Step:
     entry: Entry | None  # None for an addition
     content: dict[str, Any]
     retire: bool = False
+
+    @property
+    def keyed(self) -> tuple[str | None, str]:
+        return self.content["subject"], self.content["key"]
 
     @property
     def changes_nothing(self) -> bool:
@@ -54,12 +63,21 @@ def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = Fals
     return steps + free_keys(scope, steps, may_clash=keys_may_clash)
 
 
+def key_holders(scope: Scope, keys: Iterable[tuple[str | None, str]]) -> QuerySet[Entry]:
+    """The entries that have not been retired and hold one of these (subject, key) pairs."""
+    by_subject = defaultdict(list)
+    for subject, key in keys:
+        by_subject[subject].append(key)
+    held = (Q(subject=subject, live_key__in=each) for subject, each in by_subject.items())
+    return scope.entries.filter(reduce(or_, held, Q(pk__in=[])))
+
+
 def free_keys(scope: Scope, steps: list[Step], *, may_clash: bool = False) -> list[Step]:
     """Checks that the steps leave one live entry for each key. An expired entry gives its key up."""
-    keys = [step.content["key"] for step in steps if step.content["key"] is not None and not step.retire]
+    keys = [step.keyed for step in steps if step.content["key"] is not None and not step.retire]
     if len(set(keys)) < len(keys):
         raise Invalid.field("changes", "Two entries would have the same key; give each its own.")
-    holders = list(scope.entries.filter(live_key__in=keys).exclude(id__in=[s.entry.id for s in steps if s.entry]))
+    holders = list(key_holders(scope, keys).exclude(id__in=[s.entry.id for s in steps if s.entry]))
     for holder in holders:
         if not (holder.is_expired or may_clash):
             raise Conflict(

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from memgov.store.models import GOVERNED, Entry, Grant, Level, Scope
+from memgov.store.subjects import about_of, has_basis, holds, is_open_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Membership, Mode, Principal
 from memgov.tenancy.queries import behind
@@ -64,20 +65,34 @@ def answers_for(scope: Scope, actor: Actor) -> bool:
     return (actor.is_admin and scope.is_governed) or scopes_answered_for_by(actor).filter(id=scope.id).exists()
 
 
-def addressed_to(actor: Actor) -> Q:
-    """Leaves out entries that are limited to other members of a board, or to main sessions."""
-    in_audience = Q(audience=[]) | Q(audience__overlap=list(actor.handles))
-    return in_audience if actor.mode == Mode.MAIN else in_audience & Q(main_only=False)
+def addressed_to(actor: Actor, *, subjects: bool = False) -> Q:
+    """Leaves out entries that are for other members of a board, for main sessions, or about a subject.
+    With `subjects`, those about one stay in if their basis is in force and their purpose is open to the actor.
+    """
+    condition = (Q(audience=[]) | Q(audience__overlap=list(actor.handles))) & Q(erased_at=None)
+    condition &= has_basis() if subjects else Q(subject=None)
+    if subjects and actor.principal.purposes is not None:
+        condition &= Q(purpose=None) | Q(purpose__in=actor.principal.purposes)
+    return condition if actor.mode == Mode.MAIN else condition & Q(main_only=False)
+
+
+def shown_to(actor: Actor) -> Q:
+    """For the console's lists, which name no subject: entries about one are for those who answer for their scope."""
+    return addressed_to(actor, subjects=True) & (Q(subject=None) | Q(scope__in=scopes_answered_for_by(actor)))
 
 
 def is_addressed_to(entry: Entry, actor: Actor) -> bool:
+    """As `addressed_to`, with subjects."""
+    about = about_of(entry)
+    if entry.erased_at or (about and not (is_open_to(about.purpose, actor) and holds(about, actor))):
+        return False
     in_audience = not entry.audience or not actor.handles.isdisjoint(entry.audience)
     return in_audience and (actor.mode == Mode.MAIN or not entry.main_only)
 
 
 def readable_entries(actor: Actor) -> QuerySet[Entry]:
     """Retired ones too."""
-    return Entry.objects.filter(addressed_to(actor), scope__in=readable_scopes(actor))
+    return Entry.objects.filter(shown_to(actor), scope__in=readable_scopes(actor))
 
 
 def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:

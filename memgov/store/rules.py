@@ -21,9 +21,10 @@ from memgov.store.kinds import (
 )
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.models.entry import unexpired
-from memgov.store.plans import Step
+from memgov.store.plans import Step, key_holders
 from memgov.store.queries import hidden_fields, is_addressed_to, reader_ids
 from memgov.store.statefiles import rank_of, schema_version_of
+from memgov.store.subjects import About, about_of, require_basis
 from memgov.store.triples import Ontology, Triple, same_value, slot_of
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -46,15 +47,15 @@ def check_steps(scope: Scope, steps: Sequence[Step], *, actor: Actor, in_card: b
 def faults_by_step(scope: Scope, steps: Sequence[Step], *, actor: Actor) -> dict[int, str]:
     """For a caller that leaves out the steps which are refused, and goes on with the rest."""
     rules, faults = _Rules(scope, steps, actor), {}
-    keys = {step.content["key"]: step.entry for step in steps if step.content["key"] and not step.retire}
-    holders = {each.key: each for each in scope.entries.filter(unexpired(), live_key__in=keys).defer("text")}
+    keys = [step.keyed for step in steps if step.content["key"] and not step.retire]
+    holders = {(each.subject, each.key): each for each in key_holders(scope, keys).filter(unexpired()).defer("text")}
     for number, step in enumerate(steps):
         try:
             for _, message in rules.faults_in(step):
                 faults[number] = message
         except Refusal as refusal:
             faults[number] = refusal.detail
-        if not step.retire and holders.get(step.content["key"], step.entry) != step.entry:
+        if not step.retire and holders.get(step.keyed, step.entry) != step.entry:
             faults[number] = "Another entry has this as its key. Retire that one, or rename this."
     return faults
 
@@ -75,9 +76,11 @@ def steers(step: Step) -> bool:
     return any(served_as(side["kind"], side["key"]) in STEERING for side in sides)
 
 
-def facts_in_slot(scope: Scope, triple: Triple) -> list[Entry]:
+def facts_in_slot(scope: Scope, triple: Triple, subject: str | None) -> list[Entry]:
     """The live typed facts with this subject and relation."""
-    same_relation = scope.entries.live().filter(triple__relation=triple["relation"]).select_related("writer")
+    same_relation = (
+        scope.entries.live().filter(triple__relation=triple["relation"], subject=subject).select_related("writer")
+    )
     return [entry for entry in same_relation if entry.triple and slot_of(entry.triple) == slot_of(triple)]
 
 
@@ -99,6 +102,7 @@ class _Rules:
             yield "text", fault
         if new["kind"] == Kind.FILE and not is_path(new["key"]):
             yield "key", "A file's key is its path, such as notes/plan.md: relative, with / and no '..'."
+        yield from self._subject(new, old)
         yield from self._episode(new, old)
         yield from self._board(step, new, old)
         if old is None or not same_content(old, old | {"data": new["data"], "kind": new["kind"]}):
@@ -112,6 +116,17 @@ class _Rules:
             raise Conflict("schema_version_lowered", detail, schema_version=was)
         if not set(new["derived_from"]) - set(old["derived_from"] if old else ()) <= self._origins:
             yield "derived_from", "Must be the ids of entries."
+
+    def _subject(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
+        named = (new["subject"], new["purpose"])
+        if old and named != (old["subject"], old["purpose"]):
+            yield "subject", "An entry's subject and purpose are set by its first write. Add another entry."
+        elif all(named):
+            self.actor.remembered(f"may write {named}", lambda: require_basis(About(*named), self.actor))
+        elif any(named):
+            yield "purpose" if new["subject"] else "subject", "A subject and a purpose are given together."
+        if any(self._about.get(each) not in (None, named) for each in (*new["derived_from"], new["corrects"])):
+            yield "subject", "It comes from an entry about a subject, so give that entry's subject and purpose."
 
     def _episode(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
         if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, new | self._may_change(old)):
@@ -185,8 +200,15 @@ class _Rules:
 
     @cached_property
     def _origins(self) -> set[str]:
-        named = {each for step in self.steps for each in step.content["derived_from"]}
-        return self._arriving | set(map(str, Entry.objects.filter(id__in=named).values_list("id", flat=True)))
+        return self._arriving | set(self._about)
+
+    @cached_property
+    def _about(self) -> dict[str, About | None]:
+        """Of the entries that these are derived from or correct."""
+        named = {
+            each for step in self.steps for each in (*step.content["derived_from"], step.content["corrects"]) if each
+        }
+        return {str(each.id): about_of(each) for each in Entry.objects.filter(id__in=named).only("subject", "purpose")}
 
     @cached_property
     def _arriving(self) -> set[str]:

@@ -1,10 +1,10 @@
-"""A tenant's time zone, ontology, model, allowed hosts, and how long it keeps its log."""
+"""A tenant's time zone, ontology, purposes, model, allowed hosts, ways to sign in, and how long it keeps its log."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from django.conf import settings
 from django.db import transaction
-from pydantic import Field, model_validator
+from pydantic import Field, StrictInt, model_validator
 
 from audit.actions import record
 from memgov.core.inputs import Input, Zone
@@ -13,8 +13,10 @@ from memgov.store.models import Setup
 from memgov.store.triples import Ontology
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.sign_in_policy import SignInSpec
+from memgov.tenancy.specs import Handle
 
-_PLAIN = ("time_zone", "log_years", "outbound_hosts")
+_PLAIN = ("time_zone", "log_years", "outbound_hosts", "sign_in")
 
 
 class ModelSpec(Input):
@@ -29,16 +31,41 @@ class ModelSpec(Input):
         return self
 
 
+KeepDays = Annotated[StrictInt, Field(ge=1, le=36500)]
+Where = Annotated[str, Field(pattern=r"^(user|agent|board|workflow|shared)(/[a-z0-9_.-]{1,64})?$")]
+
+
+class PurposeSpec(Input):
+    name: Handle
+    keep_days: KeepDays | None = None
+    scopes: dict[Where, KeepDays] = Field({}, description="Days to keep in one scope, or in all of a level.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_its_name(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"name": data}
+
+    def days_in(self, address: str) -> int | None:
+        return self.scopes.get(address) or self.scopes.get(address.partition("/")[0]) or self.keep_days
+
+
 class SetupSpec(Input):
+    purposes: list[PurposeSpec] = Field([], max_length=200)
     time_zone: Zone | None = None
     ontology: Ontology = Ontology()
     model: ModelSpec | None = None
     outbound_hosts: list[Host] | None = Field(None, max_length=200)
+    sign_in: SignInSpec = SignInSpec()
     log_years: int = Field(5, ge=1, le=100, strict=True)
 
 
 def ontology() -> Ontology:
     return Ontology.model_validate(Setup.objects.values_list("ontology", flat=True).first() or {})
+
+
+def purposes() -> dict[str, PurposeSpec]:
+    stored = Setup.objects.values_list("purposes", flat=True).first() or {}
+    return {name: PurposeSpec.model_construct(name=name, **stored[name]) for name in sorted(stored)}
 
 
 def configured_model() -> ModelSpec | None:
@@ -53,18 +80,22 @@ def save_setup(spec: SetupSpec, *, actor: Actor) -> list[str]:
     tenant, setup = lock_tenant(), Setup.objects.get_or_create()[0]
 
     def held() -> dict[str, Any]:
-        return {"ontology": setup.ontology, "model": setup.model} | {name: getattr(tenant, name) for name in _PLAIN}
+        return {name: getattr(setup, name) for name in ("ontology", "model", "purposes")} | {
+            name: getattr(tenant, name) for name in _PLAIN
+        }
 
     old = held()
     tenant.time_zone, tenant.log_years = spec.time_zone or "", spec.log_years
     tenant.outbound_hosts = spec.outbound_hosts and sorted(set(spec.outbound_hosts))
+    tenant.sign_in = spec.sign_in.model_dump(exclude_defaults=True)
     setup.ontology = spec.ontology.model_dump(exclude_defaults=True)
     setup.model = spec.model.model_dump(exclude_defaults=True) if spec.model else None
+    setup.purposes = {each.name: each.model_dump(exclude_defaults=True, exclude={"name"}) for each in spec.purposes}
     new = held()
     changed = [name for name in new if new[name] != old[name]]
     if changed:
         tenant.save()
         setup.save()
-        before, after = ({name: side[name] for name in changed if name in _PLAIN} for side in (old, new))
+        before, after = ({name: side[name] for name in changed if name in (*_PLAIN, "purposes")} for side in (old, new))
         record("tenant.changed", None, actor=actor, changed=changed, before=before, after=after)
     return changed

@@ -15,6 +15,10 @@ def searched_texts(text: str, kind: str) -> list[str]:
     return [passage.searched for passage in passages_of(text)] if kind == Kind.FILE else [text]
 
 
+def digest_in(scope_id: UUID, text: str) -> str:
+    return hashlib.sha256(scope_id.bytes + text.encode()).hexdigest()
+
+
 def vectors_for(
     texts: Sequence[str], *, scope_id: UUID, embedder: Embedder, skipping: Collection[str] = ()
 ) -> list[Embedding]:
@@ -22,7 +26,7 @@ def vectors_for(
 
     A missing one that is in `skipping` is all zeros, and so is like nothing.
     """
-    digests = [hashlib.sha256(scope_id.bytes + text.encode()).hexdigest() for text in texts]
+    digests = [digest_in(scope_id, text) for text in texts]
     stored = Vector.objects.filter(scope=scope_id, model=embedder.name, digest__in=digests)
     found = {digest: np.array(row, dtype=np.float32) for digest, row in stored.values_list("digest", "embedding")}
     # In digest order, so that two transactions which insert the same rows cannot deadlock.

@@ -78,6 +78,14 @@ class Actor:
         if not self.is_admin:
             raise Forbidden("admins_only", "This needs the admin role. Ask an admin.")
 
+    @property
+    def is_compliance(self) -> bool:
+        return self.has_role(Role.COMPLIANCE) and self.mode == Mode.MAIN
+
+    def require_compliance(self) -> None:
+        if not self.is_compliance:
+            raise Forbidden("compliance_only", "This needs the compliance role, and a main token. Ask an admin.")
+
     def require_auditor(self) -> None:
         if not self.has_role(Role.AUDITOR):
             raise Forbidden("auditors_only", "This needs the auditor role. Ask an admin.")

@@ -1,3 +1,4 @@
+import logging
 import re
 from collections.abc import Callable, Collection, Iterable
 from datetime import date
@@ -14,11 +15,17 @@ from memgov.core.tenant import current_tenant_id, in_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Membership, Principal, Role, Run, Tenant
 
+logger = logging.getLogger(__name__)
+
 
 def in_each_tenant(work: Callable[[], None]) -> None:
+    """One tenant's fault holds up no other's work."""
     for tenant_id in Tenant.objects.values_list("id", flat=True):
-        with in_tenant(tenant_id):
-            work()
+        try:
+            with in_tenant(tenant_id):
+                work()
+        except Exception:
+            logger.exception("%s failed for tenant %s, and runs again on the next beat.", work.__name__, tenant_id)
 
 
 def current_tenant() -> Tenant:

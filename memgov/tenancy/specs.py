@@ -12,7 +12,7 @@ from memgov.tenancy.models import HANDLE_PATTERN, Role
 
 ANYONE = "*"
 HANDLE_RULE = "Must be 1 to 64 lower-case letters, digits, '-', '_' or '.'"
-REMEMBER_FOR_USER = "remember_for_user"
+REMEMBER_FOR_USER, RECORD_CONSENT = "remember_for_user", "record_consent"
 
 
 def _handle(text: str) -> str:
@@ -55,4 +55,5 @@ class TeamSpec(PrincipalSpec):
 class AgentSpec(PrincipalSpec):
     owner: Handle
     acts_for: list[HandleOrAnyone] = []
-    capabilities: list[Literal["remember_for_user"]] = []
+    capabilities: list[Literal["remember_for_user", "record_consent"]] = []
+    purposes: list[Handle] | None = None

@@ -1,9 +1,7 @@
 """Notes in the ledger who has been stopped: their revoked tokens, a pause, a deactivation."""
 
-from functools import partial
 from uuid import UUID
 
-from django.db import transaction
 from django.utils import timezone
 
 from memgov.core import jobs, ledger
@@ -15,8 +13,7 @@ NOTE = "ledger.note"
 
 
 def note_stops(principal: Principal) -> None:
-    """Before the caller is answered. It is a job, so a ledger that cannot be written never holds up a kill switch."""
-    transaction.on_commit(partial(jobs.run, principal.tenant_id, jobs.enqueue(NOTE, principal.id)), robust=True)
+    jobs.run_after_commit(NOTE, principal.id)
 
 
 def write_note(principal_id: UUID, lease: jobs.Lease) -> None:

@@ -52,7 +52,7 @@ def world():
         ("/entries", {**ENTRY, "expires_at": "2030-01-01T00:00:00"}, "expires_at"),
         ("/entries", {**ENTRY, "expires_at": 1900000000}, "expires_at"),
         ("/entries", {**ENTRY, "expires_at": "9999-12-31T23:59:59-12:00"}, "expires_at"),
-        ("/entries", {**ENTRY, "subject": "c-17"}, "subject"),
+        ("/entries", {**ENTRY, "subject": "c-17"}, "purpose"),
         ("/entries?colour=red", ENTRY, "colour"),
         ("/recall", {"query": "a\x00"}, "query"),
         ("/recall", {"query": "\udfff"}, "query"),

@@ -4,7 +4,7 @@ import pytest
 
 from memgov.api.rest import api
 from tests.cards import failed, open_card, published, ready, rejected
-from tests.world import KYC, NEW, OLD, SIGNED, Caller, add, body_of, refused, replace
+from tests.world import CALLS, KYC, NEW, OLD, SIGNED, Caller, add, body_of, refused, replace
 
 APPROVERS, WRITER, ROLLBACK_OWNER, PROPOSER, ADMIN = {"asha"}, {"wanda"}, {"rolf"}, {"bot"}, {"adam"}
 DECIDERS = APPROVERS | WRITER | ROLLBACK_OWNER
@@ -12,6 +12,7 @@ READERS = DECIDERS | PROPOSER | {"ben"}
 SEE_CARD = DECIDERS | PROPOSER
 STOPPERS = APPROVERS | ROLLBACK_OWNER | ADMIN
 CAST = READERS | ADMIN | {"cora", "audrey", "omar", "scribe", "otto"}
+OFFICER = {"cora"}
 MANAGERS = ADMIN | {"omar"}
 KEEPERS, MEMBERS, OWN = {"bot", "omar"}, {"bot", "scribe", "ben", "asha"}, {"scope": "agent/bot"}
 AT, WHY = {"revision": 1}, {"reason": "Because."}
@@ -44,6 +45,20 @@ def documents(world):
     for kind, key in (("file", "a.md"), ("handoff", "t"), ("skill", "research")):
         world.omar.remember("agent/bot", "Hello.", kind=kind, key=key)
     return nothing(world)
+
+
+def subject(world):
+    world.consent("c-1")
+    return nothing(world)
+
+
+def erasure(world):
+    subject(world)
+    return body_of(world.cora.post("/erasures", subject="c-1"))
+
+
+def hold(world):
+    return body_of(world.cora.post("/holds", principal="ben", **WHY), 201)
 
 
 def nothing(world):
@@ -144,9 +159,25 @@ ROUTES = [
     ("POST", "/cards/{id}/publish", "", AT, ready, WRITER, SEE_CARD),
     ("POST", "/cards/{id}/rollback", "", WHY, published, STOPPERS, SEE_CARD),
     ("POST", "/cards/{id}/reopen", "", AT, rejected, APPROVERS, SEE_CARD),
+    (
+        "POST",
+        "/subjects/{ref}/consents",
+        "",
+        {"purpose": CALLS, "basis": "consent", "evidence": "x"},
+        nothing,
+        OFFICER,
+        CAST,
+    ),
+    ("DELETE", "/subjects/{ref}/consents/{purpose}", "", None, subject, OFFICER, CAST),
+    *(("GET", f"/subjects/{{ref}}/{part}", "", None, subject, OFFICER, CAST) for part in ("consents", "export")),
+    ("POST", "/mentions", "", {"terms": ["Priya"]}, nothing, OFFICER, CAST),
+    ("POST", "/erasures", "", {"subject": "c-1"}, subject, OFFICER, CAST),
+    ("GET", "/erasures/{id}", "", None, erasure, OFFICER | {"audrey"}, set()),
+    ("POST", "/holds", "", {"subject": "c-1", **WHY}, subject, OFFICER, CAST),
+    ("DELETE", "/holds/{id}", "", None, hold, OFFICER, CAST),
     ("GET", "/cases", f"scope={SIGNED}", None, nothing, READERS, CAST),
 ]
-NAMES = {"handle": "bot", "key": "k", "path": "a.md", "task": "t", "name": "research"}
+NAMES = {"handle": "bot", "key": "k", "path": "a.md", "task": "t", "name": "research", "ref": "c-1", "purpose": CALLS}
 each_route = pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route[0]} {route[1]}")
 
 

@@ -328,3 +328,16 @@ def test_one_file_of_a_synced_folder_is_imported_under_its_path_there(acme, desk
     assert f"{path}: 1 added, 1 unchanged" in mine.terminal.run("import", mine.folder / path, "--scope", OWN)
     write(mine.folder, {path: note})
     assert ("1 removed, sent" in mine.sync(), read(mine.folder)) == (True, {path: note})
+
+
+@pytest.mark.parametrize("syncs", [1, 2])
+def test_a_sync_does_not_send_back_what_was_erased(acme, server_url, tmp_path, syncs):
+    desk = Desk(acme, server_url, tmp_path, {"MEMORY.md": NOTES, "plan.md": "# Plan\n\nParking first."})
+    for _ in range(syncs):
+        desk.sync()
+    mentions = [each["id"] for each in body_of(acme.cora.post("/mentions", terms=["Parking"]))["items"]]
+    body_of(acme.cora.post("/erasures", include=mentions))
+    for _ in range(2):
+        assert "erased" in desk.sync(exits=3)
+    assert body_of(acme.cora.post("/mentions", terms=["Parking"]))["items"] == []
+    assert ("Parking" in desk["MEMORY.md"]) is (syncs == 1)

@@ -178,4 +178,4 @@ def test_a_shared_cards_replay_hides_the_workflows_that_the_viewer_does_not_read
     assert "SECRET" in text_of(acme.browser("asha").get(path_of(card)))
     page = text_of(acme.browser("otto").get(path_of(card)))
     assert "SECRET" not in page
-    assert "A case of a scope that you do not read" in page
+    assert "is not yours to read" in page

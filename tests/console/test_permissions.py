@@ -10,10 +10,10 @@ from django.urls import reverse
 from memgov.console.site import site
 from memgov.core.models import Job
 from memgov.notify.models import Notice, Webhook
-from memgov.store.models import Scope
+from memgov.store.models import Scope, Subject
 from memgov.tenancy.models import Token
 from tests.cards import failed, open_card, published, ready, rejected
-from tests.world import BOARD, SIGNED, World, add, case
+from tests.world import BOARD, CALLS, SIGNED, World, add, case
 
 APPROVER, PROPOSER, WRITER, OWNER, ADMIN = {"asha"}, {"ben"}, {"wanda"}, {"rolf"}, {"adam"}
 READERS = APPROVER | PROPOSER | WRITER | OWNER
@@ -76,6 +76,12 @@ def session(world):
     return [world.bot.acting_for("ben").session().split("/")[-1]]
 
 
+def subject(world):
+    world.consent("c-1")
+    with world.inside():
+        return [Subject.objects.get(ref="c-1").id]
+
+
 def fixed(*arguments):
     return lambda world: list(arguments)
 
@@ -83,7 +89,8 @@ def fixed(*arguments):
 # The route's name: its method, its arguments, and who may use it.
 ROUTES = {
     **dict.fromkeys(
-        ["index", "password_change", "recall", "inbox", "dashboard", "golden_sets"], ("GET", fixed(), PEOPLE)
+        ["index", "code", "authenticator", "password_change", "recall", "inbox", "dashboard", "golden_sets"],
+        ("GET", fixed(), PEOPLE),
     ),
     **{
         f"{name}_changelist": ("GET", fixed(), PEOPLE)
@@ -141,6 +148,17 @@ ROUTES = {
     "board": ("GET", lambda world: [world.scope(BOARD).id], APPROVER | PROPOSER),
     "golden": ("GET", scope, READERS),
     "golden_run": ("POST", scope, APPROVER | WRITER | OWNER),
+    **dict.fromkeys(["subjects", "erase"], ("GET", fixed(), {"cora"})),
+    **dict.fromkeys(["subject", "subject_export"], ("GET", subject, {"cora"})),
+    "subject_withdraw": ("POST", subject, {"cora"}),
+    "erasures": ("GET", fixed(), {"cora", "audrey"}),
+    "erasure": ("GET", lambda world: [world.cora.post("/erasures", principal="abe").json()["id"]], {"cora", "audrey"}),
+    "hold_lift": (
+        "POST",
+        lambda world: [world.cora.post("/holds", principal="amir", reason="x").json()["id"]],
+        {"cora"},
+    ),
+    "entry_forget": ("POST", lambda world: [world.ben.remember("user/ben", "It snowed.")["id"]], PROPOSER),
     "inspection": ("GET", fixed(), {"audrey"}),
     "outbound": ("GET", fixed(), ADMIN | {"cora", "audrey"}),
     "webhooks": ("GET", fixed(), ADMIN),
@@ -182,7 +200,7 @@ signed_in = cache(World.browser)
 
 
 def test_the_table_has_every_route():
-    assert {route.name for route in site.get_urls()} == {*ROUTES, "login", "link", "jsi18n"}
+    assert {route.name for route in site.get_urls()} == {*ROUTES, "login", "link", "oidc"}
 
 
 @pytest.mark.slow
@@ -207,6 +225,7 @@ def test_each_role_gets_what_it_should(acme, request, name):
     form |= {
         "verb": "keep",
         "drop": 0,
+        "purpose": CALLS,
         "review_days": 30,
         "pass_days": 7,
         "cold_days": 90,

@@ -9,10 +9,12 @@ import pytest
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
+from memgov.cli.backup.archive import write_backup
 from memgov.cli.services import postgres
 from memgov.core.home import Home
+from tests.privacy.markers import plant, plant_untagged, tables_with
 from tests.system.server import Server, one_sentence
-from tests.world import FLEET
+from tests.world import CALLS, FLEET, body_of
 
 pytestmark = pytest.mark.slow
 
@@ -88,3 +90,31 @@ def test_an_outside_database_is_restored_on_another_machine_without_the_ledger(t
             finally:
                 cluster.execute("ALTER ROLE memgov_owner NOCREATEDB")
         assert apply(other) == "No changes."
+
+
+def test_a_restored_backup_holds_nothing_that_was_erased_and_serves_nothing_withdrawn(acme, peer, tmp_path):
+    plant(acme, peer, "c-1", "markerased")
+    plant_untagged(acme, "markerased")
+    withdrawn, kept = (plant(acme, peer, ref, f"mark{ref[-1] * 3}")[0] for ref in ("c-w", "c-k"))
+    acme.ben.remember("user/ben", "markerased is my dog.")
+    token, cora = acme.bot.token, acme.cora.token
+    write_backup(backup := tmp_path / "a.backup")
+    body_of(acme.cora.post("/erasures", principal="ben"))
+    mentions = [each["id"] for each in body_of(acme.cora.post("/mentions", terms=["markerased"]))["items"]]
+    body_of(acme.cora.post("/erasures", subject="c-1", include=mentions))
+    body_of(acme.cora.delete(f"/subjects/c-w/consents/{CALLS}"))
+    body_of(acme.cora.post("/holds", subject="c-k", reason="A case."), 201)
+
+    shared = {name: getattr(settings, name) for name in ("MEMGOV_LEDGER", "MEMGOV_SIGNING_KEY")}
+    with Server(tmp_path, MEMGOV_EMBEDDER="off", **shared) as server:
+        assert "bases withdrawn: 1, legal holds placed: 1, erasures made: 2" in server.output("restore", backup)
+        server.start()
+        with psycopg.connect(server.output("db", "url", "--owner")) as sql:
+            assert (tables_with("markerased", sql), len(tables_with("markkkk", sql))) == ({}, 15)
+            assert sql.execute("SELECT FROM privacy_erasure WHERE state = 'unreadable'").rowcount == 0
+        recalled = [
+            server.api("/recall", token, {"query": "version", **about})["results"] for about in (withdrawn, kept)
+        ]
+        assert list(map(len, recalled)) == [0, 1]
+        assert server.call("/api/v1/erasures", {"subject": "c-k"}, cora)[0] == 409
+        assert "is whole" in server.output("audit", "export", acme.name, "log")

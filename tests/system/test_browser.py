@@ -50,6 +50,7 @@ def visit(browser, server):
     def open_page(link):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on("request", lambda request: request.url.startswith((server.url, "data:")) or faults.append(request.url))
         page.goto(link)
         return page
@@ -312,3 +313,33 @@ def test_a_folder_is_previewed_imported_and_downloaded(server, visit, tmp_path):
     with zipfile.ZipFile(download.value.path()) as archive:
         assert sorted(archive.namelist()) == ["MEMORY.md", "notes/plan.md"]
         assert archive.read("notes/plan.md").decode() == files["notes/plan.md"]
+
+
+def test_a_privacy_officer_goes_from_a_request_to_its_certificate(server, agent, visit):
+    page, about = visit(server.output("login", "demo/meera")), {"subject": "cust-77", "purpose": "call-preparation"}
+    page.get_by_role("link", name="Subjects").click()
+    page.get_by_text("Record a basis").click()
+    page.get_by_label("The subject’s reference").fill("cust-77")
+    page.get_by_label("Evidence").fill("The signed form.")
+    page.get_by_role("button", name="Record it").click()
+    expect(page.get_by_text("The basis is recorded.")).to_be_visible()
+    for text, tags in (("Zubin banks on Fridays.", about), ("Zubin Mistry rang twice.", {})):
+        server.api("/entries", agent, {"scope": "agent/docs-assistant", "text": text, **tags})
+    assert server.api("/recall", agent, {"query": "Zubin", **about})["results"]
+
+    page.reload()
+    expect(page.get_by_text("Zubin banks on Fridays.")).to_be_visible()
+    page.get_by_role("link", name="Erase…").click()
+    page.get_by_label("untagged mentions").fill("zubin")
+    page.get_by_role("button", name="Count first").click()
+    expect(page.get_by_role("heading", name="1 untagged mention")).to_be_visible()
+    page.get_by_label("Zubin Mistry rang twice.").check()
+    page.get_by_role("button", name="Erase it for good").click()
+    expect(page.get_by_text("Nothing was erased, because the request had changed.")).to_be_visible()
+    page.get_by_role("button", name="Erase it for good").click()
+
+    expect(page.get_by_role("heading", name="Certificate of erasure")).to_be_visible()
+    for words in ("A subject: cust-77", "docs-assistant"):
+        expect(page.get_by_text(words)).to_be_visible()
+    expect(page.get_by_role("row", name="Entries 2")).to_be_visible()
+    assert "Zubin" not in json.dumps(server.api("/recall", agent, {"query": "Zubin", **about}))

@@ -1,7 +1,7 @@
 from typing import Unpack
 
 from memgov_client.calls import Call, Steps, fetch_all, given, quote_id
-from memgov_client.fields import Details, Edit
+from memgov_client.fields import About, Details, Edit
 from memgov_client.parsing import parse, parse_written
 from memgov_client.results import Entry, Flag, Written
 from memgov_client.routes.agents import me
@@ -24,17 +24,19 @@ def forget(id: str, version: int) -> Steps[Written]:
     return parse_written((yield Call("DELETE", f"/entries/{quote_id(id)}", params={"version": version})))
 
 
-def get_entry(id: str) -> Steps[Entry]:
-    return parse(Entry, (yield Call("GET", f"/entries/{quote_id(id)}")))
+def get_entry(id: str, **about: Unpack[About]) -> Steps[Entry]:
+    return parse(Entry, (yield Call("GET", f"/entries/{quote_id(id)}", params=given(**about))))
 
 
-def list_entries(*, scope: str | None = None, key: str | None = None, prefix: str | None = None) -> Steps[list[Entry]]:
+def list_entries(
+    *, scope: str | None = None, key: str | None = None, prefix: str | None = None, **about: Unpack[About]
+) -> Steps[list[Entry]]:
     """Live entries, oldest first. `prefix` is of the key."""
-    return parse(list[Entry], (yield from fetch_all("/entries", scope=scope, key=key, prefix=prefix)))
+    return parse(list[Entry], (yield from fetch_all("/entries", scope=scope, key=key, prefix=prefix, **about)))
 
 
-def list_versions(id: str) -> Steps[list[Entry]]:
-    return parse(list[Entry], (yield from fetch_all(f"/entries/{quote_id(id)}/versions")))
+def list_versions(id: str, **about: Unpack[About]) -> Steps[list[Entry]]:
+    return parse(list[Entry], (yield from fetch_all(f"/entries/{quote_id(id)}/versions", **about)))
 
 
 def flag_wrong(id: str, reason: str, *, version: int | None = None) -> Steps[Flag]:

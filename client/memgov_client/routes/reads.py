@@ -17,10 +17,12 @@ def context(
     session: str | None = None,
     task: str | None = None,
     scopes: Sequence[str] | None = None,
+    subject: str | None = None,
+    purpose: str | None = None,
 ) -> Steps[Context]:
     """One text to start a session from."""
     body = given(query=query, budget_tokens=budget_tokens, session=session, task=task, scopes=scopes)
-    return parse(Context, (yield Call("POST", "/context", body)))
+    return parse(Context, (yield Call("POST", "/context", body | given(subject=subject, purpose=purpose))))
 
 
 def recall(
@@ -35,7 +37,10 @@ def recall(
     since: datetime | None = None,
     until: datetime | None = None,
     as_of: datetime | None = None,
+    subject: str | None = None,
+    purpose: str | None = None,
 ) -> Steps[Recalled]:
     """The entries that best answer a query, by default from every scope that the caller reads."""
     body = given(query=query, scopes=scopes, limit=limit, min_score=min_score, kinds=kinds, tags=tags, filter=filter)
-    return parse(Recalled, (yield Call("POST", "/recall", body | given(since=since, until=until, as_of=as_of))))
+    body |= given(since=since, until=until, as_of=as_of, subject=subject, purpose=purpose)
+    return parse(Recalled, (yield Call("POST", "/recall", body)))

@@ -38,10 +38,11 @@ def promote_state(
     text: str | None = None,
     kind: str | None = None,
     key: str | None = None,
+    purpose: str | None = None,
     **evidence: Unpack[Evidence],
 ) -> Steps[Written]:
     """Writes the value at `state_key` as an entry, which outlives the session."""
-    body = {"from": state_key, **given(scope=scope, text=text, kind=kind, key=key), **evidence}
+    body = {"from": state_key, **given(scope=scope, text=text, kind=kind, key=key, purpose=purpose), **evidence}
     return parse_written((yield Call("POST", f"{_path(id)}/promote", body)))
 
 
@@ -58,8 +59,13 @@ def resume_session(id: str) -> Steps[Session]:
 
 
 def close_session(
-    id: str, *, summary: str | None = None, tags: Sequence[str] | None = None, scope: str | None = None
+    id: str,
+    *,
+    summary: str | None = None,
+    tags: Sequence[str] | None = None,
+    scope: str | None = None,
+    purpose: str | None = None,
 ) -> Steps[Written | None]:
     """Ends it. A summary is written as an episode, and that write is returned."""
-    reply = yield Call("POST", f"{_path(id)}/close", given(summary=summary, tags=tags, scope=scope))
+    reply = yield Call("POST", f"{_path(id)}/close", given(summary=summary, tags=tags, scope=scope, purpose=purpose))
     return parse_written(reply["summary"]) if reply.get("summary") else None

@@ -142,7 +142,7 @@ def reopen(request: Request, id: str, body: AtRevision) -> shapes.Card:
 def list_cases(request: Request, query: Query[CaseFilter]) -> dict[str, Any]:
     """A scope's golden set. With no scope, those of every scope that the caller reads."""
     scopes = access_scopes(None if query.scope is None else [query.scope], actor=request.actor)
-    cases, withheld = queries.golden_set(scopes), Withheld.from_actor(request.actor)
+    cases, withheld = queries.cases_shown_to(request.actor, scopes), Withheld.from_actor(request.actor)
     if withheld.entries:
         cases = cases.exclude(id__in=[case.id for case in cases.select_related("receipt") if withheld.has_case(case)])
     found = page(cases, limit=query.limit, cursor=query.cursor)

@@ -40,6 +40,7 @@ class Context(Shape):
     items: list[ContextItem]
     omitted: list[Omission]
     manifest: UUID
+    notice: str | None
 
 
 def _named(line: Line) -> dict[str, Any]:
@@ -69,4 +70,5 @@ def get_context(request: Request, body: ContextRequest = ContextRequest()) -> di
             *({"reason": reason, "count": count} for reason, count in counted.items() if count),
         ],
         "manifest": context.manifest.id,
+        "notice": context.notice,
     }

@@ -10,13 +10,14 @@ from corrections.actions.write import write_entry
 from corrections.proposals import Evidence, Reason
 from memgov.api import present, shapes
 from memgov.api.edge import Request
-from memgov.api.routes.paging import Paging
+from memgov.api.routes.paging import Named, NamedPaging, Paging
 from memgov.core.inputs import Input, Number
 from memgov.core.pages import page
 from memgov.gateway import reads
 from memgov.gateway.readers import access_traced_entry, reads_of
 from memgov.gateway.visibility import access_entry, access_scope
-from memgov.store.content import Add, Content, ContentEdit, NoSubject, Replace, Retire, edits_in
+from memgov.store.content import Add, Content, ContentEdit, Replace, Retire, edits_in
+from memgov.store.subjects import Admission, admission_for
 
 router = Router(tags=["Entries"])
 
@@ -42,12 +43,14 @@ class ReadFilter(Paging):
     version: int | None = Field(None, ge=1, lt=2**31)
 
 
-class EntryFilter(Paging):
+class EntryFilter(NamedPaging):
     scope: str | None = None
     key: str | None = None
     prefix: str | None = Field(None, description="Of the key.")
-    subject: NoSubject = None
-    purpose: NoSubject = None
+
+
+def _admission(request: Request, query: Named) -> Admission:
+    return (request.lens.admission_for if request.lens else admission_for)(query, actor=request.actor)
 
 
 @router.post("/entries", response=shapes.WRITTEN)
@@ -61,21 +64,24 @@ def add_entry(request: Request, body: NewEntry) -> Status[Any]:
 @router.get("/entries", response=shapes.ServedEntries)
 def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
     """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
-    if request.lens:
-        return present.served(
-            request.lens.page(query.scope, key=query.key, prefix=query.prefix, limit=query.limit, cursor=query.cursor),
-            None,
-            request.actor,
-        )
-    found, manifest = reads.list_entries(
-        query.scope, key=query.key, prefix=query.prefix, limit=query.limit, cursor=query.cursor, actor=request.actor
+    about = _admission(request, query)
+    asked = {"about": about, **query.model_dump(include={"key", "prefix", "limit", "cursor"})}
+    found, manifest = (
+        (request.lens.page(query.scope, **asked), None)
+        if request.lens
+        else reads.list_entries(query.scope, **asked, actor=request.actor)
     )
-    return present.served(found, manifest, request.actor)
+    return present.served(found, manifest, request.actor) | {"notice": about.notice}
 
 
 @router.get("/entries/{id}", response=shapes.ServedEntry)
-def get_entry(request: Request, id: str) -> dict[str, Any]:
-    entry, manifest = (request.lens.entry(id), None) if request.lens else reads.read_entry(id, actor=request.actor)
+def get_entry(request: Request, id: str, query: Query[Named]) -> dict[str, Any]:
+    about = _admission(request, query)
+    entry, manifest = (
+        (request.lens.entry(id, about), None)
+        if request.lens
+        else reads.read_entry(id, about=about, actor=request.actor)
+    )
     return {**present.entry(entry, request.actor), "manifest": manifest}
 
 
@@ -95,9 +101,11 @@ def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
 
 
 @router.get("/entries/{id}/versions", response=shapes.ServedEntries)
-def list_versions(request: Request, id: str, query: Query[Paging]) -> dict[str, Any]:
+def list_versions(request: Request, id: str, query: Query[NamedPaging]) -> dict[str, Any]:
     """Oldest first."""
-    found, manifest = reads.list_versions(id, limit=query.limit, cursor=query.cursor, actor=request.actor)
+    found, manifest = reads.list_versions(
+        id, about=_admission(request, query), limit=query.limit, cursor=query.cursor, actor=request.actor
+    )
     return present.served(found, manifest, request.actor)
 
 

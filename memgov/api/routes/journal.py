@@ -10,12 +10,13 @@ from corrections.upkeep.journal import passes_due, since_last_pass
 from corrections.upkeep.tending import require_owner
 from memgov.api import present, shapes
 from memgov.api.edge import Request
-from memgov.api.routes.paging import Paging
+from memgov.api.routes.paging import NamedPaging, Paging
 from memgov.core.errors import Forbidden
 from memgov.core.inputs import Day, Input, Time
 from memgov.gateway.reads import entries_in, served_page
 from memgov.gateway.visibility import access_scope, scope_for_records
 from memgov.store.kinds import Kind
+from memgov.store.subjects import admission_for
 
 router = Router(tags=["Journal"])
 
@@ -24,7 +25,7 @@ class NewEpisode(Episode):
     scope: str | None = None
 
 
-class JournalFilter(Paging):
+class JournalFilter(NamedPaging):
     scope: str | None = None
     day: Day | None = None
     since: Day | None = None
@@ -71,11 +72,11 @@ def list_episodes(request: Request, query: Query[JournalFilter]) -> dict[str, An
         "day__lte": query.until,
         "tags__contains": query.tag and [query.tag],
     }
-    episodes = entries_in(query.scope, cold=query.cold, actor=request.actor).filter(kind=Kind.EPISODE)
+    about = admission_for(query, actor=request.actor)
+    episodes = entries_in(query.scope, about=about, cold=query.cold, actor=request.actor).filter(kind=Kind.EPISODE)
     episodes = episodes.filter(**{lookup: value for lookup, value in asked.items() if value})
-    return present.served(
-        *served_page(episodes, limit=query.limit, cursor=query.cursor, actor=request.actor), request.actor
-    )
+    found = served_page(episodes, limit=query.limit, cursor=query.cursor, actor=request.actor)
+    return present.served(*found, request.actor) | {"notice": about.notice}
 
 
 @router.get("/journal/pass", response=Pass)

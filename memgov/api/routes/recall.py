@@ -36,7 +36,7 @@ def recall_entries(request: Request, body: Search) -> dict[str, Any]:
         "omitted": [{"reason": reason, "count": count} for reason, count in recalled.ranking.omitted.items()],
         "manifest": recalled.manifest.id,
         "search": "keyword" if recalled.keyword_only else "hybrid",
-        "notice": recalled.keyword_only,
+        "notice": " ".join(filter(None, [recalled.admission.notice, recalled.keyword_only])) or None,
     }
 
 

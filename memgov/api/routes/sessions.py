@@ -7,8 +7,7 @@ from django.db.models import F
 from ninja import Query, Router, Status
 from pydantic import Field
 
-from corrections.actions.journal import Promotion
-from corrections.actions.sessions import Closing, close_session, promote_value
+from corrections.actions.sessions import Closing, ValuePromotion, close_session, promote_value
 from corrections.models import Card
 from corrections.queries import followed_by
 from memgov.api import present, shapes
@@ -61,10 +60,6 @@ class Change(Shape):
 
 class Suspension(Input):
     card: str | None = None
-
-
-class ValuePromotion(Promotion):
-    state_key: str = Field(alias="from")
 
 
 def _session(session: models.Session) -> dict[str, Any]:
@@ -152,7 +147,7 @@ def resume_session(request: Request, id: str, binding: Query[Binding]) -> dict[s
 @router.post("/sessions/{id}/promote", response=shapes.WRITTEN)
 def promote(request: Request, id: str, body: ValuePromotion, binding: Query[Binding]) -> Status[Any]:
     """Writes the value at the key `from` as an entry, or as a card that names this session."""
-    return present.written(promote_value(id, body.state_key, body, binding, actor=request.actor), request.actor)
+    return present.written(promote_value(id, body, binding, actor=request.actor), request.actor)
 
 
 @router.post("/sessions/{id}/close", response=Closed)

@@ -45,10 +45,10 @@ def backup(path: Path) -> None:
 def restore(
     path: Path,
     without_ledger: Annotated[
-        bool, typer.Option("--without-ledger", help="Bring back tokens and agents that were stopped since.")
+        bool, typer.Option("--without-ledger", help="Bring back what was erased, revoked or paused since.")
     ] = False,
 ) -> None:
-    """Replace the database with a backup, while `memgov up` is stopped. Later revocations and pauses still hold."""
+    """Replace the database with a backup, while `memgov up` is stopped. Later erasures and revocations still hold."""
     home = set_up_django()
     from memgov.cli.backup.restore import restore as restore_backup
 

@@ -21,7 +21,7 @@ from memgov.cli.services import postgres
 from memgov.core import ledger
 from memgov.core.errors import Conflict
 from memgov.core.home import Home
-from memgov.tenancy.actions.restore import stop_again
+from memgov.privacy.actions.restore import apply_again
 
 
 def restore(path: Path, home: Home, *, without_ledger: bool) -> list[str]:
@@ -36,12 +36,14 @@ def restore(path: Path, home: Home, *, without_ledger: bool) -> list[str]:
             _load(dump, manifest, staged, cluster.info.server_version // 10_000)
             with _using(staged):
                 database.migrate()
-                done = stop_again(lines, made_at=manifest.made_at)
+                done = apply_again(lines, made_at=manifest.made_at)
             kept = _keep_current(home)
             _swap(cluster, name, staged)
     again = ", ".join(f"{what}: {count}" for what, count in done.items()) or "nothing was needed"
     applied = (
-        "The ledger was not applied: revoke and pause again by hand." if lines is None else f"From the ledger, {again}."
+        "The ledger was not applied: erase, withdraw, revoke and pause again by hand."
+        if lines is None
+        else f"From the ledger, {again}."
     )
     return [f"Restored the backup of {manifest.made_at}.", applied, *kept]
 
@@ -51,7 +53,7 @@ def _ledger_for(manifest: Manifest) -> list[dict[str, Any]]:
         return ledger.read(manifest.ledger)
     except Conflict as fault:
         raise CannotRun(
-            f"{fault.detail} Without it, tokens that were revoked since the backup would work again. "
+            f"{fault.detail} Without it, what was erased or revoked since the backup would come back. "
             "Put it back, name it in MEMGOV_LEDGER, or add --without-ledger."
         ) from None
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from ruamel.yaml import YAML
 
 from corrections.actions.approve import approve_card
+from corrections.actions.consent import NewConsent, record_consent
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
 from corrections.actions.review import comment_on_card
@@ -25,7 +26,7 @@ from memgov.core.inputs import parse
 from memgov.core.tenant import in_tenant
 from memgov.gateway.ranking import Search
 from memgov.gateway.recall import recall
-from memgov.gateway.visibility import access_scope
+from memgov.gateway.visibility import access_scope, scope_or_own
 from memgov.interchange.fleet.apply import apply_fleet
 from memgov.interchange.fleet.file import read_fleet
 from memgov.store.content import Add
@@ -82,6 +83,14 @@ def _play(story: dict[str, Any], tenant: Tenant) -> None:
         at = timezone.now() - timedelta(days=told.pop("days"))
         report_run(parse(RunReport, {"at": at, **told}), actor=actor_named("morning-brief"))
     fill_tiers(YAML(typ="safe").load(_HERE / "tiers.yaml"))
+    for ref, told in story["subjects"].items():
+        about = {"subject": ref, "purpose": told["basis"]["purpose"]}
+        record_consent(ref, parse(NewConsent, told["basis"]), actor=actor_named("meera"))
+        writer = actor_named("morning-brief")
+        for text in told["notes"]:
+            change = parse(Add, {"action": "add", "text": text, **about})
+            write_entry(scope_or_own(None, actor=writer), change, Evidence(), actor=writer)
+        recall(parse(Search, {"query": told["notes"][0], "limit": 2, **about}), actor=writer)
     queue_upkeep()
     jobs.run_queued(tenant.id)
 

@@ -143,3 +143,10 @@ runs:
   - {days: 3, result: success, verdict: pass, summary: Seven cases have waited for more than two days., coverage: {case queue: full, shared inbox: full}, output: "https://wiki.example.com/briefs/1"}
   - {days: 2, result: partial, verdict: pass, summary: The shared inbox timed out after 200 messages., coverage: {case queue: full, shared inbox: partial}, output: "https://wiki.example.com/briefs/2"}
   - {days: 1, result: success, verdict: pass, summary: Four cases have waited for more than two days., coverage: {case queue: full, shared inbox: full}, output: "https://wiki.example.com/briefs/3"}
+
+subjects:
+  merchant-4821:
+    basis: {purpose: call-preparation, basis: consent, evidence: "Ticked on the onboarding form, version 3."}
+    notes:
+      - The owner prefers to be called after 4 pm, in Kannada.
+      - She plans to open a second shop in the spring.

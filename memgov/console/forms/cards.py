@@ -10,13 +10,14 @@ from django.utils import timezone
 
 from corrections.models import Card, CaseKind, Revision
 from corrections.proposals import MAX_CASES, MAX_PROSE_CHARS
-from corrections.queries import golden_set
+from corrections.queries import cases_shown_to
 from corrections.revisions import draft_of
 from memgov.console.forms.base import Form, Prose, as_typed
 from memgov.console.forms.cases import CaseForm
 from memgov.console.forms.changes import ChangeForm, option_of
 from memgov.console.wording import demand, short
 from memgov.store.models import Scope
+from memgov.tenancy.actor import Actor
 
 MAX_ROWS = 50  # a card with more changes keeps them as they are
 MAX_CHOICES = 300  # the entries offered; any other is reached from its own page
@@ -79,9 +80,11 @@ def _rows(form: type[Form], most: int) -> Any:
 class CardForms:
     """Everything on the page that writes or edits a card. `revision` is what it starts from."""
 
-    def __init__(self, data: QueryDict | None, scope: Scope, revision: Revision, *, cases_only: bool = False) -> None:
+    def __init__(
+        self, data: QueryDict | None, scope: Scope, revision: Revision, *, cases_only: bool = False, actor: Actor
+    ) -> None:
         self.evidence = EvidenceForm(data, revision)
-        golden = list(golden_set([scope]))
+        golden = list(cases_shown_to(actor, [scope]))
         self.evidence.fields["retire_cases"].choices = [  # type: ignore[attr-defined]
             (str(case.id), f"When asked “{short(case.question)}” {' and '.join(map(demand, case.assertions))}")
             for case in golden
@@ -92,7 +95,9 @@ class CardForms:
         self.changes, self.texts, self._scope, self._revision = None, {}, scope, revision
         if len(revision.changes) <= MAX_ROWS and not cases_only:
             named = scope.entries.filter(id__in=[each["entry"] for each in revision.changes if "entry" in each])
-            recent = scope.entries.filter(retired=False).order_by("-updated_at", "created_at")[:MAX_CHOICES]
+            recent = scope.entries.filter(retired=False, subject=None).order_by("-updated_at", "created_at")[
+                :MAX_CHOICES
+            ]
             entries = {str(entry.id): entry for entry in (*named, *recent)}
             self.changes = _rows(ChangeForm, MAX_ROWS)(data, revision.changes, "changes", entries=entries)
             self.texts = {option_of(entry): entry.text for entry in entries.values()}

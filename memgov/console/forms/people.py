@@ -12,7 +12,7 @@ Kind = Principal.Kind
 HANDLE_HELP = "Lower-case letters, digits, hyphens, underscores and dots. It cannot be changed later."
 ROLES = [
     (Role.ADMIN, "Admin: manages people and scopes, and cannot read anyone's own memory"),
-    (Role.COMPLIANCE, "Compliance: can read people's own memory, which is audited"),
+    (Role.COMPLIANCE, "Compliance: handles consent and erasure, and can read people's own memory, which is audited"),
     (Role.AUDITOR, "Auditor: reads the audit log and all receipts"),
 ]
 

@@ -21,6 +21,7 @@ class Listing(ModelAdmin):
     title: str
     when_empty: str
     actions = None
+    empty_value_display = " "
     list_display_links = None
     list_per_page = 50
     show_facets = admin.ShowFacets.NEVER

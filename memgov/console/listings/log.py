@@ -15,7 +15,7 @@ from memgov.tenancy.actor import Actor
 
 
 class ActionFilter(admin.SimpleListFilter):
-    title = "subject"
+    title = "about"
     parameter_name = "about"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -30,6 +30,8 @@ class ActionFilter(admin.SimpleListFilter):
             ("session", "Sessions"),
             ("person", "Signing in"),
             ("token", "Tokens"),
+            ("consent", "Consent"),
+            ("erasure", "Erasures"),
             ("log", "The log itself"),
             ("request", "Refusals"),
         ]

@@ -27,6 +27,8 @@ JOB_NAMES = {
     "files.embed": "Index a large file",
     "runs.alert": "Alert an owner to a run",
     "agents.announce_pause": "Say that an agent is paused or resumed",
+    "erasures.destroy": "Finish an erasure",
+    **dict.fromkeys(["ledger.note", "ledger.withdrawal", "ledger.hold", "ledger.erasure"], "Write to the ledger"),
     "cards.recheck": "Count approvals again",
 }
 

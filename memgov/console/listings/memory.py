@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from corrections.models import Card, Receipt
 from corrections.queries import visible_cards, visible_receipts
+from corrections.subjects import about_a_subject
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.templatetags.console import state_badge, when
@@ -99,9 +100,10 @@ class Entries(Listing):
         return [("Propose an entry", url("card_write"))]
 
 
-def _what(receipt: Receipt) -> str:
+def _what(receipt: Any) -> str:
     # An auditor's list includes personal scopes, whose text they may not read.
     what = headline_of(receipt.revision) if receipt.scope.is_governed else "a change to personal memory"
+    what = "a change about a subject" if receipt.has_subject and not receipt.revision.is_erased else what
     return f"Rolled back: {what}" if receipt.reverts_id else f"Published: {what}"
 
 
@@ -120,4 +122,4 @@ class Receipts(Listing):
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Receipt]:
-        return visible_receipts(actor)
+        return visible_receipts(actor).annotate(has_subject=Exists(about_a_subject().filter(card=OuterRef("card"))))

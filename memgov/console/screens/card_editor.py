@@ -37,7 +37,7 @@ def write(request: Request) -> HttpResponse:
     cover = access_entry(request.GET["cover"], actor=actor) if "cover" in request.GET else None
     cases = [draft] if cover and (draft := draft_case(cover)) else []
     blank = Revision(number=0, changes=changes, cases=cases, retire_cases=request.GET.getlist("retire"))
-    forms = CardForms(request.POST or None, scope, blank, cases_only="cases" in request.GET)
+    forms = CardForms(request.POST or None, scope, blank, cases_only="cases" in request.GET, actor=actor)
     if forms.is_valid():
         with attempt(request, forms.evidence):
             proposed = propose_card(parse(Proposal, {"scope": scope.address, **forms.fields()}), actor=actor)
@@ -54,7 +54,7 @@ def edit(request: Request, id: UUID) -> HttpResponse:
     # The rows of a posted form belong to the revision that it was drawn from, which may no longer be current.
     drawn_from = {str(each.number): each for each in card.revisions.all()} if request.POST else {}
     revision = drawn_from.get(request.POST.get("revision", ""), card.current)
-    forms = CardForms(request.POST or None, card.scope, revision)
+    forms = CardForms(request.POST or None, card.scope, revision, actor=request.actor)
     if forms.is_valid():
         with attempt(request, forms.evidence):
             fields = {**forms.fields(), "revision": forms.evidence.cleaned_data["revision"]}

@@ -55,6 +55,7 @@ def versions(request: Request, id: UUID) -> HttpResponse:
         "stop": Button(may_quarantine(entry.scope, actor=request.actor)),
         "trace": may_trace(entry.scope, actor=request.actor),
         "flag": Button(is_live and may_read(entry.scope, actor=request.actor)),
+        "forget": entry.scope.holder_id and entry.scope.keeper.id == request.actor.id,
         "tend": is_live and owns(entry.scope, actor=request.actor),
     }
     flags = entry.open_flags.order_by("-created_at")[:FLAGS_SHOWN]

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections import coverage, golden
-from corrections.queries import golden_set
+from corrections.queries import cases_shown_to
 from memgov.console.links import go
 from memgov.console.pages import Request, page
 from memgov.console.replay_table import replay_table
@@ -47,7 +47,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     seen(request.path, actor=request.actor)
     last = golden.last_run(scope)
     passed = {result["case"]: result["after"]["passed"] for result in last.results} if last else {}
-    cases = Paginator(golden_set([scope]), PAGE).get_page(request.GET.get("page"))
+    cases = Paginator(cases_shown_to(request.actor, [scope]), PAGE).get_page(request.GET.get("page"))
     table = replay_table(last, actor=request.actor) if last else None
     uncovered = coverage.uncovered(scope)
     return page(

@@ -37,6 +37,7 @@ from memgov.store.content import Add, Replace, Retire
 from memgov.store.kinds import RECORDS
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.policy import Rhythm
+from memgov.store.subjects import has_basis
 from memgov.tenancy.models import Role
 
 SUGGESTIONS_SHOWN = 20
@@ -103,7 +104,9 @@ def show(request: Request) -> HttpResponse:
         "form": form,
         "agents": actor.principal.agents.filter(is_active=True).order_by("handle"),
         "browses": actor.has_role(Role.COMPLIANCE),
-        "retired": scope.entries.filter(retired=True).select_related("writer").order_by("-updated_at")[:RETIRED_SHOWN],
+        "retired": scope.entries.filter(has_basis(), retired=True)
+        .select_related("writer")
+        .order_by("-updated_at")[:RETIRED_SHOWN],
     }
     if is_keeper:
         waiting = visible_cards(actor).filter(scope=scope, state__in=UNDECIDED).order_by("created_at")

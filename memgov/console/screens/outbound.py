@@ -15,7 +15,8 @@ from memgov.store import embedder
 from memgov.store.models import GOVERNED, Scope
 from memgov.store.policy import runner_of
 from memgov.store.setup import configured_model
-from memgov.tenancy.queries import outbound_hosts
+from memgov.tenancy.queries import current_tenant, outbound_hosts
+from memgov.tenancy.sign_in_policy import sign_in_of
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def _ways(hosts: list[str] | None) -> list[Way]:
     database, broker = settings.DATABASES["default"]["HOST"], urlsplit(settings.CELERY_BROKER_URL).hostname
     storage, name = settings.STORAGES.get("log", {}), settings.MEMGOV_EMBEDDER
     place = next(filter(None, map(storage.get("OPTIONS", {}).get, ("bucket_name", "location"))), storage.get("BACKEND"))
+    oidc = sign_in_of(current_tenant()).oidc
     downloads = name != embedder.OFF and not embedder.is_on_disk(name)
     return [
         Way(
@@ -58,6 +60,7 @@ def _ways(hosts: list[str] | None) -> list[Way]:
         Way("Replay against a model", "Cases’ questions and the entries served", runners("model")),
         Way("Journal compaction", "Episodes, those of user scopes too", [called(model.url)] if model else []),
         Way("Webhooks", "Ids, addresses and states", [called(each.url) for each in Webhook.objects.all()]),
+        Way("Single sign-on", "A sign-in’s code and the client’s secret", [called(oidc.issuer)] if oidc else []),
         Way("Email", "Names, addresses, counts and links", when(settings.MEMGOV_EMAIL_ON, settings.EMAIL_HOST)),
         Way("The log’s copy", "Events and checkpoints, with no memory text", when(storage, str(place))),
         Way("An outside database", "Everything", when(database and not database.startswith("/"), database)),

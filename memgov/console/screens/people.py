@@ -18,7 +18,8 @@ from memgov.core.inputs import Input, parse
 from memgov.tenancy.actions import principals, tokens
 from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.models import Mode, Principal
-from memgov.tenancy.queries import access_principal
+from memgov.tenancy.queries import access_principal, current_tenant
+from memgov.tenancy.sign_in_policy import sign_in_of
 from memgov.tenancy.specs import AgentSpec, PersonSpec, TeamSpec
 
 Kind = Principal.Kind
@@ -42,6 +43,9 @@ def _page(request: Request, principal: Principal, **extra: Any) -> HttpResponse:
 
 
 def _invited(request: Request, person: Principal) -> HttpResponse:
+    if "oidc" in sign_in_of(current_tenant()).require:
+        messages.success(request, f"{person} signs in by single sign-on, which finds them by their email.")
+        return go("principal", person.id)
     link = link_url(make_link(person, actor=request.actor), request.build_absolute_uri("/"))
     return _page(request, person, new_link=link)
 

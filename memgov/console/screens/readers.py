@@ -13,6 +13,7 @@ from memgov.console.pages import Request, page
 from memgov.core.errors import Invalid
 from memgov.gateway.readers import access_traced_entry, all_reads_of, reads_of
 from memgov.gateway.visibility import may_read
+from memgov.store.queries import is_addressed_to
 
 PAGE = 100
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -30,6 +31,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     entry, version = access_traced_entry(id, actor=request.actor), _version(request)
     reads, cursor = reads_of(entry, version=version, limit=PAGE, cursor=request.GET.get("cursor"))
     readers = Counter((read.agent, read.user) for read in all_reads_of(entry, version=version))
+    is_shown = may_read(entry.scope, actor=request.actor) and is_addressed_to(entry, request.actor)
     text = entry.history.filter(version=version or entry.version).values_list("text", flat=True).first()
     return page(
         request,
@@ -37,7 +39,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
         f"Who read version {version}" if version else "Who read this entry",
         entry=entry,
         version=version or "",
-        text=text if may_read(entry.scope, actor=request.actor) else None,
+        text=text if is_shown else None,
         readers=readers.most_common(PAGE),
         total=readers.total(),
         reads=reads,

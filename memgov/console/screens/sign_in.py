@@ -1,24 +1,24 @@
 """Signing in and out, and setting a password."""
 
 from datetime import timedelta
+from typing import Any
 
 from django import forms
 from django.contrib import auth, messages
 from django.contrib.auth.password_validation import validate_password
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
 from django.utils import timezone
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
 from audit.actions import record
+from memgov.console.access import address_of, go_onward, let_in
 from memgov.console.forms.base import Form
 from memgov.console.links import go
-from memgov.console.middleware import TENANT
 from memgov.console.pages import Request, audit_refusal, page
 from memgov.core.errors import Refusal
-from memgov.core.tenant import in_tenant
 from memgov.tenancy.actions import sign_in
-from memgov.tenancy.models import Principal, Tenant
+from memgov.tenancy.models import Tenant
 
 _LINK_USED_AT = "link_used_at"
 RESET_WINDOW = timedelta(minutes=30)  # after signing in by link, the old password is not asked for
@@ -55,15 +55,12 @@ class PasswordForm(Form):
             self.add_error("again", "The two passwords differ.")
 
 
-def _address(request: HttpRequest) -> str:
-    return str(request.META.get("REMOTE_ADDR", ""))
-
-
-def _start_session(request: HttpRequest, person: Principal) -> None:
-    request.session.flush()
-    with in_tenant(person.tenant_id):
-        auth.login(request, person)
-    request.session[TENANT] = person.tenant_id
+def door(request: HttpRequest, *, form: Form | None = None, status: int = 200, **context: Any) -> TemplateResponse:
+    context |= {"has_providers": Tenant.objects.filter(sign_in__has_key="oidc").exists(), "form": form or SignInForm()}
+    response = page(request, "sign_in", "Sign in", status=status, is_shared=Tenant.objects.count() > 1, **context)
+    # Browsers apply form-action to the redirect that follows a form, and this page's leads to the provider.
+    response._csp_replace = {"form-action": None}  # type: ignore[attr-defined]
+    return response
 
 
 def by_password(request: HttpRequest) -> HttpResponse:
@@ -71,23 +68,23 @@ def by_password(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         name, password = form.cleaned_data["username"], form.cleaned_data["password"]
         try:
-            _start_session(request, sign_in.sign_in_by_password(name, password, address=_address(request)))
+            let_in(request, sign_in.sign_in_by_password(name, password, address=address_of(request)), "password")
         except Refusal as refusal:
             form.add_error(None, refusal.detail)
             status = 429 if refusal.status == 429 else 200
         else:
-            onward = request.GET.get("next", "")
-            return HttpResponseRedirect(onward) if url_has_allowed_host_and_scheme(onward, None) else go("index")
-    return page(request, "sign_in", "Sign in", form=form, status=status)
+            return go_onward(request.GET.get("next"))
+    return door(request, form=form, status=status)
 
 
 @require_GET
 def by_link(request: HttpRequest, secret: str) -> HttpResponse:
     try:
-        _start_session(request, sign_in.sign_in_by_link(secret, address=_address(request)))
+        person, is_invitation = sign_in.sign_in_by_link(secret, address=address_of(request))
     except Refusal as refusal:
         status = 429 if refusal.status == 429 else 403
-        return page(request, "sign_in", "Sign in", form=SignInForm(), link_refusal=refusal, status=status)
+        return door(request, refusal=refusal, status=status)
+    let_in(request, person, "invitation" if is_invitation else "link")
     request.session[_LINK_USED_AT] = timezone.now().timestamp()
     return go("index")
 

@@ -36,6 +36,17 @@ def conflicts(card: Card) -> int:
 
 
 @register.filter
+def in_words(counts: dict[str, int]) -> list[tuple[str, int]]:
+    """An erasure's counts, without those that are 0."""
+    return [(words, counts[name]) for name, words in wording.ERASED.items() if counts.get(name) or name == "entries"]
+
+
+@register.filter
+def as_time(text: str) -> datetime:
+    return datetime.fromisoformat(text)
+
+
+@register.filter
 def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
     """In a template `mapping.items` is the value of a key named "items", if somebody has sent one."""
     return list(mapping.items())

@@ -36,7 +36,8 @@ class _Walk:
         if isinstance(value, list):
             return [self.visit(each, (*at, number)) for number, each in enumerate(value)]
         if isinstance(value, dict):
-            return {key: each if key in _NOT_TEXT else self.visit(each, (*at, key)) for key, each in value.items()}
+            opaque = _NOT_TEXT if "triple" in at else _NOT_TEXT | {"subject", "purpose"}
+            return {key: each if key in opaque else self.visit(each, (*at, key)) for key, each in value.items()}
         if isinstance(value, str):
             # Two redacted keys or entities would collide, and a redacted assertion would test something else.
             return self._text(value, at, may_redact=not {"key", "assert", "triple", "origin"} & set(at))

@@ -24,6 +24,7 @@ class Context:
     over_budget: list[Line]
     withheld: Counter[str]
     manifest: Manifest
+    notice: str | None
 
     @property
     def tokens(self) -> int:
@@ -66,7 +67,9 @@ def build_context(gatherer: Gatherer, budget_tokens: int) -> Context:
 
     text, served = _written([*stable, *(line for line in changing if line in page.lines)])
     manifest = leave_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor)
-    return Context(text, len(_written(stable)[0]), served, over_budget, +gatherer.withheld, manifest)
+    return Context(
+        text, len(_written(stable)[0]), served, over_budget, +gatherer.withheld, manifest, gatherer.admission.notice
+    )
 
 
 def _written(lines: Sequence[Line]) -> tuple[str, list[tuple[int, Line]]]:

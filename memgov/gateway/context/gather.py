@@ -13,9 +13,10 @@ from memgov.gateway.context.lines import Line, Section
 from memgov.gateway.ranking import Hit, Question, Search, rank
 from memgov.gateway.shelves import Shelf
 from memgov.gateway.skills import Skill
-from memgov.store.kinds import Kind
+from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Level, Session
 from memgov.store.queries import is_addressed_to
+from memgov.store.subjects import NOBODY, Admission
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
 
@@ -43,6 +44,7 @@ class Gatherer:
     task: str | None = None
     session: Session | None = None
     unconfirmed: Sequence[Unconfirmed] = ()
+    admission: Admission = NOBODY
     withheld: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -51,13 +53,16 @@ class Gatherer:
         self.hits: list[Hit] = []
         if self.query:
             everything = Search.model_construct(query=self.query, limit=1000)
-            self.hits = rank(self.shelves, Question(self.query), everything, actor=self.actor).hits
+            self.hits = rank(
+                self.shelves, Question(self.query), everything, admission=self.admission, actor=self.actor
+            ).hits
         self.scores = {hit.entry.id: hit.score for hit in reversed(self.hits)}
 
     def _live(self) -> Iterator[Entry]:
         for shelf in sorted(self.shelves, key=lambda each: (-each.scope.reach, each.scope.name)):
             self.withheld["quarantined"] += shelf.quarantined
-            for entry in (each for each in shelf.entries if is_addressed_to(each, self.actor)):
+            admitted = filter(self.admission.admits, shelf.entries)
+            for entry in (each for each in admitted if is_addressed_to(each, self.actor)):
                 self.withheld["expired"] += entry.is_expired
                 if not entry.is_expired:
                     yield entry
@@ -83,9 +88,9 @@ class Gatherer:
         return Line(section, about, entry.text if text is None else text, why, entry, labels=shown, **more)
 
     def stable(self) -> Iterator[Line]:
-        """Nothing here depends on the query, the session or the day."""
+        """Nothing here depends on the query, the session, the subject or the day."""
         skills = set()
-        for entry in self.entries:
+        for entry in (each for each in self.entries if each.subject is None):
             role = entry.served_as
             is_pinned = entry.pinned and entry.scope.level != Level.BOARD
             # Or one agent could make every other's context an error.
@@ -113,6 +118,7 @@ class Gatherer:
         taken = {line.entry.id for line in served if line.entry}
         lines = [line for line in (*self._journal(), *self._handoff()) if line.entry and line.entry.id not in taken]
         lines += self._session()
+        lines += self._subject({line.entry.id for line in lines if line.entry})
         matches = list(self._matches(taken | {line.entry.id for line in lines if line.entry}))
         matched = {line.entry.id for line in matches if line.entry}
         for line in spilled:
@@ -122,6 +128,12 @@ class Gatherer:
                 line.worth = self.scores.get(line.entry.id, 0) + line.worth / 1000
                 matches.append(line)
         return lines + sorted(matches, key=lambda line: -line.worth)
+
+    def _subject(self, taken: set[UUID]) -> list[Line]:
+        """All that is held about the subject, since the read asked for it. Its records are served as any others are."""
+        held = (each for each in self.entries if each.subject and each.kind not in RECORDS and each.id not in taken)
+        why = "It is about the subject."
+        return [self._line(Section.SUBJECT, e, why, worth=1 + e.pinned + self.scores.get(e.id, 0)) for e in held]
 
     def _journal(self) -> Iterator[Line]:
         today = timezone.localdate(timezone=self.zone)

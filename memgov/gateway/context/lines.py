@@ -20,6 +20,7 @@ class Section(StrEnum):
     JOURNAL = "journal"
     HANDOFF = "handoff"
     SESSION = "session"
+    SUBJECT = "subject"
     MATCHES = "matches"
 
     @property

@@ -30,12 +30,11 @@ from memgov.tenancy.queries import admins, outbound_hosts
 class Report:
     changes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    inactive: list[str] = field(default_factory=list)
 
 
 @transaction.atomic
 def apply_fleet(fleet: Fleet, *, prune: bool = False, dry_run: bool = False) -> Report:
-    report = Report(inactive=list(_not_yet_active(fleet)))
+    report = Report()
     tenant, created = ensure_tenant(fleet.outline.tenant)
     if created:
         report.changes.append(f"+ tenant {tenant}")
@@ -78,7 +77,9 @@ def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
     # In this order, because an agent names people and a team names both.
     for number, person in enumerate(fleet.outline.people):
         with _blaming(fleet, ("people", number)):
-            note(save_person(person, actor=actor))
+            note(saved := save_person(person, actor=actor))
+        if saved.principal.erased_at and (person.name or person.email):
+            report.warnings.append(f"{person.handle} has been erased. Take their name and email out of the file.")
     for number, agent in enumerate(fleet.outline.agents):
         with _blaming(fleet, ("agents", number)):
             note(saved := save_agent(agent, actor=actor))
@@ -145,9 +146,3 @@ def _warnings() -> Iterator[str]:
         for duty, principal in (("writer", scope.named_writer), ("rollback owner", scope.named_rollback_owner)):
             if not principal.is_active:
                 yield f"The {duty} of {scope}, {principal.handle}, is deactivated. Name another."
-
-
-def _not_yet_active(fleet: Fleet) -> Iterator[str]:
-    outline = fleet.outline
-    if outline.purposes:
-        yield "purposes: entries about a subject are refused."

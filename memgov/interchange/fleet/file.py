@@ -32,7 +32,6 @@ class Outline(SetupSpec):
     contacts: Contacts = Contacts.REFUSE
     people: list[PersonSpec] = []
     teams: list[TeamSpec] = []
-    purposes: list[Handle] = []
     agents: list[FleetAgent] = []
     scopes: list[Any] = []
 
@@ -76,7 +75,7 @@ def read_fleet(source: bytes) -> Fleet:
         for number, scope in enumerate(listed if isinstance(listed, list) else [])
     ]
     if not problems:
-        problems = [*unstorable(data), *_repeats(outline, scopes)]
+        problems = [*unstorable(data), *_repeats(outline, scopes), *_undeclared(outline, scopes)]
     if problems:
         raise _faults(root, problems)
     return Fleet(outline, scopes, root)
@@ -127,12 +126,24 @@ def _repeats(outline: Outline, scopes: Sequence[ScopeSpec | BoardSpec]) -> Itera
         for section in ("people", "teams", "agents")
         for number, spec in enumerate(getattr(outline, section))
     ]
+    names += [(("purposes", number), f"The purpose {each.name}") for number, each in enumerate(outline.purposes)]
     names += [(("scopes", number, "address"), scope.address) for number, scope in enumerate(scopes)]
     seen = set()
     for at, name in names:
         if name in seen:
             yield at, f"{name} is listed twice; keep one."
         seen.add(name)
+
+
+def _undeclared(outline: Outline, scopes: Sequence[ScopeSpec | BoardSpec]) -> Iterator[tuple[Location, str]]:
+    declared, addresses = {each.name for each in outline.purposes}, {scope.address for scope in scopes}
+    for number, agent in enumerate(outline.agents):
+        for name in (each for each in agent.purposes or () if each not in declared):
+            yield ("agents", number, "purposes"), f"{name} is not among the file's purposes; add it there."
+    for number, purpose in enumerate(outline.purposes):
+        listed = (each for each in purpose.scopes if "/" in each and not each.startswith(("user/", "agent/")))
+        for address in (each for each in listed if each not in addresses):
+            yield ("purposes", number, "scopes"), f"{address} is not among the file's scopes; check the spelling."
 
 
 def _faults(root: Node, problems: Sequence[tuple[Location, str]]) -> Invalid:

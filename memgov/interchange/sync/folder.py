@@ -3,7 +3,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from corrections.actions.propose import Proposed
 from corrections.models import Arrival
@@ -15,13 +15,14 @@ from memgov.interchange.cleaning import require_clean_name
 from memgov.interchange.imports import default_mode
 from memgov.interchange.markdown import read_markdown
 from memgov.interchange.matching import is_standing
-from memgov.interchange.outgoing import Outgoing
+from memgov.interchange.outgoing import Item, Outgoing
 from memgov.interchange.sync.lines import LineMerge
 from memgov.interchange.sync.shapes import Merged, Sync
 from memgov.interchange.sync.whole import merge_whole
 from memgov.interchange.uploads import decode_all, require_text
 from memgov.interchange.writing import is_under
 from memgov.store.actions.scopes import lock_scope
+from memgov.store.content import Add
 from memgov.store.kinds import Kind, is_main_only, is_path
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import unexpired
@@ -100,7 +101,18 @@ class _Folder:
                 file.leave()
                 file.reading.refuse(fault.line, fault.reason)
         self.out.sift()
+        if self.out.scope.erased_at:
+            self.out.items = [item for item in self.out.items if not self._may_have_been_erased(item)]
         return Synced(list(self.files.values()), self.out)
+
+    def _may_have_been_erased(self, item: Item) -> bool:
+        """What a folder has sent is tied to its entry by the next sync, and an erasure may come between the two."""
+        state = self.files[item.reading.path].old_state
+        origin = item.change.origin if isinstance(item.change, Add) else None
+        if state is None or origin is None or origin["digest"] not in state.sent:
+            return False
+        item.reading.refuse(item.line, "It was sent before, and may have been erased since. Delete or reword it here.")
+        return True
 
     def _homes(self) -> dict[str, list[Entry]]:
         """The entries of each file. One that has never been in a file goes where its text or its heading already is."""
@@ -108,7 +120,8 @@ class _Folder:
             key: path for path, file in self.files.items() for key in (file.old_state.links if file.old_state else ())
         }
         known = {str(each.id) for each in self.out.entries}
-        entries = self.out.scope.entries.filter(addressed_to(self.out.actor), id__in=set(linked) - known)
+        theirs = addressed_to(self.out.actor) | Q(erased_at__isnull=False)  # an erased entry's line goes
+        entries = Entry.with_erased.filter(theirs, scope=self.out.scope, id__in=set(linked) - known)
         homes, homeless = defaultdict(list), []
         for entry in (*self.out.entries, *entries):
             if entry.kind == Kind.FILE and str(entry.id) not in linked:

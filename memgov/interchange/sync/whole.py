@@ -22,6 +22,15 @@ def merge_whole(file: Merged, out: Outgoing, prefer: Side | None) -> None:
         if file.old is not None:
             file.clashes.append(Clash(None, "In memgov it is in quarantine, so it was not sent."))
         return
+    was = file.old_state and file.old_state.entry
+    if (
+        was
+        and file.old is not None
+        and not prefer
+        and Entry.with_erased.filter(id=was).exclude(erased_at=None).exists()
+    ):
+        file.clashes.append(Clash(None, "It was erased in memgov, so it was not sent. Delete it here."))
+        return
     theirs, ours = entry.text if entry and is_standing(entry) else None, file.old
     base = _base(file, entry, out)
     if ours == theirs or theirs == base:

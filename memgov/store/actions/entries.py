@@ -14,12 +14,24 @@ from memgov.store.kinds import Kind, is_main_only
 from memgov.store.models import Entry, Flag, Scope
 from memgov.store.plans import Step
 from memgov.store.statefiles import rank_of, schema_version_of
+from memgov.store.subjects import about_of, records_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_today
 
 _WRITTEN = [
     *CONTENT_FIELDS,
-    *("version", "retired", "writer", "source", "card_id", "updated_at", "review_at", "salt", "flagged_at"),
+    *(
+        "version",
+        "retired",
+        "writer",
+        "source",
+        "card_id",
+        "updated_at",
+        "review_at",
+        "salt",
+        "flagged_at",
+        "consent_id",
+    ),
 ]
 
 
@@ -67,6 +79,9 @@ def write_versions(
         entries.append(entry)
 
     _follow_new_ids(entries)
+    records = records_for(entries)
+    for entry in entries:
+        entry.consent_id = records.get(about_of(entry))
     Entry.objects.bulk_create(entries, 500, update_conflicts=True, update_fields=_WRITTEN, unique_fields=["id"])
     for is_update in (False, True):
         Entry.history.bulk_history_create(

@@ -1,10 +1,13 @@
 from memgov.store.models.entry import Entry, Flag, Vector
 from memgov.store.models.scope import GOVERNED, Grant, Level, Requirement, Scope
 from memgov.store.models.session import Session, Sighting, Trace, Value
-from memgov.store.models.setup import Setup, Subject
+from memgov.store.models.setup import Setup
+from memgov.store.models.subject import Basis, Consent, Subject
 
 __all__ = [
     "GOVERNED",
+    "Basis",
+    "Consent",
     "Entry",
     "Flag",
     "Grant",

@@ -2,7 +2,8 @@ from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Case, F, Q, When
+from django.db.models import Case, F, Q, Value, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
@@ -32,6 +33,14 @@ class EntryQuerySet(models.QuerySet["Entry"]):
         return self.filter(unexpired(), retired=False, quarantined_at=None, cold_at=None)
 
 
+class Unerased(models.Manager["Entry"]):
+    def get_queryset(self) -> EntryQuerySet:
+        return EntryQuerySet(self.model, using=self._db).filter(erased_at=None)
+
+    def live(self) -> EntryQuerySet:
+        return self.get_queryset().live()
+
+
 class Entry(TenantModel):
     """The current version. Write it only through `store.actions.entries`, which keeps the history in step."""
 
@@ -48,6 +57,8 @@ class Entry(TenantModel):
     pinned = models.BooleanField(default=False)
     uncertain = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
+    subject = models.CharField(max_length=128, null=True)  # noqa: DJ001 - null as in the API
+    purpose = models.CharField(max_length=64, null=True)  # noqa: DJ001 - null as in the API
     main_only = models.BooleanField(default=False)
     origin = models.JSONField(null=True, help_text="Where it stands in the file that it was imported from.")
     triple = models.JSONField(null=True, help_text="A typed fact's subject, relation and object.")
@@ -60,6 +71,8 @@ class Entry(TenantModel):
     writer = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     source = models.TextField(blank=True)
     card_id = models.UUIDField(null=True)
+    consent_id = models.UUIDField(null=True, help_text="The record of the basis on which this version was written.")
+    erased_at = models.DateTimeField(null=True, help_text="Its rows stay, emptied, for receipts and manifests.")
     updated_at = models.DateTimeField()
     review_at = models.DateTimeField()
     salt = models.CharField(max_length=32, help_text="New with each version; opens its commitment in the audit log.")
@@ -79,9 +92,14 @@ class Entry(TenantModel):
         db_persist=True,
     )
 
-    objects = EntryQuerySet.as_manager()
+    key_holder = models.GeneratedField(  # each subject has keys of its own, and nulls would not collide
+        expression=Coalesce("subject", Value("")), output_field=models.CharField(max_length=128), db_persist=True
+    )
+
+    objects = Unerased()
+    with_erased = models.Manager["Entry"]()
     history = Versions(
-        excluded_fields=["live_key", "quarantine_reason", "warned_of", *WITHHOLDING, *MARKS],
+        excluded_fields=["live_key", "key_holder", "quarantine_reason", "warned_of", *WITHHOLDING, *MARKS],
         history_id_field=models.BigAutoField(),
         no_db_index=["id", "writer"],
     )
@@ -90,6 +108,7 @@ class Entry(TenantModel):
         verbose_name_plural = "entries"
         indexes = [
             models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
+            models.Index(fields=["tenant_id", "subject"], condition=Q(subject__isnull=False), name="entry_about"),
             models.Index(fields=["scope", "day"], condition=Q(kind="episode"), name="episode_by_day"),
             models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
             models.Index(
@@ -101,7 +120,9 @@ class Entry(TenantModel):
         constraints = [
             # Deferred, so that one card can hand a key from one entry to another.
             models.UniqueConstraint(
-                fields=["scope", "live_key"], name="one_live_entry_per_key", deferrable=models.Deferrable.DEFERRED
+                fields=["scope", "live_key", "key_holder"],
+                name="one_live_entry_per_key",
+                deferrable=models.Deferrable.DEFERRED,
             )
         ]
 

@@ -69,6 +69,7 @@ class Scope(TenantModel):
         default=uuid.uuid4,
         help_text="New when an entry is kept or flagged, which readers see but no replay depends on.",
     )
+    erased_at = models.DateTimeField(null=True, help_text="Of its latest erasure. Caches keep nothing from before it.")
 
     class Meta:
         indexes = [models.Index(fields=["tenant_id", "review_at"], name="scope_review_due")]

@@ -4,7 +4,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memgov.core.models import TenantModel
-from memgov.store.models.setup import Subject
+from memgov.store.models.subject import Subject
 from memgov.tenancy.models import Principal
 
 

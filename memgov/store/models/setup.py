@@ -8,15 +8,7 @@ class Setup(TenantModel):
 
     ontology = models.JSONField(default=dict)
     model = models.JSONField(null=True, help_text="The chat model that may read journals and make suggestions.")
+    purposes = models.JSONField(default=dict, help_text="Each declared purpose, with its retention.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant_id"], name="one_setup")]
-
-
-class Subject(TenantModel):
-    """A customer or other person that memory is about, known only by the application's reference."""
-
-    ref = models.CharField(max_length=128)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["tenant_id", "ref"], name="one_subject_per_ref")]

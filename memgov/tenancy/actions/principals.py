@@ -13,7 +13,8 @@ from memgov.core.errors import Conflict, Forbidden, Invalid
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Role
-from memgov.tenancy.queries import named
+from memgov.tenancy.queries import current_tenant, named
+from memgov.tenancy.sign_in_policy import sign_in_of
 from memgov.tenancy.specs import ANYONE, AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
 from memgov.tenancy.stops import note_stops
 
@@ -33,6 +34,10 @@ def save_person(spec: PersonSpec, *, actor: Actor, must_be_new: bool = False) ->
     roles = sorted({role.value for role in spec.roles})
     if spec.handle == actor.principal.handle and actor.is_person and Role.ADMIN not in roles:
         raise Forbidden("own_admin_role", "You cannot give up your own admin role. Ask another admin to take it.")
+    if not actor.is_system and sign_in_of(current_tenant()).oidc:  # or an admin could give them an address of their own
+        known = Principal.objects.filter(handle=spec.handle, last_login__isnull=False, identity="")
+        if known.exclude(email=spec.email).exists():
+            raise Invalid.field("email", "Single sign-on will find them by this, so it changes only by fleet file.")
     return _save(Kind.PERSON, spec, {"email": spec.email, "roles": roles}, {}, actor, must_be_new)
 
 
@@ -52,6 +57,7 @@ def save_agent(spec: AgentSpec, *, actor: Actor, must_be_new: bool = False) -> S
     fields = {
         "owner": owner,
         "capabilities": sorted(set(spec.capabilities)),
+        "purposes": spec.purposes and sorted(set(spec.purposes)),
         "acts_for_anyone": ANYONE in spec.acts_for,
     }
     return _save(Kind.AGENT, spec, fields, {"acts_for": users}, actor, must_be_new)
@@ -107,6 +113,8 @@ def _save(
     if must_be_new and not created:
         raise Conflict("handle_taken", f"The handle {spec.handle} is taken. Choose another.")
 
+    if principal.erased_at:  # an admin may name them again, and a file that nobody has updated may not
+        fields |= {"name": "", "email": ""} if actor.is_system else dict[str, Any](erased_at=None)
     changed = [name for name, value in fields.items() if getattr(principal, name) != value]
     for name in changed:
         setattr(principal, name, fields[name])
@@ -125,6 +133,7 @@ def _save(
             roles=principal.roles,
             owner=principal.owner_id,
             capabilities=principal.capabilities,
+            purposes=principal.purposes,
             acts_for_anyone=principal.acts_for_anyone,
             **{name: [each.id for each in wanted] for name, wanted in lists.items()},
         )

@@ -1,10 +1,15 @@
-"""Signing people in, by single-use link or by password."""
+"""Signing people in, by single-use link, password or identity provider."""
 
+import hashlib
+import json
 import math
 from datetime import timedelta
+from typing import Any
 
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from audit.actions import record, record_refusal
@@ -12,8 +17,11 @@ from memgov.core import throttle
 from memgov.core.errors import Conflict, Forbidden, Invalid, Refusal, TooFast, Unauthenticated
 from memgov.core.tenant import in_tenant
 from memgov.tenancy import credentials
+from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, SignInLink, Tenant
+from memgov.tenancy.queries import current_tenant
+from memgov.tenancy.sign_in_policy import sign_in_of
 
 INVITATION_LIFE = timedelta(days=7)
 LINK_LIFE = timedelta(days=1)
@@ -32,6 +40,8 @@ def make_link(person: Principal, *, actor: Actor) -> str:
         raise Conflict("deactivated", f"{person.handle} is deactivated: reactivate them first.")
     is_invitation = not actor.is_system
     if is_invitation:
+        if "oidc" in sign_in_of(current_tenant()).require:
+            raise Conflict("oidc_required", "People here use single sign-on, which needs their email and no link.")
         if person.last_login:
             raise Forbidden(
                 "already_signed_in",
@@ -49,8 +59,9 @@ def make_link(person: Principal, *, actor: Actor) -> str:
     return secret
 
 
-def sign_in_by_link(secret: str, *, address: str) -> Principal:
-    _count_try(f"address:{address}", TRIES_PER_ADDRESS)
+def sign_in_by_link(secret: str, *, address: str) -> tuple[Principal, bool]:
+    """Also says whether it was an admin's invitation."""
+    count_try(f"address:{address}", TRIES_PER_ADDRESS)
     refusal = Unauthenticated("link_invalid", "This link has been used or has expired.")
     tenant_id = credentials.tenant_of(secret)
     if tenant_id is None:
@@ -60,26 +71,63 @@ def sign_in_by_link(secret: str, *, address: str) -> Principal:
         link = links.filter(digest=credentials.digest(secret), person__is_active=True).first()
         if link and link.expires_at > timezone.now() and not (link.is_invitation and link.person.last_login):
             link.delete()
-            return _admit(link.person, "link", address)
+            return _admit(link.person, "invitation" if link.is_invitation else "link", address), link.is_invitation
         if Tenant.objects.filter(id=tenant_id).exists():
             record_refusal(refusal, actor=None, attempted="sign in by link", target_id=link.person_id if link else None)
     raise refusal
 
 
+def tenant_called(name: str) -> Tenant | None:
+    """No name will do where there is one tenant."""
+    tenants = list((Tenant.objects.filter(name=name) if name else Tenant.objects.all())[:2])
+    return tenants[0] if len(tenants) == 1 else None
+
+
+def sign_in_by_provider(tenant: Tenant, claims: dict[str, Any], *, address: str) -> Principal:
+    """The first time by a verified email that one person has, and from then on by the provider's id. It adds nobody."""
+    provider = sign_in_of(tenant).oidc
+    assert provider
+    identity = hashlib.sha256(json.dumps([provider.issuer, claims["sub"]]).encode()).hexdigest()
+    is_vouched = claims.get("email_verified", provider.trust_email) in (True, "true")
+    email = claims.get("email") if is_vouched else None
+    refusal = Forbidden("unknown_identity", "Nobody here has that account's verified email. Ask an admin to add you.")
+    with in_tenant(tenant.id):
+        lock_tenant()
+        people = Principal.objects.filter(kind=Principal.Kind.PERSON)
+        found = list(people.filter(identity=identity))
+        if not found and isinstance(email, str) and email.isascii() and email.isprintable() and email:
+            found = list(people.filter(email__iexact=email, is_active=True))
+        if len(found) == 1 and found[0].is_active and found[0].identity in ("", identity):
+            people.filter(id=found[0].id).update(identity=identity)
+            return _admit(found[0], "oidc", address)
+        record_refusal(refusal, actor=None, attempted="single sign-on", target_id=found[0].id if found else None)
+    raise refusal
+
+
+@transaction.atomic
+def reset_sign_in(person: Principal, *, actor: Actor) -> None:
+    """For a lost device or a new account at the provider. Only whoever runs the server may."""
+    assert actor.is_system
+    Authenticator.objects.filter(user=person).delete()
+    Principal.objects.filter(id=person.id).update(identity="", deactivations=F("deactivations") + 1)
+    record("person.sign_in_reset", person, actor=actor)
+
+
 def sign_in_by_password(name: str, password: str, *, address: str) -> Principal:
     """`name` is `tenant/handle`. The handle alone will do where there is one tenant."""
     tenant_name, _, handle = name.strip().lower().rpartition("/")
-    tenants = list((Tenant.objects.filter(name=tenant_name) if tenant_name else Tenant.objects.all())[:2])
-    tenant = tenants[0] if len(tenants) == 1 else None
+    tenant = tenant_called(tenant_name)
     account = f"account:{tenant or tenant_name}/{handle}"
-    _count_try(f"address:{address}", TRIES_PER_ADDRESS)
+    count_try(f"address:{address}", TRIES_PER_ADDRESS)
 
     person = None
     if tenant:
         with in_tenant(tenant.id):
             person = Principal.objects.filter(handle=handle, kind=Principal.Kind.PERSON, is_active=True).first()
     try:
-        _count_try(account, TRIES_PER_ACCOUNT)
+        if tenant and "oidc" in sign_in_of(tenant).require:
+            raise Forbidden("oidc_required", "This organisation uses single sign-on, and no passwords.")
+        count_try(account, TRIES_PER_ACCOUNT)
         if person is None:
             make_password(password)  # takes as long as a real check, so that timing does not show who exists
         else:
@@ -99,7 +147,7 @@ def sign_in_by_password(name: str, password: str, *, address: str) -> Principal:
 
 def confirm_password(password: str, *, actor: Actor) -> None:
     key = f"confirm:{actor.id}"
-    _count_try(key, TRIES_PER_ACCOUNT)
+    count_try(key, TRIES_PER_ACCOUNT)
     if not actor.principal.check_password(password):
         raise Forbidden("wrong_password", "That is not your current password.")
     throttle.forget(key)
@@ -113,7 +161,7 @@ def set_password(password: str, *, actor: Actor) -> None:
     record("person.password_set", actor.principal, actor=actor)
 
 
-def _count_try(key: str, limit: int) -> None:
+def count_try(key: str, limit: int) -> None:
     tries, seconds = throttle.count(key, window=WINDOW)
     if tries > limit:
         raise TooFast("too_many_tries", f"Too many tries. Try again in {math.ceil(seconds / 60)} minutes.")

@@ -41,6 +41,7 @@ class Tenant(models.Model):
     time_zone = models.CharField(max_length=64, blank=True, help_text="Blank follows the server.")
     log_years = models.PositiveSmallIntegerField(default=5)
     outbound_hosts = ArrayField(models.CharField(max_length=253), null=True, help_text="Null allows any.")
+    sign_in = models.JSONField(default=dict, help_text="Its identity provider, and what it requires. No secret.")
 
     def __str__(self) -> str:
         return self.name
@@ -60,9 +61,12 @@ class Principal(TenantModel, AbstractBaseUser):
     email = models.EmailField(blank=True)
     roles = ArrayField(models.CharField(max_length=20, choices=Role), default=list)
     is_active = models.BooleanField(default=True)
+    identity = models.CharField(max_length=64, blank=True, help_text="A hash of their provider and their id there.")
     deactivations = models.PositiveIntegerField(default=0)
     owner = models.ForeignKey("self", models.PROTECT, null=True, related_name="agents")
     capabilities = ArrayField(models.CharField(max_length=40), default=list)
+    purposes = ArrayField(models.CharField(max_length=64), null=True, help_text="An agent's. Null allows any.")
+    erased_at = models.DateTimeField(null=True, help_text="While set, a fleet file gives them no name or email.")
     acts_for_anyone = models.BooleanField(default=False, help_text="Any external person, and never staff.")
     paused_at = models.DateTimeField(null=True)
     paused_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Or last resumed by.")

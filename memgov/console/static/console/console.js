@@ -55,6 +55,7 @@ document.addEventListener("click", (event) => {
     copyPage(target).catch(() => location.assign(target.href));
   }
   if (target.matches("[data-add-row]")) addRow(target.closest("[data-rows]"));
+  if (target.matches("[data-print]")) print();
   if (target.matches("[data-copy]")) copy(target);
 });
 

@@ -9,7 +9,7 @@ document.addEventListener("click", ({ target }) => {
   const row = target.closest(".mg-entry");
   if (target.matches("[data-opens]")) {
     for (const box of row.querySelectorAll("[data-box]")) box.hidden = box.dataset.box !== target.dataset.opens;
-    row.querySelector(`[data-box=${target.dataset.opens}] :is(textarea, select)`).focus();
+    row.querySelector(`[data-box=${target.dataset.opens}] :is(textarea, select, [data-closes])`).focus();
   }
   if (target.matches("[data-closes]")) {
     const box = target.closest("[data-box]");

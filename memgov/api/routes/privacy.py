@@ -1,0 +1,139 @@
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from ninja import Query, Router, Status
+from pydantic import Field
+
+from corrections.actions.consent import NewConsent, record_consent, withdraw_consent
+from memgov.api import shapes
+from memgov.api.edge import READS, Request
+from memgov.api.routes.paging import Paging
+from memgov.core.pages import page
+from memgov.privacy import models
+from memgov.privacy.actions import erase as erasing
+from memgov.privacy.actions import holds
+from memgov.privacy.dossier import described, export_subject
+from memgov.privacy.mentions import Terms, search_mentions
+from memgov.privacy.queries import access_erasure, subject_named
+from memgov.store import models as store
+
+router = Router(tags=["Consent and erasure"])
+
+
+class Consent(shapes.Shape):
+    id: UUID
+    subject: str
+    purpose: str
+    basis: store.Basis
+    evidence: str
+    state: Literal["in_force", "replaced", "withdrawn", "erased"]
+    recorded_by: str
+    recorded_at: datetime
+    ended_at: datetime | None
+
+
+class Reader(shapes.Shape):
+    agent: str
+    reads: int
+    last_at: datetime
+
+
+class Erasure(shapes.Shape):
+    id: UUID
+    of: models.Erasure.Of
+    state: models.Erasure.State
+    counts: dict[str, int]
+    readers: list[Reader] = Field(description="The agents that had read it, and so may have copies.")
+    requested_by: str
+    created_at: datetime
+    destroyed_at: datetime | None
+    blocked_by: str | None = Field(None, description="Of a dry run: the legal hold that would refuse it.")
+
+
+class Hold(shapes.Shape):
+    id: UUID
+    subject: str | None
+    principal: str | None
+    reason: str
+    lifted_at: datetime | None
+
+
+class Mention(shapes.Shape):
+    id: str
+    what: str
+    scope: str | None
+    excerpt: str
+
+
+class Mentions(shapes.Shape):
+    items: list[Mention]
+    truncated: bool
+
+
+def _erasure(erasure: models.Erasure) -> dict[str, Any]:
+    plain = ("id", "of", "state", "counts", "readers", "created_at", "destroyed_at")
+    return {name: getattr(erasure, name) for name in plain} | {"requested_by": erasure.requested_by.handle}
+
+
+def _hold(hold: models.Hold) -> dict[str, Any]:
+    on = {"subject": hold.subject and hold.subject.ref, "principal": hold.principal and hold.principal.handle}
+    return {"id": hold.id, "reason": hold.reason, "lifted_at": hold.lifted_at, **on}
+
+
+@router.post("/subjects/{ref}/consents", response={201: Consent})
+def add_consent(request: Request, ref: str, body: NewConsent) -> Status[Any]:
+    """By compliance, or an agent with the capability record_consent. After a withdrawal, by compliance alone."""
+    return Status(201, described(record_consent(ref, body, actor=request.actor)) | {"subject": ref})
+
+
+@router.delete("/subjects/{ref}/consents/{purpose}", response=Consent)
+def remove_consent(request: Request, ref: str, purpose: str) -> dict[str, Any]:
+    """From the next read, nothing about the subject is served for that purpose. Nothing is erased."""
+    return described(withdraw_consent(ref, purpose, actor=request.actor)) | {"subject": ref}
+
+
+@router.get("/subjects/{ref}/consents", response=shapes.Listing[Consent])
+def list_consents(request: Request, ref: str, query: Query[Paging]) -> dict[str, Any]:
+    """For compliance: every record, oldest first."""
+    request.actor.require_compliance()
+    found = page(subject_named(ref).consents.select_related("recorded_by"), limit=query.limit, cursor=query.cursor)
+    return {"items": [described(each) | {"subject": ref} for each in found.items], "next_cursor": found.next_cursor}
+
+
+@router.get("/subjects/{ref}/export", response=dict[str, Any])
+def export_for_subject(request: Request, ref: str) -> dict[str, Any]:
+    """For an access request: consents, every version of every entry, cards, sessions and readers."""
+    request.actor.require_compliance()
+    return export_subject(subject_named(ref), actor=request.actor)
+
+
+@router.post("/mentions", response=Mentions, tags=[READS])
+def find_mentions(request: Request, body: Terms) -> dict[str, Any]:
+    """For compliance: text anywhere that holds one of the terms, which are not stored."""
+    found, truncated = search_mentions(body, actor=request.actor)
+    return {"items": [asdict(each) for each in found], "truncated": truncated}
+
+
+@router.post("/erasures", response=Erasure)
+def request_erasure(request: Request, body: erasing.ErasureRequest) -> dict[str, Any]:
+    """It is unreadable once this answers, and `destroyed` once a sweep has found nothing."""
+    done = erasing.erase(body, actor=request.actor)
+    return _erasure(done.erasure) | {"blocked_by": done.hold and erasing.why_held(done.hold, request.actor)}
+
+
+@router.get("/erasures/{id}", response=Erasure)
+def get_erasure(request: Request, id: str) -> dict[str, Any]:
+    return _erasure(access_erasure(id, actor=request.actor))
+
+
+@router.post("/holds", response={201: Hold})
+def add_hold(request: Request, body: holds.NewHold) -> Status[Any]:
+    """Until it is lifted, no erasure, forgetting or retention takes anything of that subject or person."""
+    return Status(201, _hold(holds.place_hold(body, actor=request.actor)))
+
+
+@router.delete("/holds/{id}", response=Hold)
+def remove_hold(request: Request, id: str) -> dict[str, Any]:
+    return _hold(holds.lift_hold(id, actor=request.actor))

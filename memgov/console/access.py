@@ -1,0 +1,46 @@
+"""A browser session: starting one, and what it must still do before it is let in."""
+
+from django.contrib import auth
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from memgov.console.links import go
+from memgov.console.middleware import TENANT
+from memgov.console.pages import Request
+from memgov.core.tenant import in_tenant
+from memgov.tenancy.actions.totp import has_totp
+from memgov.tenancy.models import Principal
+from memgov.tenancy.queries import current_tenant
+from memgov.tenancy.sign_in_policy import sign_in_of
+
+METHOD, CODE_GIVEN = "method", "code_given"  # keys in the session
+ALWAYS_OPEN = ("logout", "code")
+
+
+def address_of(request: HttpRequest) -> str:
+    return str(request.META.get("REMOTE_ADDR", ""))
+
+
+def let_in(request: HttpRequest, person: Principal, method: str) -> None:
+    request.session.flush()
+    with in_tenant(person.tenant_id):
+        auth.login(request, person)
+    request.session.update({TENANT: person.tenant_id, METHOD: method})
+
+
+def go_onward(onward: str | None) -> HttpResponse:
+    return HttpResponseRedirect(onward) if onward and url_has_allowed_host_and_scheme(onward, None) else go("index")
+
+
+def step_owed(request: Request) -> str | None:
+    """The screen that must come first. It is asked on every request, so a new requirement holds at once."""
+    screen, required = request.resolver_match and request.resolver_match.url_name, sign_in_of(current_tenant()).require
+    # A link from whoever runs the server is the way in while the provider is down.
+    if "oidc" in required and request.session.get(METHOD) not in ("oidc", "link"):
+        auth.logout(request)
+        return "login"
+    if screen in ALWAYS_OPEN:
+        return None
+    if has_totp(request.actor.principal):
+        return None if request.session.get(CODE_GIVEN) else "code"
+    return "authenticator" if "totp" in required and screen != "authenticator" else None

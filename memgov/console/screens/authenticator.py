@@ -1,0 +1,83 @@
+"""Setting up an authenticator app, and giving its code."""
+
+from collections.abc import Callable
+
+from allauth.mfa.totp.internal.auth import clear_totp_secret, get_totp_secret
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.utils.safestring import mark_safe
+
+from memgov.console.access import CODE_GIVEN, go_onward
+from memgov.console.forms.base import Form
+from memgov.console.links import go
+from memgov.console.pages import Request, attempt, audit_refusal, page
+from memgov.core.errors import Refusal
+from memgov.tenancy.actions import totp
+from memgov.tenancy.queries import current_tenant
+from memgov.tenancy.sign_in_policy import sign_in_of
+
+
+class CodeForm(Form):
+    code = forms.CharField(
+        max_length=20,
+        widget=forms.TextInput({"autofocus": True, "autocomplete": "one-time-code", "inputmode": "numeric"}),
+    )
+
+
+def _passes(request: Request, form: CodeForm, action: Callable[..., None]) -> bool:
+    """Not in `attempt`, whose rollback would forget the try."""
+    if not form.is_valid():
+        return False
+    try:
+        action(form.cleaned_data["code"], actor=request.actor)
+    except Refusal as refusal:
+        audit_refusal(request, refusal)
+        form.add_error("code", refusal.detail)
+    return not form.errors
+
+
+def _note_code(request: Request) -> None:
+    request.session.cycle_key()
+    request.session[CODE_GIVEN] = True
+
+
+def give_code(request: Request) -> HttpResponse:
+    form = CodeForm(request.POST or None)
+    if not totp.has_totp(request.actor.principal):
+        return go("index")
+    if _passes(request, form, totp.check_code):
+        _note_code(request)
+        return go_onward(request.GET.get("next"))
+    return page(request, "code", "Give your code", form=form, is_fragment=True)
+
+
+def manage(request: Request) -> HttpResponse:
+    form, person = CodeForm(request.POST or None), request.actor.principal
+    if totp.has_totp(person):
+        if "remove" in request.POST and _passes(request, form, totp.remove_totp):
+            messages.success(request, "Your authenticator is removed.")
+            return go("authenticator")
+        lead = (
+            "You are asked for its code each time you sign in. To move to another device, remove it and add it again."
+        )
+        return page(request, "authenticator", "Your authenticator", form=form, lead=lead)
+    secret = get_totp_secret()
+    if form.is_valid():
+        with attempt(request, form):
+            codes = totp.add_totp(secret, form.cleaned_data["code"], actor=request.actor)
+            clear_totp_secret(request)
+            _note_code(request)
+            return page(request, "authenticator", "Your recovery codes", codes=codes)
+    adapter = totp.Adapter()
+    picture = mark_safe(adapter.build_totp_svg(adapter.build_totp_url(person, secret)))
+    is_required = "totp" in sign_in_of(current_tenant()).require
+    return page(
+        request,
+        "authenticator",
+        "Add an authenticator",
+        form=form,
+        secret=secret,
+        picture=picture,
+        is_required=is_required,
+    )

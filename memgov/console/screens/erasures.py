@@ -1,0 +1,119 @@
+"""From an erasure request to its certificate, and legal holds."""
+
+import json
+from typing import Any
+from urllib.parse import urlencode
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseRedirect
+from django.utils.crypto import salted_hmac
+from django.views.decorators.http import require_GET, require_POST
+
+from audit.models import Event
+from memgov.console.forms.privacy import ErasureForm, HoldForm
+from memgov.console.links import go, memory_url
+from memgov.console.pages import Request, attempt, page
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse
+from memgov.gateway.visibility import access_entry
+from memgov.privacy.actions.erase import ErasureRequest, erase, why_held
+from memgov.privacy.actions.holds import NewHold, lift_hold, place_hold, standing_holds
+from memgov.privacy.mentions import Mention, Terms, covered_by, search_mentions
+from memgov.privacy.models import Erasure
+from memgov.privacy.queries import access_erasure, erasures_seen_by
+from memgov.store.subjects import subjects_called
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Role
+
+PAGE = 50
+
+
+def choose(request: Request) -> HttpResponse:
+    actor = request.actor
+    if request.POST or not actor.has_role(Role.AUDITOR):
+        actor.require_compliance()
+    form = HoldForm(request.POST or None, initial={"name": request.GET.get("hold")})
+    if form.is_valid():
+        with attempt(request, form):
+            typed = form.cleaned_data
+            place_hold(parse(NewHold, {typed["on"]: typed["name"], "reason": typed["reason"]}), actor=actor)
+            messages.success(request, "The hold is in place.")
+            return go("erasures")
+    made = erasures_seen_by(actor).exclude(state=Erasure.State.DRY_RUN).order_by("-created_at")
+    shown = Paginator(made, PAGE).get_page(request.GET.get("page"))
+    return page(
+        request, "erasures", "Erasures", page=shown, holds=standing_holds(), form=form, acts=actor.is_compliance
+    )
+
+
+@require_POST
+def lift(request: Request, id: UUID) -> HttpResponse:
+    lift_hold(id, actor=request.actor)
+    messages.success(request, "The hold is lifted.")
+    return go("erasures")
+
+
+def write(request: Request) -> HttpResponse:
+    """Every step is a POST, so that the terms are in no address, history or session."""
+    actor, context = request.actor, dict[str, Any]()
+    actor.require_compliance()
+    form = ErasureForm(request.POST or None, initial={"name": request.GET.get("subject")})
+    if form.is_valid():
+        with attempt(request, form):
+            of, terms = (
+                form.cleaned_data["of"],
+                [each for each in form.cleaned_data["terms"].split("\n") if each.strip()],
+            )
+            mentions, more = search_mentions(parse(Terms, {"terms": terms}), actor=actor) if terms else ([], False)
+            ticked = {*request.POST.getlist("include")}
+            include = [each.id for each in mentions if each.id in ticked or "all" in request.POST]
+            asked = {"include": include} | ({} if of == "mentions" else {of: form.cleaned_data["name"]})
+            context = {"terms": terms, "mentions": mentions, "more": more, "include": include}
+            if of != "mentions" or include:
+                counted = salted_hmac("erasure", json.dumps(asked)).hexdigest()
+                if request.POST.get("erase") == counted:
+                    return certificate_of(
+                        erase(parse(ErasureRequest, asked), actor=actor).erasure, asked.get("subject")
+                    )
+                context |= _dry_run(asked, mentions, actor) | {"counted": counted, "recounted": "erase" in request.POST}
+    return page(request, "erase", "Erase", form=form, **context)
+
+
+def certificate_of(erasure: Erasure, ref: Any) -> HttpResponse:
+    """The reference is not kept, so the certificate shows it only when it is given one that matches."""
+    return HttpResponseRedirect(erasure.path + (f"?{urlencode({'ref': ref})}" if ref else ""))
+
+
+def _dry_run(asked: dict[str, Any], mentions: list[Mention], actor: Actor) -> dict[str, Any]:
+    done = erase(parse(ErasureRequest, asked | {"dry_run": True}), actor=actor)
+    taken = covered_by(done.found) - set(asked["include"])
+    return {
+        "erasure": done.erasure,
+        "blocked_by": done.hold and why_held(done.hold, actor),
+        "mentions": [each for each in mentions if each.id not in taken],
+    }
+
+
+@require_GET
+def show(request: Request, id: UUID) -> HttpResponse:
+    erasure = access_erasure(id, actor=request.actor)
+    if erasure.state == Erasure.State.DRY_RUN:
+        raise NotFound("erasure")
+    if "poll" in request.GET:
+        return HttpResponse(status=204, headers={"HX-Refresh": "true"} if erasure.destroyed_at else {})
+    ref = request.GET.get("ref", "").strip()
+    is_theirs = ref and request.actor.is_compliance and erasure.subject in list(subjects_called(ref))
+    event = Event.objects.filter(target_id=id, action="erasure.destroyed").first()
+    title = "Certificate of erasure" if erasure.destroyed_at else "Erasure"
+    return page(request, "erasure", title, erasure=erasure, event=event, ref=ref if is_theirs else None)
+
+
+@require_POST
+def forget(request: Request, id: UUID) -> HttpResponse:
+    scope = access_entry(id, actor=request.actor).scope
+    with attempt(request):
+        erase(ErasureRequest(entry=str(id)), actor=request.actor)
+        messages.success(request, "Forgotten, with its history.")
+    return HttpResponseRedirect(memory_url(scope))

@@ -1,0 +1,103 @@
+"""OpenID Connect. django-allauth speaks the protocol, and each tenant is one of its providers."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from allauth.core import context
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp
+from allauth.socialaccount.providers.openid_connect import views
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_GET, require_POST
+
+from memgov.console.access import address_of, go_onward, let_in
+from memgov.console.screens.sign_in import door
+from memgov.core import outbound
+from memgov.core.errors import Forbidden, Refusal, Unavailable
+from memgov.core.tenant import in_tenant
+from memgov.tenancy.actions.sign_in import sign_in_by_provider, tenant_called
+from memgov.tenancy.sign_in_policy import client_secret, sign_in_of
+
+TIMEOUT = 10
+_FAILED = "Single sign-on did not finish. Try again, and if it keeps failing ask an admin to check its settings."
+
+
+class _Calls(requests.Session):
+    """The provider names its own endpoints, so each is held to the rules for outbound calls."""
+
+    def __init__(self, hosts: outbound.Hosts) -> None:
+        super().__init__()
+        self.hosts = hosts
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        url = urlsplit(request.url or "")
+        if not outbound.is_listed(url.geturl(), self.hosts):
+            raise outbound.CallFailed(outbound.not_listed(url.geturl()))
+        outbound.allowed_addresses(url.hostname or "", url.port)
+        # allauth relies on TLS for the token's origin.
+        if url.scheme != "https" and url.hostname not in settings.MEMGOV_OUTBOUND_ALLOW:
+            raise outbound.CallFailed(f"{url.hostname} must be called over https.")
+        return super().send(request, **options | {"timeout": TIMEOUT})
+
+
+class Adapter(DefaultSocialAccountAdapter):
+    """allauth stores no account: its answer is handed to `sign_in_by_provider`."""
+
+    def list_apps(self, request: Any, provider: Any = None, client_id: Any = None) -> list[SocialApp]:
+        tenant = request.signs_in_to
+        spec = sign_in_of(tenant).oidc
+        assert spec
+        options = {"server_url": spec.issuer.rstrip("/"), "oauth_pkce_enabled": True}
+        named = {"provider": "openid_connect", "provider_id": provider, "name": tenant.name}
+        return [SocialApp(**named, client_id=spec.client_id, secret=client_secret(tenant), settings=options)]
+
+    def get_requests_session(self) -> requests.Session:
+        return _Calls(context.request.signs_in_to.outbound_hosts)
+
+    def populate_user(self, request: Any, sociallogin: Any, data: Any) -> Any:
+        return sociallogin.user
+
+    def pre_social_login(self, request: Any, sociallogin: Any) -> None:
+        said = sociallogin.account.extra_data
+        token, profile = said.get("id_token") or {}, said.get("userinfo") or {}
+        if not token.get("sub") or profile.get("sub") != token["sub"]:
+            raise Forbidden("oidc_failed", _FAILED)
+        person = sign_in_by_provider(request.signs_in_to, token | profile, address=address_of(request))
+        let_in(request, person, "oidc")
+        raise ImmediateHttpResponse(go_onward(sociallogin.state.get("next")))
+
+    def on_authentication_error(self, request: Any, provider: Any, *_: Any, **details: Any) -> None:
+        if isinstance(details.get("exception"), requests.RequestException):
+            raise details["exception"]
+        raise Forbidden("oidc_failed", _FAILED)
+
+
+def _through_allauth(request: Any, name: str, view: Callable[..., HttpResponse]) -> HttpResponse:
+    request.signs_in_to = tenant = tenant_called(name)
+    refusal: Refusal = Forbidden("no_provider", "No organisation of that name has single sign-on.")
+    if tenant and sign_in_of(tenant).oidc:
+        with in_tenant(tenant.id):
+            try:
+                return view(request, tenant.name)
+            except outbound.CallFailed as failure:
+                refusal = Unavailable("oidc_unreachable", f"The identity provider was not called: {failure}")
+            except (OSError, KeyError, TypeError, ValueError):  # what requests raises, and a reply of the wrong shape
+                refusal = Unavailable("oidc_unreachable", "The identity provider did not answer as it should.")
+            except Refusal as refused:
+                refusal = refused
+    return door(request, refusal=refusal, status=refusal.status)
+
+
+@require_POST
+def begin(request: HttpRequest) -> HttpResponse:
+    name = request.POST.get("organisation", "").strip().lower()
+    return _through_allauth(request, name if name.isprintable() else "?", views.login)
+
+
+@require_GET
+def finish(request: HttpRequest, provider_id: str) -> HttpResponse:
+    return _through_allauth(request, provider_id, views.callback)

@@ -1,0 +1,63 @@
+"""Erases what has been held about a subject for longer than its purpose allows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from corrections.models import Card, Revision
+from memgov.privacy.actions.erase import start_erasure
+from memgov.privacy.actions.holds import cards_under, entries_under, standing_holds
+from memgov.privacy.found import Found
+from memgov.privacy.models import Erasure
+from memgov.store.models import Entry, Scope
+from memgov.store.setup import PurposeSpec, purposes
+from memgov.tenancy.actions.tenants import lock_tenant
+from memgov.tenancy.actor import Actor
+
+BATCH = 2000  # entries in one erasure; the next run takes the rest
+
+
+@transaction.atomic
+def enforce_retention() -> None:
+    """An entry's age counts from its last write, and a card's from its last revision. What is under a hold stays."""
+    Erasure.objects.filter(state=Erasure.State.DRY_RUN, created_at__lt=timezone.now() - timedelta(days=30)).delete()
+    limited = [each for each in purposes().values() if each.keep_days or each.scopes]
+    if not limited:
+        return
+    lock_tenant()
+    holds, found = standing_holds(), Found()
+    held = cards_under(holds).values("id")
+    in_held_cards = {
+        each for ids in Revision.objects.filter(card__in=held).values_list("entries", flat=True) for each in ids
+    }
+    written_by_them = Entry.history.filter(card_id__in=held).values("id")
+    free = Entry.objects.filter(subject__isnull=False).exclude(
+        Q(id__in=Entry.objects.filter(entries_under(holds)).values("id"))
+        | Q(id__in=written_by_them)
+        | Q(id__in=in_held_cards)
+    )
+    scopes = list(Scope.objects.only("level", "name"))
+    for purpose in limited:
+        for days, where in _by_days(purpose, scopes).items():
+            limit = timezone.now() - timedelta(days=days)
+            old = free.filter(scope__in=where, purpose=purpose.name, updated_at__lt=limit)
+            found["entries"].update(old.values_list("id", flat=True)[:BATCH])
+            about = Card.objects.filter(scope__in=where, subjects__purpose=purpose.name, erased_at=None)
+            about = about.filter(current__created_at__lt=limit).exclude(id__in=held)
+            found["cards"].update(about.values_list("id", flat=True)[:BATCH])
+    if found["entries"] or found["cards"]:
+        actor = Actor.process()
+        start_erasure(Erasure(of=Erasure.Of.RETENTION, requested_by=actor.principal), found, actor=actor)
+
+
+def _by_days(purpose: PurposeSpec, scopes: Sequence[Scope]) -> dict[int, list[UUID]]:
+    grouped = defaultdict(list)
+    for scope in scopes:
+        if days := purpose.days_in(scope.address):
+            grouped[days].append(scope.id)
+    return grouped

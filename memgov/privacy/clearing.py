@@ -1,0 +1,74 @@
+"""Counting what was found, and making it unreadable."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from corrections import lifecycle
+from corrections.models import UNDECIDED, Card, Case
+from corrections.queries import cards
+from memgov.gateway.usage import usage_of
+from memgov.notify.inbox import tell
+from memgov.privacy.found import Found, widen
+from memgov.privacy.places import READABLE
+from memgov.store.actions.scopes import lock_scopes
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Scope
+from memgov.store.queries import approving_people, owners_of
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+
+
+def count(found: Found) -> dict[str, int]:
+    entries = Entry.objects.filter(id__in=found["entries"])
+    return {
+        **{place.name: place.holding(found).count() for place in READABLE if place.name},
+        "names": int(bool(found.principal and (found.principal.name or found.principal.email))),
+        "cards": Card.objects.filter(id__in=found["cards"], erased_at=None).count(),
+        "episodes": entries.filter(kind=Kind.EPISODE).count(),
+        "edges": entries.filter(triple__isnull=False).count(),
+        "golden": Case.objects.filter(id__in=found["cases"], live=True).count(),
+        "vectors": 0,  # known once the job has run
+    }
+
+
+def agents_that_read(found: Found) -> list[dict[str, Any]]:
+    reads, last = Counter[UUID](), dict[UUID, datetime]()
+    for use in (use for usage in usage_of(found["entries"]).values() for use in usage.uses if use.by_agent):
+        reads[use.reader] += use.count
+        last[use.reader] = max(use.last_at, last.get(use.reader, use.last_at))
+    agents = Principal.objects.filter(id__in=reads).order_by("handle")
+    return [{"agent": each.handle, "reads": reads[each.id], "last_at": last[each.id].isoformat()} for each in agents]
+
+
+def widen_and_lock(found: Found, *, derived: bool) -> list[Scope]:
+    """Nothing is written in a scope without its lock, so once all are held, nothing more can turn up in them."""
+    locked: dict[UUID, Scope] = {}
+    while True:
+        widen(found, derived=derived)
+        if found["scopes"] <= set(locked):
+            return list(locked.values())
+        locked = lock_scopes(found["scopes"])
+
+
+def make_unreadable(found: Found, scopes: Sequence[Scope], *, actor: Actor) -> None:
+    """`scopes` are those of what was found, locked. Their heads move, so a replay under way decides nothing."""
+    now = timezone.now()
+    golden = Counter(Case.objects.filter(id__in=found["cases"], live=True).values_list("scope", flat=True))
+    for card in cards().filter(id__in=found["cards"], state__in=UNDECIDED):
+        lifecycle.close(card, "", actor=actor, erased=True)
+    Card.objects.filter(id__in=found["cards"], erased_at=None).update(erased_at=now, updated_at=now)
+    for place in READABLE:
+        place.clear(found)
+    Scope.objects.filter(id__in=found["scopes"]).update(erased_at=now)
+    for scope in scopes:
+        scope.move_head()
+        lifecycle.entries_changed(scope, [], actor=actor)
+        if lost := golden[scope.id]:
+            message = f"An erasure took {lost} golden case{'s' * (lost > 1)} of {scope}. See what is no longer covered."
+            people = {*owners_of(scope), *approving_people(scope)} - {actor.principal}
+            tell(people, message, topic=f"erased:{scope.stamp}", path=f"/admin/golden/{scope.id}/", urgent=True)

@@ -1,0 +1,104 @@
+"""Finds text that tells of somebody and is not tagged with them. The terms are never stored."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+from pydantic import AfterValidator, Field
+
+from audit.actions import record
+from memgov.core.inputs import Input
+from memgov.privacy.found import Found
+from memgov.privacy.places import READABLE
+from memgov.tenancy.actor import Actor
+
+MOST = 500
+AROUND = 80  # characters
+SORTS = {
+    "entries": "An entry",
+    "flags": "A flag’s reason",
+    "cards": "A card",
+    "repeats": "Evidence attached to a card",
+    "comments": "A comment",
+    "cases": "A golden case",
+    "replays": "A replay’s answers",
+    "decisions": "A change waiting in a review",
+    "sessions": "A session",
+    "consents": "The evidence of a basis",
+    "holds": "A legal hold’s reason",
+    "runs": "A run’s report",
+    "contracts": "An agent’s contract",
+    "pauses": "The reason for a pause",
+    "notices": "A notice",
+}
+MentionId = Annotated[str, Field(pattern=rf"^({'|'.join(SORTS)}):[0-9a-f]{{8}}(-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}$")]
+
+
+def _term(text: str) -> str:
+    if len(text.strip()) < 2:
+        raise ValueError("Must have at least 2 characters")
+    return text
+
+
+class Terms(Input):
+    terms: list[Annotated[str, Field(max_length=200), AfterValidator(_term)]] = Field(min_length=1, max_length=20)
+
+
+@dataclass(frozen=True)
+class Mention:
+    id: str  # what to include in an erasure
+    what: str
+    scope: str | None
+    excerpt: str
+
+
+def _pattern(terms: Sequence[str]) -> str:
+    """For PostgreSQL and Python alike: either Unicode form, either apostrophe, and any spacing, as text or in JSON."""
+
+    def character(each: str) -> str:
+        if each in "'’":
+            return "['’]"
+        return r"\\?" * (each in '"\\') + ("\\" + each if each.isascii() and not each.isalnum() else each)
+
+    forms = {
+        form for term in terms for form in (unicodedata.normalize("NFC", term), unicodedata.normalize("NFD", term))
+    }
+    gap = "(?:\\s|\N{NO-BREAK SPACE}|\\\\[nrt])+"
+    return "|".join(gap.join("".join(map(character, word)) for word in form.split()) for form in sorted(forms))
+
+
+def search_mentions(asked: Terms, *, actor: Actor) -> tuple[list[Mention], bool]:
+    """In every scope and every version, whatever the case. Also says whether there are more than it returns."""
+    actor.require_compliance()
+    pattern, found = _pattern(asked.terms), dict[str, Mention]()
+    for place in (each for each in READABLE if each.searched):
+        texts = {f"{name}_text": Cast(name, TextField()) for name in place.searched}
+        matching = Q(*((f"{name}__iregex", pattern) for name in texts), _connector=Q.OR)
+        rows = (
+            place.model._base_manager.annotate(**texts).filter(matching).order_by(place.column).distinct(place.column)
+        )
+        scope = ["scope__level", "scope__name"] if hasattr(place.model, "scope") else []
+        for row in rows.values(place.column, *texts, *scope)[: MOST + 1]:
+            key, said = f"{place.sort}:{row[place.column]}", [row[name] or "" for name in texts]
+            address = "/".join(row[name] for name in scope) or None
+            found.setdefault(key, Mention(key, SORTS[place.sort], address, _excerpt(said, pattern)))
+    record("erasure.searched", None, actor=actor, terms=len(asked.terms), found=len(found))
+    return list(found.values())[:MOST], len(found) > MOST
+
+
+def covered_by(found: Found) -> set[str]:
+    """The ids of the mentions that an erasure of what was found takes in any case."""
+    rows = ((place, place.holding(found).values_list(place.column, flat=True)) for place in READABLE if place.searched)
+    named = (f"{sort}:{each}" for sort in SORTS for each in found[sort])
+    return {*named, *(f"{place.sort}:{each}" for place, ids in rows for each in ids)}
+
+
+def _excerpt(columns: Sequence[str], pattern: str) -> str:
+    match = next(filter(None, (re.search(pattern, each, re.IGNORECASE) for each in columns)), None)
+    text = match.string if match else columns[0]
+    start, end = (max(match.start() - AROUND, 0), match.end() + AROUND) if match else (0, 2 * AROUND)
+    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))

@@ -1,0 +1,236 @@
+"""Every place that can hold memory text, and how it is emptied. A test holds this list against the schema."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.apps import apps
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from corrections.models import UNDECIDED, Replay
+from corrections.queries import cards
+from memgov.privacy.found import Found
+from memgov.store.models import Entry, Vector
+from memgov.store.vectors import digest_in, searched_texts
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str  # in an erasure's counts; blank where it is not counted
+    label: str  # of its model. Not imported, since one belongs to a package above this one.
+    blank: Mapping[str, Any]  # each column that can hold text, with what it holds once erased
+    sort: str  # of the found ids that name its rows
+    column: str = "id"
+    also: Callable[[Found], Q] = lambda found: Q(pk__in=[])
+    marks: Callable[[], dict[str, Any]] = dict  # what else is set
+    deletes: bool = False
+    searched: Sequence[str] = ()  # the columns in which mentions are looked for
+
+    @property
+    def model(self) -> type[Model]:
+        return apps.get_model(self.label)
+
+    def holding(self, found: Found) -> QuerySet[Any]:
+        """The rows that go with what was found, and are not yet empty."""
+        rows = self.model._base_manager.filter(Q(**{f"{self.column}__in": found[self.sort]}) | self.also(found))
+        empty = dict((f"{name}__isnull", True) if is_ is None else (name, is_) for name, is_ in self.blank.items())
+        return rows if self.deletes else rows.exclude(**empty)
+
+    def clear(self, found: Found) -> int:
+        rows = self.holding(found)
+        return rows.delete()[1].get(self.label, 0) if self.deletes else rows.update(**self.blank, **self.marks())
+
+
+class Answers(Place):
+    """A replay of another card keeps its answers, but for the cases that are erased or were served an erased entry."""
+
+    def _trimmed(self, found: Found) -> Iterator[tuple[UUID, dict[str, Any]]]:
+        gone = set(map(str, found["entries"] | found["cases"]))
+        read = Replay.objects.filter(heads__has_any_keys=list(map(str, found["scopes"]))).exclude(answers={})
+        for replay_id, answers, results in read.values_list("id", "answers", "results").iterator(20):
+            tainted = {
+                result["case"]
+                for result in results
+                for phase in ("before", "after")
+                if not gone.isdisjoint([result["case"], *(each.get("entry") for each in result[phase]["served"])])
+            }
+            if tainted & set(answers):
+                yield replay_id, {case: answer for case, answer in answers.items() if case not in tainted}
+
+    def holding(self, found: Found) -> QuerySet[Any]:
+        return super().holding(found) | Replay.objects.filter(id__in=[each for each, _ in self._trimmed(found)])
+
+    def clear(self, found: Found) -> int:
+        whole = super().holding(found).update(answers={})
+        return whole + sum(Replay.objects.filter(id=each).update(answers=kept) for each, kept in self._trimmed(found))
+
+
+class Vectors(Place):
+    """A vector is known only by a digest of its text, so in each scope all go that no text in use accounts for."""
+
+    def holding(self, found: Found) -> QuerySet[Any]:
+        unused = []
+        for scope_id in found["scopes"]:
+            held = list(Vector.objects.filter(scope=scope_id).values_list("id", "digest"))
+            used = {digest_in(scope_id, text) for text in _texts_in_use(scope_id)} if held else set()
+            unused += [vector_id for vector_id, digest in held if digest not in used]
+        return Vector.objects.filter(id__in=unused)
+
+
+def _texts_in_use(scope_id: UUID) -> Iterator[str]:
+    for text, kind in Entry.objects.filter(scope=scope_id, retired=False).values_list("text", "kind").iterator():
+        yield from searched_texts(text, kind)
+    for changes in cards().filter(scope=scope_id, state__in=UNDECIDED).values_list("current__changes", flat=True):
+        yield from (change["text"] for change in changes if "text" in change)
+
+
+def _source_came_from(found: Found) -> Q:
+    """A card gives its source to every entry that it writes, and a later edit carries that on."""
+    written = Entry.history.filter(card_id__in=found["cards"])
+    return Q(id__in=written.values("id")) & Q(Exists(written.filter(id=OuterRef("id"), source=OuterRef("source"))))
+
+
+def _in_cards(path: str = "card") -> Callable[[Found], Q]:
+    return lambda found: Q(**{f"{path}__in": found["cards"]})
+
+
+def _erased(**more: Any) -> Callable[[], dict[str, Any]]:
+    return lambda: {"erased_at": timezone.now(), **more}
+
+
+_SAID = ("text", "key", "section", "tags", "data", "origin", "triple", "source")
+_CONTENT: dict[str, Any] = {
+    **dict.fromkeys(["key", "section", "data", "origin", "triple", "subject", "purpose"]),
+    "text": "",
+    "source": "",
+    "tags": [],
+    "salt": "",  # with no salt, the log's commitment cannot be opened
+}
+_PROPOSAL = {"correction": "", "source": "", "changes": [], "cases": [], "closed_because": ""}
+
+# No read can reach these, so they are left to the job.
+INDEX = Vectors("vectors", "store.Vector", {"digest": "", "embedding": []}, "vectors", deletes=True)
+READABLE = [
+    Place("", "store.Entry", {"source": ""}, "", also=_source_came_from),
+    Place("", "store.HistoricalEntry", {"source": ""}, "", also=_source_came_from),
+    Place(
+        "entries",
+        "store.Entry",
+        {**_CONTENT, "quarantine_reason": ""},
+        "entries",
+        marks=_erased(retired=True, quarantined_at=None, flagged_at=None),
+        searched=(*_SAID, "quarantine_reason"),
+    ),
+    Place("versions", "store.HistoricalEntry", _CONTENT, "entries", marks=_erased(retired=True), searched=_SAID),
+    Place(
+        "flags",
+        "store.Flag",
+        {"reason": ""},
+        "flags",
+        also=lambda found: Q(entry__in=found["entries"]),
+        searched=["reason"],
+    ),
+    Place(
+        "",
+        "corrections.Revision",
+        {**_PROPOSAL, "salt": "", "fingerprint": "", "keys": [], "flags": []},
+        "cards",
+        "card",
+        searched=list(_PROPOSAL),
+    ),
+    Place("", "corrections.Card", {"reason": ""}, "cards", searched=["reason"]),
+    Place("", "corrections.Comparison", {"related": []}, "cards", "revision__card"),
+    Place("", "corrections.Offer", {"keys": []}, "cards", "card", deletes=True),
+    Place("", "corrections.Move", {}, "entries", "entry", deletes=True),
+    Place("", "corrections.Repeat", {"evidence": {}}, "repeats", also=_in_cards(), searched=["evidence"]),
+    Place(
+        "comments", "corrections.Comment", {"text": ""}, "comments", also=_in_cards(), deletes=True, searched=["text"]
+    ),
+    Place(
+        "cases",
+        "corrections.Case",
+        {"question": "", "assertions": []},
+        "cases",
+        marks=_erased(live=False),
+        searched=["question", "assertions"],
+    ),
+    Answers(
+        "replays",
+        "corrections.Replay",
+        {"answers": {}},
+        "replays",
+        also=_in_cards("revision__card"),
+        searched=["answers"],
+    ),
+    Place(
+        "",
+        "corrections.ReplayToken",
+        {"about": []},
+        "cards",
+        "revision__card",
+        also=lambda found: Q(about__contains=[[found.subject.ref]]) if found.subject else Q(pk__in=[]),
+        deletes=True,
+    ),
+    Place(
+        "",
+        "corrections.Decision",
+        {"staged": None},
+        "decisions",
+        also=lambda found: Q(entry__in=found["entries"]) | Q(absorbed__in=found["entries"]),
+        deletes=True,
+        searched=["staged"],
+    ),
+    # A session before its state, so that a write which waits for the session's lock finds that it has ended.
+    Place(
+        "sessions",
+        "store.Session",
+        {"use_case": ""},
+        "sessions",
+        marks=lambda: {"ended_at": Coalesce("ended_at", Value(timezone.now()))},
+        searched=["use_case"],
+    ),
+    Place("", "store.Value", {"key": "", "json": ""}, "sessions", "session", deletes=True, searched=["key", "json"]),
+    Place(
+        "", "store.Trace", {"key": "", "preview": ""}, "sessions", "session", deletes=True, searched=["key", "preview"]
+    ),
+    Place(
+        "",
+        "store.Sighting",
+        {"digest": ""},
+        "",
+        also=lambda found: Q(sessions__overlap=list(found["sessions"])),
+        deletes=True,
+    ),
+    Place("consents", "store.Consent", {"evidence": ""}, "consents", searched=["evidence"]),
+    Place("", "privacy.Hold", {"reason": ""}, "holds", searched=["reason"]),
+    Place(
+        "runs",
+        "tenancy.Run",
+        {"summary": "", "output": "", "coverage": {}},
+        "runs",
+        searched=["summary", "output", "coverage"],
+    ),
+    Place("contracts", "tenancy.Contract", {"terms": {}}, "contracts", searched=["terms"]),
+    Place("", "tenancy.Principal", {"pause_reason": ""}, "pauses", searched=["pause_reason"]),
+    Place(
+        "names",
+        "tenancy.Principal",
+        {"name": "", "email": ""},
+        "",
+        also=lambda found: Q(id=found.principal.id, erased_at__isnull=False) if found.principal else Q(pk__in=[]),
+    ),
+    Place("", "notify.Notice", {"message": ""}, "notices", deletes=True, searched=["message"]),
+    Place(
+        "",
+        "api.KeptReply",
+        {"body": ""},
+        "",
+        also=lambda found: Q(
+            ids__overlap=[each for sort, ids in found.ids.items() if sort != "scopes" for each in ids]
+        ),
+    ),
+]
+PLACES = [*READABLE, INDEX]

@@ -1,0 +1,122 @@
+"""Whether what is held about a subject may be used: a declared purpose, a basis in force, and the agent's limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.crypto import salted_hmac
+
+from memgov.core.errors import Forbidden, Invalid
+from memgov.core.tenant import current_tenant_id
+from memgov.store.models import Consent, Subject
+from memgov.store.setup import purposes
+from memgov.tenancy.actor import Actor
+
+
+class About(NamedTuple):
+    subject: str
+    purpose: str
+
+
+def about_of(entry: Any) -> About | None:
+    """Of an entry, one of its versions, or a read that names both."""
+    return About(entry.subject, entry.purpose) if entry.subject and entry.purpose else None
+
+
+def erased_ref(ref: str) -> str:
+    """How an erased subject's `ref` starts: enough to recognise the reference, and not to read it."""
+    return "#" + salted_hmac("subject", f"{current_tenant_id()}:{ref}", algorithm="sha256").hexdigest()
+
+
+def subjects_called(ref: str) -> QuerySet[Subject]:
+    """Oldest first: each that has been erased, then any that has been made since."""
+    return Subject.objects.filter(Q(ref=ref) | Q(erased_at__isnull=False, ref__startswith=erased_ref(ref))).order_by(
+        "created_at"
+    )
+
+
+def in_force() -> QuerySet[Consent]:
+    return Consent.objects.filter(end="")
+
+
+def has_basis() -> Q:
+    """For entries and their versions. One with no subject needs none."""
+    return Q(subject=None) | Q(Exists(in_force().filter(subject__ref=OuterRef("subject"), purpose=OuterRef("purpose"))))
+
+
+def is_open_to(purpose: str, actor: Actor) -> bool:
+    return actor.principal.purposes is None or purpose in actor.principal.purposes
+
+
+def require_open(purpose: str, actor: Actor) -> None:
+    if not is_open_to(purpose, actor):
+        detail = f"{actor.principal.handle} may not use that purpose. Its purposes are listed in the fleet file."
+        raise Forbidden("purpose_forbidden", detail)
+
+
+def undeclared(purpose: str) -> str | None:
+    declared = purposes()
+    known = ", ".join(list(declared)[:30]) or "none yet"
+    return None if purpose in declared else f"The fleet file declares no such purpose. It has: {known}."
+
+
+def holds(about: About, actor: Actor) -> bool:
+    """Looked up once in a request."""
+    return actor.remembered(
+        f"basis {about}", lambda: in_force().filter(subject__ref=about.subject, purpose=about.purpose).exists()
+    )
+
+
+def require_basis(about: About, actor: Actor) -> None:
+    """For a write."""
+    if fault := undeclared(about.purpose):
+        raise Invalid.field("purpose", fault)
+    require_open(about.purpose, actor)
+    if not holds(about, actor):
+        fix = "Record one with POST /subjects/{ref}/consents."
+        raise Invalid.field("subject", f"No basis is in force for that purpose. {fix}", "subject_needs_consent")
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Which entries about a subject one read may be served, and if it asked for some in vain, why."""
+
+    about: frozenset[About] = frozenset()
+    notice: str | None = None
+
+    def admits(self, entry: Any) -> bool:
+        return entry.subject is None or about_of(entry) in self.about
+
+    @property
+    def only(self) -> Q:
+        """The entries about the subject, and no others."""
+        return reduce(or_, (Q(subject=ref, purpose=purpose) for ref, purpose in self.about), Q(pk__in=[]))
+
+
+NOBODY = Admission()
+
+
+def admission_for(read: Any, *, actor: Actor) -> Admission:
+    """`read` has a subject and a purpose, either of which may be None."""
+    if read.purpose:
+        require_open(read.purpose, actor)
+    if not (read.subject or read.purpose):
+        return NOBODY
+    if (about := about_of(read)) is None:
+        why = "That takes both a subject and a purpose."
+    elif not (why := undeclared(about.purpose) or ""):
+        if holds(about, actor):
+            return Admission(frozenset([about]))
+        why = "No basis is in force for that subject and purpose."
+    return Admission(notice=f"Nothing about a subject is served. {why}")
+
+
+def records_for(entries: Sequence[Any]) -> dict[About | None, UUID]:
+    """The latest record of each entry's basis. A rollback or an expiry writes a version after that has ended."""
+    refs = {entry.subject for entry in entries if entry.subject}
+    found = Consent.objects.filter(subject__ref__in=refs).order_by("created_at")
+    return {About(ref, purpose): each for ref, purpose, each in found.values_list("subject__ref", "purpose", "id")}

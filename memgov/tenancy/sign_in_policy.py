@@ -1,0 +1,41 @@
+"""How a tenant's people sign in."""
+
+import os
+import re
+from typing import Literal, Self
+
+from pydantic import Field, StrictBool, model_validator
+
+from memgov.core.inputs import Input
+from memgov.core.outbound import Url
+from memgov.tenancy.models import Tenant
+
+
+class ProviderSpec(Input):
+    issuer: Url
+    client_id: str = Field(min_length=1, max_length=190)
+    trust_email: StrictBool = False  # for a provider that vouches for its addresses without saying email_verified
+
+
+class SignInSpec(Input):
+    oidc: ProviderSpec | None = None
+    require: list[Literal["oidc", "totp"]] = []
+
+    @model_validator(mode="after")
+    def _has_what_it_requires(self) -> Self:
+        if "oidc" in self.require and not self.oidc:
+            raise ValueError("To require oidc, give its issuer and client_id")
+        return self
+
+
+def sign_in_of(tenant: Tenant) -> SignInSpec:
+    return SignInSpec.model_validate(tenant.sign_in)
+
+
+def secret_variable(tenant: Tenant) -> str:
+    return "MEMGOV_OIDC_SECRET_" + re.sub("[^A-Z0-9]", "_", tenant.name.upper())
+
+
+def client_secret(tenant: Tenant) -> str:
+    """In the server's environment, so that it is in no fleet file, database or backup. A public client has none."""
+    return os.environ.get(secret_variable(tenant), "")
