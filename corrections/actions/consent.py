@@ -22,7 +22,8 @@ from memgov.store.actions.scopes import lock_scopes
 from memgov.store.content import Naming
 from memgov.store.models import Basis, Consent, Subject
 from memgov.store.screening import screened
-from memgov.store.subjects import require_open, subjects_called, undeclared
+from memgov.store.sessions.life import end_sessions_about
+from memgov.store.subjects import has_objected, require_open, subjects_called, undeclared
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import RECORD_CONSENT, Handle
 
@@ -94,6 +95,8 @@ def withdraw(consent: Consent, *, actor: Actor) -> None:
     lock_scopes(waiting.values_list("scope", flat=True))
     for card in waiting:
         lifecycle.close(card, lifecycle.NO_BASIS, actor=actor)
+    if has_objected(consent.subject.ref):
+        end_sessions_about(consent.subject, actor=actor)
     record("consent.withdrawn", consent.subject, actor=actor, consent=consent.id, purpose=consent.purpose)
     announce("consent.withdrawn", consent=str(consent.id), purpose=consent.purpose)
 

@@ -1,5 +1,6 @@
 """What an erasure takes, by id, and how one thing leads to another."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -45,7 +46,7 @@ def add_memory_of(found: Found, person: Principal) -> None:
     found.add("cards", Card.objects.filter(scope__holder=person, erased_at=None))
     found.add("sessions", Session.objects.filter(Q(user=person) | Q(agent=person)))
     if person.name:
-        found.add("notices", Notice.objects.filter(message__contains=person.name))
+        found.add("notices", Notice.objects.filter(message__regex=rf"(?<!\w){re.escape(person.name)}(?!\w)"))
 
 
 def add_entity(found: Found, entity: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,9 +11,12 @@ from django.db.models.functions import Cast
 from pydantic import AfterValidator, Field
 
 from audit.actions import record
+from corrections.models.card import CardSubject
+from memgov.core.errors import NotFound
 from memgov.core.inputs import Input
 from memgov.privacy.found import Found
 from memgov.privacy.places import READABLE
+from memgov.store.models import Entry, Subject
 from memgov.tenancy.actor import Actor
 
 MOST = 500
@@ -88,6 +91,25 @@ def search_mentions(asked: Terms, *, actor: Actor) -> tuple[list[Mention], bool]
             found.setdefault(key, Mention(key, SORTS[place.sort], address, _excerpt(said, pattern)))
     record("erasure.searched", None, actor=actor, terms=len(asked.terms), found=len(found))
     return list(found.values())[:MOST], len(found) > MOST
+
+
+def written_beside(subject: Subject | None) -> list[Mention]:
+    """General entries from cards that named the subject's session or read. A person judges if they are theirs."""
+    cards = CardSubject.objects.filter(subject=subject, purpose="").values("card")
+    written = Entry.history.filter(card_id__in=cards).values("id")
+    entries = Entry.objects.filter(id__in=written, subject=None).select_related("scope").order_by("created_at")
+    what = "An entry from a card that named their session or memory"
+    return [Mention(f"entries:{each.id}", what, str(each.scope), each.text[: 4 * AROUND]) for each in entries[:MOST]]
+
+
+def require_existing(mention_ids: Collection[str]) -> None:
+    wanted = set(mention_ids)
+    for place in (each for each in READABLE if each.searched):
+        ids = [row_id for sort, _, row_id in (each.partition(":") for each in wanted) if sort == place.sort]
+        rows = place.model._base_manager.filter(**{f"{place.column}__in": ids})
+        wanted -= {f"{place.sort}:{each}" for each in rows.values_list(place.column, flat=True)}
+    if wanted:
+        raise NotFound(f"mention ({min(wanted)})")
 
 
 def covered_by(found: Found) -> set[str]:

@@ -160,6 +160,7 @@ def test_the_page_and_the_export_have_all_about_one_subject_and_nothing_about_an
     acme.bot.propose(add("Has a son.", **one), add("OTHER has a mother.", **two), correction="OTHER said so.")
     body_of(acme.bot.put(f"{acme.bot.session(subject='c-1')}/state/mood", value="cheerful"))
     acme.bot.acting_for("ben").recall("tea", **one)
+    acme.consent("c-1", ADS)  # which keeps the session open
     body_of(acme.cora.delete(f"/subjects/c-1/consents/{CALLS}"))
 
     path = browser.get("/admin/subjects/?ref=c-1").context["page"][0].path
@@ -169,3 +170,18 @@ def test_the_page_and_the_export_have_all_about_one_subject_and_nothing_about_an
     for text in (*files, acme.cora.get("/subjects/c-1/export").text):
         assert [words in text for words in ("coffee", TEA, "Has a son.", "cheerful", "OTHER")] == [True] * 4 + [False]
     assert ("<b>" in files[0], acme.count("subject.exported")) == (False, 2)
+
+
+def test_sessions_stop_with_the_last_basis_and_after_an_erasure(acme):
+    acme.consent("c-1"), acme.consent("c-1", ADS)
+    session = acme.bot.session(subject="c-1")
+    for purpose, status in ((ADS, 200), (CALLS, 410)):
+        body_of(acme.cora.delete(f"/subjects/c-1/consents/{purpose}"))
+        assert acme.bot.get(session).status_code == status
+    acme.bot.session(subject="c-2")  # who was never asked
+    body_of(acme.cora.post("/erasures", subject="c-2"))
+    acme.work()
+    for ref in ("c-1", "c-2"):
+        refused(acme.bot.post("/sessions", use_case="support", subject=ref), 422, "subject_needs_consent")
+        acme.consent(ref)
+        acme.bot.session(subject=ref)

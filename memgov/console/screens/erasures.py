@@ -20,7 +20,7 @@ from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry
 from memgov.privacy.actions.erase import ErasureRequest, erase, why_held
 from memgov.privacy.actions.holds import NewHold, lift_hold, place_hold, standing_holds
-from memgov.privacy.mentions import Mention, Terms, covered_by, search_mentions
+from memgov.privacy.mentions import Mention, Terms, covered_by, search_mentions, written_beside
 from memgov.privacy.models import Erasure
 from memgov.privacy.queries import access_erasure, erasures_seen_by
 from memgov.store.subjects import subjects_called
@@ -62,14 +62,14 @@ def write(request: Request) -> HttpResponse:
     form = ErasureForm(request.POST or None, initial={"name": request.GET.get("subject")})
     if form.is_valid():
         with attempt(request, form):
-            of, terms = (
-                form.cleaned_data["of"],
-                [each for each in form.cleaned_data["terms"].split("\n") if each.strip()],
-            )
+            of, name = form.cleaned_data["of"], form.cleaned_data["name"]
+            terms = [each for each in form.cleaned_data["terms"].split("\n") if each.strip()]
             mentions, more = search_mentions(parse(Terms, {"terms": terms}), actor=actor) if terms else ([], False)
+            beside = written_beside(subjects_called(name).last()) if of == "subject" else []
+            mentions = list({each.id: each for each in (*mentions, *beside)}.values())
             ticked = {*request.POST.getlist("include")}
             include = [each.id for each in mentions if each.id in ticked or "all" in request.POST]
-            asked = {"include": include} | ({} if of == "mentions" else {of: form.cleaned_data["name"]})
+            asked = {"include": include} | ({} if of == "mentions" else {of: name})
             context = {"terms": terms, "mentions": mentions, "more": more, "include": include}
             if of != "mentions" or include:
                 counted = salted_hmac("erasure", json.dumps(asked)).hexdigest()
@@ -107,7 +107,8 @@ def show(request: Request, id: UUID) -> HttpResponse:
     is_theirs = ref and request.actor.is_compliance and erasure.subject in list(subjects_called(ref))
     event = Event.objects.filter(target_id=id, action="erasure.destroyed").first()
     title = "Certificate of erasure" if erasure.destroyed_at else "Erasure"
-    return page(request, "erasure", title, erasure=erasure, event=event, ref=ref if is_theirs else None)
+    left = len(written_beside(erasure.subject))
+    return page(request, "erasure", title, erasure=erasure, event=event, ref=ref if is_theirs else None, left=left)
 
 
 @require_POST

@@ -20,7 +20,7 @@ from memgov.notify.webhooks import announce
 from memgov.privacy.actions.holds import hold_on
 from memgov.privacy.clearing import agents_that_read, count, make_unreadable, widen_and_lock
 from memgov.privacy.found import Found, add_entity, add_memory_of, widen
-from memgov.privacy.mentions import MentionId, covered_by
+from memgov.privacy.mentions import MentionId, covered_by, require_existing
 from memgov.privacy.models import Erasure, Hold
 from memgov.privacy.queries import person_named, subject_named
 from memgov.store.content import SubjectRef
@@ -102,6 +102,7 @@ def _requested(request: ErasureRequest, actor: Actor) -> Found:
     if found.principal:
         add_memory_of(found, found.principal)
     if request.include:  # one that goes anyway is left out, since naming a replay would take all of its answers
+        require_existing(request.include)
         widen(found, derived=True)
         for sort, _, row_id in (each.partition(":") for each in set(request.include) - covered_by(found)):
             found[sort].add(UUID(row_id))

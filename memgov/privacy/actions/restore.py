@@ -14,7 +14,7 @@ from memgov.privacy.actions.erase import commit, take_locks
 from memgov.privacy.found import Found, add_memory_of
 from memgov.privacy.models import Erasure, Hold
 from memgov.privacy.sweep import sweep
-from memgov.store.models import Subject
+from memgov.store import models as store
 from memgov.store.subjects import in_force
 from memgov.tenancy.actions.restore import stop_again
 from memgov.tenancy.actor import Actor
@@ -46,7 +46,7 @@ def apply_again(lines: Lines | None, *, made_at: str) -> Counter[str]:
 def _named(line: dict[str, Any]) -> dict[str, Any]:
     """Either may be younger than the backup."""
     return {
-        "subject": Subject.objects.filter(id=line["subject"]).first(),
+        "subject": store.Subject.objects.filter(id=line["subject"]).first(),
         "principal": Principal.objects.filter(id=line["principal"]).first(),
     }
 
@@ -81,6 +81,8 @@ def _erase_again(lines: Lines, *, actor: Actor) -> Counter[str]:
         erasure = Erasure(id=line["id"], created_at=at, of=line["of"], found=line["found"], **_named(line))
         erasure.requested_by, found = actor.principal, Found.of(erasure)
         found["scopes"].clear()  # some are younger than the backup, and the others are found again
+        # One that had ended by the time of the erasure could not be searched for mentions.
+        found.add("sessions", store.Session.objects.filter(subject=None, ended_at=None))
         if found.principal:
             add_memory_of(found, found.principal)
         commit(erasure, found, take_locks(erasure, found), actor=actor)

@@ -10,13 +10,14 @@ from django.utils import timezone
 from pydantic import Field, StrictInt
 
 from audit.actions import event, record, record_all
-from memgov.core.errors import Conflict, NotFound
+from memgov.core.errors import Conflict, Invalid, NotFound
 from memgov.core.inputs import Input
 from memgov.core.locks import lock
 from memgov.store.content import SubjectRef
 from memgov.store.models import Session, Sighting, Subject, Trace, Value
 from memgov.store.screening import screened
 from memgov.store.sessions.access import ANY, Binding, UseCase, access_session, overseen_by
+from memgov.store.subjects import has_objected
 from memgov.tenancy.actor import Actor
 
 LONGEST_SUSPENSION = timedelta(days=30)
@@ -38,6 +39,9 @@ class SessionSpec(Extension):
 
 @transaction.atomic
 def start_session(spec: SessionSpec, *, actor: Actor) -> Session:
+    if spec.subject and has_objected(spec.subject):
+        detail = "That subject was erased or has withdrawn every basis. Compliance can record a new one."
+        raise Invalid.field("subject", detail, "subject_needs_consent")
     ttl = timedelta(seconds=spec.ttl_seconds or settings.MEMGOV_SESSION_SECONDS)
     session = Session.objects.create(
         agent=actor.principal,
@@ -107,6 +111,11 @@ def stop_session(session_id: UUID, *, actor: Actor) -> None:
     if not overseen_by(actor).filter(id=session_id).exists():
         raise NotFound("session")
     _end(list(lock(Session.objects.filter(ended_at=None), [session_id]).values()), "stopped", actor)
+
+
+def end_sessions_about(subject: Subject, *, actor: Actor) -> None:
+    open_ones = Session.objects.filter(subject=subject, ended_at=None)
+    _end(list(lock(open_ones, open_ones.values_list("id", flat=True)).values()), "withdrawn", actor)
 
 
 @transaction.atomic
