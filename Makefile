@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: run test test-slow lint pins
+.PHONY: run test test-slow lint pins bench chaos
 
 run: .venv/installed-requirements
 	@exec $(BIN)/memgov up --demo --port $(PORT)
@@ -15,6 +15,23 @@ test: .venv/installed-requirements-dev
 
 test-slow: .venv/installed-requirements-dev
 	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
+
+# LOCOMO names a file in LoCoMo's format, which is not shipped here. docs/performance.md says where to get it.
+bench: .venv/installed-requirements-dev .cache/peers/installed
+	@test -f "$(LOCOMO)" || { echo "Name the data: make bench LOCOMO=path/to/locomo10.json" >&2; exit 1; }
+	$(BIN)/python -m benchmarks.recall $(LOCOMO) .cache/peers/bin/python --rerank
+	$(BIN)/python -m benchmarks.scale $(LOCOMO)
+	$(BIN)/python -m benchmarks.publishing
+	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.footprint
+
+.cache/peers/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .cache/peers
+	.cache/peers/bin/python -m pip --disable-pip-version-check install --quiet -r $<
+	@touch $@
+
+chaos: .venv/installed-requirements-dev
+	$(BIN)/python -m benchmarks.chaos
 
 # The checks load Django's settings, which make a secret key: keep it out of the real home.
 lint: export MEMGOV_HOME := $(CURDIR)/.cache/lint-home

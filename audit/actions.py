@@ -11,6 +11,7 @@ from django.db.models import Model
 from audit.models import Event
 from audit.names import ACTIONS
 from memgov.core.errors import Refusal
+from memgov.core.prepared import insert
 
 
 class Someone(Protocol):
@@ -40,11 +41,11 @@ def event(
 
 def record(action: str, target: Model | None, *, actor: Someone | None, **details: Any) -> None:
     """Call it inside the transaction of the change, so that the two commit together."""
-    event(action, target, actor=actor, **details).save()
+    insert([event(action, target, actor=actor, **details)])
 
 
 def record_all(events: Iterable[Event]) -> None:
-    Event.objects.bulk_create(events, batch_size=1000)
+    insert(list(events))
 
 
 def record_refusal(refusal: Refusal, *, actor: Someone | None, attempted: str, target_id: UUID | None = None) -> None:

@@ -16,6 +16,7 @@ from corrections.standing import Standing
 from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.locks import lock
+from memgov.core.prepared import Given, Prepared
 from memgov.notify.inbox import tell
 from memgov.store.actions.scopes import lock_scopes
 from memgov.store.models import Entry, Requirement, Scope
@@ -30,6 +31,9 @@ REPLAYED_AT_ONCE = 2
 NO_BASIS = "The basis for its subject was withdrawn."
 
 _IN_PLAY = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED)
+
+
+_a_card_in_play = Prepared(lambda: Card.objects.filter(scope=Given("scope"), state__in=_IN_PLAY).only("id")[:1])
 
 
 def lock_card(seen: Card, *, also: Sequence[UUID] = ()) -> tuple[Card, dict[UUID, Scope]]:
@@ -139,6 +143,8 @@ def replay_again(card: Card, *, actor: Actor) -> None:
 
 
 def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
+    if not _a_card_in_play(scope=scope.id):
+        return
     touched = Q(current__entries__overlap=[entry.id for entry in entries])
     touched |= Q(current__keys__overlap=[entry.key for entry in entries if entry.key is not None])
     _revisit(scope, touched, actor)

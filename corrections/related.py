@@ -5,17 +5,18 @@ Comparing embeds text, so it is done before any lock is taken.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypedDict
 from uuid import UUID
 
-import numpy as np
+from django.utils import timezone
 
 from corrections.comparison import relate
 from corrections.models import UNDECIDED, Card, Comparison, State
 from memgov.core import jobs
 from memgov.gateway.ranking import Question
-from memgov.gateway.shelves import Shelf, bm25, shelf_of
+from memgov.gateway.shelves import Shelf, best_of, bm25, shelf_of
 from memgov.store import embedder, setup
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Scope
@@ -57,14 +58,9 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
     model = embedder.current()
     shelves = [shelf_of(each, model) for each in (scope, *wider_scopes_read_with(scope))]
     touched = {change["entry"] for change in changes if "entry" in change}
-    live = {
-        (str(item.entry.id), item.entry.version)
-        for shelf in shelves
-        for item in shelf.items
-        if not item.entry.is_expired and str(item.entry.id) not in touched
-    }
+    live = [_live(shelf, touched) for shelf in shelves]
     found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] not in _EXACT}
-    found = {pair: each for pair, each in found.items() if (each["entry"], each["version"]) in live}
+    found = {pair: each for pair, each in found.items() if any(map(partial(_still_holds, each), shelves, live))}
 
     was = {str(each.id): each for each in scope.entries.filter(id__in=touched).only("kind", "subject", "purpose")}
     changes = [_as_it_will_be(change, was.get(change.get("entry", ""))) for change in changes]
@@ -73,14 +69,14 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
         for number, change in enumerate(changes)
         if "text" in change and change.get("kind") not in RECORDS
     }
-    unseen = [(shelf, _unseen(shelf, comparison, live)) for shelf in shelves]
+    unseen = [(shelf, mask & _unseen(shelf, comparison)) for shelf, mask in zip(shelves, live, strict=True)]
     if any(mask.any() for _, mask in unseen):
         vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model else []
         for position, (number, text) in enumerate(texts.items()):
             question = Question(text, vectors[position] if vectors else None)
             for shelf, mask in unseen:
                 # Between two typed facts the ontology decides, and not the wording.
-                among = mask & ~shelf.typed if changes[number].get("triple") and mask.any() else mask
+                among = mask & ~shelf.column("typed") if changes[number].get("triple") and mask.any() else mask
                 among = among & shelf.open_to(_about(changes[number]))
                 found |= {(number, each["entry"]): each for each in _near(question, number, shelf, among)}
     for each in (
@@ -107,27 +103,30 @@ def _about(change: dict[str, Any]) -> About | None:
     return About(change["subject"], change.get("purpose", "")) if change.get("subject") else None
 
 
-def _mark(shelf: Shelf) -> dict[str, Any]:
-    latest = max((item.entry.updated_at for item in shelf.items), default=None)
-    # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
-    return {"stamp": str(shelf.scope.stamp), "until": latest.isoformat() if latest and not shelf.quarantined else None}
+def _live(shelf: Shelf, touched: set[str]) -> Any:
+    """Which items the card will leave standing."""
+    mask = shelf.unexpired(timezone.now())
+    mask[[position for each in touched for position in shelf.positions_of(UUID(each))]] = False
+    return mask
 
 
-def _unseen(shelf: Shelf, comparison: Comparison, live: set[tuple[str, int]]) -> Any:
-    mark = comparison.seen.get(str(shelf.scope.id), {})
-    since = datetime.fromisoformat(mark["until"]) - CLOCK_SKEW if mark.get("until") else None
-    moved = mark.get("stamp") != str(shelf.scope.stamp)
-    entries = (item.entry for item in shelf.items)
-    return np.array(
-        [
-            moved
-            and (str(e.id), e.version) in live
-            and e.kind not in RECORDS
-            and (since is None or e.updated_at > since)
-            for e in entries
-        ],
-        dtype=bool,
+def _still_holds(found: Related, shelf: Shelf, live: Any) -> bool:
+    return any(
+        live[at] and shelf[at].entry.version == found["version"] for at in shelf.positions_of(UUID(found["entry"]))
     )
+
+
+def _mark(shelf: Shelf) -> dict[str, Any]:
+    latest = shelf.column("written").max(initial=0)
+    # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
+    until = datetime.fromtimestamp(latest, UTC).isoformat() if latest and not shelf.quarantined else None
+    return {"stamp": str(shelf.scope.stamp), "until": until}
+
+
+def _unseen(shelf: Shelf, comparison: Comparison) -> Any:
+    mark = comparison.seen.get(str(shelf.scope.id), {})
+    since = (datetime.fromisoformat(mark["until"]) - CLOCK_SKEW).timestamp() if mark.get("until") else 0
+    return (mark.get("stamp") != str(shelf.scope.stamp)) & ~shelf.column("record") & (shelf.column("written") > since)
 
 
 def _near(question: Question, change: int, shelf: Shelf, mask: Any) -> Iterator[Related]:
@@ -135,8 +134,8 @@ def _near(question: Question, change: int, shelf: Shelf, mask: Any) -> Iterator[
         return
     vector = question.vector
     scores = bm25([shelf], question.terms) if vector is None else shelf.cosines(vector)
-    nearest = [int(at) for at in np.argsort(np.where(mask, -scores, np.inf))[:NEAREST] if mask[at]]
-    entries = [shelf.items[at].entry for at in nearest]
+    nearest = best_of(scores, mask, NEAREST)
+    entries = [shelf[at].entry for at in nearest]
     cosines = None if vector is None else [float(scores[at]) for at in nearest]
     relations = relate(
         question.text, [each.text for each in entries], cosines, None if vector is None else shelf.embedder
@@ -158,13 +157,14 @@ def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> It
                 )
 
 
-def _same_slot(shelves: list[Shelf], changes: list[dict[str, Any]], live: set[tuple[str, int]]) -> Iterator[Related]:
+def _same_slot(shelves: list[Shelf], changes: list[dict[str, Any]], live: list[Any]) -> Iterator[Related]:
     triples = {number: change["triple"] for number, change in enumerate(changes) if change.get("triple")}
     if not triples:
         return
     ontology, in_slot = setup.ontology(), defaultdict(list)
-    for entry in (each for shelf in shelves for each in shelf.entries):
-        if entry.triple and (str(entry.id), entry.version) in live:
+    for shelf, mask in zip(shelves, live, strict=True):
+        for entry in shelf.entries_at(mask & shelf.column("typed")):
+            assert entry.triple
             in_slot[slot_of(entry.triple)].append((entry, entry.triple))
     for number, triple in triples.items():
         for entry, stored in in_slot[slot_of(triple)]:

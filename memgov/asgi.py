@@ -1,5 +1,7 @@
 """The web application. Django runs as WSGI on threads, which is about twice as fast as its own ASGI handler."""
 
+import asyncio
+import gc
 import os
 from typing import Any
 
@@ -15,6 +17,7 @@ _wsgi: Any = WSGIMiddleware(get_wsgi_application(), workers=THREADS)  # type: ig
 # These need Django to be set up.
 from memgov.api.mcp.server import Mcp  # noqa: E402
 from memgov.api.problems import body_limit  # noqa: E402
+from memgov.gateway.shelves import drop_idle_shelves  # noqa: E402
 from memgov.store import embedder  # noqa: E402
 
 
@@ -39,12 +42,21 @@ async def _django(scope: dict[str, Any], receive: Any, send: Any) -> None:
 _mcp = Mcp(_django)
 
 
+async def _drop_idle_shelves() -> None:
+    while True:
+        await asyncio.sleep(300)
+        drop_idle_shelves()
+
+
 async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
     embedder.load_in_background()
+    tidying = asyncio.create_task(_drop_idle_shelves())
+    gc.freeze()  # or each full collection would walk all that has been imported
     async with _mcp.sessions.run():
         await send({"type": "lifespan.startup.complete"})
         await receive()
+    tidying.cancel()
     await send({"type": "lifespan.shutdown.complete"})
 
 

@@ -41,6 +41,7 @@ def sweep() -> None:
     from memgov.tenancy.queries import in_each_tenant
 
     heartbeats.beat("worker")
+    heartbeats.beat(heartbeats.name_of_keys())
     in_each_tenant(jobs.sweep)
 
 
@@ -83,17 +84,21 @@ def retention() -> None:
 def tidy() -> None:
     from django.core.management import call_command
 
+    from corrections.tasks.daily import forget_old_manifests
     from memgov.api.idempotency import forget_old_replies
     from memgov.core import throttle
+    from memgov.gateway.shelves import drop_idle_shelves
     from memgov.notify import inbox
     from memgov.store.sessions.life import forget_old_sessions
     from memgov.tenancy.queries import in_each_tenant
 
+    drop_idle_shelves()
     throttle.forget_ended_windows()
     call_command("clearsessions")
     in_each_tenant(forget_old_replies)
     in_each_tenant(inbox.forget_old)
     in_each_tenant(forget_old_sessions)
+    in_each_tenant(forget_old_manifests)
 
 
 @signals.after_task_publish.connect(sender="memgov.sweep")

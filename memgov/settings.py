@@ -41,6 +41,10 @@ CONTENT_SECURITY_POLICY = {
 }
 
 MEMGOV_EMBEDDER = env.str("MEMGOV_EMBEDDER", "Xenova/all-MiniLM-L6-v2")
+MEMGOV_RERANKER = env.str("MEMGOV_RERANKER", "")
+MEMGOV_CACHED_ENTRIES = env.int("MEMGOV_CACHED_ENTRIES", 250_000)
+MEMGOV_MANIFEST_DAYS = env.int("MEMGOV_MANIFEST_DAYS", 30)
+MEMGOV_METRICS_TOKEN = env.str("MEMGOV_METRICS_TOKEN", "")
 MEMGOV_MAX_BODY_BYTES = env.int("MEMGOV_MAX_BODY_BYTES", 2 * 1024 * 1024)
 MEMGOV_MAX_IMPORT_BYTES = env.int("MEMGOV_MAX_IMPORT_BYTES", 20 * 1024 * 1024)
 MEMGOV_MAX_ENTRY_CHARS = env.int("MEMGOV_MAX_ENTRY_CHARS", 8000)
@@ -78,7 +82,9 @@ if DATABASE_URL := env.str("DATABASE_URL", ""):
 else:
     DATABASE_URL, DATABASE_OWNER_URL = _home.database_url(RUNTIME_ROLE), _home.database_url(OWNER_ROLE)
 
-DATABASES = {"default": _database(DATABASE_URL, pool={"min_size": 1, "max_size": 20, "timeout": 5})}
+# Giving up soon on a reconnection lets the next request start another, so no long back-off outlasts an outage.
+_POOL = {"min_size": 1, "max_size": 20, "timeout": 3, "reconnect_timeout": 3, "max_idle": 60}
+DATABASES = {"default": _database(DATABASE_URL, prepare_threshold=0, pool=_POOL)}
 if DATABASE_OWNER_URL:
     DATABASES["owner"] = _database(DATABASE_OWNER_URL)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -122,10 +128,11 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "memgov.api.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
+    "memgov.api.middleware.straight_to_the_api",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "memgov.api.middleware.wrong_method_as_problem",
     "memgov.api.middleware.limit_body",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "memgov.console.middleware.session_tenant",
@@ -181,14 +188,19 @@ SOCIALACCOUNT_ADAPTER = "memgov.console.screens.single_sign_on.Adapter"
 MFA_ADAPTER = "memgov.tenancy.actions.totp.Adapter"
 MFA_TOTP_TOLERANCE = 1
 
+_logs_json = env.str("MEMGOV_LOG_FORMAT", "") == "json"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "memgov.core.logs.TextlessFormatter", "fmt": "%(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"()": "memgov.core.logs.TextlessFormatter", "fmt": "%(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "memgov.core.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json" if _logs_json else "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Only crashes: refusals belong in the audit log, and a refused path may hold a sign-in link.
     "loggers": {
+        "memgov.requests": {"level": "INFO" if _logs_json else "WARNING"},
         "django.request": {"level": "ERROR", "filters": [lambda record: bool(record.exc_info)]},
         "django.security.DisallowedModelAdminLookup": {"level": "CRITICAL"},
     },

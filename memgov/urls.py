@@ -1,9 +1,13 @@
+import sys
+
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import path, re_path
 from django.views import defaults
 from django.views.generic import RedirectView
 
-from memgov.api import health, problems
+from memgov.api import health, metrics, problems
 from memgov.api.rest import api, no_such_route
 from memgov.console.screens import single_sign_on
 from memgov.console.site import site
@@ -15,12 +19,15 @@ urlpatterns = [
     path("admin/", site.urls),
     path("readyz", health.readyz),
     path("healthz", health.healthz),
+    path("metrics", metrics.show),
     path("api/v1/", api.urls),
     re_path("^api/v1/", no_such_route),
 ]
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError | InterfaceError) and not request.path.startswith(problems.PREFIX):
+        return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "5"})
     if request.path.startswith(problems.PREFIX):
         return problems.problem(Failure("server_error", "Something went wrong in memgov, and nothing was written."))
     return defaults.server_error(request)

@@ -7,6 +7,7 @@ import secrets
 from dataclasses import dataclass
 from functools import cache
 
+from django.http import HttpResponse
 from django.test import Client
 
 from audit.models import Event
@@ -124,7 +125,11 @@ class Caller:
         if self.user:
             headers["On-Behalf-Of"] = self.user
         data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body)
-        return Client().generic(method, f"/api/v1{path}", data, "application/json", headers=headers)
+        reply = Client().generic(method, f"/api/v1{path}", data, "application/json", headers=headers)
+        if reply.streaming:
+            reply = HttpResponse(content := reply.getvalue(), status=reply.status_code)
+            reply.json = lambda: json.loads(content)
+        return reply
 
     def get(self, path):
         return self.send("GET", path)

@@ -10,6 +10,7 @@ from corrections.models import Card
 from corrections.proposals import Evidence, Proposal
 from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import parse_id
+from memgov.core.screen.inputs import screened_under
 from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.visibility import may_read, unreadable
 from memgov.store import setup
@@ -22,7 +23,7 @@ from memgov.store.models import Entry, Level, Scope
 from memgov.store.plans import Step, plan
 from memgov.store.queries import addressed_to, is_addressed_to
 from memgov.store.rules import check_data_is_seen, check_steps, facts_in_slot, steers
-from memgov.store.screening import screened
+from memgov.store.screening import contacts_rule
 from memgov.store.statefiles import UNREADABLE, is_unreadable
 from memgov.store.subjects import about_of, require_basis
 from memgov.store.triples import same_value
@@ -53,7 +54,8 @@ def write_entry(
 ) -> Written:
     """`needs_cases` and `session` are for a card. A caller that holds a lock leaves embedding to the next read."""
     as_sent, kind = change, _kind_after(scope, change)
-    change, evidence = screened(change, scope), screened(evidence, scope)
+    contacts = contacts_rule(scope)
+    change, evidence = screened_under(contacts, change), screened_under(contacts, evidence)
     if embed and not scope.is_governed:
         embed_now(edits_in(change).get("text", ""), kind, scope)
     # Tried in a savepoint, so that the scope's lock is let go before a card is compared with its entries.

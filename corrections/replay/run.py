@@ -102,7 +102,7 @@ def _blank(scope: Scope, read: Sequence[Scope], spec: RunnerSpec, **fields: Any)
 def _basis(shelves: Sequence[Shelf], spec: RunnerSpec) -> str:
     """Everything that `before` depends on. Entries expire with no change of head, so that is counted too."""
     facts = [
-        (str(shelf.scope.stamp), shelf.embedder and shelf.embedder.name, sum(i.entry.is_expired for i in shelf.items))
+        (str(shelf.scope.stamp), shelf.embedder and shelf.embedder.name, int(shelf.unexpired(timezone.now()).sum()))
         for shelf in shelves
     ]
     return hashlib.sha256(json.dumps([spec.runner, facts]).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Once a day for each tenant: the golden sets, the reminders and the digests."""
+"""Once a day for each tenant: the golden sets, the reminders and the digests. And dropping old manifests."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -13,6 +13,7 @@ from corrections.queries import blocked_for, cards, waiting_for
 from memgov.core import jobs
 from memgov.core.daily import first_time_today
 from memgov.core.tenant import in_tenant
+from memgov.gateway.models import Manifest
 from memgov.notify.email import send_unread
 from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
@@ -20,6 +21,7 @@ from memgov.tenancy.models import Principal
 
 DIGEST = "email.digest"
 NIGHTLY_HOUR = 2
+MANIFESTS_AT_ONCE = 500_000
 _NEED_SOMEBODY = (State.INCOMPLETE, State.OPEN, State.READY, State.FAILED, State.STALE)
 
 
@@ -56,3 +58,12 @@ def send_digest(person_id: UUID, lease: jobs.Lease) -> None:
         waiting, blocked = waiting_for(actor).count(), blocked_for(actor).count()
     lead = [f"Cards waiting for you: {waiting}. Blocked: {blocked}."] if waiting or blocked else []
     send_unread(person_id, lease, subject=f"memgov: your daily digest ({waiting} waiting)", lead=lead)
+
+
+def forget_old_manifests() -> None:
+    """Each version's readers stay, in the tallies. So does a manifest that a card gives as evidence."""
+    old = Manifest.objects.filter(
+        tallied=True, created_at__lt=timezone.now() - timedelta(days=settings.MEMGOV_MANIFEST_DAYS)
+    )
+    unneeded = old.exclude(id__in=Card.objects.exclude(manifest_id=None).values("manifest_id"))
+    Manifest.objects.filter(id__in=unneeded.values("id")[:MANIFESTS_AT_ONCE]).delete()

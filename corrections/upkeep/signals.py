@@ -9,13 +9,12 @@ from itertools import pairwise
 from typing import Literal
 from uuid import UUID
 
-import numpy as np
 from django.utils import timezone
 
 from corrections.actions.move import destinations
 from corrections.comparison import likeness
 from corrections.upkeep.signs import SPRAWLING_LIST, is_project_state, list_length
-from memgov.gateway.shelves import Shelf, bm25, shelf_of
+from memgov.gateway.shelves import Shelf, best_of, bm25, shelf_of
 from memgov.gateway.usage import Usage, usage_of
 from memgov.store import embedder
 from memgov.store.kinds import RECORDS, STEERING, Kind
@@ -90,20 +89,16 @@ class Signals:
     def _shelf(self) -> Shelf:
         return shelf_of(self.scope, embedder.current())
 
-    @cached_property
-    def _positions(self) -> dict[UUID, int]:
-        return {item.entry.id: position for position, item in enumerate(self._shelf.items)}
-
     def _twin(self, entry: Entry) -> Iterator[Signal]:
-        if entry.id not in self._positions:
-            return
         shelf = self._shelf
-        item = shelf.items[self._positions[entry.id]]
+        if not (positions := shelf.positions_of(entry.id)):
+            return
+        item = shelf[positions[0]]
         cosines = None if item.vector is None else shelf.cosines(item.vector)
         by_meaning = cosines is not None and shelf.embedder and shelf.embedder.understands(entry.text)
-        scores = cosines if by_meaning and cosines is not None else bm25([shelf], list(item.terms))
-        for at in np.argsort(np.where(shelf.open_to(about_of(entry)), -scores, np.inf))[: NEAREST + 1]:
-            other = shelf.items[at].entry
+        scores = cosines if by_meaning and cosines is not None else bm25([shelf], list(set(item.terms)))
+        for at in best_of(scores, shelf.open_to(about_of(entry)), NEAREST + 1):
+            other = shelf[at].entry
             if about_of(other) != about_of(entry):
                 continue
             if other.id == entry.id or other.is_expired or other.kind in RECORDS or (other.triple and entry.triple):
@@ -128,9 +123,9 @@ class Signals:
     def _crowded_out(self) -> dict[UUID, int]:
         """In a section of personal memory that has sprawled: all but its newest entries, with its size."""
         sections = defaultdict(list)
-        for item in () if self.scope.is_governed else self._shelf.items:
-            if item.entry.section and not item.entry.pinned and item.entry.kind not in RECORDS:
-                sections[item.entry.section].append(item.entry)
+        for entry in () if self.scope.is_governed else self._shelf.entries:
+            if entry.section and not entry.pinned and entry.kind not in RECORDS:
+                sections[entry.section].append(entry)
         return {
             entry.id: len(entries)
             for entries in sections.values()

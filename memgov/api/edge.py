@@ -22,7 +22,7 @@ from corrections.replay import tokens as replay_tokens
 from memgov.api import idempotency
 from memgov.api.problems import problem, too_large, unavailable
 from memgov.core import throttle
-from memgov.core.errors import Forbidden, Invalid, Refusal, TooFast, Unauthenticated
+from memgov.core.errors import Forbidden, Invalid, Refusal, TooFast, TooLarge, Unauthenticated
 from memgov.core.inputs import path, unstorable
 from memgov.core.tenant import in_tenant
 from memgov.gateway.lens import Lens
@@ -93,8 +93,8 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
     if tenant_id is None:
         return problem(no_token())
     # Outside the transaction, or one token's requests would queue on the counter's row.
-    calls, seconds = throttle.count(f"token:{secret}", window=timedelta(minutes=1))
     limit = settings.MEMGOV_MAX_REQUESTS_PER_MINUTE
+    calls, seconds = throttle.number_of(f"token:{credentials.digest(secret)}", limit=limit, window=timedelta(minutes=1))
 
     with in_tenant(tenant_id):
         token = (
@@ -158,6 +158,9 @@ def _check_query(request: Request, known: set[str]) -> None:
 def _parse_body(request: Request) -> Any:
     if refusal := too_large(request):
         raise refusal
+    # Parsed, a body of tiny values would take some twenty times its size.
+    if (values := sum(map(request.body.count, (b",", b"{", b"[")))) > settings.MEMGOV_MAX_BODY_BYTES:
+        raise TooLarge("too_large", f"The body has about {values:,} values. Send fewer.")
     try:
         body = json.loads(request.body) if request.body else None
     except json.JSONDecodeError as error:

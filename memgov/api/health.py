@@ -8,7 +8,11 @@ from memgov.store import embedder
 
 def _reply(parts: dict[str, str]) -> JsonResponse:
     well = all(state in ("ok", "ready", "off") for state in parts.values())
-    return JsonResponse({"status": "ok" if well else "unwell", **parts}, status=200 if well else 503)
+    return JsonResponse(
+        {"status": "ok" if well else "unwell", **parts},
+        status=200 if well else 503,
+        headers={} if well else {"Retry-After": "5"},
+    )
 
 
 @require_safe

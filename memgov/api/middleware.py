@@ -1,23 +1,61 @@
+import logging
+import re
+import secrets
+import time
 from collections.abc import Callable
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.urls import resolve
 
+from memgov.api import metrics
 from memgov.api.problems import PREFIX, problem, too_large
 from memgov.core.errors import WrongMethod
+from memgov.core.logs import request_id
 
 Respond = Callable[[HttpRequest], HttpResponse]
 
 
-def wrong_method_as_problem(respond: Respond) -> Respond:
-    """django-ninja answers a wrong method in plain text, before any handler of ours."""
+logger = logging.getLogger("memgov.requests")
+_USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+
+
+def observe(respond: Respond) -> Respond:
+    """Gives a request its id, and times it. It is known by its route, since an address can hold a link or a search."""
+
+    def middleware(request: Any) -> HttpResponse:
+        start, given = time.perf_counter(), request.META.get("HTTP_X_REQUEST_ID", "")
+        request.id = given if _USABLE_ID.fullmatch(given) else secrets.token_hex(8)
+        outer = request_id.set(request.id)
+        response = respond(request)
+        response["X-Request-ID"], seconds = request.id, time.perf_counter() - start
+        if request.resolver_match:
+            route = f"{request.method if request.method in _METHODS else 'OTHER'} /{request.resolver_match.route}"
+            metrics.LATENCY.labels(route).observe(seconds)
+            logger.info(route, extra={"fields": {"status": response.status_code, "ms": round(seconds * 1000, 1)}})
+        request_id.reset(outer)
+        return response
+
+    return middleware
+
+
+def straight_to_the_api(respond: Respond) -> Respond:
+    """A call with a token needs none of the middleware below, which is for pages."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        response = respond(request)
-        if response.status_code != WrongMethod.status or not request.path.startswith(PREFIX):
-            return response
-        reply = problem(WrongMethod("wrong_method", f"This route takes {response['Allow']}."))
-        reply["Allow"] = response["Allow"]
-        return reply
+        if not request.path.startswith(PREFIX) or request.path == f"{PREFIX}docs":
+            return respond(request)
+        request.get_host()  # refuses one that is not allowed
+        request.resolver_match = match = resolve(request.path_info)
+        response: HttpResponse = match.func(request, *match.args, **match.kwargs)
+        if response.status_code == WrongMethod.status:  # which django-ninja answers in plain text
+            allowed = response["Allow"]
+            response = problem(WrongMethod("wrong_method", f"This route takes {allowed}."))
+            response["Allow"] = allowed
+        if not response.streaming:
+            response["Content-Length"] = len(response.content)
+        return response
 
     return middleware
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, JsonResponse
 
+from memgov.api import metrics
 from memgov.core.errors import Invalid, Refusal, TooLarge, Unavailable
 from memgov.core.inputs import explain, path
 
@@ -15,6 +16,7 @@ _ACTIONS = ("add", "replace", "retire")
 
 
 def problem(refusal: Refusal) -> JsonResponse:
+    metrics.REFUSALS.labels(refusal.code).inc()
     body = {
         "type": "about:blank",
         "title": HTTPStatus(refusal.status).phrase,

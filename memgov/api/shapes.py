@@ -121,6 +121,15 @@ class Read(Shape):
     at: datetime
 
 
+class Reader(Shape):
+    version: int
+    agent: str | None
+    user: str | None
+    reads: int
+    first_at: datetime
+    last_at: datetime
+
+
 class WrongFlag(Shape):
     id: UUID
     entry: UUID

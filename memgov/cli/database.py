@@ -68,28 +68,30 @@ def disconnect() -> None:
     connections[DEFAULT_DB_ALIAS].close_pool()  # type: ignore[attr-defined]
 
 
+def is_behind() -> bool:
+    from django.db.migrations.executor import MigrationExecutor
+
+    try:
+        executor = MigrationExecutor(connections[DEFAULT_DB_ALIAS])
+    except ProgrammingError:  # the runtime role has not been given its privileges yet
+        return True
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
 def migrate() -> None:
     """Brings the schema up to date, and makes sure that row-level security binds the runtime role."""
     from django.core.management import call_command
-    from django.db.migrations.executor import MigrationExecutor
 
     from memgov.core.isolation import runtime_role_is_bound
 
-    _check_reachable("DATABASE_URL", settings.DATABASE_URL)
-
-    def is_behind() -> bool:
-        try:
-            executor = MigrationExecutor(connections[DEFAULT_DB_ALIAS])
-        except ProgrammingError:  # the runtime role has not been given its privileges yet
-            return True
-        return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    check_reachable("DATABASE_URL", settings.DATABASE_URL)
 
     if is_behind():
         if not settings.DATABASE_OWNER_URL:
             raise CannotRun(
                 "The database needs migrating: set DATABASE_OWNER_URL to a role that owns it, and run again."
             )
-        _check_reachable("DATABASE_OWNER_URL", settings.DATABASE_OWNER_URL)
+        check_reachable("DATABASE_OWNER_URL", settings.DATABASE_OWNER_URL)
         say("Running migrations")
         try:
             with connections["owner"].cursor() as cursor:
@@ -107,7 +109,7 @@ def migrate() -> None:
         )
 
 
-def _check_reachable(variable: str, url: str) -> None:
+def check_reachable(variable: str, url: str) -> None:
     try:
         psycopg.connect(url, connect_timeout=5).close()
     except psycopg.OperationalError as error:

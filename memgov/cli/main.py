@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from django.conf import settings
 
-from memgov.cli import audit
+from memgov.cli import audit, parts
 from memgov.cli import up as supervisor
 from memgov.cli.backup.commands import backup, restore
 from memgov.cli.database import database, set_up_django, tenant_named
@@ -54,6 +54,45 @@ def up(
 ) -> None:
     """Run the database, broker, web server, worker and beat, until Ctrl-C."""
     supervisor.up(host=host, port=port, demo=demo)
+
+
+@app.command()
+def web(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+) -> None:
+    """Run one web server, on an outside database and broker. Run as many as you need."""
+    parts.become("web server", host, port)
+
+
+@app.command()
+def worker() -> None:
+    """Run one worker, on an outside database and broker. Run as many as you need."""
+    parts.become("worker")
+
+
+@app.command()
+def beat() -> None:
+    """Run the clock, on an outside database and broker. One is enough, and a second does no harm."""
+    parts.become("beat")
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database's schema up to date."""
+    with database():
+        print("The database is up to date.")
+
+
+@app.command()
+def doctor() -> None:
+    """Check this installation, and say what to mend. Exits with 1 if there is a fault."""
+    set_up_django()
+    from memgov.cli.doctor import examine
+
+    findings = list(examine())
+    print("\n".join(f"{verdict:5}  {sentence}" for verdict, sentence in findings))
+    raise typer.Exit(any(verdict == "FAULT" for verdict, _ in findings))
 
 
 @app.command()

@@ -1,7 +1,10 @@
 from datetime import timedelta
 
+from django.conf import settings
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
+from memgov.core import ledger
 from memgov.core.models import Heartbeat
 
 SILENT_AFTER = timedelta(seconds=15)
@@ -15,3 +18,8 @@ def beat(name: str) -> None:
 
 def alive() -> set[str]:
     return set(Heartbeat.objects.filter(at__gt=timezone.now() - SILENT_AFTER).values_list("name", flat=True))
+
+
+def name_of_keys() -> str:
+    """Equal on machines that share the secret key, the signing key and the ledger, as all of one installation must."""
+    return "keys:" + salted_hmac("keys", settings.MEMGOV_SIGNING_KEY + ledger.identity()).hexdigest()[:15]

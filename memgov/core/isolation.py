@@ -57,6 +57,8 @@ def grant_rows_to_runtime_role() -> None:
     with connections["owner"].cursor() as cursor:
         for table in connections["owner"].introspection.django_table_names(only_existing=True):
             cursor.execute(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {role}")
+        cursor.execute("SELECT quote_ident(current_schema())")
+        cursor.execute(f"GRANT USAGE ON ALL SEQUENCES IN SCHEMA {cursor.fetchone()[0]} TO {role}")
         cursor.execute(f"GRANT SELECT ON django_migrations TO {role}")
 
 

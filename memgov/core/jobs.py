@@ -13,7 +13,7 @@ from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from memgov.core import broker, heartbeats
+from memgov.core import broker, heartbeats, logs
 from memgov.core.logs import name_of
 from memgov.core.models import Job
 from memgov.core.outbound import CallFailed
@@ -145,7 +145,7 @@ def _take(tenant_id: int, job_id: UUID) -> Lease | None:
 
 
 def _attempt(lease: Lease) -> None:
-    job = lease.job
+    job, outer = lease.job, logs.request_id.set(str(lease.job.id))
     try:
         with _renewing(lease):
             _handlers[job.name].run(job.target, lease)
@@ -162,6 +162,8 @@ def _attempt(lease: Lease) -> None:
     else:
         with in_tenant(job.tenant_id):
             lease.row.delete()
+    finally:
+        logs.request_id.reset(outer)
 
 
 def _give_up(lease: Lease) -> None:

@@ -56,6 +56,16 @@ def append(**line: Any) -> None:
         _write(file, line)
 
 
+def identity() -> str:
+    """Its first line, which is random. Blank if it cannot be opened."""
+    try:
+        with _opened() as file:
+            file.seek(0)
+            return file.readline().decode(errors="replace")
+    except OSError:
+        return ""
+
+
 def mark() -> Mark:
     with _opened() as file:
         file.seek(0)

@@ -1,6 +1,11 @@
+import json
 import logging
 import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
 from typing import Any
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)  # in a worker, the job's id
 
 
 def name_of(error: BaseException) -> str:
@@ -17,3 +22,19 @@ class TextlessFormatter(logging.Formatter):
             parts.append("".join(traceback.format_tb(error.__traceback__)) + name_of(error))
             error = error.__cause__
         return "\ncaused by\n".join(parts)
+
+
+class JsonFormatter(TextlessFormatter):
+    """One object on each line."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": record.getMessage(),
+            # Django logs a crash once the middleware that set the id has returned.
+            "request_id": request_id.get() or getattr(getattr(record, "request", None), "id", None),
+            **getattr(record, "fields", {}),
+        }
+        return json.dumps(line | ({"error": self.formatException(record.exc_info)} if record.exc_info else {}))

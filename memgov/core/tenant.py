@@ -11,6 +11,8 @@ from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from memgov.core import prepared
+
 TENANT_SQL = "NULLIF(current_setting('memgov.tenant', true), '')::bigint"
 LOCK_TIMEOUT = "15s"
 
@@ -45,11 +47,8 @@ def in_tenant(tenant_id: int) -> Iterator[None]:
 
 
 def _tell_database(tenant_id: int | None) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT set_config('memgov.tenant', %s, true), set_config('lock_timeout', %s, true)",
-            [str(tenant_id or ""), LOCK_TIMEOUT],
-        )
+    sql = "SELECT set_config('memgov.tenant', %s, true), set_config('lock_timeout', %s, true)"
+    prepared.run(sql, str(tenant_id or ""), LOCK_TIMEOUT)
 
 
 def tenant_tables() -> list[str]:

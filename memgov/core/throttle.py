@@ -1,5 +1,7 @@
 import math
-from datetime import timedelta
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from django.db import connection
 from django.db.models import F
@@ -13,22 +15,46 @@ def _hashed(key: str) -> str:
     return salted_hmac("throttle", key, algorithm="sha256").hexdigest()
 
 
-def count(key: str, *, window: timedelta) -> tuple[int, int]:
+def count(key: str, *, window: timedelta, by: int = 1) -> tuple[int, int]:
     """Counts an attempt. Returns how many this window has had, and the seconds until it ends."""
     now = timezone.now()
     with connection.cursor() as cursor:
         cursor.execute(
             """
-            INSERT INTO core_counter AS c (key, count, resets_at) VALUES (%(key)s, 1, %(end)s)
+            INSERT INTO core_counter AS c (key, count, resets_at) VALUES (%(key)s, %(by)s, %(end)s)
             ON CONFLICT (key) DO UPDATE SET
-                count = CASE WHEN c.resets_at > %(now)s THEN c.count + 1 ELSE 1 END,
+                count = CASE WHEN c.resets_at > %(now)s THEN c.count + %(by)s ELSE %(by)s END,
                 resets_at = CASE WHEN c.resets_at > %(now)s THEN c.resets_at ELSE %(end)s END
             RETURNING count, resets_at
             """,
-            {"key": _hashed(key), "now": now, "end": now + window},
+            {"key": _hashed(key), "by": by, "now": now, "end": now + window},
         )
         attempts, resets_at = cursor.fetchone()
     return attempts, math.ceil((resets_at - now).total_seconds())
+
+
+@dataclass
+class _Reserved:
+    numbers: Iterator[int]
+    until: datetime
+
+
+_reserved: dict[str, _Reserved] = {}
+
+
+def number_of(key: str, *, limit: int, window: timedelta) -> tuple[int, int]:
+    """As `count`, for what is frequent. Each process takes a two-hundredth of the limit at a time from the shared
+    counter, so all of them together never pass the limit, and may stop that much short of it.
+    """
+    now, held = timezone.now(), _reserved.get(key)
+    if not (held and held.until > now and (number := next(held.numbers, 0))):
+        share = max(limit // 200, 1)
+        last, seconds = count(key, window=window, by=share)
+        if len(_reserved) > 10_000:
+            _reserved.clear()
+        number = last - share + 1
+        held = _reserved[key] = _Reserved(iter(range(number + 1, last + 1)), now + timedelta(seconds=seconds - 1))
+    return number, math.ceil((held.until - now).total_seconds()) + 1
 
 
 def refund(key: str) -> None:

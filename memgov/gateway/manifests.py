@@ -4,6 +4,7 @@ from uuid import UUID
 
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
+from memgov.core.prepared import insert
 from memgov.gateway.models import Manifest
 from memgov.store.models import Entry
 from memgov.store.queries import scopes_approved_by
@@ -13,12 +14,14 @@ from memgov.tenancy.actor import Actor
 def leave_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
     """`served` holds entries or rows of their history."""
     items = dict.fromkeys((each.id, each.version) for each in served)  # a file may be served by several passages
-    return Manifest.objects.create(
+    manifest = Manifest(
         reader=actor.principal,
         user=actor.user,
         entries=[entry for entry, _ in items],
         versions=[version for _, version in items],
     )
+    insert([manifest])
+    return manifest
 
 
 def access_manifest(manifest_id: str | UUID, *, actor: Actor) -> tuple[Manifest, list[tuple[UUID, int]]]:

@@ -1,17 +1,19 @@
 """Ranks entries for a question: cosine + 0.2 x BM25 over the question's best BM25, and a little for standing."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
+from itertools import accumulate
 from typing import Annotated, Any
 
 import numpy as np
 from django.utils import timezone
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field, StrictInt
+from pydantic import AfterValidator, Field, StrictBool, StrictInt
 
 from memgov.core.inputs import Time
 from memgov.gateway import filters
@@ -31,6 +33,8 @@ from memgov.tenancy.queries import tenant_zone
 KEYWORD_WEIGHT = 0.2
 AUTHORITY: dict[str, float] = {Level.SHARED: 0.02, Level.WORKFLOW: 0.01}
 RECENCY, HALF_LIFE_DAYS = 0.008, 90  # less than one step of authority
+REACH = 0.04  # more than authority, recency and a rough cosine's error together
+RESCORED = 500  # rough scores, besides the limit
 HIDDEN = "hidden"  # and so not counted either
 
 
@@ -45,6 +49,7 @@ class Search(Naming):
     since: Time | None = None
     until: Time | None = None
     as_of: Time | None = None
+    rerank: StrictBool = Field(False, description="Slower, and better. The server needs MEMGOV_RERANKER.")
 
 
 class Question:
@@ -93,46 +98,52 @@ def rank(
     actor: Actor | None = None,
 ) -> Ranking:
     """With no actor, as for a replay, only entries about a subject are hidden."""
-    omitted = Counter(quarantined=sum(s.quarantined for s in shelves), cold=sum(s.cold for s in shelves))
-    shelves = [shelf for shelf in shelves if shelf.items]
+    omitted = Counter(quarantined=sum(len(s.quarantined) for s in shelves), cold=sum(len(s.cold) for s in shelves))
+    shelves = [shelf for shelf in shelves if len(shelf)]
     if not shelves:
         return Ranking([], +omitted)
+    starts, sieve = list(accumulate(map(len, shelves), initial=0)), _Sieve(search, admission, actor)
 
-    items = [item for shelf in shelves for item in shelf.items]
-    sieve = _Sieve(search, admission, actor)
-    reasons = [sieve.why_left_out(item.entry) for item in items]
-    left_out = {(item.entry.id, reason) for item, reason in zip(items, reasons, strict=True) if reason}
-    omitted.update(reason for _, reason in left_out if reason != HIDDEN)
-    eligible = np.array([reason is None for reason in reasons])
+    def item_at(position: int) -> Indexed:
+        number = bisect_right(starts, position) - 1
+        return shelves[number][position - starts[number]]
 
-    scores = bm25(shelves, question.terms) * eligible
-    scores /= scores.max() or 1
-    cuts = []
-    if question.vector is None:
-        cuts.append(("no_match", scores == 0))
-    else:
-        scores = np.concatenate([shelf.cosines(question.vector) for shelf in shelves]) + KEYWORD_WEIGHT * scores
-    scores = (scores + np.concatenate([_standing(shelf, sieve.then) for shelf in shelves])).round(5)
+    eligible = np.concatenate([sieve.through(shelf, omitted) for shelf in shelves])
+    words = bm25(shelves, question.terms) * eligible
+    vector = question.vector
+    words *= (1 if vector is None else KEYWORD_WEIGHT) / (words.max() or 1)
+    if vector is None:
+        omitted["no_match"] = int(np.count_nonzero(eligible & (words == 0)))
+        eligible &= words > 0
+    scores = words if vector is None else words + np.concatenate([shelf.cosines(vector) for shelf in shelves])
+    positions, count = np.flatnonzero(eligible), int(np.count_nonzero(eligible))
+    if count > search.limit:  # only those within reach of the last place need their exact score
+        positions = positions[
+            scores[positions] >= np.partition(scores[positions], -search.limit)[-search.limit] - REACH
+        ]
+    if vector is not None and len(positions) and any(shelf.is_rough for shelf in shelves):
+        positions = positions[np.argsort(-scores[positions])[: search.limit + RESCORED]]
+        scores[positions] = words[positions] + np.array([item_at(at).vector for at in positions.tolist()]) @ vector
+    written = np.concatenate([shelf.column("written") for shelf in shelves])[positions]
+    levels = np.array([AUTHORITY.get(shelf.scope.level, 0) for shelf in shelves])
+    scores[positions] += levels[np.searchsorted(starts, positions, "right") - 1] + _recency(written, sieve.then)
+    scores[positions] = scores[positions].round(5)
     if search.min_score is not None:
-        cuts.append(("below_min_score", scores < search.min_score))
-    for reason, cut in cuts:
-        omitted[reason] = int((cut & eligible).sum())
-        eligible &= ~cut
-
-    positions = np.flatnonzero(eligible)
-    omitted["over_limit"] = len(positions) - search.limit
+        omitted["below_min_score"] = int(np.count_nonzero(eligible & (scores < search.min_score)))
+        positions = positions[scores[positions] >= search.min_score]
+    omitted["over_limit"] = count - omitted["below_min_score"] - search.limit
     if len(positions) > search.limit:
         positions = positions[scores[positions] >= np.partition(scores[positions], -search.limit)[-search.limit]]
     # The last tie goes by text, so that a replay and the read after publication agree.
-    hits = [Hit.of(items[at], float(scores[at])) for at in positions]
+    hits = [Hit.of(item_at(at), float(scores[at])) for at in positions.tolist()]
     hits.sort(key=lambda hit: (-hit.score, -hit.entry.updated_at.timestamp(), hit.entry.text))
     return Ranking(hits[: search.limit], +omitted)
 
 
-def _standing(shelf: Shelf, now: datetime) -> NDArray[np.float64]:
+def _recency(written: NDArray[np.float64], now: datetime) -> NDArray[np.float64]:
     """Small beside relevance, so that it decides only near-ties. By whole days, so that a score holds still."""
-    days = np.maximum((now.timestamp() - shelf.written) // (24 * 60 * 60), 0)
-    return AUTHORITY.get(shelf.scope.level, 0) + RECENCY * 0.5 ** (days / HALF_LIFE_DAYS)
+    days = np.maximum((now.timestamp() - written) // (24 * 60 * 60), 0)
+    return RECENCY * 0.5 ** (days / HALF_LIFE_DAYS)
 
 
 class _Sieve:
@@ -140,6 +151,23 @@ class _Sieve:
         self.admission = admission
         self.search, self.actor, self.then = search, actor, search.as_of or timezone.now()
         self.zone = tenant_zone() if search.since or search.until else None
+
+    def through(self, shelf: Shelf, omitted: Counter[str]) -> NDArray[np.bool_]:
+        """Which items pass. Only those that might not are looked at one by one, and each entry left out is counted."""
+        search, passing = self.search, shelf.open_to(None)
+        named = self.admission.about | {about for about in [about_of(search)] if about}
+        passing[[position for about in named for position in shelf.positions_about(about)]] = True
+        is_filtered = search.kinds or search.tags or search.filter or self.zone
+        doubtful = (
+            shelf.column("limited") | shelf.column("personal") | (shelf.column("expires") <= self.then.timestamp())
+        )
+        reasons = {}
+        for position in np.flatnonzero(passing if is_filtered else passing & doubtful).tolist():
+            entry = shelf[position].entry
+            if reason := self.why_left_out(entry):
+                passing[position], reasons[entry.id] = False, reason
+        omitted.update(reason for reason in reasons.values() if reason != HIDDEN)
+        return passing
 
     def why_left_out(self, entry: Entry) -> str | None:
         search, actor = self.search, self.actor

@@ -40,6 +40,15 @@ _USAGE = f"""
     FROM {_READS} JOIN tenancy_principal reader ON reader.id = reader_id
     WHERE entry_id = ANY(%(ids)s) GROUP BY 1, 2, 3, 4
 """
+_READERS = f"""
+    SELECT version, CASE WHEN reader.kind = 'agent' THEN reader.handle END,
+           CASE WHEN reader.kind = 'agent' THEN person.handle ELSE reader.handle END,
+           sum(count)::bigint, min(reads.created_at), max(last_at)
+    FROM {_READS} JOIN tenancy_principal reader ON reader.id = reader_id
+    LEFT JOIN tenancy_principal person ON person.id = user_id
+    WHERE entry_id = %(entry)s AND version = COALESCE(%(version)s, version)
+    GROUP BY 1, 2, 3 ORDER BY 1, 5, 2, 3
+"""
 _SERVED_TO = f"""
     SELECT entry_id, scope_id, sum(count)::bigint FROM {_READS} JOIN store_entry ON store_entry.id = entry_id
     WHERE reader_id = %(reader)s GROUP BY 1, 2 ORDER BY 3 DESC, 1
@@ -83,6 +92,23 @@ def usage_of(entry_ids: Iterable[UUID]) -> dict[UUID, Usage]:
         for entry_id, *use in sql.fetchall():
             found[entry_id].uses.append(Use(*use))
     return found
+
+
+@dataclass(frozen=True)
+class Reader:
+    version: int
+    agent: str | None  # None when a person read it themselves
+    user: str | None
+    reads: int
+    first_at: datetime
+    last_at: datetime
+
+
+def readers_of(entry_id: UUID, version: int | None) -> list[Reader]:
+    """These outlast the manifests that they were added up from."""
+    with connection.cursor() as sql:
+        sql.execute(_READERS, {"entry": entry_id, "version": version})
+        return [Reader(*row) for row in sql.fetchall()]
 
 
 def served_to(reader_id: UUID) -> list[tuple[UUID, UUID, int]]:

@@ -1,6 +1,6 @@
 """Fetching scopes and entries for an actor. What is hidden looks the same as what is missing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from uuid import UUID
 
 from audit.actions import record
@@ -8,7 +8,7 @@ from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import is_addressed_to, readable_scopes
+from memgov.store.queries import is_addressed_to, scopes_read_by
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode, Principal
 
@@ -22,8 +22,7 @@ def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope
     level, slash, name = address.partition("/")
     if not slash:
         raise Invalid.field("scope", "Must be an address such as workflow/kyc or user/asha.")
-    scope = readable_scopes(actor).filter(level=level, name=name).first()
-    if scope:
+    for scope in scopes_read_by(actor, address):
         return scope
     if holder := _holder_of_own_scope(level, name, actor):
         return ensure_own_scope(holder, actor=actor)
@@ -36,12 +35,15 @@ def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope
     raise unreadable()
 
 
-def access_scopes(addresses: Iterable[str] | None, *, actor: Actor) -> list[Scope]:
+def access_scopes(addresses: Collection[str] | None, *, actor: Actor) -> list[Scope]:
     """The scopes named, or else all that the actor reads."""
-    readable = {scope.address: scope for scope in readable_scopes(actor).order_by("id")}
+    addresses = addresses and set(addresses)
+    if addresses and len(addresses) == 1:
+        return [access_scope(*addresses, actor=actor)]
+    readable = {scope.address: scope for scope in scopes_read_by(actor)}
     if addresses is None:
         return list(readable.values())
-    scopes = [readable.get(address) or access_scope(address, actor=actor) for address in set(addresses)]
+    scopes = [readable.get(address) or access_scope(address, actor=actor) for address in addresses]
     return sorted(scopes, key=lambda scope: scope.id)
 
 
@@ -71,7 +73,7 @@ def scope_for_records(address: str | None, *, actor: Actor, browsing: bool = Fal
 
 
 def may_read(scope: Scope, *, actor: Actor) -> bool:
-    return readable_scopes(actor).filter(id=scope.id).exists()
+    return bool(scopes_read_by(actor, scope.address))
 
 
 def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) -> Entry:

@@ -3,7 +3,7 @@
 import base64
 import binascii
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Protocol
 
 from django.conf import settings
@@ -61,6 +61,17 @@ def decode_all(files: Sequence[Upload]) -> dict[str, str | None]:
 
 def encode(text: str) -> str:
     return base64.b64encode(text.encode(errors="surrogateescape")).decode()
+
+
+def encode_pieces(pieces: Iterable[str]) -> Iterator[bytes]:
+    """The same as `encode` of them all. Base64 takes three bytes at a time."""
+    held = b""
+    for piece in pieces:
+        held += piece.encode()
+        whole = len(held) - len(held) % 3
+        yield base64.b64encode(held[:whole])
+        held = held[whole:]
+    yield base64.b64encode(held)
 
 
 def require_text(text: str, *, limited: bool = True) -> None:

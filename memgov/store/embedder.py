@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -25,18 +26,18 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
-def model_files(name: str, *, download: bool = False) -> list[Path]:
+def model_files(name: str, files: Sequence[str] = FILES, *, download: bool = False) -> list[Path]:
     """`name` is a folder, or a model on Hugging Face. Only `download` reaches the network."""
     if Path(name).is_dir():
-        return [(Path(name) / file).resolve(strict=True) for file in FILES]
+        return [(Path(name) / file).resolve(strict=True) for file in files]
     from huggingface_hub import hf_hub_download
 
-    return [Path(hf_hub_download(name, file, local_files_only=not download)) for file in FILES]
+    return [Path(hf_hub_download(name, file, local_files_only=not download)) for file in files]
 
 
-def is_on_disk(name: str) -> bool:
+def is_on_disk(name: str, files: Sequence[str] = FILES) -> bool:
     try:
-        model_files(name)
+        model_files(name, files)
     except (OSError, ValueError):
         return False
     return True

@@ -44,3 +44,4 @@ def embed_file(entry_id: UUID, lease: jobs.Lease) -> None:
             vectors_for(texts[start : start + BATCH], scope_id=entry.scope_id, embedder=model)
     with in_tenant(lease.job.tenant_id):
         lock_scope(entry.scope_id).move_marks()
+        Entry.objects.filter(id=entry_id).update(touch=0)  # so that each shelf reads it again

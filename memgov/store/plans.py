@@ -39,7 +39,7 @@ def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = Fals
     ids = [parse_id(change.entry, "entry") for change in changes if not isinstance(change, Add)]
     if len(set(ids)) < len(ids):
         raise Invalid.field("changes", "Two changes name the same entry; make them one.")
-    entries = scope.entries.in_bulk(ids)
+    entries = scope.entries.in_bulk(ids) if ids else {}
 
     steps = []
     for change in changes:
@@ -75,6 +75,8 @@ def key_holders(scope: Scope, keys: Iterable[tuple[str | None, str]]) -> QuerySe
 def free_keys(scope: Scope, steps: list[Step], *, may_clash: bool = False) -> list[Step]:
     """Checks that the steps leave one live entry for each key. An expired entry gives its key up."""
     keys = [step.keyed for step in steps if step.content["key"] is not None and not step.retire]
+    if not keys:
+        return []
     if len(set(keys)) < len(keys):
         raise Invalid.field("changes", "Two entries would have the same key; give each its own.")
     holders = list(key_holders(scope, keys).exclude(id__in=[s.entry.id for s in steps if s.entry]))

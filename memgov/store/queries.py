@@ -1,11 +1,13 @@
 """Who stands where in a scope, and past versions of entries."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
 
+from memgov.core.prepared import Given, Prepared
 from memgov.store.models import GOVERNED, Entry, Grant, Level, Scope
 from memgov.store.subjects import about_of, has_basis, holds, is_open_to
 from memgov.tenancy.actor import Actor
@@ -31,14 +33,36 @@ def _for_people(actor: Actor, condition: Q) -> QuerySet[Scope]:
     return _open_to(actor).filter(condition | _kept_by(actor)) if actor.is_person else Scope.objects.none()
 
 
+def _readable(reader: Any, user: Any, identities: Any, *, is_person: bool, is_main: bool) -> QuerySet[Scope]:
+    """As a union, each part of which has an index: a tenant may have a scope for each of a million end users."""
+    grants = Grant.objects.filter(principal__in=identities)
+    parts = [Scope.objects.filter(Q(holder=reader) | Q(holder=user)).values("id")]
+    if is_person:
+        named = Q(writer__in=identities) | Q(rollback_owner__in=identities)
+        parts += [Scope.objects.filter(each).values("id") for each in (named, Q(holder__owner=reader))]
+    granted = (grants if is_person else grants.filter(right=Grant.Right.READ)).values("scope")
+    scopes = Scope.objects.filter(id__in=granted.union(*parts, all=True), is_active=True)
+    return scopes if is_main else scopes.filter(main_only=False)
+
+
 def readable_scopes(actor: Actor) -> QuerySet[Scope]:
-    condition = Q(holder__in=[actor.id, actor.user_id or actor.id])
-    if actor.is_person:
-        condition |= _kept_by(actor) | _granted(actor, *Grant.Right.values)
-        condition |= Q(writer__in=actor.identities) | Q(rollback_owner__in=actor.identities)
-    else:
-        condition |= _granted(actor, Grant.Right.READ)
-    return _open_to(actor).filter(condition)
+    how = {"is_person": actor.is_person, "is_main": actor.mode == Mode.MAIN}
+    return _readable(actor.id, actor.user_id or actor.id, actor.identities, **how)
+
+
+@cache
+def _prepared_readable(by_address: bool, **how: bool) -> Prepared[Scope]:
+    teams = Membership.objects.filter(member=Given("reader"), team__is_active=True).values("team")
+    identities = teams.union(Principal.objects.filter(id=Given("reader")).values("id"), all=True)
+    named = {name: Given(name, TextField()) for name in ("level", "name") if by_address}
+    return Prepared(lambda: _readable(Given("reader"), Given("user"), identities, **how).filter(**named).order_by("id"))
+
+
+def scopes_read_by(actor: Actor, address: str | None = None) -> list[Scope]:
+    """What `readable_scopes` holds, or only the one at an address."""
+    level, _, name = (address or "").partition("/")
+    query = _prepared_readable(address is not None, is_person=actor.is_person, is_main=actor.mode == Mode.MAIN)
+    return query(reader=actor.id, user=actor.user_id or actor.id, level=level, name=name)
 
 
 def scopes_approved_by(actor: Actor) -> QuerySet[Scope]:

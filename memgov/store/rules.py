@@ -208,7 +208,8 @@ class _Rules:
         named = {
             each for step in self.steps for each in (*step.content["derived_from"], step.content["corrects"]) if each
         }
-        return {str(each.id): about_of(each) for each in Entry.objects.filter(id__in=named).only("subject", "purpose")}
+        origins = Entry.objects.filter(id__in=named).only("subject", "purpose") if named else ()
+        return {str(each.id): about_of(each) for each in origins}
 
     @cached_property
     def _arriving(self) -> set[str]:

@@ -39,6 +39,13 @@ def subjects_called(ref: str) -> QuerySet[Subject]:
     )
 
 
+def has_objected(ref: str) -> bool:
+    """They were erased or withdrew, and no basis is in force since. One who was never asked has not."""
+    consents = Consent.objects.filter(subject__ref=ref)
+    was_stopped = consents.exists() or subjects_called(ref).exclude(erased_at=None).exists()
+    return was_stopped and not consents.filter(end="").exists()
+
+
 def in_force() -> QuerySet[Consent]:
     return Consent.objects.filter(end="")
 
@@ -118,5 +125,7 @@ def admission_for(read: Any, *, actor: Actor) -> Admission:
 def records_for(entries: Sequence[Any]) -> dict[About | None, UUID]:
     """The latest record of each entry's basis. A rollback or an expiry writes a version after that has ended."""
     refs = {entry.subject for entry in entries if entry.subject}
+    if not refs:
+        return {}
     found = Consent.objects.filter(subject__ref__in=refs).order_by("created_at")
     return {About(ref, purpose): each for ref, purpose, each in found.values_list("subject__ref", "purpose", "id")}

@@ -1,13 +1,42 @@
+"""Embeddings, kept by a digest of their text. They travel in PostgreSQL's binary form, since text is slow to parse."""
+
 import hashlib
+import struct
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
 import numpy as np
+from psycopg.adapt import Dumper
+from psycopg.postgres import types
+from psycopg.pq import Format
 
+from memgov.core import prepared
 from memgov.store.embedder import Embedder, Embedding
 from memgov.store.kinds import Kind
-from memgov.store.models import Vector
 from memgov.store.passages import passages_of
+
+BATCH = 5000
+_ITEM = np.dtype([("size", ">i4"), ("value", ">f4")])
+_HEADER = struct.Struct(">5i")  # of an array: dimensions, whether it has nulls, its items' type, length, first index
+_FIND = """
+    SELECT digest, array_send(embedding) FROM unnest(%s::text[]) wanted (digest),
+    LATERAL (
+        SELECT embedding FROM store_vector v WHERE scope_id = %s AND model = %s AND v.digest = wanted.digest LIMIT 1
+    ) found
+"""
+_KEEP = """
+    INSERT INTO store_vector (id, created_at, scope_id, model, digest, embedding)
+    VALUES (gen_random_uuid(), now(), %s, %s, %s, %b) ON CONFLICT DO NOTHING
+"""
+
+
+class _AsReals(Dumper):
+    format, oid = Format.BINARY, types["float4"].array_oid
+
+    def dump(self, vector: Embedding) -> bytes:
+        items = np.empty(len(vector), _ITEM)
+        items["size"], items["value"] = 4, vector
+        return _HEADER.pack(1, 0, types["float4"].oid, len(vector), 1) + items.tobytes()
 
 
 def searched_texts(text: str, kind: str) -> list[str]:
@@ -23,23 +52,20 @@ def vectors_for(
     texts: Sequence[str], *, scope_id: UUID, embedder: Embedder, skipping: Collection[str] = ()
 ) -> list[Embedding]:
     """Each text's vector, computed and stored if it is missing. Never call it while holding a lock.
-
     A missing one that is in `skipping` is all zeros, and so is like nothing.
     """
-    digests = [digest_in(scope_id, text) for text in texts]
-    stored = Vector.objects.filter(scope=scope_id, model=embedder.name, digest__in=digests)
-    found = {digest: np.array(row, dtype=np.float32) for digest, row in stored.values_list("digest", "embedding")}
+    digests, found = [digest_in(scope_id, text) for text in texts], {}
+    for start in range(0, len(digests), BATCH):
+        for digest, sent in prepared.run(_FIND, digests[start : start + BATCH], scope_id, embedder.name):
+            found[digest] = np.frombuffer(sent, _ITEM, offset=_HEADER.size)["value"].astype(np.float32)
     # In digest order, so that two transactions which insert the same rows cannot deadlock.
     missing = sorted(
         {pair for pair in zip(digests, texts, strict=True) if pair[0] not in found and pair[1] not in skipping}
     )
     found |= {digest: embedder.embed(text) for digest, text in missing}
-    Vector.objects.bulk_create(
-        (
-            Vector(scope_id=scope_id, model=embedder.name, digest=digest, embedding=found[digest].tolist())
-            for digest, _ in missing
-        ),
-        batch_size=200,
-        ignore_conflicts=True,
-    )
+    if missing:
+        with prepared.cursor() as sql:
+            sql.adapters.register_dumper(np.ndarray, _AsReals)
+            for digest, _ in missing:
+                sql.execute(_KEEP, [scope_id, embedder.name, digest, found[digest]])
     return [found[digest] if digest in found else 0 * embedder.sample for digest in digests]

@@ -6,11 +6,12 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, Q, QuerySet
 from django.utils import timezone
 
 from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
+from memgov.core.prepared import Given, Prepared
 from memgov.core.tenant import current_tenant_id, in_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Membership, Principal, Role, Run, Tenant
@@ -28,8 +29,11 @@ def in_each_tenant(work: Callable[[], None]) -> None:
             logger.exception("%s failed for tenant %s, and runs again on the next beat.", work.__name__, tenant_id)
 
 
+_tenant_with = Prepared(lambda: Tenant.objects.filter(id=Given("id", BigIntegerField())))
+
+
 def current_tenant() -> Tenant:
-    return Tenant.objects.get(id=current_tenant_id())
+    return _tenant_with(id=current_tenant_id())[0]
 
 
 def tenant_zone() -> ZoneInfo:

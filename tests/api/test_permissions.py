@@ -77,6 +77,7 @@ ROUTES = [
     ("POST", "/entries/{id}/quarantine", "", WHY, entry, STOPPERS, READERS),
     ("POST", "/entries/{id}/release", "", WHY, entry, STOPPERS, READERS),
     ("GET", "/entries/{id}/reads", "", None, entry, STOPPERS | WRITER | {"cora", "audrey"}, READERS),
+    ("GET", "/entries/{id}/readers", "", None, entry, STOPPERS | WRITER | {"cora", "audrey"}, READERS),
     ("POST", "/entries/{id}/flag", "", WHY, entry, READERS, set()),
     ("GET", "/entries/{id}/flags", "", None, entry, READERS, set()),
     ("POST", "/entries/{id}/keep", "", {"version": 1}, entry, WRITER, READERS),

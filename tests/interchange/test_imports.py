@@ -214,7 +214,7 @@ def test_the_console_previews_an_upload_and_stores_nothing_until_it_is_confirmed
     )
     ben.post("/admin/import/", fields_of(preview) | {"confirm": 1})
     assert len(texts(acme.ben, "user/ben")) == 3
-    assert ben.get("/admin/export/?scope=user/ben").content.startswith(b"PK")
+    assert ben.get("/admin/export/?scope=user/ben").getvalue().startswith(b"PK")
 
 
 def test_a_path_imported_the_other_way_replaces_what_was_held(acme):

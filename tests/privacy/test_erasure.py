@@ -1,5 +1,6 @@
 import json
 import secrets
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -7,13 +8,17 @@ from django.utils import timezone
 from audit.verify import verify
 from corrections.actions import write
 from corrections.tasks import cards as tasks
+from memgov.notify.inbox import tell
 from memgov.privacy import sweep
+from memgov.privacy.actions import restore
 from memgov.privacy.places import PLACES
-from memgov.store.models import Vector
+from memgov.store.models import Subject, Vector
 from memgov.store.vectors import digest_in
+from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Tenant
 from tests.log.bundles import export
-from tests.privacy.markers import OWN, pages_of, plant, plant_untagged, tables_with
+from tests.privacy.markers import OWN, pages_of, plant, plant_untagged
+from tests.tables import tables_with
 from tests.world import CALLS, NEW, SIGNED, add, body_of, refused
 
 
@@ -87,7 +92,7 @@ def test_no_page_fails_or_shows_what_is_erased_or_withdrawn(acme, peer, how):
         body_of(acme.cora.delete(f"/subjects/c-1/consents/{CALLS}"))
     for handle in ("wanda", "omar", "audrey"):
         pages = pages_of(acme.browser(handle))
-        if how == "withdrawn":  # a session needs no basis, and nor does a general rule that came of one
+        if how == "withdrawn":  # a session's use case needs no basis, and nor does a general rule that came of it
             pages = {path: page for path, page in pages.items() if "/sessions/" not in path and "Greet" not in page}
         assert [path for path, page in pages.items() if marker in page] == []
 
@@ -286,3 +291,42 @@ def test_a_job_that_dies_part_way_is_not_destroyed_and_goes_on_from_there(acme, 
     acme.tick()
     done = body_of(acme.cora.get(f"/erasures/{erasure['id']}"))
     assert (done["state"], done["counts"]["vectors"], acme.count("erasure.destroyed")) == ("destroyed", 1, 1)
+
+
+def test_a_general_entry_that_came_of_their_session_is_put_to_the_officer(acme, owner_sql):
+    marker, page = fresh(), acme.browser("cora")
+    session = acme.bot.session(subject="c-1").split("/")[-1]
+    card = acme.publish(add(f"{marker} banks in Pune."), session=session)
+    mention = f"entries:{card['receipt']['versions'][0]['entry']}"
+    assert mention in page.post("/admin/erasures/new/", {"of": "subject", "name": "c-1"}).text
+    done = erase(acme, subject="c-1")
+    assert [(each["id"], each["excerpt"]) for each in done["left"]] == [(mention, f"{marker} banks in Pune.")]
+    assert body_of(acme.audrey.get(f"/erasures/{done['id']}"))["left"] == []
+    assert "1 general entry" in page.get(f"/admin/erasures/{done['id']}/").text
+    assert (erase(acme, subject="c-1", include=[mention])["left"], tables_with(marker, owner_sql)) == ([], {})
+
+
+def test_a_mention_that_does_not_exist_is_refused(acme):
+    entry = acme.seed()
+    refused(acme.cora.post("/erasures", include=[f"entries:{entry['id']}", f"cards:{entry['id']}"]), 404)
+    assert len(acme.bot.entries()) == 1
+
+
+def test_erasing_a_person_leaves_notices_about_a_longer_name(acme):
+    acme.fleet["people"][3]["name"] = "Ben"
+    acme.apply()
+    people = [acme.principal("asha")]
+    with acme.inside():
+        for name in ("Ben", "Benedikt"):
+            tell(people, f"{name} commented.", topic=name, path="/admin/")
+    erase(acme, principal="ben")
+    assert acme.notices("asha", "commented") == ["Benedikt commented."]
+
+
+def test_a_restore_that_erases_again_ends_the_sessions_that_no_search_could_have_seen(acme):
+    acme.consent("c-1")
+    untagged, another = acme.bot.session(), acme.bot.session(subject="c-2")
+    with acme.inside():
+        line = {"id": uuid4(), "at": timezone.now().isoformat(), "of": "subject", "found": {}, "principal": None}
+        restore._erase_again([line | {"subject": Subject.objects.get(ref="c-1").id}], actor=Actor.process())
+    assert [acme.bot.get(each).status_code for each in (untagged, another)] == [410, 200]

@@ -76,10 +76,14 @@ class Server:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
-    def start(self, *flags):
+    def spawn(self, *arguments):
         with (self.folder / "up.log").open("w") as log:
-            command = [*self.program, "up", "--port", str(self.port), *flags]
+            command = [*self.program, *arguments]
             self.process = subprocess.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
+        return self
+
+    def start(self, *flags):
+        self.spawn("up", "--port", str(self.port), *flags)
         eventually(lambda: "memgov is running" in self.log or self.process.poll() is not None, 240)
         assert self.process.poll() is None, self.log
         return self
@@ -100,9 +104,12 @@ class Server:
         rows = (line.split(None, 2) for line in table.splitlines())
         return {int(pid): command for pid, parent, command in rows if int(parent) == self.process.pid}
 
-    def kill_child(self, word):
+    def child(self, word):
         (pid,) = (pid for pid, command in self.children().items() if word in command)
-        os.kill(pid, signal.SIGKILL)
+        return pid
+
+    def kill_child(self, word):
+        os.kill(self.child(word), signal.SIGKILL)
 
     def call(self, path, body=None, token=None, method=None, **headers):
         """The status and the reply. A body that is an iterator is sent in chunks."""

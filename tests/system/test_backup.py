@@ -12,8 +12,9 @@ from psycopg.conninfo import make_conninfo
 from memgov.cli.backup.archive import write_backup
 from memgov.cli.services import postgres
 from memgov.core.home import Home
-from tests.privacy.markers import plant, plant_untagged, tables_with
+from tests.privacy.markers import plant, plant_untagged
 from tests.system.server import Server, one_sentence
+from tests.tables import tables_with
 from tests.world import CALLS, FLEET, body_of
 
 pytestmark = pytest.mark.slow
@@ -92,12 +93,13 @@ def test_an_outside_database_is_restored_on_another_machine_without_the_ledger(t
         assert apply(other) == "No changes."
 
 
-def test_a_restored_backup_holds_nothing_that_was_erased_and_serves_nothing_withdrawn(acme, peer, tmp_path):
+def test_a_restored_backup_holds_nothing_that_was_erased_and_serves_nothing_withdrawn(acme, peer, owner_sql, tmp_path):
     plant(acme, peer, "c-1", "markerased")
     plant_untagged(acme, "markerased")
     withdrawn, kept = (plant(acme, peer, ref, f"mark{ref[-1] * 3}")[0] for ref in ("c-w", "c-k"))
     acme.ben.remember("user/ben", "markerased is my dog.")
     token, cora = acme.bot.token, acme.cora.token
+    theirs = tables_with("markkkk", owner_sql)
     write_backup(backup := tmp_path / "a.backup")
     body_of(acme.cora.post("/erasures", principal="ben"))
     mentions = [each["id"] for each in body_of(acme.cora.post("/mentions", terms=["markerased"]))["items"]]
@@ -110,7 +112,7 @@ def test_a_restored_backup_holds_nothing_that_was_erased_and_serves_nothing_with
         assert "bases withdrawn: 1, legal holds placed: 1, erasures made: 2" in server.output("restore", backup)
         server.start()
         with psycopg.connect(server.output("db", "url", "--owner")) as sql:
-            assert (tables_with("markerased", sql), len(tables_with("markkkk", sql))) == ({}, 15)
+            assert (tables_with("markerased", sql), tables_with("markkkk", sql)) == ({}, theirs)
             assert sql.execute("SELECT FROM privacy_erasure WHERE state = 'unreadable'").rowcount == 0
         recalled = [
             server.api("/recall", token, {"query": "version", **about})["results"] for about in (withdrawn, kept)

@@ -12,9 +12,10 @@ from memgov.api import present, shapes
 from memgov.api.edge import Request
 from memgov.api.routes.paging import Named, NamedPaging, Paging
 from memgov.core.inputs import Input, Number
-from memgov.core.pages import page
+from memgov.core.pages import cursor_at, page, position_of
 from memgov.gateway import reads
 from memgov.gateway.readers import access_traced_entry, reads_of
+from memgov.gateway.usage import readers_of
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.content import Add, Content, ContentEdit, Replace, Retire, edits_in
 from memgov.store.subjects import Admission, admission_for
@@ -152,3 +153,12 @@ def list_reads(request: Request, id: str, query: Query[ReadFilter]) -> dict[str,
     entry = access_traced_entry(id, actor=request.actor)
     found, cursor = reads_of(entry, version=query.version, limit=query.limit, cursor=query.cursor)
     return {"items": [asdict(each) for each in found], "next_cursor": cursor}
+
+
+@router.get("/entries/{id}/readers", response=shapes.Listing[shapes.Reader])
+def list_readers(request: Request, id: str, query: Query[ReadFilter]) -> dict[str, Any]:
+    """Each version's readers, for good. `/reads` goes back only as far as manifests are kept."""
+    found = readers_of(access_traced_entry(id, actor=request.actor).id, query.version)
+    start = max(position_of(query.cursor, int)[0], 0) if query.cursor else 0
+    end = start + query.limit
+    return {"items": list(map(asdict, found[start:end])), "next_cursor": cursor_at(end) if found[end:] else None}

@@ -1,6 +1,9 @@
+import json
+import tempfile
 from dataclasses import asdict
 from typing import Any, Literal
 
+from django.http import FileResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -13,7 +16,7 @@ from memgov.interchange.imports import Import, import_files
 from memgov.interchange.outgoing import Item, count_effects
 from memgov.interchange.sync.folder import stamp_of, sync_folder
 from memgov.interchange.sync.shapes import FileState, Merged, Sync
-from memgov.interchange.uploads import encode
+from memgov.interchange.uploads import encode, encode_pieces
 
 router = Router(tags=["Import, export and sync"], by_alias=True)
 
@@ -133,12 +136,18 @@ def _by_path(items: list[Item]) -> dict[str, list[Item]]:
 
 
 @router.get("/exports", response=Exported)
-def export(request: Request, query: Query[ExportQuery]) -> dict[str, Any]:
-    done = export_scope(query.scope, query.layout, actor=request.actor)
-    return {
-        "files": [{"path": path, "content_base64": encode(text)} for path, text in done.files.items()],
-        "notes": done.notes,
-    }
+def export(request: Request, query: Query[ExportQuery]) -> FileResponse:
+    # By way of a file, so that no transaction stays open for a slow reader.
+    reply, notes = tempfile.SpooledTemporaryFile(1024 * 1024), list[str]()  # noqa: SIM115 (the response closes it)
+    reply.write(b'{"files": [')
+    for number, (path, pieces) in enumerate(export_scope(query.scope, query.layout, notes, actor=request.actor)):
+        reply.write(b"," * bool(number) + b'{"path": %s, "content_base64": "' % json.dumps(path).encode())
+        for piece in encode_pieces(pieces):
+            reply.write(piece)
+        reply.write(b'"}')
+    reply.write(b'], "notes": %s}' % json.dumps(notes).encode())
+    reply.seek(0)
+    return FileResponse(reply, content_type="application/json")
 
 
 @router.get("/sync", response=Stamp)

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Literal
@@ -15,9 +16,10 @@ from memgov.privacy import models
 from memgov.privacy.actions import erase as erasing
 from memgov.privacy.actions import holds
 from memgov.privacy.dossier import described, export_subject
-from memgov.privacy.mentions import Terms, search_mentions
+from memgov.privacy.mentions import Terms, search_mentions, written_beside
 from memgov.privacy.queries import access_erasure, subject_named
 from memgov.store import models as store
+from memgov.tenancy.actor import Actor
 
 router = Router(tags=["Consent and erasure"])
 
@@ -34,10 +36,17 @@ class Consent(shapes.Shape):
     ended_at: datetime | None
 
 
-class Reader(shapes.Shape):
+class AgentThatRead(shapes.Shape):
     agent: str
     reads: int
     last_at: datetime
+
+
+class Mention(shapes.Shape):
+    id: str
+    what: str
+    scope: str | None
+    excerpt: str
 
 
 class Erasure(shapes.Shape):
@@ -45,11 +54,14 @@ class Erasure(shapes.Shape):
     of: models.Erasure.Of
     state: models.Erasure.State
     counts: dict[str, int]
-    readers: list[Reader] = Field(description="The agents that had read it, and so may have copies.")
+    readers: list[AgentThatRead] = Field(description="The agents that had read it, and so may have copies.")
     requested_by: str
     created_at: datetime
     destroyed_at: datetime | None
     blocked_by: str | None = Field(None, description="Of a dry run: the legal hold that would refuse it.")
+    left: list[Mention] = Field(
+        description="For compliance: general entries that came of the subject's sessions or reads, and stay."
+    )
 
 
 class Hold(shapes.Shape):
@@ -60,21 +72,18 @@ class Hold(shapes.Shape):
     lifted_at: datetime | None
 
 
-class Mention(shapes.Shape):
-    id: str
-    what: str
-    scope: str | None
-    excerpt: str
-
-
 class Mentions(shapes.Shape):
     items: list[Mention]
     truncated: bool
 
 
-def _erasure(erasure: models.Erasure) -> dict[str, Any]:
+def _erasure(erasure: models.Erasure, actor: Actor, taken: Collection[str] = ()) -> dict[str, Any]:
     plain = ("id", "of", "state", "counts", "readers", "created_at", "destroyed_at")
-    return {name: getattr(erasure, name) for name in plain} | {"requested_by": erasure.requested_by.handle}
+    left = [asdict(each) for each in written_beside(erasure.subject) if actor.is_compliance and each.id not in taken]
+    return {name: getattr(erasure, name) for name in plain} | {
+        "requested_by": erasure.requested_by.handle,
+        "left": left,
+    }
 
 
 def _hold(hold: models.Hold) -> dict[str, Any]:
@@ -120,12 +129,13 @@ def find_mentions(request: Request, body: Terms) -> dict[str, Any]:
 def request_erasure(request: Request, body: erasing.ErasureRequest) -> dict[str, Any]:
     """It is unreadable once this answers, and `destroyed` once a sweep has found nothing."""
     done = erasing.erase(body, actor=request.actor)
-    return _erasure(done.erasure) | {"blocked_by": done.hold and erasing.why_held(done.hold, request.actor)}
+    shown = _erasure(done.erasure, request.actor, {f"entries:{each}" for each in done.found["entries"]})
+    return shown | {"blocked_by": done.hold and erasing.why_held(done.hold, request.actor)}
 
 
 @router.get("/erasures/{id}", response=Erasure)
 def get_erasure(request: Request, id: str) -> dict[str, Any]:
-    return _erasure(access_erasure(id, actor=request.actor))
+    return _erasure(access_erasure(id, actor=request.actor), request.actor)
 
 
 @router.post("/holds", response={201: Hold})

@@ -1,6 +1,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.http import HttpResponse, JsonResponse
 from ninja import Router
 from pydantic import Field
 
@@ -27,17 +28,18 @@ def _hit(hit: Hit, actor: Actor) -> dict[str, Any]:
 
 
 @router.post("/recall", response=shapes.Recalled)
-def recall_entries(request: Request, body: Search) -> dict[str, Any]:
+def recall_entries(request: Request, body: Search) -> HttpResponse:
     """The entries that best answer a query, from the scopes named or else all that the caller reads."""
     lens = request.lens
     recalled = recall_through(lens, body, actor=request.actor) if lens else recall(body, actor=request.actor)
-    return {
+    reply = {
         "results": [_hit(hit, request.actor) for hit in recalled.ranking.hits],
         "omitted": [{"reason": reason, "count": count} for reason, count in recalled.ranking.omitted.items()],
         "manifest": recalled.manifest.id,
         "search": "keyword" if recalled.keyword_only else "hybrid",
         "notice": " ".join(filter(None, [recalled.admission.notice, recalled.keyword_only])) or None,
     }
+    return JsonResponse(reply)  # not checked against its shape, for speed; a test does that
 
 
 class ToScreen(Input):

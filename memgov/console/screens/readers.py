@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from uuid import UUID
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
@@ -12,6 +13,7 @@ from memgov.console.card_page import Button
 from memgov.console.pages import Request, page
 from memgov.core.errors import Invalid
 from memgov.gateway.readers import access_traced_entry, all_reads_of, reads_of
+from memgov.gateway.usage import readers_of
 from memgov.gateway.visibility import may_read
 from memgov.store.queries import is_addressed_to
 
@@ -30,7 +32,9 @@ def _version(request: Request) -> int | None:
 def show(request: Request, id: UUID) -> HttpResponse:
     entry, version = access_traced_entry(id, actor=request.actor), _version(request)
     reads, cursor = reads_of(entry, version=version, limit=PAGE, cursor=request.GET.get("cursor"))
-    readers = Counter((read.agent, read.user) for read in all_reads_of(entry, version=version))
+    readers = Counter[tuple[str | None, str | None]]()
+    for each in readers_of(entry.id, version):
+        readers[each.agent, each.user] += each.reads
     is_shown = may_read(entry.scope, actor=request.actor) and is_addressed_to(entry, request.actor)
     text = entry.history.filter(version=version or entry.version).values_list("text", flat=True).first()
     return page(
@@ -44,6 +48,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
         total=readers.total(),
         reads=reads,
         cursor=cursor,
+        days=settings.MEMGOV_MANIFEST_DAYS,
         may={"stop": Button(may_quarantine(entry.scope, actor=request.actor))},
     )
 

@@ -1,13 +1,13 @@
 """Importing files, with a preview, and exporting a scope."""
 
 import base64
-import io
+import tempfile
 import zipfile
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.views.decorators.http import require_GET
 
 from memgov.console.forms.base import Form
@@ -82,15 +82,15 @@ def upload(request: Request) -> HttpResponse:
 
 
 @require_GET
-def download(request: Request) -> HttpResponse:
+def download(request: Request) -> FileResponse:
     layout: Layout = next((each for each in LAYOUTS if each == request.GET.get("layout")), "markdown")
     address = request.GET.get("scope", "")
-    done, archive = export_scope(address, layout, actor=request.actor), io.BytesIO()
+    archive, notes = tempfile.TemporaryFile(), list[str]()  # noqa: SIM115 (the response closes it)
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
-        for path, text in done.files.items():
-            zipped.writestr(path, text)
-        if done.notes:
-            zipped.writestr(".memgov-export-notes.txt", "\n".join(done.notes) + "\n")
-    name = f"{address.replace('/', '-')}-{layout}.zip"  # the address is that of a scope, so it is plain
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return HttpResponse(archive.getvalue(), content_type="application/zip", headers=headers)
+        for path, pieces in export_scope(address, layout, notes, actor=request.actor):
+            with zipped.open(path, "w") as opened:
+                opened.writelines(piece.encode() for piece in pieces)
+        if notes:
+            zipped.writestr(".memgov-export-notes.txt", "\n".join(notes) + "\n")
+    archive.seek(0)
+    return FileResponse(archive, as_attachment=True, filename=f"{address.replace('/', '-')}-{layout}.zip")

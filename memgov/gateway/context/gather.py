@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -60,8 +62,9 @@ class Gatherer:
 
     def _live(self) -> Iterator[Entry]:
         for shelf in sorted(self.shelves, key=lambda each: (-each.scope.reach, each.scope.name)):
-            self.withheld["quarantined"] += shelf.quarantined
-            admitted = filter(self.admission.admits, shelf.entries)
+            self.withheld["quarantined"] += len(shelf.quarantined)
+            named = (shelf.open_to(about) for about in self.admission.about)
+            admitted = shelf.entries_at(reduce(or_, named, shelf.open_to(None)))
             for entry in (each for each in admitted if is_addressed_to(each, self.actor)):
                 self.withheld["expired"] += entry.is_expired
                 if not entry.is_expired:

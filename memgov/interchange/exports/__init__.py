@@ -1,6 +1,5 @@
-"""A scope as files."""
+"""A scope as files, in pieces. Only a few ids for each entry are held in memory, however large the scope."""
 
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 from audit.actions import record
@@ -11,6 +10,7 @@ from memgov.gateway.reads import entries_in, noted
 from memgov.gateway.visibility import access_scope
 from memgov.interchange.exports.claude_code import as_claude_code
 from memgov.interchange.exports.markdown import as_markdown
+from memgov.interchange.exports.pieces import Files, Served
 from memgov.interchange.formats import native
 from memgov.store.queries import addressed_to, hidden_fields
 from memgov.tenancy.actor import Actor
@@ -19,29 +19,24 @@ Layout = Literal["markdown", "claude-code", "json"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 
 
-@dataclass(frozen=True)
-class Export:
-    files: dict[str, str]
-    notes: list[str]  # what is left out, or is not where it might be looked for
-
-
-def export_scope(address: str, layout: Layout, *, actor: Actor) -> Export:
+def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor) -> Files:
+    """Read each file before the next, inside the transaction. `notes` then says what is left out."""
     scope = access_scope(address, browsing=True, actor=actor)
-    found = entries_in(scope, cold=actor.is_person and layout != "claude-code", actor=actor)
-    entries, hidden, notes = list(found.order_by("created_at", "id")), hidden_fields(scope, actor), []
+    served = Served(entries_in(scope, cold=actor.is_person and layout != "claude-code", actor=actor))
     if layout == "json":
-        withheld = Withheld.from_actor(actor)
+        withheld, hidden = Withheld.from_actor(actor), hidden_fields(scope, actor)
         general = golden_set([scope]).exclude(receipt__card__in=about_a_subject().values("card"))
         cases = [case for case in general.select_related("receipt") if not withheld.has_case(case)]
-        files = {native.NAME: native.write_native(scope, entries, cases, hidden)}
+        yield native.NAME, native.write_native(scope, served.batches(served.ids("created_at", "id")), cases, hidden)
         notes += [f"The restricted fields {', '.join(sorted(hidden))} are left out."] * bool(hidden)
     else:
-        files = as_markdown(scope, entries) if layout == "markdown" else as_claude_code(entries, notes)
-        notes += ["Keys, tags and data are only in the json layout."] * any(each.tags or each.data for each in entries)
+        yield from as_markdown(scope, served) if layout == "markdown" else as_claude_code(served, notes)
+        notes += ["Keys, tags and data are only in the json layout."] * served.rows.exclude(
+            tags=[], data__isnull=True
+        ).exists()
     if stopped := scope.entries.filter(addressed_to(actor), retired=False, quarantined_at__isnull=False).count():
         notes.append(f"Entries in quarantine are left out: {stopped}.")
     if personal := scope.entries.filter(retired=False, subject__isnull=False).count():
         notes.append(f"Entries about a subject are left out: {personal}.")
-    noted(entries, actor)
-    record("scope.exported", scope, actor=actor, scope_id=scope.id, layout=layout, entries=len(entries))
-    return Export(files, notes)
+    noted(served.versions, actor)
+    record("scope.exported", scope, actor=actor, scope_id=scope.id, layout=layout, entries=len(served.versions))

@@ -1,15 +1,14 @@
 """Claude Code's memory folder: a file for each memory, and an index that fits what Claude Code loads."""
 
 import json
-from collections.abc import Sequence
 from urllib.parse import quote
 
 from django.utils.text import Truncator, slugify
 
 from memgov.interchange.exports.markdown import unused
+from memgov.interchange.exports.pieces import Files, Served
 from memgov.interchange.layouts import claude_code_type
 from memgov.store.kinds import Kind
-from memgov.store.models import Entry
 from memgov.store.statefiles import front_matter_of
 from memgov.tenancy.queries import tenant_zone
 
@@ -24,20 +23,18 @@ _TYPES: dict[str, str] = {
 }
 
 
-def as_claude_code(entries: Sequence[Entry], notes: list[str]) -> dict[str, str]:
+def as_claude_code(served: Served, notes: list[str]) -> Files:
     """Pinned entries come first and then the newest, so that it is the oldest which go on to a later page."""
-    files = {INDEX: ""}
     zone, lines = tenant_zone(), []
-    stored = {entry.key or "" for entry in entries if entry.kind == Kind.FILE}
-    standing = (entry for entry in entries if not entry.corrected_by)
-    for entry in sorted(standing, key=lambda each: (each.pinned, each.updated_at, each.created_at), reverse=True):
+    stored = {INDEX, *(key or "" for key in served.rows.filter(kind=Kind.FILE).values_list("key", flat=True))}
+    for entry in served.entries(served.ids("-pinned", "-updated_at", "-created_at", corrected_by=None)):
         words = " ".join(entry.text[:2000].split())
         if entry.kind == Kind.FILE:
             path = (
-                unused(entry.key or "", files) if (entry.key or "").casefold() == INDEX.casefold() else entry.key or ""
+                unused(entry.key or "", stored) if (entry.key or "").casefold() == INDEX.casefold() else entry.key or ""
             )
             fields = front_matter_of(entry.text) if claude_code_type(entry.text) else {}
-            name, hook, files[path] = fields.get("name", path), fields.get("description", ""), entry.text
+            name, hook, text = fields.get("name", path), fields.get("description", ""), entry.text
         else:
             kind = _TYPES.get(entry.kind, "user" if entry.scope.level == "user" else "project")
             name = slugify(entry.key or words[:60], allow_unicode=True)[:30].strip("-_") or "note"
@@ -46,16 +43,17 @@ def as_claude_code(entries: Sequence[Entry], notes: list[str]) -> dict[str, str]
             front = "".join(
                 f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in about.items() if value
             )
-            files[path] = (
+            text = (
                 f"---\n{front}type: {kind}\nupdated: {entry.updated_at.astimezone(zone).date()}\n---\n\n{entry.text}\n"
             )
+        yield path, [text]
         hook = Truncator(" ".join(hook.split())).chars(HOOK_CHARS)
         title = " ".join(name.split())[:60].replace("[", "(").replace("]", ")")
         target = "".join(each if each.isalnum() or ord(each) > 127 else quote(each) for each in path)
         lines.append(f"- [{title}]({target}){f' — {hook}' if hook else ''}\n")
 
     pages = _paged(lines)
-    names = [INDEX, *(unused(f"MEMORY-older-{number}.md", {*files, *stored}) for number in range(1, len(pages)))]
+    names = [INDEX, *(unused(f"MEMORY-older-{number}.md", stored) for number in range(1, len(pages)))]
     for number, page in enumerate(pages):
         left = sum(map(len, pages[number + 1 :]))
         more = (
@@ -63,12 +61,11 @@ def as_claude_code(entries: Sequence[Entry], notes: list[str]) -> dict[str, str]
             if left
             else ""
         )
-        files[names[number]] = f"# Memory index\n\n{''.join(page)}{more}"
+        yield names[number], ["# Memory index\n\n", *page, more]
     if len(pages) > 1:
         notes.append(
             f"{INDEX} lists the newest {len(pages[0])} of {len(lines)} memories, and links to the rest in {names[1]}."
         )
-    return files
 
 
 def _paged(lines: list[str]) -> list[list[str]]:

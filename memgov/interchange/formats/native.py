@@ -1,7 +1,8 @@
 """memgov's own JSON export."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -25,25 +26,33 @@ class _Encoder(DjangoJSONEncoder):
         return value.isoformat() if hasattr(value, "isoformat") else super().default(value)  # with its microseconds
 
 
-def write_native(scope: Scope, entries: Sequence[Entry], cases: Sequence[Case], hidden: frozenset[str]) -> str:
+def write_native(
+    scope: Scope, batches: Iterable[list[Entry]], cases: Sequence[Case], hidden: frozenset[str]
+) -> Iterator[str]:
+    """In pieces, with an entry on each line."""
+
     def described(row: Any) -> dict[str, Any]:
         plain = {
             name: getattr(row, name) for name in ("id", "version", "source", "created_at", "updated_at", "review_at")
         }
         return {**content_of(row), "data": without_fields(row.data, hidden), **plain, "writer": row.writer.handle}
 
-    earlier: dict[Any, list[Any]] = {entry.id: [] for entry in entries if entry.version > 1}
-    for row in Entry.history.filter(id__in=earlier).select_related("writer").order_by("version"):
-        earlier[row.id].append(described(row) | {"retired": row.retired})
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
-        "scope": scope.address,
-        "exported_at": timezone.now(),
-        "entries": [described(each) | {"earlier": earlier.get(each.id, [])[: each.version - 1]} for each in entries],
-        "cases": [{"kind": c.kind, "question": c.question, "assert": c.assertions, "top": c.top} for c in cases],
-    }
-    return json.dumps(document, cls=_Encoder, ensure_ascii=False, indent=1) + "\n"
+    def as_json(value: Any) -> str:
+        return json.dumps(value, cls=_Encoder, ensure_ascii=False)
+
+    head = {"format": FORMAT, "version": VERSION, "scope": scope.address, "exported_at": timezone.now()}
+    yield as_json(head).removesuffix("}") + ', "entries": ['
+    separators = chain(["\n"], repeat(",\n"))
+    for entries in batches:
+        earlier: dict[Any, list[Any]] = {entry.id: [] for entry in entries if entry.version > 1}
+        for row in Entry.history.filter(id__in=earlier).select_related("writer").order_by("version"):
+            earlier[row.id].append(described(row) | {"retired": row.retired})
+        for each in entries:
+            yield next(separators) + as_json(
+                described(each) | {"earlier": earlier.get(each.id, [])[: each.version - 1]}
+            )
+    drafts = (as_json({"kind": c.kind, "question": c.question, "assert": c.assertions, "top": c.top}) for c in cases)
+    yield '\n], "cases": [\n' + ",\n".join(drafts) + "\n]}\n"
 
 
 def is_native(document: Any) -> bool:

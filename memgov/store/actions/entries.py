@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
 
 from audit.actions import commitment, event, new_salt, record_all
 from audit.models import Event
+from memgov.core.prepared import insert
 from memgov.store.content import CONTENT_FIELDS
 from memgov.store.indexing import embed_later, is_large
 from memgov.store.kinds import Kind, is_main_only
@@ -82,15 +84,8 @@ def write_versions(
     records = records_for(entries)
     for entry in entries:
         entry.consent_id = records.get(about_of(entry))
-    Entry.objects.bulk_create(entries, 500, update_conflicts=True, update_fields=_WRITTEN, unique_fields=["id"])
-    for is_update in (False, True):
-        Entry.history.bulk_history_create(
-            [entry for entry in entries if (entry.version > 1) == is_update],
-            batch_size=500,
-            update=is_update,
-            default_user=actor.principal,
-            default_date=now,
-        )
+    insert(entries, or_update=_WRITTEN)
+    insert([_version_of(entry) for entry in entries])
     record_all([*(_event(entry, actor) for entry in entries), *migrations])
     if reworded:
         Flag.objects.filter(entry__in=reworded).update(answered=True)
@@ -104,6 +99,17 @@ def write_versions(
         embed_later(entry)
     scope.move_head()
     return entries
+
+
+def _version_of(entry: Entry) -> Any:
+    """Its row of the history."""
+    version = Entry.history.model
+    return version(
+        **{field.attname: getattr(entry, field.attname) for field in version.tracked_fields},
+        history_date=entry.updated_at,
+        history_type="~" if entry.version > 1 else "+",
+        history_user_id=entry.writer_id,
+    )
 
 
 def _follow_new_ids(entries: Sequence[Entry]) -> None:

@@ -7,6 +7,7 @@ from django.db import transaction
 from audit.actions import record
 from memgov.core.errors import Forbidden, Invalid
 from memgov.core.locks import lock
+from memgov.core.prepared import Given, Prepared
 from memgov.store.models import Grant, Level, Scope
 from memgov.store.policy import Policy, Rhythm
 from memgov.tenancy.actor import Actor
@@ -22,8 +23,11 @@ def lock_scopes(ids: Iterable[UUID]) -> dict[UUID, Scope]:
     return lock(Scope.objects.select_related(*WITH_PEOPLE), ids)
 
 
+_locked = Prepared(lambda: Scope.objects.filter(id=Given("id")).select_for_update(no_key=True))
+
+
 def lock_scope(scope_id: UUID) -> Scope:
-    return lock_scopes([scope_id])[scope_id]
+    return _locked(id=scope_id)[0]
 
 
 @transaction.atomic

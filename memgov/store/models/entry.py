@@ -1,5 +1,6 @@
 from typing import Any
 
+import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Case, F, Q, Value, When
@@ -86,6 +87,9 @@ class Entry(TenantModel):
     cold_at = models.DateTimeField(null=True, help_text="When an old episode stopped being recalled.")
     warned_of = models.DateTimeField(null=True, help_text="The expires_at that its owners have been warned of.")
 
+    touch = models.BigIntegerField(
+        default=0, help_text="A trigger raises it on any change. Under the scope's lock, that is the order of commits."
+    )
     live_key = models.GeneratedField(
         expression=Case(When(retired=False, then=F("key"))),
         output_field=models.CharField(max_length=200, null=True),
@@ -99,7 +103,7 @@ class Entry(TenantModel):
     objects = Unerased()
     with_erased = models.Manager["Entry"]()
     history = Versions(
-        excluded_fields=["live_key", "key_holder", "quarantine_reason", "warned_of", *WITHHOLDING, *MARKS],
+        excluded_fields=["live_key", "key_holder", "touch", "quarantine_reason", "warned_of", *WITHHOLDING, *MARKS],
         history_id_field=models.BigAutoField(),
         no_db_index=["id", "writer"],
     )
@@ -109,6 +113,7 @@ class Entry(TenantModel):
         indexes = [
             models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
             models.Index(fields=["tenant_id", "subject"], condition=Q(subject__isnull=False), name="entry_about"),
+            models.Index(fields=["scope", "touch"], name="entry_touched"),
             models.Index(fields=["scope", "day"], condition=Q(kind="episode"), name="episode_by_day"),
             models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
             models.Index(
@@ -123,6 +128,14 @@ class Entry(TenantModel):
                 fields=["scope", "live_key", "key_holder"],
                 name="one_live_entry_per_key",
                 deferrable=models.Deferrable.DEFERRED,
+            )
+        ]
+        triggers = [
+            pgtrigger.Trigger(
+                name="touched",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Insert | pgtrigger.Update,
+                func="NEW.touch = nextval('store_entry_touch'); RETURN NEW;",
             )
         ]
 

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from memgov.core import prepared
 from memgov.core.models import TenantModel
 from memgov.tenancy.models import Contacts, Principal
 
@@ -147,7 +148,7 @@ class Scope(TenantModel):
         """Call it on a locked scope, with each change to its entries, cases or policy."""
         self.head += 1
         self.stamp = uuid.uuid4()
-        self.save(update_fields=["head", "stamp"])
+        prepared.run("UPDATE store_scope SET head = %s, stamp = %s WHERE id = %s", self.head, self.stamp, self.id)
 
     def move_marks(self) -> None:
         self.marks_stamp = uuid.uuid4()

@@ -1,14 +1,18 @@
 import re
+from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, TextField
 from django.utils import timezone
 
 from audit.actions import record
 from memgov.core.errors import Conflict, Forbidden, Invalid
+from memgov.core.prepared import Given, Prepared
 from memgov.tenancy import credentials
 from memgov.tenancy.actions.principals import ensure_external
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal, Token
+from memgov.tenancy.models.principal import Delegation
 from memgov.tenancy.specs import HANDLE_RULE
 from memgov.tenancy.stops import note_stops
 
@@ -49,8 +53,16 @@ def revoke_token(token: Token, *, actor: Actor) -> None:
         note_stops(token.principal)
 
 
+_token_with = Prepared(lambda: Token.objects.select_related("principal").filter(digest=Given("digest", TextField())))
+_user_of = Prepared(
+    lambda: Principal.objects.filter(handle=Given("handle", TextField()), is_active=True).annotate(
+        is_listed=Exists(Delegation.objects.filter(agent=Given("agent"), person=OuterRef("id")))
+    )
+)
+
+
 def find_token(secret: str) -> Token | None:
-    return Token.objects.select_related("principal").filter(digest=credentials.digest(secret)).first()
+    return next(iter(_token_with(digest=credentials.digest(secret))), None)
 
 
 def actor_for(token: Token, on_behalf_of: str) -> Actor:
@@ -59,7 +71,10 @@ def actor_for(token: Token, on_behalf_of: str) -> Actor:
         raise Forbidden("agent_paused", f"{principal.handle} is paused. Its owner or an admin can resume it.")
     if not on_behalf_of or (principal.kind == Principal.Kind.PERSON and on_behalf_of == principal.handle):
         return Actor(principal, mode=token.mode)
-    user = principal.acts_for.filter(handle=on_behalf_of, is_active=True).first()
+    found: list[Any] = _user_of(handle=on_behalf_of, agent=principal.id)
+    user: Principal | None = next(
+        (p for p in found if p.is_listed or (p.is_external and principal.acts_for_anyone)), None
+    )
     if user is None and principal.acts_for_anyone:
         if not re.fullmatch(HANDLE_PATTERN, on_behalf_of):
             raise Invalid.field("On-Behalf-Of", f"{HANDLE_RULE}. Hash an email address or other id that is not.")

@@ -1,0 +1,77 @@
+"""Import, export, erasure and verification of the log, at 1,200 entries and at ten times that."""
+
+import base64
+import time
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+
+from audit.verify import verify
+from benchmarks.installation import installation, set_up_django_for, timed
+from benchmarks.scale import acting_as
+from benchmarks.texts import sentences
+
+SIZES, LINES_A_FILE = (1200, 12_000), 1200
+
+
+def import_files(api, texts):
+    for start in range(0, len(texts), LINES_A_FILE):
+        content = base64.b64encode("".join(f"- {each}\n" for each in texts[start : start + LINES_A_FILE]).encode())
+        reply = api.post(
+            "/imports",
+            scope="user/approver",
+            files=[{"path": f"{start}.md", "content_base64": content.decode()}],
+            **{"as": "entries"},
+        )
+        assert reply["added"] == LINES_A_FILE
+
+
+def erase(api):
+    erasure = api.post("/erasures", principal="approver")
+    while api.get(f"/erasures/{erasure['id']}")["state"] != "destroyed":
+        time.sleep(0.05)
+
+
+def peak(work):
+    """Of what Python allocates, in MB."""
+    tracemalloc.start()
+    work()
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return most / 1024**2
+
+
+def export_here():
+    from memgov.interchange.exports import export_scope
+
+    with acting_as("approver") as actor:
+        return sum(
+            len(piece) for _, pieces in export_scope("user/approver", "json", [], actor=actor) for piece in pieces
+        )
+
+
+def measure(size):
+    with installation() as server:
+        person, officer, log = server.client("approver"), server.client("owner"), server.folder / "log"
+        set_up_django_for(server)
+        seconds = {"import": timed(import_files, person, sentences(size))[0]}
+        seconds["export"] = timed(person.get, "/exports?scope=user/approver&layout=json")[0]
+        export_here()
+        megabytes = {"export": peak(export_here)}
+        server.output("audit", "export", "bench", log)
+        seconds["verification"], megabytes["verification"] = timed(verify, log)[0], peak(lambda: verify(log))
+        seconds["erasure"] = timed(erase, officer)[0]
+        return seconds, megabytes
+
+
+def main():
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # Django is set up once in a process
+        (small, small_memory), (large, large_memory) = pool.map(measure, SIZES)
+    for name in small:
+        memory = (
+            f"; at most {small_memory[name]:.1f} MB, then {large_memory[name]:.1f} MB" if name in small_memory else ""
+        )
+        print(f"{name}: {small[name]:.2f} s, then {large[name]:.2f} s, {large[name] / small[name]:.1f} x{memory}")
+
+
+if __name__ == "__main__":
+    main()

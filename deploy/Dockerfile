@@ -1,0 +1,16 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t memgov .
+FROM python:3.11-slim-bookworm
+ENV HF_HOME=/opt/models MEMGOV_HOME=/var/lib/memgov/home PIP_NO_CACHE_DIR=1
+WORKDIR /opt/memgov
+COPY requirements.txt .
+RUN pip install --require-hashes -r requirements.txt
+COPY . .
+# The model is in the image, so that a container needs no way out.
+RUN pip install --no-deps . \
+    && python -c "from memgov.store.embedder import model_files; model_files('Xenova/all-MiniLM-L6-v2', download=True)" \
+    && useradd --system --uid 999 memgov \
+    && install -d -o memgov /var/lib/memgov /var/lib/memgov/ledger
+USER 999
+EXPOSE 8000
+ENTRYPOINT ["memgov"]
+CMD ["web", "--host", "0.0.0.0"]
