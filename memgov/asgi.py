@@ -1,45 +1,23 @@
-"""The web application. Django runs as WSGI on threads, which is about twice as fast as its own ASGI handler."""
+"""The web application: MCP at /mcp, and Django for the rest."""
 
 import asyncio
 import gc
 import os
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
-from django.core.wsgi import get_wsgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memgov.settings")
 
-THREADS = 16  # fewer than the connections in the pool
-
-_wsgi: Any = WSGIMiddleware(get_wsgi_application(), workers=THREADS)  # type: ignore[arg-type]
+django.setup(set_prefix=False)
 
 # These need Django to be set up.
+from memgov.api import bridge  # noqa: E402
 from memgov.api.mcp.server import Mcp  # noqa: E402
-from memgov.api.problems import body_limit  # noqa: E402
 from memgov.gateway.shelves import drop_idle_shelves  # noqa: E402
 from memgov.store import embedder  # noqa: E402
 
-
-async def _django(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    # WSGI needs a Content-Length, which a chunked request lacks. Reading here also keeps slow senders off the threads.
-    # One byte past the limit is enough for Django to refuse the body.
-    body, more, limit = bytearray(), True, body_limit(scope["path"])
-    while more and len(body) <= limit:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            return None
-        body += message.get("body", b"")
-        more = message.get("more_body", False)
-    headers = [header for header in scope["headers"] if header[0] not in (b"content-length", b"transfer-encoding")]
-
-    async def whole_body() -> dict[str, Any]:
-        return {"type": "http.request", "body": bytes(body), "more_body": False}
-
-    return await _wsgi({**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, whole_body, send)
-
-
-_mcp = Mcp(_django)
+_mcp = Mcp(bridge.serve)
 
 
 async def _drop_idle_shelves() -> None:
@@ -64,5 +42,5 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
     if scope["type"] == "lifespan":
         return await _lifespan(receive, send)
     if scope["type"] != "http":
-        return await _wsgi(scope, receive, send)
-    return await (_mcp if scope["path"].rstrip("/") == "/mcp" else _django)(scope, receive, send)
+        return await send({"type": "websocket.close"})
+    return await (_mcp if scope["path"].rstrip("/") == "/mcp" else bridge.serve)(scope, receive, send)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from functools import partial, wraps
 from itertools import islice
@@ -11,7 +11,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.exceptions import TooManyFieldsSent
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja.operation import Operation
 from ninja.parser import Parser
@@ -19,7 +19,7 @@ from ninja.security import HttpBearer
 
 from audit.actions import record_refusal
 from corrections.replay import tokens as replay_tokens
-from memgov.api import idempotency
+from memgov.api import head_start, idempotency
 from memgov.api.problems import problem, too_large, unavailable
 from memgov.core import throttle
 from memgov.core.errors import Forbidden, Invalid, Refusal, TooFast, TooLarge, Unauthenticated
@@ -93,37 +93,33 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
     if tenant_id is None:
         return problem(no_token())
     # Outside the transaction, or one token's requests would queue on the counter's row.
-    limit = settings.MEMGOV_MAX_REQUESTS_PER_MINUTE
-    calls, seconds = throttle.number_of(f"token:{credentials.digest(secret)}", limit=limit, window=timedelta(minutes=1))
+    limit, digest = settings.MEMGOV_MAX_REQUESTS_PER_MINUTE, credentials.digest(secret)
+    calls, seconds = throttle.number_of(f"token:{digest}", limit=limit, window=timedelta(minutes=1))
 
-    with in_tenant(tenant_id):
-        token = (
-            replay_tokens.find_replay_token(secret)
-            if secret.startswith(f"{replay_tokens.PREFIX}_")
-            else find_token(secret)
-        )
-        if token is None:
-            return problem(no_token())
-        request.actor, request.lens = Actor(token.principal) if isinstance(token, Token) else Actor.process(), None
-        try:
-            with transaction.atomic():
-                if isinstance(token, Token) and (token.revoked_at or not token.principal.is_active):
-                    raise no_token()
-                if calls > limit:
-                    raise TooFast("too_fast", f"A token may make {limit:,} requests a minute.", retry_after=seconds)
-                if isinstance(token, Token):
-                    request.actor = actor_for(token, _header(request, "On-Behalf-Of"))
-                elif attempted in _OPEN_TO_REPLAYS:
-                    request.lens = replay_tokens.lens_of(token)
-                else:
-                    raise Forbidden(
-                        "read_only_token", "A replay's token can only get a context, and recall, list and get entries."
-                    )
-                return perform()
-        except Refusal as refusal:
-            if calls <= limit + 1:  # a flood is one event a minute
+    try:
+        with head_start.for_call(request, attempted, digest) if calls <= limit else nullcontext(), in_tenant(tenant_id):
+            is_replays = secret.startswith(f"{replay_tokens.PREFIX}_")
+            if (token := (replay_tokens.find_replay_token if is_replays else find_token)(secret)) is None:
+                return problem(no_token())
+            request.actor, request.lens = Actor(token.principal) if isinstance(token, Token) else Actor.process(), None
+            if isinstance(token, Token) and (token.revoked_at or not token.principal.is_active):
+                raise no_token()
+            if calls > limit:
+                raise TooFast("too_fast", f"A token may make {limit:,} requests a minute.", retry_after=seconds)
+            if isinstance(token, Token):
+                request.actor = actor_for(token, _header(request, "On-Behalf-Of"))
+            elif attempted in _OPEN_TO_REPLAYS:
+                request.lens = replay_tokens.lens_of(token)
+            else:
+                detail = "A replay's token can only get a context, and recall, list and get entries."
+                raise Forbidden("read_only_token", detail)
+            head_start.note_accepted(digest)
+            return perform()
+    except Refusal as refusal:
+        if calls <= limit + 1:  # a flood is one event a minute
+            with in_tenant(tenant_id):
                 record_refusal(refusal, actor=request.actor, attempted=attempted, target_id=_as_id(target))
-            return problem(refusal)
+        return problem(refusal)
 
 
 def _header(request: Request, name: str) -> str:

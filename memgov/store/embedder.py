@@ -3,7 +3,10 @@
 import logging
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -21,6 +24,9 @@ OFF = "off"
 FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 MAX_TOKENS = 256  # the length that the default model is meant for; keywords still match the rest
 MAX_UNKNOWN_SHARE = 0.2
+
+_begun: ContextVar[dict[str, Future[Embedding]]] = ContextVar("begun")
+_helper = ThreadPoolExecutor(1)
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -72,6 +78,10 @@ class Embedder:
         return bool(ids) and sum(each in self._unknown for each in ids) <= MAX_UNKNOWN_SHARE * len(ids)
 
     def embed(self, text: str) -> Embedding:
+        begun = _begun.get({}).get(text)
+        return begun.result() if begun and not begun.cancel() else self.compute(text)
+
+    def compute(self, text: str) -> Embedding:
         # One text at a time: in a quantized model, a text's vector would depend on the rest of its batch.
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -99,6 +109,20 @@ def _load(name: str) -> Embedder | None:
     except Exception as error:  # the hub, the tokenizer and the runtime each have errors of their own
         logger.warning("The embedder %s did not load (%s), so search is by keyword alone.", name, name_of(error))
         return None
+
+
+@contextmanager
+def ahead(text: str) -> Iterator[None]:
+    """Starts on a text that is about to be embedded. If the helper is still busy by then, the caller does it itself."""
+    model = _loaded.get(settings.MEMGOV_EMBEDDER)
+    begun = {text: _helper.submit(model.compute, text)} if model else {}
+    outer = _begun.set(begun)
+    try:
+        yield
+    finally:
+        _begun.reset(outer)
+        for each in begun.values():
+            each.cancel()
 
 
 def load_in_background() -> None:

@@ -2,7 +2,7 @@ import pytest
 from django.utils import timezone
 
 from memgov.store import embedder
-from tests.world import KYC, NEW, OLD, body_of, refused, replace
+from tests.world import KYC, NEW, OLD, Caller, body_of, refused, replace
 
 
 def test_it_matches_meaning_without_a_shared_word(acme, model):
@@ -130,3 +130,15 @@ def test_tags_and_a_time_range_are_applied_before_the_cut(acme, clock):
     assert acme.bot.recall("late note", tags=["b", "a"], limit=1) == [early["text"]]
     assert acme.bot.recall("note", since=late["updated_at"]) == [late["text"]]
     assert acme.bot.recall("note", until="2021-01-01T00:00:00+05:30") == ["A note from long ago."]
+
+
+def test_a_text_is_embedded_ahead_only_for_a_token_that_was_accepted_and_the_result_is_the_same(
+    acme, model, monkeypatch
+):
+    acme.seed()
+    begun, ahead, caller = [], embedder.ahead, acme.caller("bot")
+    monkeypatch.setattr(embedder, "ahead", lambda text: begun.append(text) or ahead(text))
+    for _ in range(2):
+        refused(Caller(caller.token + "x").post("/recall", query="stranger"), 401)
+    first, second = (body_of(caller.post("/recall", query="deed"))["results"] for _ in range(2))
+    assert (begun, second) == (["deed"], first)

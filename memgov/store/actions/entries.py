@@ -20,20 +20,11 @@ from memgov.store.subjects import about_of, records_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_today
 
+_Version = Entry.history.model  # each use of `history` builds a class
 _WRITTEN = [
     *CONTENT_FIELDS,
-    *(
-        "version",
-        "retired",
-        "writer",
-        "source",
-        "card_id",
-        "updated_at",
-        "review_at",
-        "salt",
-        "flagged_at",
-        "consent_id",
-    ),
+    *("version", "retired", "writer", "source", "card_id", "consent_id"),
+    *("updated_at", "review_at", "flagged_at", "salt"),
 ]
 
 
@@ -103,9 +94,8 @@ def write_versions(
 
 def _version_of(entry: Entry) -> Any:
     """Its row of the history."""
-    version = Entry.history.model
-    return version(
-        **{field.attname: getattr(entry, field.attname) for field in version.tracked_fields},
+    return _Version(
+        **{field.attname: getattr(entry, field.attname) for field in _Version.tracked_fields},
         history_date=entry.updated_at,
         history_type="~" if entry.version > 1 else "+",
         history_user_id=entry.writer_id,
