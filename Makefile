@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: run test test-slow lint pins bench chaos
+.PHONY: run test test-slow lint pins bench chaos screenshots
 
 run: .venv/installed-requirements
 	@exec $(BIN)/memgov up --demo --port $(PORT)
@@ -13,8 +13,15 @@ test test-slow: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/installed-requirements-dev
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
 
-test-slow: .venv/installed-requirements-dev
+test-slow: .venv/installed-requirements-dev .cache/node_modules/axe-core
 	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
+
+# Without npm, its one test is skipped; in CI it fails.
+.cache/node_modules/axe-core:
+	-npm install --silent --no-save --ignore-scripts --prefix .cache axe-core@4.14.1
+
+screenshots: .venv/installed-requirements-dev
+	$(BIN)/python -m docs.screenshots
 
 # LOCOMO names a file in LoCoMo's format, which is not shipped here. docs/performance.md says where to get it.
 bench: .venv/installed-requirements-dev .cache/peers/installed

@@ -82,9 +82,8 @@ class Client:
 
     def publish(self):
         card, compatible = self.propose(text := fresh("rule")), []
-        while (reply := self.call("approver", "POST", f"/cards/{card}/approve", revision=1, compatible=compatible))[
-            0
-        ] == 409:
+        path = f"/cards/{card}/approve"
+        while (reply := self.call("approver", "POST", path, revision=1, compatible=compatible))[0] == 409:
             compatible += reply[1].get("entries", [])
         assert reply[0] == 200, reply
         self.record.approved.add(card)

@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import psycopg
+from django.db import connections
 
 from benchmarks.installation import (
     BOT,
@@ -107,7 +108,8 @@ def recall_while_writing(server, handle, questions):
 
 
 def overlap_with_exact(server, questions):
-    from memgov.gateway.ranking import Question, Search, rank
+    from memgov.gateway.ranking import Question, rank
+    from memgov.gateway.search import Search
     from memgov.gateway.shelves import segment, shelf_of
     from memgov.gateway.visibility import access_scope
     from memgov.store import embedder
@@ -178,6 +180,7 @@ def prepare(server, path):
 
 
 def measure(server, questions, card, entry):
+    connections.close_all()
     server.stop()
     server.start()
     small, before = recall_while_writing(server, "small", questions), proportional_memory(server.child("uvicorn"))

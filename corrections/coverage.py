@@ -9,7 +9,8 @@ from corrections.models.case import DEFAULT_TOP
 from corrections.queries import golden_set
 from corrections.replay.assertions import holds, values_of
 from corrections.replay.trials import Trial, trials_of
-from memgov.gateway.ranking import Question, Search, rank
+from memgov.gateway.ranking import Question, rank
+from memgov.gateway.search import Search
 from memgov.gateway.shelves import shelf_of
 from memgov.store import embedder
 from memgov.store.models import Entry, Scope
@@ -60,11 +61,14 @@ def drafts_for(card: Card) -> list[dict[str, Any]]:
         *trials_of(golden_set([card.scope])),
         *(_trial(case, card) for case in revision.cases),
     ]
+    hits = rank([shelf], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits
     # An entry that a waiting card would change is in doubt, so it is not known to be good.
-    waiting = Card.objects.filter(scope=card.scope, state__in=UNDECIDED).values_list("current__entries", flat=True)
-    rivals |= {str(entry) for entries in waiting for entry in entries}
+    waiting = Card.objects.filter(
+        scope=card.scope, state__in=UNDECIDED, current__entries__overlap=[hit.entry.id for hit in hits]
+    )
+    rivals |= {str(entry) for entries in waiting.values_list("current__entries", flat=True) for entry in entries}
     drafts = []
-    for hit in rank([shelf], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits:
+    for hit in hits:
         entry = hit.entry
         if str(entry.id) in rivals or any(_looks_for(trial, entry) for trial in trials):
             continue

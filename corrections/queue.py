@@ -2,7 +2,8 @@
 
 from uuid import UUID
 
-from django.db.models import Case, When
+from django.db.models import BooleanField, Case, ExpressionWrapper, Func, Q, TextField, Value, When
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from corrections.models.card import CLAIM_LASTS
@@ -11,34 +12,51 @@ from memgov.store.models import Level
 from memgov.tenancy.actor import Actor
 
 
+def count_waiting(actor: Actor) -> int:
+    return actor.remembered("waiting", waiting_for(actor).count)
+
+
 class Queue:
-    """Widest reach first, then oldest. Cards that touch one entry follow the first of them, as a group."""
+    """Widest reach first, then oldest. Cards that touch one entry follow the first of them, as a group.
+
+    It holds ids as text, since making thousands of UUIDs would take most of a page's time.
+    """
 
     def __init__(self, actor: Actor) -> None:
         reach = Case(*(When(scope__level=level, then=number) for number, level in enumerate(Level.values)))
-        columns = ("id", "current__entries", "current__comparison__about", "claimed_by", "claimed_at")
-        self.groups: list[list[UUID]] = []
-        self._taken: set[UUID] = set()
-        group_of: dict[UUID, list[UUID]] = {}
-        held_since = timezone.now() - CLAIM_LASTS
-        rows = waiting_for(actor).order_by(reach.desc(), "created_at").values_list(*columns)
-        for card_id, entries, about, claimed_by, claimed_at in rows:
-            touched = [*entries, about] if about else entries
-            group = next((group_of[entry] for entry in touched if entry in group_of), None)
+        is_claimed = Q(claimed_at__gt=timezone.now() - CLAIM_LASTS) & ~Q(claimed_by=actor.id)
+        rows = (
+            waiting_for(actor)
+            .order_by(reach.desc(), "created_at")
+            .values_list(
+                Cast("id", TextField()),
+                Func("current__entries", Value(" "), function="array_to_string", output_field=TextField()),
+                Cast("current__comparison__about", TextField()),
+                ExpressionWrapper(is_claimed, BooleanField()),
+            )
+        )
+        self.groups: list[list[str]] = []
+        self._taken: set[str] = set()
+        group_of: dict[str, list[str]] = {}
+        for card_id, entries, about, is_taken in rows:
+            touched = [*entries.split(), about] if about else entries.split()
+            group = next((group_of[entry] for entry in touched if entry in group_of), None) if touched else None
             if group is None:
                 self.groups.append(group := [])
             group.append(card_id)
-            group_of |= {entry: group for entry in touched if entry not in group_of}
-            if claimed_by not in (None, actor.id) and claimed_at and claimed_at > held_since:
+            for entry in touched:
+                group_of.setdefault(entry, group)
+            if is_taken:
                 self._taken.add(card_id)
         self.ids = [card_id for group in self.groups for card_id in group]
+        actor.remembered("waiting", lambda: len(self.ids))
 
-    def after(self, card_id: UUID) -> list[UUID]:
+    def after(self, card_id: UUID) -> list[str]:
         """The other cards in the order to offer them, going round from this one, without those that others claimed."""
-        position = self.ids.index(card_id) if card_id in self.ids else 0
-        return [
-            each for each in self.ids[position:] + self.ids[:position] if each != card_id and each not in self._taken
-        ]
+        position = self.ids.index(str(card_id)) if str(card_id) in self.ids else 0
+        left_out = self._taken | {str(card_id)}
+        return [each for each in self.ids[position:] + self.ids[:position] if each not in left_out]
 
-    def beside(self, card_id: UUID) -> list[UUID]:
-        return [each for group in self.groups if card_id in group for each in group if each != card_id]
+    def beside(self, card_id: UUID) -> list[str]:
+        wanted = str(card_id)
+        return [each for group in self.groups if wanted in group for each in group if each != wanted]

@@ -30,6 +30,7 @@ async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
     embedder.load_in_background()
     tidying = asyncio.create_task(_drop_idle_shelves())
+    gc.set_threshold(50_000)  # a request makes many objects, and nearly all die with it
     gc.freeze()  # or each full collection would walk all that has been imported
     async with _mcp.sessions.run():
         await send({"type": "lifespan.startup.complete"})

@@ -1,4 +1,4 @@
-"""Django's settings, from the environment. docs/running.md lists the variables."""
+"""Django's settings, from the environment. docs/settings.md lists the variables."""
 
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from django.conf import global_settings
 from psycopg.conninfo import conninfo_to_dict
 
 from memgov.core.home import OWNER_ROLE, RUNTIME_ROLE, Home
+from memgov.core.logs import without_address, without_error_text
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -198,10 +199,12 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json" if _logs_json else "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Only crashes: refusals belong in the audit log, and a refused path may hold a sign-in link.
+    # Only crashes: refusals belong in the audit log.
     "loggers": {
         "memgov.requests": {"level": "INFO" if _logs_json else "WARNING"},
-        "django.request": {"level": "ERROR", "filters": [lambda record: bool(record.exc_info)]},
+        "django.request": {"level": "ERROR", "filters": [lambda record: bool(record.exc_info), without_address]},
+        "celery.app.trace": {"filters": [without_error_text]},
+        "django.security.csrf": {"filters": [without_address]},
         "django.security.DisallowedModelAdminLookup": {"level": "CRITICAL"},
     },
 }

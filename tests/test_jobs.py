@@ -122,3 +122,10 @@ def test_a_job_that_keeps_killing_its_worker_dies_too(acme):
         sweep(acme, 16)
     acme.work()
     assert acme.bot.card(card)["state"] == "failed"
+
+
+def test_a_fault_after_the_commit_does_not_fail_the_call(acme, monkeypatch, caplog):
+    with monkeypatch.context() as patched:
+        patched.setattr(jobs, "_take", lambda *_: int("MARKER"))
+        assert acme.omar.post("/agents/bot/pause").status_code == 200
+    assert ("will be sent again" in caplog.text, acme.bot.get("/me").status_code) == (True, 403)

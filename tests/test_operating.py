@@ -10,7 +10,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from corrections.tasks.daily import forget_old_manifests
 from memgov.api.routes import recall
 from memgov.console import middleware
+from memgov.core.broker import app
 from memgov.core.logs import JsonFormatter
+from memgov.tenancy.actions import sign_in
 from tests.world import KYC, NEW, add, body_of, refused
 
 
@@ -79,3 +81,26 @@ def test_old_manifests_go_and_each_versions_readers_stay(acme, clock):
     (reader,) = body_of(acme.asha.get(f"/entries/{entry['id']}/readers"))["items"]
     assert (reader["agent"], reader["version"], reader["reads"]) == ("bot", 1, 2)
     assert "served 2 times" in acme.browser("asha").get(f"/admin/entries/{entry['id']}/reads/").text
+
+
+def test_a_crash_or_a_forged_form_is_logged_by_its_route_and_not_its_address(acme, caplog, monkeypatch):
+    monkeypatch.setattr(sign_in, "count_try", lambda *_, **__: 1 / 0)
+    browser = Client(raise_request_exception=False, enforce_csrf_checks=True)
+    assert [send("/admin/link/MARKER").status_code for send in (browser.get, browser.post)] == [500, 403]
+    assert (caplog.text.count(": /admin/link/<str:secret>"), "MARKER" in caplog.text) == (2, False)
+
+
+def test_a_failed_task_is_logged_without_its_errors_text(caplog):
+    caplog.handler.setFormatter(JsonFormatter())
+    said = "marker".upper()
+
+    @app.task(name="tests.fails")
+    def fails():
+        int(said)
+
+    fails.apply()
+    assert ("Task tests.fails failed" in caplog.text, "ValueError" in caplog.text, said in caplog.text) == (
+        True,
+        True,
+        False,
+    )

@@ -9,8 +9,8 @@ from benchmarks.texts import sentences
 from corrections.actions.write import write_entry
 from corrections.proposals import Evidence
 from memgov.core.inputs import parse
-from memgov.gateway.ranking import Search
 from memgov.gateway.recall import recall
+from memgov.gateway.search import Search
 from memgov.gateway.shelves import loading, segment
 from memgov.store import embedder, reranker
 from memgov.store.content import Add

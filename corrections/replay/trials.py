@@ -12,7 +12,8 @@ from corrections.models import Revision
 from corrections.replay.assertions import holds
 from corrections.replay.results import Origin
 from corrections.subjects import abouts_of
-from memgov.gateway.ranking import Question, Search, rank
+from memgov.gateway.ranking import Question, rank
+from memgov.gateway.search import Search
 from memgov.gateway.shelves import Overlay, Shelf
 from memgov.store.models import Entry, Scope
 from memgov.store.plans import plan

@@ -1,16 +1,13 @@
 """What happens around every route: the token, the tenant, the limits, and the audit of a refusal."""
 
-import json
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from datetime import timedelta
 from functools import partial, wraps
-from itertools import islice
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.core.exceptions import TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja.operation import Operation
@@ -19,11 +16,10 @@ from ninja.security import HttpBearer
 
 from audit.actions import record_refusal
 from corrections.replay import tokens as replay_tokens
-from memgov.api import head_start, idempotency
-from memgov.api.problems import problem, too_large, unavailable
+from memgov.api import head_start, idempotency, reading
+from memgov.api.problems import problem, unavailable
 from memgov.core import throttle
-from memgov.core.errors import Forbidden, Invalid, Refusal, TooFast, TooLarge, Unauthenticated
-from memgov.core.inputs import path, unstorable
+from memgov.core.errors import Forbidden, Refusal, TooFast, Unauthenticated
 from memgov.core.tenant import in_tenant
 from memgov.gateway.lens import Lens
 from memgov.tenancy import credentials
@@ -56,12 +52,12 @@ class ParsedBody(Parser):
 
 def guard(run: Any) -> Callable[..., HttpResponse]:
     operation: Operation = run.__self__
-    parameters = {name for model in operation.models for name in _query_names(model)}
+    parameters = {name for model in operation.models for name in reading.query_names(model)}
 
     def perform(request: Request, **arguments: str) -> HttpResponse:
-        _refuse_unstorable({name: value for name, value in arguments.items() if name not in ("id", "handle")})
-        _check_query(request, parameters)
-        request.json = _parse_body(request)
+        reading.refuse_unstorable({name: value for name, value in arguments.items() if name not in ("id", "handle")})
+        reading.check_query(request, parameters)
+        request.json = reading.parse_body(request)
         respond = partial(run, request, **arguments)
         if request.method == "GET" or {READS, REPEATABLE} & set(operation.tags or []):
             return respond()
@@ -107,7 +103,7 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
             if calls > limit:
                 raise TooFast("too_fast", f"A token may make {limit:,} requests a minute.", retry_after=seconds)
             if isinstance(token, Token):
-                request.actor = actor_for(token, _header(request, "On-Behalf-Of"))
+                request.actor = actor_for(token, reading.header(request, "On-Behalf-Of"))
             elif attempted in _OPEN_TO_REPLAYS:
                 request.lens = replay_tokens.lens_of(token)
             else:
@@ -122,56 +118,7 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
         return problem(refusal)
 
 
-def _header(request: Request, name: str) -> str:
-    value = request.headers.get(name, "")
-    _refuse_unstorable({name: value})
-    return value
-
-
 def _as_id(text: str) -> UUID | None:
     with suppress(ValueError):
         return UUID(text)
     return None
-
-
-def _query_names(model: Any) -> list[str]:
-    return list(model.__ninja_flatten_map__) if model.__ninja_param_source__ == "query" else []
-
-
-def _check_query(request: Request, known: set[str]) -> None:
-    try:
-        query = request.GET
-    except TooManyFieldsSent:
-        raise Invalid("invalid", "The query string has too many parameters.") from None
-    for name, values in query.lists():
-        if name not in known:
-            raise Invalid.field(path([name]), "Unknown parameter; remove it or check its spelling.")
-        if len(values) > 1:
-            raise Invalid.field(name, "Give it once.")
-    _refuse_unstorable(query.dict())
-
-
-def _parse_body(request: Request) -> Any:
-    if refusal := too_large(request):
-        raise refusal
-    # Parsed, a body of tiny values would take some twenty times its size.
-    if (values := sum(map(request.body.count, (b",", b"{", b"[")))) > settings.MEMGOV_MAX_BODY_BYTES:
-        raise TooLarge("too_large", f"The body has about {values:,} values. Send fewer.")
-    try:
-        body = json.loads(request.body) if request.body else None
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise Invalid("malformed_json", f"The body is not valid JSON: {error.msg} ({where}).") from None
-    except ValueError:
-        raise Invalid("malformed_json", "The body is not UTF-8 JSON, or holds a number that is too long.") from None
-    except RecursionError:
-        raise Invalid.field("body", f"Is nested too deeply; the limit is {settings.MEMGOV_MAX_JSON_DEPTH}.") from None
-    if request.body and request.method in ("GET", "DELETE"):
-        raise Invalid.field("body", f"{request.method} takes no body.")
-    _refuse_unstorable(body)
-    return body
-
-
-def _refuse_unstorable(document: Any) -> None:
-    if problems := [(path(at), message) for at, message in islice(unstorable(document), 20)]:
-        raise Invalid.fields(problems)

@@ -43,11 +43,10 @@ def _figures() -> tuple[float, ...]:
     ready = Job.objects.filter(state=Job.State.QUEUED).exclude(not_before__gt=now)
     jobs = ready.aggregate(count=Count("id"), since=Min(Coalesce("not_before", "created_at")))
     return (
-        *(
-            figure
-            for each in (cards, jobs)
-            for figure in (each["count"], (now - (each["since"] or now)).total_seconds())
-        ),
+        cards["count"],
+        (now - (cards["since"] or now)).total_seconds(),
+        jobs["count"],
+        (now - (jobs["since"] or now)).total_seconds(),
         Job.objects.filter(state=Job.State.DEAD).count(),
         Event.objects.filter(seq=None).count(),
     )

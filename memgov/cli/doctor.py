@@ -52,17 +52,12 @@ def _this_machine() -> Iterator[Finding]:
         yield "FAULT", f"The ledger {settings.MEMGOV_LEDGER} cannot be written. Check MEMGOV_LEDGER."
     for name, files in ((settings.MEMGOV_EMBEDDER, embedder.FILES), (settings.MEMGOV_RERANKER, reranker.FILES)):
         if name not in ("", embedder.OFF):
-            is_there = embedder.is_on_disk(name, files)
-            yield (
-                ("ok", f"The model {name} is on disk.")
-                if is_there
-                else ("FAULT", f"The model {name} is not on disk. `up`, `web` and `worker` download it.")
-            )
-    if not settings.MEMGOV_URL.startswith("https://") and urlsplit(settings.MEMGOV_URL).hostname not in (
-        "127.0.0.1",
-        "localhost",
-        "::1",
-    ):
+            if embedder.is_on_disk(name, files):
+                yield "ok", f"The model {name} is on disk."
+            else:
+                yield "FAULT", f"The model {name} is not on disk. `up`, `web` and `worker` download it."
+    address = urlsplit(settings.MEMGOV_URL)
+    if address.scheme != "https" and address.hostname not in ("127.0.0.1", "localhost", "::1"):
         yield "note", f"{settings.MEMGOV_URL} has no TLS, so passwords and tokens travel in the clear."
     if "log" not in settings.STORAGES:
         yield "note", "The log is copied nowhere. Set MEMGOV_LOG_STORAGE, or keep its checkpoints elsewhere."
@@ -73,10 +68,8 @@ def _parts() -> Iterator[Finding]:
         parts.check_broker()
         yield "ok", "The broker answers."
     except CannotRun as fault:
-        yield (
-            "FAULT",
-            str(fault) if os.environ.get("CELERY_BROKER_URL") else "memgov is not running: start `memgov up`.",
-        )
+        is_outside = os.environ.get("CELERY_BROKER_URL")
+        yield "FAULT", str(fault) if is_outside else "memgov is not running: start `memgov up`."
     alive = heartbeats.alive()
     for part in ("beat", "worker"):
         advice = f"No {part} has been heard from. Start `memgov up`, or `memgov {part}`."

@@ -125,6 +125,19 @@ def apply(
 
 
 @app.command()
+def remove_demo(yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
+    """Delete the demo company, with all that was added to it. `up --demo` will not make it again."""
+    with database():
+        from memgov.cli.demo import removal
+
+        demo = removal.find_demo()
+        if not yes:
+            typer.confirm("Delete the tenant demo, with all of its memory, people and log?", abort=True)
+        removal.remove(demo)
+    print("The demo has been removed.")
+
+
+@app.command()
 def login(
     who: Who,
     reset: Annotated[

@@ -24,6 +24,7 @@ def commands(host: str = "", port: int = 0) -> dict[str, list[str]]:
     python = [sys.executable, "-P", "-m"]
     celery = [*python, "celery", "--app", "memgov.celery", "--quiet", "--skip-checks"]
     web = [*python, "uvicorn", "memgov.asgi:application", "--host", host, "--port", str(port)]
+    web += ["--app-dir", os.devnull]  # or uvicorn would put it back
     # No access log: a URL can hold a sign-in link or a search.
     web += ["--log-level", "warning", "--no-access-log", "--timeout-graceful-shutdown", "3"]
     worker = [*celery, "worker", "--pool", "threads", "--concurrency", str(WORKER_THREADS)]

@@ -3,6 +3,7 @@
 import http.client
 import os
 import signal
+import sys
 import time
 from contextlib import ExitStack
 from typing import IO
@@ -90,10 +91,13 @@ def _prepare(demo: bool) -> str:
     from memgov.tenancy.models import Tenant
 
     Heartbeat.objects.all().delete()  # those of an earlier run would make /healthz say yes too soon
-    if demo:
+    removed = Home.current().demo_removed
+    if demo and not removed.exists():
         return build.ensure_demo()
+    if demo:
+        say(f"The demo was removed. To have it again, delete {removed}.")
     if Tenant.objects.exists():
-        return "For a sign-in link: memgov login TENANT/HANDLE\n"
+        return f"For a sign-in link: {sys.argv[0]} login TENANT/HANDLE\n"
     return "There is no tenant yet. Make yours with `memgov apply FILE`, or restart with --demo.\n"
 
 

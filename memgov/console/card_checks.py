@@ -7,6 +7,7 @@ from typing import Any
 from corrections import related
 from corrections.models import Card, State
 from memgov.console.diffs import Diff, diff
+from memgov.gateway.manifests import versions_shown
 from memgov.gateway.models import Manifest
 from memgov.store.content import content_of
 from memgov.store.models import Entry
@@ -95,10 +96,8 @@ class Checks:
         )
         if manifest is None:
             return None
-        items = [(str(entry), version) for entry, version in zip(manifest.entries, manifest.versions, strict=True)]
-        history = versions_at(items)
-        served = [history[item] for item in items if item in history and str(history[item].scope_id) in self._readable]
-        served = [each for each in served if is_addressed_to(each, self.actor)]
+        items = list(zip(manifest.entries, manifest.versions, strict=True))
+        served = versions_shown(items, actor=self.actor)
         touched = self.card.current.touched
         return manifest, [(each, str(each.id) in touched) for each in served[:MAX_SHOWN]], len(items) - len(served)
 

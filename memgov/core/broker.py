@@ -1,6 +1,7 @@
 """The Celery application. It only carries ids: what must happen is in the jobs table."""
 
 import logging
+import sys
 from uuid import UUID
 
 from celery import Celery
@@ -10,7 +11,9 @@ logger = logging.getLogger(__name__)
 
 RUN_JOB = "memgov.run_job"
 
+_path = list(sys.path)
 app = Celery("memgov")
+sys.path[:] = _path  # Celery puts the working directory first, and that may hold another package called audit
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
     task_ignore_result=True,

@@ -51,6 +51,11 @@ class Home:
         file = self.path / "url"
         return file.read_text() if file.exists() else "http://127.0.0.1:8000"
 
+    @property
+    def demo_removed(self) -> Path:
+        """While this file is there, `up --demo` makes no demo, so that `make run` can go on being used."""
+        return self.path / "demo-removed"
+
     def remember_url(self, url: str) -> None:
         (self.path / "url").write_text(url)
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from uuid import UUID
 
 from django.db import DatabaseError, IntegrityError, connection, transaction
@@ -76,7 +75,7 @@ def enqueue(name: str, target: UUID, *, lane: UUID | None = None) -> UUID:
 
 def run_after_commit(name: str, target: UUID) -> None:
     """Here, before the caller is answered. If that fails a worker tries again, and the caller's change still holds."""
-    transaction.on_commit(partial(run, current_tenant_id(), enqueue(name, target)), robust=True)
+    _after_commit(run, enqueue(name, target))
 
 
 def requeue(job: Job) -> None:
@@ -88,7 +87,20 @@ def requeue(job: Job) -> None:
 
 
 def _send_after_commit(job_id: UUID) -> None:
-    transaction.on_commit(partial(broker.send, current_tenant_id(), job_id), robust=True)
+    _after_commit(broker.send, job_id)
+
+
+def _after_commit(step: Callable[[int, UUID], None], job_id: UUID) -> None:
+    """The sweeper makes up for a failure. Django's own `robust` would log the error's message."""
+    tenant_id = current_tenant_id()
+
+    def attempt() -> None:
+        try:
+            step(tenant_id, job_id)
+        except Exception:
+            logger.exception("Job %s could not be started, and will be sent again.", job_id)
+
+    transaction.on_commit(attempt)
 
 
 def run(tenant_id: int, job_id: UUID) -> None:

@@ -13,6 +13,22 @@ def name_of(error: BaseException) -> str:
     return f"{type(error).__module__}.{type(error).__qualname__}"
 
 
+def without_address(record: logging.LogRecord) -> bool:
+    """Django logs a request by its path, which can hold a sign-in link, a subject or a file name. A route cannot."""
+    request: Any = getattr(record, "request", None)
+    if hasattr(request, "path") and isinstance(record.args, tuple) and record.args:
+        route = f"/{request.resolver_match.route}" if request.resolver_match else "no route"
+        record.args = (*record.args[:-1], route)
+    return True
+
+
+def without_error_text(record: logging.LogRecord) -> bool:
+    """Celery puts a failed task's error, and its traceback, into the message itself."""
+    if record.exc_info and isinstance(record.args, dict):
+        record.msg, record.args = "Task %s failed", (record.args.get("name"),)
+    return True
+
+
 class TextlessFormatter(logging.Formatter):
     """Logs where an exception arose and its type, and leaves out its message."""
 

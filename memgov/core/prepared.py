@@ -53,10 +53,8 @@ class Prepared(Generic[M]):
         columns, about = [each[0] for each in compiler.select], compiler.klass_info
         own = slice(about["select_fields"][0], about["select_fields"][-1] + 1)
         names = [column.target.attname for column in columns[own]]
-        converters, related = (
-            compiler.get_converters(columns),
-            get_related_populators(about, compiler.select, DEFAULT_DB_ALIAS),
-        )
+        converters = compiler.get_converters(columns)
+        related = get_related_populators(about, compiler.select, DEFAULT_DB_ALIAS)
 
         def instance(row: Any) -> M:
             (row,) = compiler.apply_converters([row], converters)

@@ -49,13 +49,15 @@ class Neighbourhood:
 class Graph:
     """A fact that the reader may not see is not in it, so nothing is reached through one."""
 
-    def __init__(self, address: str | None = None, *, about: Admission = NOBODY, actor: Actor) -> None:
+    def __init__(self, address: str | None = None, *, admission: Admission = NOBODY, actor: Actor) -> None:
         ontology = setup.ontology()
         self.relations = {each.name for each in ontology.relations}
         self.names: dict[str, str] = {}  # as each was first written
         self.edges_at: dict[str, list[Edge]] = defaultdict(list)
         for entry in (
-            entries_in(address, about=about, actor=actor).filter(triple__isnull=False).order_by("created_at", "id")
+            entries_in(address, admission=admission, actor=actor)
+            .filter(triple__isnull=False)
+            .order_by("created_at", "id")
         ):
             assert entry.triple
             subject, value = entry.triple["subject"], entry.triple["object"]

@@ -45,18 +45,18 @@ class Lens:
         *,
         key: str | None,
         prefix: str | None,
-        about: Admission,
+        admission: Admission,
         limit: int,
         cursor: str | None,
     ) -> Page[Entry]:
-        entries = [entry for entry in self._entries(address, about) if key in (None, entry.key)]
-        entries = [entry for entry in entries if entry.subject or about == NOBODY]
+        entries = [entry for entry in self._entries(address, admission) if key in (None, entry.key)]
+        entries = [entry for entry in entries if entry.subject or admission == NOBODY]
         entries = [entry for entry in entries if not prefix or (entry.key or "").startswith(prefix)]
         return slice_of(entries, limit=limit, cursor=cursor)
 
-    def entry(self, entry_id: str, about: Admission) -> Entry:
+    def entry(self, entry_id: str, admission: Admission) -> Entry:
         wanted = parse_id(entry_id, "entry")
-        for entry in self._entries(None, about):
+        for entry in self._entries(None, admission):
             if entry.id == wanted:
                 return entry
         raise NotFound("live entry")

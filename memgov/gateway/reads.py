@@ -23,7 +23,7 @@ def noted(served: Sequence[Any], actor: Actor) -> UUID | None:
 
 
 def entries_in(
-    where: Scope | str | None, *, about: Admission = NOBODY, actor: Actor, cold: bool = False
+    where: Scope | str | None, *, admission: Admission = NOBODY, actor: Actor, cold: bool = False
 ) -> QuerySet[Entry]:
     """The live entries of one scope, or of all that the actor reads. Pass what is served to `noted`.
     A read that names a subject gets only the entries about it.
@@ -31,7 +31,7 @@ def entries_in(
     named = access_scope(where, actor=actor, browsing=True) if isinstance(where, str) else where
     scopes = [named] if named else readable_scopes(actor)
     entries = Entry.objects.filter(unexpired(), retired=False, quarantined_at=None) if cold else Entry.objects.live()
-    wanted = addressed_to(actor) if about == NOBODY else addressed_to(actor, subjects=True) & about.only
+    wanted = addressed_to(actor) if admission == NOBODY else addressed_to(actor, subjects=True) & admission.only
     return entries.filter(wanted, scope__in=scopes).select_related("scope", "writer")
 
 
@@ -47,12 +47,12 @@ def list_entries(
     *,
     key: str | None,
     prefix: str | None,
-    about: Admission,
+    admission: Admission,
     limit: int,
     cursor: str | None,
     actor: Actor,
 ) -> tuple[Page[Entry], UUID | None]:
-    entries = entries_in(address, about=about, actor=actor)
+    entries = entries_in(address, admission=admission, actor=actor)
     entries = entries.filter(key__startswith=prefix) if prefix else entries
     return served_page(
         entries if key is None else entries.filter(live_key=key), limit=limit, cursor=cursor, actor=actor
@@ -76,23 +76,23 @@ def list_changes(board: Scope, *, limit: int, cursor: str | None, actor: Actor) 
     return found, cursor_at(found[-1].history_id if found else after), noted(found, actor)
 
 
-def _named_entry(entry_id: str, about: Admission, actor: Actor) -> Entry:
+def _named_entry(entry_id: str, admission: Admission, actor: Actor) -> Entry:
     entry = access_entry(entry_id, actor=actor, browsing=True)
-    if not about.admits(entry):
+    if not admission.admits(entry):
         raise NotFound("entry")
     return entry
 
 
-def read_entry(entry_id: str, *, about: Admission, actor: Actor) -> tuple[Entry, UUID | None]:
-    entry = _named_entry(entry_id, about, actor)
+def read_entry(entry_id: str, *, admission: Admission, actor: Actor) -> tuple[Entry, UUID | None]:
+    entry = _named_entry(entry_id, admission, actor)
     if entry.retired or entry.is_expired:
         raise NotFound("live entry")
     return entry, noted([entry], actor)
 
 
 def list_versions(
-    entry_id: str, *, about: Admission, limit: int, cursor: str | None, actor: Actor
+    entry_id: str, *, admission: Admission, limit: int, cursor: str | None, actor: Actor
 ) -> tuple[Page[Any], UUID | None]:
-    entry = _named_entry(entry_id, about, actor)
+    entry = _named_entry(entry_id, admission, actor)
     found = page(entry.history.select_related("scope", "writer"), limit=limit, cursor=cursor, by="version")
     return found, noted(found.items, actor)

@@ -1,21 +1,18 @@
-from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from memgov.core.errors import Invalid
 from memgov.gateway.lens import Lens
 from memgov.gateway.manifests import leave_manifest
 from memgov.gateway.models import Manifest
-from memgov.gateway.ranking import Question, Ranking, Search, rank
+from memgov.gateway.ranking import Question, Ranking, rank
+from memgov.gateway.search import Search
 from memgov.gateway.shelves import Shelf, shelf_as_of, shelf_of
 from memgov.gateway.visibility import access_scopes, scopes_shared_with
-from memgov.store import embedder, reranker
+from memgov.store import embedder
 from memgov.store.models import Scope
 from memgov.store.subjects import Admission, admission_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
-
-RERANKED, RERANKER_WEIGHT = 40, 0.05
 
 
 @dataclass(frozen=True)
@@ -50,20 +47,9 @@ def recall_through(lens: Lens, search: Search, *, actor: Actor) -> Recalled:
 
 def _serve(shelves: list[Shelf], search: Search, admission: Admission, actor: Actor) -> Recalled:
     question = Question(search.query)
-    wider = search.model_copy(update={"limit": max(search.limit, RERANKED)}) if search.rerank else search
-    ranking = rank(shelves, question, wider, admission=admission, actor=actor)
-    ranking = _reranked(ranking, search) if search.rerank else ranking
+    ranking = rank(shelves, question, search, admission=admission, actor=actor)
     manifest = leave_manifest([hit.entry for hit in ranking.hits], actor=actor)
     return Recalled(ranking, manifest, _why_keyword_only() if question.vector is None else None, admission)
-
-
-def _reranked(ranking: Ranking, search: Search) -> Ranking:
-    """The order changes and the scores do not, so that min_score means the same."""
-    model, best = reranker.configured(), ranking.hits[:RERANKED]
-    judged: Any = model.scores(search.query, [hit.entry.text for hit in best]) if best else []
-    pairs = sorted(zip(best, judged, strict=True), key=lambda pair: -pair[0].score - RERANKER_WEIGHT * pair[1])
-    hits = [*(hit for hit, _ in pairs), *ranking.hits[RERANKED:]]
-    return Ranking(hits[: search.limit], ranking.omitted + Counter(over_limit=len(hits[search.limit :])))
 
 
 def _why_keyword_only() -> str:

@@ -38,6 +38,7 @@ SORTS = {
     "pauses": "The reason for a pause",
     "notices": "A notice",
 }
+_ALIKE = ("'’", "iI\u0131\u0130", "\u03c3\u03c2\u03a3")  # with Turkish's four i's, and Greek's three sigmas
 MentionId = Annotated[str, Field(pattern=rf"^({'|'.join(SORTS)}):[0-9a-f]{{8}}(-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}$")]
 
 
@@ -60,17 +61,21 @@ class Mention:
 
 
 def _pattern(terms: Sequence[str]) -> str:
-    """For PostgreSQL and Python alike: either Unicode form, either apostrophe, and any spacing, as text or in JSON."""
+    """For PostgreSQL and Python alike: either Unicode form, either apostrophe, and any spacing, as text or in JSON.
+    Each letter's cases are spelt out, since what PostgreSQL folds depends on the database's locale.
+    """
 
     def character(each: str) -> str:
-        if each in "'’":
-            return "['’]"
+        if alike := next((group for group in _ALIKE if each in group), None):
+            return f"[{alike}]"
+        if len(cases := {form for form in (each, each.lower(), each.upper(), each.title()) if len(form) == 1}) > 1:
+            return f"[{''.join(sorted(cases))}]"
         return r"\\?" * (each in '"\\') + ("\\" + each if each.isascii() and not each.isalnum() else each)
 
     forms = {
         form for term in terms for form in (unicodedata.normalize("NFC", term), unicodedata.normalize("NFD", term))
     }
-    gap = "(?:\\s|\N{NO-BREAK SPACE}|\\\\[nrt])+"
+    gap = "(?:[\\s\xa0\u2000-\u200a\u202f\u205f\u3000]|\\\\[nrt])+"
     return "|".join(gap.join("".join(map(character, word)) for word in form.split()) for form in sorted(forms))
 
 

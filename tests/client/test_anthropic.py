@@ -215,3 +215,9 @@ def test_the_howto_runs_in_the_sdks_tool_runner(acme, server_url, monkeypatch):
     assert refused["is_error"]
     assert "looks like an email" in refused["content"]
     assert [entry["text"] for entry in acme.bot.entries(OWN)] == ["Likes tea."]
+
+
+def test_a_replacement_with_no_new_text_deletes_the_old(client, tool):
+    tool.call(create("/a.md", "one two"))
+    tool.call(command("str_replace", "/a.md", old_str=" two"))
+    assert say(tool, view("/a.md")).endswith("one")

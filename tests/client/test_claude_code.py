@@ -34,6 +34,8 @@ def test_connect_shows_the_change_merges_it_and_sets_up_commands_that_work(acme,
     assert [path for path in files if acme.bot.token in str(files[path]) + told] == [".claude/memgov.json"]
     assert (project / ".claude/memgov.json").stat().st_mode & 0o077 == 0
 
+    (project / "email.py").write_text("raise SystemExit('The project was imported from.')")
+
     def shell(line):
         return subprocess.run(line, shell=True, capture_output=True, check=True, env={"LANG": "C"}).stdout.decode()
 

@@ -1,11 +1,14 @@
 import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import ThreadingHTTPServer
 
 import pytest
 
+from memgov.core.outbound import signing_secret
 from memgov_client import AsyncClient, Client, Conflict, MemgovError
 from tests.client.howto import run_howto
-from tests.world import KYC, body_of, case
+from tests.world import KYC, NEW, add, body_of, case
 
 OWN = "agent/bot"
 BEN, LONG = ("users", "ben"), ("n" * 150, "m" * 150)
@@ -224,3 +227,20 @@ def test_a_governed_put_or_delete_is_not_live_until_it_is_published(acme, adapte
     with pytest.raises(adapter.PendingReview):
         store.delete(("documents",), "trust")
     assert store.get(("documents",), "trust").value == {"needs": "trust deed"}
+
+
+def test_a_card_is_replayed_against_the_graph_in_the_howto(acme, server_url, monkeypatch, settings):
+    names = run_howto("connect-an-agent", __name__="agent")
+    settings.MEMGOV_OUTBOUND_ALLOW = ["127.0.0.1"]
+    monkeypatch.setenv("MEMGOV_URL", server_url)
+    monkeypatch.setenv("REPLAY_SECRET", signing_secret(acme.scope(KYC).id))
+    with ThreadingHTTPServer(("127.0.0.1", 0), names["Replay"]) as agent:
+        threading.Thread(target=agent.serve_forever, daemon=True).start()
+        acme.configure(replay={"runner": "http", "url": f"http://127.0.0.1:{agent.server_port}"})
+        replay = acme.publish(add(NEW))["replay"]
+        agent.shutdown()
+    assert (replay["runner"], [(each["before"], each["after"]) for each in replay["results"]]) == (
+        "http",
+        [(False, True)],
+    )
+    assert names["ask"]("LLP?", acme.bot.token) == NEW

@@ -1,6 +1,7 @@
 """Through the SDK's own client."""
 
 import asyncio
+import json
 
 import httpx2
 
@@ -45,6 +46,7 @@ def test_it_lists_the_tools_and_tells_an_agent_to_read_first_and_flag_what_is_wr
         True,
     )
     assert {each.input_schema["additionalProperties"] for each in tools} == {False}
+    assert [each.name for each in tools if each.annotations.destructive_hint] == ["forget", "handoff"]
 
 
 def test_each_tool_does_what_its_route_does(acme, server_url):
@@ -101,3 +103,15 @@ def test_the_how_to(acme, server_url, monkeypatch, capsys):
     monkeypatch.setenv("MEMGOV_TOKEN", acme.bot.token)
     run_howto("mcp")
     assert "partnership deed" in capsys.readouterr().out
+
+
+def test_a_full_context_is_small_enough_for_claude_code_to_show(acme, server_url, by_keyword):
+    acme.ben.upload({"notes.md": "".join(f"- Ben likes dish number {number}.\n" for number in range(600))}, "user/ben")
+    (context,) = call(server_url, acme.bot.acting_for("ben"), ("context", {}))
+    assert len(context["items"]) + sum(each["count"] for each in context["omitted"]) == 600
+    assert len(json.dumps(context)) < 50_000
+
+
+def test_another_sites_page_is_refused(acme, server_url):
+    headers = {"Authorization": f"Bearer {acme.bot.token}", "Origin": "https://example.com"}
+    assert httpx2.post(f"{server_url}/mcp", json={}, headers=headers, trust_env=False).status_code == 403

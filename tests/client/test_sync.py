@@ -258,7 +258,7 @@ def test_the_how_to(acme, server_url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "workspace", {"MEMORY.md": NOTES})
     terminal = Terminal(server_url, acme.omar)
-    told = [terminal.run(*(word.replace("agent/my-bot", OWN) for word in each)) for each in commands_in("files")]
+    told = [terminal.run(*(word.replace("agent/helper", OWN) for word in each)) for each in commands_in("files")]
     assert (len(told), "4 added" in told[1], told[2].endswith("agree.\n")) == (4, True, True)
     assert "Support closes" in read(tmp_path / "copy")["MEMORY.md"]
 

@@ -97,6 +97,7 @@ ROUTES = {
         for name in ("corrections_card", "store_entry", "corrections_receipt", "audit_event")
     },
     **{f"{name}_changelist": ("GET", fixed(), ADMIN) for name in ("tenancy_principal", "store_scope", "core_job")},
+    "manifest": ("GET", fixed(), APPROVER),
     "logout": ("POST", fixed(), PEOPLE),
     "dismiss_all": ("POST", fixed(), PEOPLE),
     "reject_many": ("POST", fixed(), APPROVER),
@@ -208,6 +209,9 @@ def test_the_table_has_every_route():
 def test_each_role_gets_what_it_should(acme, request, name):
     method, make, allowed = ROUTES[name]
     query = f"?scope={SIGNED}" if name in ("card_write", "export") else ""
+    if name == "manifest":
+        entry(acme)
+        query = f"?id={acme.bot.post('/recall', query='LLP').json()['manifest']}"
 
     def send(browser, arguments):
         path = reverse(f"admin:{name}", args=arguments) + query

@@ -188,6 +188,8 @@ def test_erasing_an_entity_takes_each_fact_that_has_named_it_and_keeps_the_rest_
         ("José", "Jose\u0301 rang."),
         ("O'Neil", "O’Neil rang."),
         ("ÉMILE", "émile rang."),
+        ("ΝΊΚΟΣ", "Νίκος rang."),
+        ("ipek YILMAZ", "İpek\u202fYılmaz rang."),
         ("李明", "请问李明。"),
         ('a.b (c) "d" 5%_\\', 'See a.b (c) "d" 5%_\\ now.'),
     ],

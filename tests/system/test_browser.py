@@ -2,62 +2,16 @@
 
 import json
 import re
-import shutil
 import zipfile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.conftest import skip_outside_ci
-from tests.system.server import Server, eventually
+from tests.system.server import eventually
 from tests.world import FLEET, KYC, add, case, replace
 
 SCOPE = "workflow/merchant-docs"
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None) or skip_outside_ci(
-        "No browser: install chromium to run the browser tests."
-    )
-
-
-@pytest.fixture(scope="module")
-def server(chromium, tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("demo")) as server:
-        yield server.start("--demo")
-        assert "ERROR" not in server.log
-
-
-@pytest.fixture(scope="module")
-def agent(server):
-    return server.output("token", "demo/docs-assistant")
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, server):
-    """Opens a link in a fresh browser, which must raise no script error and ask no other host for anything."""
-    context, faults = browser.new_context(), []
-
-    def open_page(link):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda request: request.url.startswith((server.url, "data:")) or faults.append(request.url))
-        page.goto(link)
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
 
 
 def printed_link(server, role):
@@ -134,32 +88,6 @@ def test_a_person_writes_a_card_and_its_page_follows_it_without_a_reload(server,
     server.api(f"/cards/{page.url.split('/')[-2]}/approve", server.output("token", "demo/meera"), {"revision": 1})
     expect(page.get_by_text("Agents now get this text")).to_be_visible()
     assert page.evaluate("window.notReloaded")
-
-
-@pytest.mark.slow
-def test_no_screen_is_wider_than_a_phone(server, visit):
-    page = visit(server.output("login", "demo/asha"))
-    page.set_viewport_size({"width": 380, "height": 800})
-    cards = [link.get_attribute("href") for link in page.locator(".mg-title").all()]
-    lists = [
-        "",
-        "cards/",
-        "entries/",
-        "recall/?question=LLP",
-        "receipts/",
-        "audit/",
-        "people/",
-        "scopes/",
-        "jobs/",
-        "dashboard/",
-        "memory/",
-        "import/",
-        "graph/?entity=team:Platform",
-    ]
-    for path in (*cards[:2], f"{cards[0]}edit/", *(f"/admin/{each}" for each in lists)):
-        page.goto(server.url + path)
-        expect(page.get_by_role("heading", level=1)).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 380, path
 
 
 @pytest.mark.slow

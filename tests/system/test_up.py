@@ -38,6 +38,7 @@ def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("up"), MEMGOV_EMBEDDER="off") as server:
         (server.folder / "fleet.yaml").write_text(json.dumps({"tenant": "acme", **FLEET}))
         assert "+ tenant acme" in server.output("apply", "fleet.yaml")
+        (server.folder / "audit.py").write_text("raise SystemExit('The working directory was imported from.')")
         server.bot, server.asha = server.output("token", "acme/bot"), server.output("token", "acme/asha")
         yield server.start()
 

@@ -40,6 +40,8 @@ class _Memory:
 def _argument(command: object, name: str) -> Any:
     """The SDK passes on what the model sent without checking it."""
     value = getattr(command, name, None)
+    if name == "new_str" and value is None:  # which deletes the old text
+        return ""
     if name == "view_range":
         wanted = "a list of two line numbers"
         fits = value is None or (isinstance(value, list) and all(isinstance(each, int) for each in value))

@@ -48,7 +48,8 @@ def _part(settings: dict[str, Any], name: str, empty: Any, path: str) -> Any:
 
 def _planned(folder: Folder, secrets: dict[str, Any]) -> dict[str, dict[str, Any]]:
     def command(name: str) -> str:
-        return shlex.join([sys.executable, "-m", "memgov_client.cli", "hook", name, str(folder.root / SECRETS)])
+        # -P, or a file of the project's such as email.py would be imported in place of Python's own.
+        return shlex.join([sys.executable, "-P", "-m", "memgov_client.cli", "hook", name, str(folder.root / SECRETS)])
 
     servers, settings = _settings_in(folder, SERVERS), _settings_in(folder, SETTINGS)
     # The token comes from a command, so that it is in no file which is usually committed.

@@ -4,10 +4,7 @@ from typing import Any
 
 from memgov_client.calls import Call, Steps, given
 from memgov_client.parsing import parse
-from memgov_client.results import (
-    Context,
-    Recalled,
-)
+from memgov_client.results import Context, Recalled
 
 
 def context(
@@ -39,8 +36,9 @@ def recall(
     as_of: datetime | None = None,
     subject: str | None = None,
     purpose: str | None = None,
+    rerank: bool | None = None,
 ) -> Steps[Recalled]:
     """The entries that best answer a query, by default from every scope that the caller reads."""
     body = given(query=query, scopes=scopes, limit=limit, min_score=min_score, kinds=kinds, tags=tags, filter=filter)
-    body |= given(since=since, until=until, as_of=as_of, subject=subject, purpose=purpose)
+    body |= given(since=since, until=until, as_of=as_of, subject=subject, purpose=purpose, rerank=rerank)
     return parse(Recalled, (yield Call("POST", "/recall", body)))

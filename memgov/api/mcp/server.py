@@ -3,6 +3,7 @@ from typing import Any
 
 import httpx2
 from asgiref.sync import sync_to_async
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connections
 from mcp import types
 from mcp.server.lowlevel import Server
@@ -42,6 +43,12 @@ def _check_token(authorization: str, refused: Refusal | None = None) -> Refusal 
         connections.close_all()
 
 
+def _check_origin(headers: Headers) -> Refusal | None:
+    """As the protocol requires. Only a browser sends one."""
+    is_ours = headers.get("origin") in (None, settings.MEMGOV_URL)
+    return None if is_ours else Forbidden("foreign_origin", "Pages of other sites may not call /mcp.")
+
+
 class Mcp:
     """An ASGI application. `sessions.run()` must be entered for as long as it serves."""
 
@@ -55,7 +62,8 @@ class Mcp:
         )
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        if refusal := await _check_token(Headers(scope=scope).get("authorization", "")):
+        headers = Headers(scope=scope)
+        if refusal := _check_origin(headers) or await _check_token(headers.get("authorization", "")):
             reply = problem(refusal)
             return await Response(reply.content, reply.status_code, dict(reply.headers))(scope, receive, send)
         return await self.sessions.asgi_app(scope, receive, send)
@@ -68,7 +76,7 @@ class Mcp:
                     description=tool.description,
                     input_schema=tool.arguments.model_json_schema(),
                     annotations=types.ToolAnnotations(
-                        read_only_hint=tool.reads, destructive_hint=False, open_world_hint=False
+                        read_only_hint=tool.reads, destructive_hint=tool.replaces, open_world_hint=False
                     ),
                 )
                 for name, tool in TOOLS.items()
@@ -97,6 +105,7 @@ class Mcp:
         reply = json.loads(text)
         if response.is_error:
             return _failed(reply["code"], reply["detail"])
+        reply = TOOLS[params.name].trim(reply)
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(reply, ensure_ascii=False))], structured_content=reply
         )

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from memgov.api.routes.documents import HandoffBody
 from memgov.api.routes.entries import NewEntry
 from memgov.api.routes.journal import NewEpisode
 from memgov.core.inputs import Input, Number, parse
-from memgov.gateway.ranking import Search
+from memgov.gateway.search import Search
 from memgov.store.content import Key
 
 INSTRUCTIONS = (
@@ -75,6 +76,19 @@ class Tool:
     arguments: type[BaseModel]
     call: Callable[[dict[str, Any]], Call]
     reads: bool = False
+    replaces: bool = False  # or retires, where the others only add
+    trim: Callable[[Any], Any] = lambda reply: reply
+
+
+def _without_details(context: dict[str, Any]) -> dict[str, Any]:
+    """They would take more of a model's window than the text, and Claude Code does not show a result that large."""
+    omitted = Counter[str]()
+    for each in context["omitted"]:
+        omitted[each["reason"]] += each["count"]
+    return context | {
+        "items": [{"id": each["id"], "version": each["version"]} for each in context["items"]],
+        "omitted": [{"reason": reason, "count": count} for reason, count in omitted.items()],
+    }
 
 
 def _post(path: str) -> Callable[[dict[str, Any]], Call]:
@@ -87,6 +101,7 @@ TOOLS = {
         ContextRequest,
         _post("/context"),
         reads=True,
+        trim=_without_details,
     ),
     "recall": Tool(
         "Searches memory. Each result has the id and version that other tools take.",
@@ -99,7 +114,7 @@ TOOLS = {
         NewEntry,
         _post("/entries"),
     ),
-    "forget": Tool("Retires an entry, or proposes that. Its history stays.", Forget, _forget),
+    "forget": Tool("Retires an entry, or proposes that. Its history stays.", Forget, _forget, replaces=True),
     "propose_correction": Tool(
         "Proposes changes for people to approve. Give the source, and a case that fails now and would pass after.",
         Proposal,
@@ -118,6 +133,9 @@ TOOLS = {
         "Appends a line on what happened. Never a transcript or a tool's output.", NewEpisode, _post("/journal")
     ),
     "handoff": Tool(
-        "Writes what the next session needs to go on with a task. With only `task`, reads it.", Handoff, _handoff
+        "Writes what the next session needs to go on with a task. With only `task`, reads it.",
+        Handoff,
+        _handoff,
+        replaces=True,
     ),
 }

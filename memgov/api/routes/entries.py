@@ -65,23 +65,23 @@ def add_entry(request: Request, body: NewEntry) -> Status[Any]:
 @router.get("/entries", response=shapes.ServedEntries)
 def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
     """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
-    about = _admission(request, query)
-    asked = {"about": about, **query.model_dump(include={"key", "prefix", "limit", "cursor"})}
+    admission = _admission(request, query)
+    asked = {"admission": admission, **query.model_dump(include={"key", "prefix", "limit", "cursor"})}
     found, manifest = (
         (request.lens.page(query.scope, **asked), None)
         if request.lens
         else reads.list_entries(query.scope, **asked, actor=request.actor)
     )
-    return present.served(found, manifest, request.actor) | {"notice": about.notice}
+    return present.served(found, manifest, request.actor) | {"notice": admission.notice}
 
 
 @router.get("/entries/{id}", response=shapes.ServedEntry)
 def get_entry(request: Request, id: str, query: Query[Named]) -> dict[str, Any]:
-    about = _admission(request, query)
+    admission = _admission(request, query)
     entry, manifest = (
-        (request.lens.entry(id, about), None)
+        (request.lens.entry(id, admission), None)
         if request.lens
-        else reads.read_entry(id, about=about, actor=request.actor)
+        else reads.read_entry(id, admission=admission, actor=request.actor)
     )
     return {**present.entry(entry, request.actor), "manifest": manifest}
 
@@ -105,7 +105,7 @@ def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
 def list_versions(request: Request, id: str, query: Query[NamedPaging]) -> dict[str, Any]:
     """Oldest first."""
     found, manifest = reads.list_versions(
-        id, about=_admission(request, query), limit=query.limit, cursor=query.cursor, actor=request.actor
+        id, admission=_admission(request, query), limit=query.limit, cursor=query.cursor, actor=request.actor
     )
     return present.served(found, manifest, request.actor)
 

@@ -42,7 +42,7 @@ def write_fact(request: Request, body: NewFact) -> Status[Any]:
 @router.get("/graph", response=Neighbourhood)
 def walk_graph(request: Request, query: Query[Walk]) -> dict[str, Any]:
     """The facts around an entity, breadth first, among those that the caller may read."""
-    found = Graph(query.scope, about=admission_for(query, actor=request.actor), actor=request.actor).around(query)
+    found = Graph(query.scope, admission=admission_for(query, actor=request.actor), actor=request.actor).around(query)
     entries = [edge.entry for edge in found.edges]
     return {
         "entities": [{"entity": found.names[key], "depth": depth} for key, depth in found.depths.items()],

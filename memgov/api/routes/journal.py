@@ -72,11 +72,13 @@ def list_episodes(request: Request, query: Query[JournalFilter]) -> dict[str, An
         "day__lte": query.until,
         "tags__contains": query.tag and [query.tag],
     }
-    about = admission_for(query, actor=request.actor)
-    episodes = entries_in(query.scope, about=about, cold=query.cold, actor=request.actor).filter(kind=Kind.EPISODE)
+    admission = admission_for(query, actor=request.actor)
+    episodes = entries_in(query.scope, admission=admission, cold=query.cold, actor=request.actor).filter(
+        kind=Kind.EPISODE
+    )
     episodes = episodes.filter(**{lookup: value for lookup, value in asked.items() if value})
     found = served_page(episodes, limit=query.limit, cursor=query.cursor, actor=request.actor)
-    return present.served(*found, request.actor) | {"notice": about.notice}
+    return present.served(*found, request.actor) | {"notice": admission.notice}
 
 
 @router.get("/journal/pass", response=Pass)

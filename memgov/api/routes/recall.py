@@ -10,8 +10,9 @@ from memgov.api.edge import READS, Request
 from memgov.core.inputs import Input
 from memgov.core.screen import find
 from memgov.gateway.manifests import access_manifest
-from memgov.gateway.ranking import Hit, Search
+from memgov.gateway.ranking import Hit
 from memgov.gateway.recall import recall, recall_through
+from memgov.gateway.search import Search
 from memgov.tenancy.actor import Actor
 
 router = Router(tags=[READS])

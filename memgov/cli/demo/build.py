@@ -24,8 +24,8 @@ from memgov.console.links import link_url
 from memgov.core import jobs
 from memgov.core.inputs import parse
 from memgov.core.tenant import in_tenant
-from memgov.gateway.ranking import Search
 from memgov.gateway.recall import recall
+from memgov.gateway.search import Search
 from memgov.gateway.visibility import access_scope, scope_or_own
 from memgov.interchange.fleet.apply import apply_fleet
 from memgov.interchange.fleet.file import read_fleet

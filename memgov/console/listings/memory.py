@@ -38,7 +38,7 @@ class Cards(Listing):
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Card]:
-        return visible_cards(actor)
+        return visible_cards(actor).select_related(None).prefetch_related("current", "scope", "proposer")
 
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
         return [("Write a card", url("card_write"))]

@@ -1,9 +1,7 @@
-"""An entry's versions, and trying a recall."""
+"""An entry's versions, and what can be done to it."""
 
-from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -16,18 +14,14 @@ from corrections.proposals import Evidence, Reason
 from corrections.queries import visible_cards
 from memgov.console.card_page import Button
 from memgov.console.diffs import diff, live_content
-from memgov.console.forms.base import Form
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, go_to_card, number, page, posted
 from memgov.core.inputs import parse
-from memgov.gateway.ranking import Search
 from memgov.gateway.readers import may_trace
-from memgov.gateway.recall import recall_as
 from memgov.gateway.visibility import access_entry, may_read
 from memgov.notify.inbox import seen
 from memgov.store.models import Entry
 from memgov.store.queries import hidden_fields, owns, readable_scopes, versions_at
-from memgov.tenancy.models import Principal
 
 VERSIONS_PER_PAGE = 25
 FLAGS_SHOWN = 20
@@ -100,25 +94,3 @@ def restore(request: Request, id: UUID) -> HttpResponse:
             return go_to_card(request, written.card)
         messages.success(request, written.notice or f"Version {to} is restored.")
     return go("entry", id)
-
-
-class RecallForm(Form):
-    question = forms.CharField(label="When asked", widget=forms.TextInput({"dir": "auto", "autofocus": True}))
-    agent = forms.ChoiceField(label="Reading as", required=False)
-
-
-@require_GET
-def recall(request: Request) -> HttpResponse:
-    agents = {each.handle: each for each in Principal.objects.filter(kind=Principal.Kind.AGENT, is_active=True)}
-    form = RecallForm(request.GET or None)
-    form.fields["agent"].choices = [  # type: ignore[attr-defined]
-        ("", "Me: every scope that I read"),
-        *((handle, str(agent)) for handle, agent in sorted(agents.items())),
-    ]
-    found: dict[str, Any] = {}
-    if form.is_valid():
-        with attempt(request, form):
-            search = parse(Search, {"query": form.cleaned_data["question"]})
-            agent = agents.get(form.cleaned_data["agent"])
-            found["recalled"], found["scopes"], found["hidden"] = recall_as(agent, search, actor=request.actor)
-    return page(request, "recall", "What would the agent get?", form=form, **found)

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from corrections import queries
 from corrections.actions.review import reject_card
+from corrections.models import Card
 from corrections.proposals import Reason
 from corrections.queue import Queue
 from memgov.console.links import go
@@ -25,12 +26,14 @@ ASIDE = 20
 def waiting(request: Request) -> HttpResponse:
     actor, queue = request.actor, Queue(request.actor)
     shown = Paginator(queue.ids, PAGE).get_page(request.GET.get("page"))
-    found = queries.cards().in_bulk(list(shown))
+    rows = Card.objects.filter(id__in=list(shown)).select_related("current__comparison", "replay")
+    found = {str(card.id): card for card in rows.prefetch_related("scope", "proposer", "proposed_for", "claimed_by")}
+    groups = (group for group in queue.groups if not found.keys().isdisjoint(group))
     blocked = queries.blocked_for(actor)
     proposed = queries.undecided_from(actor).exclude(id__in=queries.waiting_for(actor).values("id"))
     context: dict[str, Any] = {
         "page": shown,
-        "groups": [cards for group in queue.groups if (cards := [found[each] for each in group if each in found])],
+        "groups": [[found[each] for each in group if each in found] for group in groups],
         "blocked": Paginator(blocked.order_by("-updated_at"), ASIDE).page(1),
         "proposed": Paginator(proposed.exclude(id__in=blocked.values("id")).order_by("-created_at"), ASIDE).page(1),
         "approves": set(scopes_approved_by(actor).values_list("id", flat=True)),

@@ -12,7 +12,8 @@ from uuid import UUID
 from django.utils import timezone
 
 from memgov.gateway.context.lines import Line, Section
-from memgov.gateway.ranking import Hit, Question, Search, rank
+from memgov.gateway.ranking import Hit, Question, rank
+from memgov.gateway.search import Search
 from memgov.gateway.shelves import Shelf
 from memgov.gateway.skills import Skill
 from memgov.store.kinds import RECORDS, Kind

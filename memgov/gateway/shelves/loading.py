@@ -1,5 +1,6 @@
 """Keeps each process's shelves up with the database, by reading only the entries that have been touched since."""
 
+import gc
 import threading
 import time
 from collections import OrderedDict
@@ -24,6 +25,7 @@ from memgov.store.models.entry import MARKS
 from memgov.tenancy.models import Principal
 
 IDLE_SECONDS = 3600
+FROZEN_FROM = 20_000  # entries
 
 
 @dataclass
@@ -78,18 +80,15 @@ def shelf_of(scope: Scope, embedder: Embedder | None) -> Shelf:
 def _caught_up(kept: _Kept, scope: Scope) -> Shelf:
     ((has_written_nothing,),), old = prepared.run(_PLAIN), kept.shelf
     touched: list[Any] = _touched(scope=scope.id, touch=kept.touch)
-    writers = {
-        each.writer_id: Principal(id=each.writer_id, handle=each.handle, kind=each.writer_kind)
-        for each in {e.writer_id: e for e in touched}.values()
-    }
+    named = {(each.writer_id, each.handle, each.writer_kind) for each in touched}
+    writers = {writer_id: Principal(id=writer_id, handle=handle, kind=kind) for writer_id, handle, kind in named}
     current = [each for each in touched if not each.retired]
     served = [each for each in current if not (each.quarantined_at or each.cold_at)]
     for entry in served:
         entry.scope, entry.writer = scope, writers[entry.writer_id]
     ids, added = {each.id for each in touched}, index(served, scope.id, old.embedder, wait=False)
-    for entry in {
-        item.entry for item in added if is_large(item.entry.text) and item.vector is not None and not item.vector.any()
-    }:
+    large = (item for item in added if is_large(item.entry.text))
+    for entry in {item.entry for item in large if item.vector is not None and not item.vector.any()}:
         embed_later(entry)
     shelf = old.changed(
         ids,
@@ -98,6 +97,8 @@ def _caught_up(kept: _Kept, scope: Scope) -> Shelf:
         quarantined=old.quarantined - ids | {each.id for each in current if each.quarantined_at and not each.cold_at},
         cold=old.cold - ids | {each.id for each in current if each.cold_at},
     ).merged(wholly=scope.erased_at != old.scope.erased_at)
+    if len(added) >= FROZEN_FROM:
+        gc.freeze()  # or each full collection would walk them, for a second or more; they are still freed when dropped
     keep = partial(_keep, _Kept(shelf, touched[-1].touch if touched else kept.touch))
     if has_written_nothing:
         keep()

@@ -103,12 +103,10 @@ class Shelf:
 
     def changed(self, gone: Iterable[UUID], added: list[Indexed], **also: Any) -> "Shelf":
         standing = np.concatenate([self.standing, np.ones(len(added), dtype=bool)])
-        standing[[position for entry_id in (gone if len(self) else ()) for position in self.positions_of(entry_id)]] = (
-            False
-        )
-        return replace(
-            self, segments=(*self.segments, Segment(added)) if added else self.segments, standing=standing, **also
-        )
+        for entry_id in gone if len(self) else ():
+            standing[self.positions_of(entry_id)] = False
+        segments = (*self.segments, Segment(added)) if added else self.segments
+        return replace(self, segments=segments, standing=standing, **also)
 
     def under(self, overlay: Overlay) -> "Shelf":
         added = index([entry for entry in overlay.entries if not entry.retired], self.scope.id, self.embedder)
@@ -129,10 +127,8 @@ class Shelf:
 
 def bm25(shelves: Sequence[Shelf], query: Sequence[str]) -> NDArray[np.float64]:
     """For the items of all the shelves in turn. Their statistics are pooled, so one text scores the same on any."""
-    standing, lengths = (
-        np.concatenate([shelf.standing for shelf in shelves]),
-        np.concatenate([shelf.column("length") for shelf in shelves]),
-    )
+    standing = np.concatenate([shelf.standing for shelf in shelves])
+    lengths = np.concatenate([shelf.column("length") for shelf in shelves])
     total, scores = int(np.count_nonzero(standing)), np.zeros(len(lengths))
     slope = K1 * B * total / (lengths.sum(where=standing) or 1)
     starts = list(accumulate(map(len, shelves), initial=0))

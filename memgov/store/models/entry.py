@@ -112,6 +112,7 @@ class Entry(TenantModel):
         verbose_name_plural = "entries"
         indexes = [
             models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
+            models.Index(fields=["tenant_id", "-updated_at"], name="entry_latest"),
             models.Index(fields=["tenant_id", "subject"], condition=Q(subject__isnull=False), name="entry_about"),
             models.Index(fields=["scope", "touch"], name="entry_touched"),
             models.Index(fields=["scope", "day"], condition=Q(kind="episode"), name="episode_by_day"),
