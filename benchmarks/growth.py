@@ -1,6 +1,7 @@
-"""Import, export, erasure and verification of the log, at 1,200 entries and at ten times that."""
+"""Import, export, erasure and verification of the log, at 1,200 entries and at ten times that, in turns."""
 
 import base64
+import statistics
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
@@ -10,7 +11,7 @@ from benchmarks.installation import installation, set_up_django_for, timed
 from benchmarks.scale import acting_as
 from benchmarks.texts import sentences
 
-SIZES, LINES_A_FILE = (1200, 12_000), 1200
+SIZES, LINES_A_FILE, ROUNDS = (1200, 12_000), 1200, 3
 
 
 def import_files(api, texts):
@@ -65,12 +66,12 @@ def measure(size):
 
 def main():
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # Django is set up once in a process
-        (small, small_memory), (large, large_memory) = pool.map(measure, SIZES)
-    for name in small:
-        memory = (
-            f"; at most {small_memory[name]:.1f} MB, then {large_memory[name]:.1f} MB" if name in small_memory else ""
-        )
-        print(f"{name}: {small[name]:.2f} s, then {large[name]:.2f} s, {large[name] / small[name]:.1f} x{memory}")
+        seconds, megabytes = zip(*pool.map(measure, SIZES * ROUNDS), strict=True)
+    for name in seconds[0]:
+        small, large = (statistics.median(each[name] for each in seconds[size::2]) for size in (0, 1))
+        print(f"{name}: {small:.2f} s, then {large:.2f} s, {large / small:.1f} x")
+    for name in megabytes[0]:
+        print(f"{name} allocates at most {megabytes[0][name]:.1f} MB, then {megabytes[1][name]:.1f} MB")
 
 
 if __name__ == "__main__":

@@ -112,7 +112,9 @@ def clean_file(reading: Reading, text: str, contacts: str) -> str | None:
 
 class _Importer:
     def __init__(self, scope: Scope, texts: dict[str, str], mode: Mode, actor: Actor) -> None:
-        self.out, self.result, self.texts = Outgoing(scope, Arrival.IMPORT, actor), Imported(scope), texts
+        is_markdown = all(layouts.suffix_of(path) in layouts.MARKDOWN for path in texts)  # JSON is matched with all
+        self.out = Outgoing(scope, Arrival.IMPORT, actor, list(texts) if is_markdown else None)
+        self.result, self.texts = Imported(scope), texts
         standing = (each for each in self.out.entries if each.kind != Kind.FILE and is_standing(each))
         loose = (each for each in standing if not each.origin or each.origin["form"] == "record")
         self.loose = Counter(digest_of(each.text.split()) for each in loose)  # those that are in no Markdown file

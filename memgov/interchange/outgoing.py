@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from django.conf import settings
+from django.db.models import Q
 
 from audit.actions import record
 from corrections.actions.write_many import Batch, needing_a_card, write_entries
@@ -64,6 +65,7 @@ class Outgoing:
     scope: Scope
     arrival: Arrival
     actor: Actor
+    paths: list[str] | None = None  # if given, lines that came from other Markdown files are not loaded
     items: list[Item] = field(default_factory=list)
     waiting: list[Item] = field(default_factory=list)  # those that a card already holds
     declined: list[Item] = field(default_factory=list)
@@ -76,6 +78,9 @@ class Outgoing:
     def entries(self) -> list[Entry]:
         """Those that stand or have been imported. A removal from the file takes a retired entry's origin away."""
         entries = self.scope.entries.filter(addressed_to(self.actor))
+        if self.paths is not None:
+            unplaced = Q(origin__isnull=True) | Q(origin__form="record") | Q(kind=Kind.FILE)
+            entries = entries.filter(unplaced | Q(origin__path__in=self.paths))
         return list(entries.filter(retired=False) | entries.filter(origin__isnull=False))
 
     @cached_property

@@ -29,7 +29,7 @@ class Served:
     def batches(self, ids: Sequence[UUID]) -> Iterator[list[Entry]]:
         """In that order, without any that has been retired or erased meanwhile."""
         for wanted in (ids[start : start + BATCH] for start in range(0, len(ids), BATCH)):
-            found = self.rows.in_bulk(wanted)
+            found = self.rows.select_related(None).prefetch_related("scope", "writer").in_bulk(wanted)
             self.versions += [Version(each.id, each.version) for each in found.values()]
             yield [found[each] for each in wanted if each in found]
 
