@@ -63,6 +63,6 @@ $(BIN)/pip:
 # The development pins include the others, so either install satisfies `make run`.
 .venv/installed-%: %.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing Python packages into .venv (about a minute, the first time)"
-	@$(PIP) install --require-hashes -r $< && $(PIP) install --quiet --no-deps --editable . \
+	@$(PIP) install --quiet --require-hashes -r $< && $(PIP) install --quiet --no-deps --editable . \
 		|| { echo "The Python packages could not be installed: check that pip can reach your package index, then run make again." >&2; exit 1; }
 	@touch .venv/installed-requirements $@

@@ -40,7 +40,8 @@ def _too_wide(card: Card, revision: Revision) -> Iterator[str]:
     scope, person = card.scope, card.proposed_for or card.proposer
     if not scope.is_governed:
         return
-    names = "".join(f"|{re.escape(name)}" for name in {person.handle, *person.name.split()[:1]})
+    is_agent = person.kind == person.Kind.AGENT  # whose name may start with any word, as "Merchant assistant" does
+    names = "" if is_agent else "".join(f"|{re.escape(name)}" for name in {person.handle, *person.name.split()[:1]})
     pattern = re.compile(_ONE_PERSON.format(names=names), re.IGNORECASE)
     worded = [change for change in revision.changes if "text" in change]
     if worded and all(pattern.match(each["text"]) or each.get("kind") == Kind.REMINDER for each in worded):

@@ -80,6 +80,7 @@ def _changed_since(entry: Entry) -> Conflict:
     by, fix = (
         (f"card {entry.card_id}", "Roll that card back first") if entry.card_id else (entry.writer.handle, "Undo that")
     )
+    fix += ", quarantine the entry that is wrong"
     return Conflict(
         "changed_since",
         f"Entry {entry.id} has been changed since, to version {entry.version}, by {by}. {fix}, or propose a new card.",

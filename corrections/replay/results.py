@@ -45,4 +45,6 @@ def judge(results: Sequence[Result], *, must_correct: bool) -> tuple[Verdict, st
         faults.append("No corrected case fails before the change, so nothing shows that it corrects anything.")
     if faults:
         return Verdict.FAIL, " ".join(faults)
+    if all(result["origin"] != "card" for result in results):
+        return Verdict.PASS, "No golden case that passed before fails after."
     return Verdict.PASS, "The card's cases pass, and no golden case that passed before fails after."

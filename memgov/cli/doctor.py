@@ -50,6 +50,8 @@ def _this_machine() -> Iterator[Finding]:
         yield "FAULT", f"The disk of {home} has only {free // 1024**2:,} MB free."
     if not ledger.identity():
         yield "FAULT", f"The ledger {settings.MEMGOV_LEDGER} cannot be written. Check MEMGOV_LEDGER."
+    elif free >= LOW_DISK:
+        yield "ok", "The disk has room, and the ledger can be written."
     for name, files in ((settings.MEMGOV_EMBEDDER, embedder.FILES), (settings.MEMGOV_RERANKER, reranker.FILES)):
         if name not in ("", embedder.OFF):
             if embedder.is_on_disk(name, files):
@@ -68,14 +70,18 @@ def _parts() -> Iterator[Finding]:
         parts.check_broker()
         yield "ok", "The broker answers."
     except CannotRun as fault:
-        is_outside = os.environ.get("CELERY_BROKER_URL")
-        yield "FAULT", str(fault) if is_outside else "memgov is not running: start `memgov up`."
+        if not os.environ.get("CELERY_BROKER_URL"):
+            yield "FAULT", "memgov is not running: start `memgov up`."
+            return
+        yield "FAULT", str(fault)
     alive = heartbeats.alive()
     for part in ("beat", "worker"):
         advice = f"No {part} has been heard from. Start `memgov up`, or `memgov {part}`."
         yield ("ok", f"The {part} is running.") if part in alive else ("FAULT", advice)
     if {name for name in alive if name.startswith("keys:")} - {heartbeats.name_of_keys()}:
         yield "FAULT", f"A worker has other keys or another ledger. Give every part the same {', '.join(parts.SHARED)}."
+    elif "worker" in alive:
+        yield "ok", "Every worker has this command's keys and ledger."
 
 
 def _tenant(tenant: Tenant) -> list[Finding]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from corrections import related
-from corrections.models import Card, State
+from corrections.models import UNDECIDED, Card, State
 from memgov.console.diffs import Diff, diff
 from memgov.gateway.manifests import versions_shown
 from memgov.gateway.models import Manifest
@@ -100,6 +100,13 @@ class Checks:
         served = versions_shown(items, actor=self.actor)
         touched = self.card.current.touched
         return manifest, [(each, str(each.id) in touched) for each in served[:MAX_SHOWN]], len(items) - len(served)
+
+    @cached_property
+    def may_name_a_subject(self) -> bool:
+        """It came of a subject's session or memory, and has text that would be served to everybody."""
+        is_general = any(each["action"] == "add" and not each.get("subject") for each in self.card.current.changes)
+        is_general = is_general or Entry.objects.filter(id__in=self.card.current.entries, subject=None).exists()
+        return self.card.state in UNDECIDED and self.card.subjects.filter(purpose="").exists() and is_general
 
     @property
     def touches_quarantine(self) -> bool:

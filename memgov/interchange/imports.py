@@ -22,7 +22,18 @@ from memgov.interchange.blocks import Reading, Remark, Unreadable, digest_of
 from memgov.interchange.cleaning import clean_document, clean_record, faults_by_line, redacted, require_clean_name
 from memgov.interchange.formats import native, promptfoo, records
 from memgov.interchange.markdown import BOM, read_markdown
-from memgov.interchange.matching import KEPT, Held, in_order, is_standing, origin_digest, pair_up, positions_for
+from memgov.interchange.matching import (
+    KEPT,
+    OLD_COPY,
+    Held,
+    in_order,
+    is_standing,
+    origin_digest,
+    outdated_by_a_sync,
+    pair_up,
+    positions_for,
+    was_synced,
+)
 from memgov.interchange.outgoing import Item, Outgoing, file_digest
 from memgov.interchange.uploads import MAX_FILES, Base64, Path, decode_all, require_text
 from memgov.store import setup
@@ -191,7 +202,9 @@ class _Importer:
         entry = None if entry and entry.is_expired else entry
         if cleaned is None:
             return False
-        if entry and (entry.text == cleaned or origin_digest(entry) == file_digest(cleaned)):
+        if entry and entry.text != cleaned and was_synced(entry) and entry.history.filter(text=cleaned).exists():
+            reading.note(None, OLD_COPY)
+        elif entry and (entry.text == cleaned or origin_digest(entry) == file_digest(cleaned)):
             self.result.unchanged[reading.path] += 1
             if entry.text != cleaned:
                 reading.note(None, "It has changed in memgov and not in this file, so that change stays.")
@@ -206,8 +219,13 @@ class _Importer:
         pairs = pair_up(reading.blocks, held, may_be_edited=lambda each: not each.is_gone)
         positions = positions_for(pairs)
         self.result.seen[reading.path] = [block.digest for block in reading.blocks]
+        outdated = outdated_by_a_sync(pairs)
+        if outdated:
+            reading.note(None, OLD_COPY)
         for pair in pairs:
             block, entry = pair.block, pair.held.entry if pair.held else None
+            if pair in outdated:
+                continue
             if block is None:
                 if entry and not (entry.retired or entry.corrected_by):
                     self.out.remove(reading, entry)

@@ -11,6 +11,7 @@ from memgov.store.words import terms
 
 ALIKE = 0.5  # the share of words in common at which a line counts as edited, and not as replaced by another
 KEPT = "A line of this was refused, so its entry stays as it was."
+OLD_COPY = "This is older than what a sync has sent since, so those changes stay. To undo one, sync or restore it."
 NEIGHBOURS = 150  # on each side, among the lines that are left over
 
 
@@ -65,6 +66,19 @@ class Pair:
 
 def origin_digest(entry: Entry) -> str:
     return entry.origin["digest"] if entry.origin else ""
+
+
+def was_synced(entry: Entry) -> bool:
+    return "synced" in (entry.origin or {})
+
+
+def outdated_by_a_sync(pairs: Sequence[Pair]) -> list[Pair]:
+    """If a file has a synced entry's earlier wording, it is an old copy: the pairs in which it would undo a sync."""
+    synced = [(pair, pair.held.entry) for pair in pairs if pair.held and was_synced(pair.held.entry)]
+    edited = {entry.id: pair for pair, entry in synced if pair.block and pair.is_edited}
+    earlier = set(Entry.history.filter(id__in=edited).values_list("id", "text"))
+    reverting = [pair for entry_id, pair in edited.items() if pair.block and (entry_id, pair.block.text) in earlier]
+    return reverting and reverting + [pair for pair, _ in synced if pair.block is None]
 
 
 def is_standing(entry: Entry) -> bool:

@@ -101,11 +101,13 @@ class Dossier:
     def _card(self, card: Card) -> dict[str, Any]:
         """Of a card that is about other subjects too, only the changes that are about this one."""
         is_shared = any(each.subject_id != self.subject.id for each in card.subjects.all())
+        came_of_them = any(not each.purpose for each in card.subjects.all())  # so its general text may tell of them
         own = {str(entry.id) for entry in self.entries}
 
         def revision(each: Revision) -> dict[str, Any]:
             prose = {"correction": each.correction, "source": each.source, "cases": list(map(draft_of, each.cases))}
-            changes = [c for c in each.changes if c.get("subject") == self.subject.ref or c.get("entry") in own]
+            theirs = [c for c in each.changes if c.get("subject") == self.subject.ref or c.get("entry") in own]
+            changes = each.changes if came_of_them and not is_shared else theirs
             return {"at": each.created_at, "changes": changes, **({} if is_shared else prose)}
 
         comments = [] if is_shared else [{"by": c.author.handle, "text": c.text} for c in card.comments.all()]

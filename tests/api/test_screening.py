@@ -138,3 +138,8 @@ def test_a_shared_card_is_flagged_when_its_wrong_answer_came_from_a_workflow(acm
     assert [each["type"] for each in acme.bot.propose(add(NEW), scope="shared/policy", manifest=manifest)["flags"]] == [
         "wide_scope"
     ]
+
+
+def test_a_card_number_that_runs_into_the_next_word_is_found(acme):
+    found = acme.bot.post("/screen", text="Card 4111 1111 1111 1111Avoid emoji.").json()["findings"]
+    assert [(each["start"], each["end"]) for each in found] == [(5, 24)]

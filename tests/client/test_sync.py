@@ -341,3 +341,14 @@ def test_a_sync_does_not_send_back_what_was_erased(acme, server_url, tmp_path, s
         assert "erased" in desk.sync(exits=3)
     assert body_of(acme.cora.post("/mentions", terms=["Parking"]))["items"] == []
     assert ("Parking" in desk["MEMORY.md"]) is (syncs == 1)
+
+
+def test_importing_an_old_export_undoes_no_sync(acme, desk, tmp_path):
+    mine = desk({"MEMORY.md": NOTES, "STATUS.md": "Monday."})
+    mine.terminal.run("export", tmp_path / "copy", "--scope", OWN)
+    mine.edit("MEMORY.md", "5 pm.", "7 pm.\n* Bring a badge.")
+    mine.edit("STATUS.md", "Monday", "Tuesday")
+    mine.sync()
+    before = acme.bot.entries(OWN)
+    told = mine.terminal.run("import", tmp_path / "copy", "--scope", OWN)
+    assert (told.count("older than what a sync"), acme.bot.entries(OWN)) == (2, before)

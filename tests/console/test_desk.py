@@ -171,3 +171,33 @@ def test_an_admin_sets_a_scopes_runner_and_sees_its_secret(acme):
     assert acme.events("scope.weakened")[0].details["after"] == {
         "replay": {"runner": "http", "url": "agent.example.com", "repeats": 3}
     }
+
+
+def test_and_next_keeps_the_order_that_the_queue_showed_past_a_group(acme):
+    entry, asha = acme.seed(), acme.browser("asha")
+    changes = [replace(entry, NEW), add("Tea is at four."), replace(entry, f"{NEW} Signed."), add("Be kind.")]
+    a, b, c, d = map(acme.bot.propose, changes)
+    opened = [asha.post(path_of(each, "reject/"), {"reason": "No.", "next": 1})["Location"] for each in (a, c, b)]
+    assert opened == [path_of(c), path_of(b), path_of(d)]
+
+
+def test_approving_and_going_on_warns_of_a_failing_preview(acme):
+    card = acme.bot.propose(add(NEW), cases=[case("never said")])
+    acme.work()
+    reply = acme.browser("asha").post(path_of(card, "approve/"), {"revision": 1, "next": 1}, follow=True)
+    assert "preview fails" in text_of(reply)
+
+
+def test_a_card_from_a_subjects_session_says_so_and_is_in_their_export(acme):
+    acme.consent("c-1")
+    session, asha = acme.bot.session(subject="c-1").split("/")[-1], acme.browser("asha")
+    cards = acme.bot.propose(add("Farida exports spice."), session=session), acme.bot.propose(add(NEW))
+    assert ["about a customer" in text_of(asha.get(path_of(each))) for each in cards] == [True, False]
+    (exported,) = body_of(acme.cora.get("/subjects/c-1/export"))["cards"]
+    assert exported["revisions"][0]["changes"][0]["text"] == "Farida exports spice."
+
+
+def test_an_agents_name_is_not_taken_for_a_persons(acme):
+    acme.fleet["agents"][0]["name"] = "Merchant assistant"
+    acme.apply()
+    assert acme.bot.propose(add("Merchant support opens at nine."))["flags"] == []

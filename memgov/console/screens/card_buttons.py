@@ -15,7 +15,7 @@ from corrections.actions import review, revise
 from corrections.actions.approve import approve_card
 from corrections.actions.publish import publish_card
 from corrections.actions.rollback import roll_back_card
-from corrections.models import Card, State
+from corrections.models import Card, State, Verdict
 from corrections.proposals import CardEdit, Reason
 from corrections.queries import access_card
 from corrections.queue import Queue
@@ -26,6 +26,7 @@ from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
 
 Press = Callable[[Request, Card], Card]
+ONWARD, ORDER_KEPT = "onward", 200  # a key in the session, and how many cards it holds
 
 
 def _at_revision(action: Callable[..., Card]) -> Press:
@@ -38,15 +39,18 @@ def _with_reason(action: Callable[..., Card]) -> Press:
 
 def _approve(request: Request, card: Card) -> Card:
     compatible = request.POST.getlist("compatible")
-    return approve_card(card.id, revision=number(request, "revision"), compatible=compatible, actor=request.actor)
+    approved = approve_card(card.id, revision=number(request, "revision"), compatible=compatible, actor=request.actor)
+    if "next" in request.POST and card.replay and card.replay.verdict == Verdict.FAIL:  # its page would have said so
+        messages.warning(request, "The last card's preview fails. If its replay does too, it comes back as blocked.")
+    return approved
 
 
 def _publish(request: Request, card: Card) -> Card:
     card = _at_revision(publish_card)(request, card)
     if card.state == State.APPROVED:
-        messages.warning(request, "The scope has changed since its replay. It will publish if it passes again.")
+        messages.warning(request, "The card that you published is replayed first, as its scope has changed.")
     elif card.state != State.PUBLISHED:
-        messages.warning(request, "Its approvals or entries have changed, so it was not published.")
+        messages.warning(request, "That card was not published, as its approvals or entries have changed.")
     return card
 
 
@@ -95,6 +99,13 @@ BUTTONS: dict[str, tuple[Press, str]] = {
 }
 
 
+def _onward_from(card_id: UUID, request: Request) -> list[str]:
+    """The order in which this run of decisions began, since deciding one card of a group moves the others."""
+    begun = request.session.get(ONWARD, {})
+    earlier = begun["order"] if begun.get("from") == str(card_id) else []
+    return [each for each in dict.fromkeys([*earlier, *Queue(request.actor).after(card_id)]) if each != str(card_id)]
+
+
 def view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
     press, done = BUTTONS[verb]
 
@@ -102,15 +113,16 @@ def view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
     def pressed(request: Request, id: UUID) -> HttpResponse:
         card = access_card(id, actor=request.actor)
         goes_on = done and "next" in request.POST
-        in_order = Queue(request.actor).after(id) if goes_on else []
+        in_order = _onward_from(id, request) if goes_on else []
         with attempt(request):
             card = press(request, card)
             if goes_on:
                 messages.success(
                     request, format_html('{} <a class="mg-link" href="{}">the last card</a>.', done, card.path)
                 )
-                still_waiting = set(Queue(request.actor).ids)
+                still_waiting = set(Queue(request.actor).after(id))
                 following = next((each for each in in_order if each in still_waiting), None)
+                request.session[ONWARD] = {"from": following, "order": in_order[:ORDER_KEPT]}
                 return go("card", following) if following else go("index")
             if verb == "move":
                 messages.success(request, f"The card is now for {card.scope}.")

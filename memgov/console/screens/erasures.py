@@ -71,6 +71,7 @@ def write(request: Request) -> HttpResponse:
             include = [each.id for each in mentions if each.id in ticked or "all" in request.POST]
             asked = {"include": include} | ({} if of == "mentions" else {of: name})
             context = {"terms": terms, "mentions": mentions, "more": more, "include": include}
+            context["left"] = sum(each.id not in include for each in beside)
             if of != "mentions" or include:
                 counted = salted_hmac("erasure", json.dumps(asked)).hexdigest()
                 if request.POST.get("erase") == counted:
@@ -107,8 +108,12 @@ def show(request: Request, id: UUID) -> HttpResponse:
     is_theirs = ref and request.actor.is_compliance and erasure.subject in list(subjects_called(ref))
     event = Event.objects.filter(target_id=id, action="erasure.destroyed").first()
     title = "Certificate of erasure" if erasure.destroyed_at else "Erasure"
-    left = len(written_beside(erasure.subject))
-    return page(request, "erasure", title, erasure=erasure, event=event, ref=ref if is_theirs else None, left=left)
+    made = erasures_seen_by(request.actor).exclude(state=Erasure.State.DRY_RUN).exclude(id=id).order_by("created_at")
+    more: dict[str, Any] = {
+        "left": len(written_beside(erasure.subject)),
+        "others": made.filter(subject__in=[erasure.subject_id]),
+    }
+    return page(request, "erasure", title, erasure=erasure, event=event, ref=ref if is_theirs else None, **more)
 
 
 @require_POST

@@ -15,6 +15,7 @@ from memgov.gateway.manifests import access_manifest, versions_shown
 from memgov.gateway.recall import recall_as
 from memgov.gateway.search import Search
 from memgov.store.models import Entry
+from memgov.store.queries import scopes_approved_by
 from memgov.tenancy.models import Principal
 
 
@@ -31,7 +32,7 @@ def ask(request: Request) -> HttpResponse:
         ("", "Me: every scope that I read"),
         *((handle, str(agent)) for handle, agent in sorted(agents.items())),
     ]
-    found: dict[str, Any] = {}
+    found: dict[str, Any] = {"is_approver": scopes_approved_by(request.actor).exists()}
     if form.is_valid():
         with attempt(request, form):
             search = parse(Search, {"query": form.cleaned_data["question"]})

@@ -16,7 +16,8 @@ _END = r"(?![A-Za-z0-9]|\.\d)"
 # A lookahead, so that a year before the card does not use up its first groups.
 _CARD = re.compile(
     rf"{_START}(?=(\d{{12,19}}|\d{{4}}([ .-]| - |  )"
-    rf"(?:\d{{6}}\2\d{{4,5}}|\d{{4}}\2\d{{4}}(?:\2\d{{1,4}}){{0,2}})){_END})"
+    rf"(?:\d{{6}}\2\d{{4,5}}|\d{{4}}\2\d{{4}}(?:\2\d{{1,4}}){{0,2}}))"
+    rf"(?:{_END}|(?<= \d{{4}})(?=[A-Za-z]{{2}})))"  # one in spaced groups may run into the next word
 )
 _CARD_WORDS = re.compile(
     r"(?<![a-z])(?:cards?|cc|ccn|credit|debit|visa|mastercard|amex|maestro|rupay|cvv|cvc|pan)(?![a-z])", re.IGNORECASE

@@ -9,7 +9,10 @@ document.addEventListener("click", ({ target }) => {
   const row = target.closest(".mg-entry");
   if (target.matches("[data-opens]")) {
     for (const box of row.querySelectorAll("[data-box]")) box.hidden = box.dataset.box !== target.dataset.opens;
-    row.querySelector(`[data-box=${target.dataset.opens}] :is(textarea, select, [data-closes])`).focus();
+    const field = row.querySelector(`[data-box=${target.dataset.opens}] :is(textarea, select, [data-closes])`);
+    field.focus();
+    field.setSelectionRange?.(field.value.length, field.value.length);
+    field.closest("[data-box]").scrollIntoView({ block: "nearest" });
   }
   if (target.matches("[data-closes]")) {
     const box = target.closest("[data-box]");
