@@ -141,3 +141,11 @@ def test_the_nightly_run_alerts_once_when_a_golden_case_starts_to_fail(acme):
         morning(acme, days)
     assert [event.details["verdict"] for event in acme.events("golden.run")] == ["pass", "fail", "fail"]
     assert unread(acme, "abe") == [f"A golden case has started to fail in {KYC}."]
+
+
+def test_an_email_is_plain_text_and_holds_nothing_that_a_user_wrote(acme, outbox):
+    written = "<b>MARKER</b>\r\nBcc: someone"
+    body_of(acme.rolf.post(f"/entries/{acme.seed(written)['id']}/quarantine", reason=written))
+    acme.work()
+    (sent,) = (each.message() for each in outbox)
+    assert (sent.get_content_type(), sent["Bcc"], "MARKER" in sent.as_string()) == ("text/plain", None, False)
