@@ -12,7 +12,7 @@ from corrections.models import UNDECIDED, Card, State
 from corrections.queries import visible_cards
 from memgov.gateway.usage import served_to
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import readable_scopes, shown_to
+from memgov.store.queries import ids_of, readable_scopes, shown_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -65,7 +65,7 @@ class Activity:
 
     @property
     def read(self) -> list[tuple[Entry, int]]:
-        readable = set(readable_scopes(self.viewer).values_list("id", flat=True))
+        readable = ids_of(readable_scopes, self.viewer)
         most = [(entry_id, count) for entry_id, scope_id, count in self._served if scope_id in readable][:SHOWN]
         entries = Entry.objects.filter(shown_to(self.viewer)).in_bulk([entry_id for entry_id, _ in most])
         return [(entries[entry_id], count) for entry_id, count in most if entry_id in entries]

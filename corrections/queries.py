@@ -12,6 +12,7 @@ from memgov.store.actions.scopes import WITH_PEOPLE
 from memgov.store.models import Scope
 from memgov.store.queries import (
     approving_people,
+    ids_of,
     readable_scopes,
     scopes_answered_for_by,
     scopes_approved_by,
@@ -44,13 +45,17 @@ def with_details(rows: QuerySet[Card]) -> QuerySet[Card]:
     return rows.prefetch_related("current__approvals__approver", "comments__author", "repeats__proposer", *receipts)
 
 
+def _from(actor: Actor) -> Q:
+    return Q(proposer=actor.id) | Q(proposed_for=actor.id)
+
+
 def _proposed_by(actor: Actor) -> Q:
-    return (Q(proposer=actor.id) | Q(proposed_for=actor.id)) & Q(scope__in=readable_scopes(actor))
+    return _from(actor) & Q(scope__in=ids_of(readable_scopes, actor))
 
 
 def _visible_to(actor: Actor) -> Q:
     """Its proposers and those who decide on it. An admin sees it once it is published, in order to roll it back."""
-    visible = _proposed_by(actor) | Q(scope__in=scopes_answered_for_by(actor))
+    visible = _from(actor) & Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_answered_for_by(actor))
     return visible | Q(scope__in=scopes_rolled_back_by(actor), receipt__isnull=False) if actor.is_admin else visible
 
 
@@ -73,20 +78,20 @@ def followed_by(actor: Actor) -> QuerySet[Card]:
 
 def waiting_for(actor: Actor) -> QuerySet[Card]:
     """The cards that cannot go on without this person or someone like them."""
-    approving = Q(scope__in=scopes_approved_by(actor))
+    approving = Q(scope__in=ids_of(scopes_approved_by, actor))
     barred = Q(authors__contains=[actor.id], scope__holder=None, scope__self_approval=False)
     done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
     return _usable().filter(
         approving & Q(state=State.INCOMPLETE, sent_back=False)
         | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
         | approving & Q(state=State.OPEN) & ~barred & ~done
-        | Q(scope__in=scopes_written_by(actor), state=State.READY)
+        | Q(scope__in=ids_of(scopes_written_by, actor), state=State.READY)
     )
 
 
 def blocked_for(actor: Actor) -> QuerySet[Card]:
     """Failed, stale and sent-back cards that this person could revise, and that are not waiting for them."""
-    mine = _proposed_by(actor) | Q(scope__in=scopes_approved_by(actor))
+    mine = _proposed_by(actor) | Q(scope__in=ids_of(scopes_approved_by, actor))
     sent_back = Q(state=State.INCOMPLETE, sent_back=True) & ~_proposed_by(actor)
     return _usable().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
 
@@ -110,8 +115,12 @@ def shortage(eligible: int, scope: Scope) -> str | None:
 
 def counted_approvers(card: Card) -> list[Principal]:
     """Those who approved this revision and still may."""
+    return who_approved(card, among=eligible_approvers(card))
+
+
+def who_approved(card: Card, *, among: list[Principal]) -> list[Principal]:
     approved = set(Approval.objects.filter(revision=card.current_id).values_list("approver", flat=True))
-    return [person for person in eligible_approvers(card) if person.id in approved]
+    return [person for person in among if person.id in approved]
 
 
 def golden_set(scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:

@@ -13,7 +13,7 @@ from memgov.tenancy.actor import Actor
 
 
 def count_waiting(actor: Actor) -> int:
-    return actor.remembered("waiting", waiting_for(actor).count)
+    return actor.remembered("waiting", lambda: waiting_for(actor).count())
 
 
 class Queue:

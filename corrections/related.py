@@ -21,7 +21,7 @@ from memgov.store import embedder, setup
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.plans import key_holders
-from memgov.store.queries import readable_scopes, wider_scopes_read_with
+from memgov.store.queries import ids_of, readable_scopes, wider_scopes_read_with
 from memgov.store.subjects import About, about_of
 from memgov.store.triples import same_value, slot_of
 from memgov.store.vectors import vectors_for
@@ -247,4 +247,4 @@ def unresolved(card: Card) -> list[Related]:
 
 
 def readable_scope_ids(actor: Actor) -> set[str]:
-    return {str(each) for each in readable_scopes(actor).values_list("id", flat=True)}
+    return {str(each) for each in ids_of(readable_scopes, actor)}

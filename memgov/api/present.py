@@ -18,7 +18,7 @@ from memgov.api import shapes
 from memgov.core.pages import Page
 from memgov.store.content import content_of, without_fields
 from memgov.store.models import Flag
-from memgov.store.queries import approving_people, hidden_fields, quarantined_ids, scopes_approved_by
+from memgov.store.queries import approving_people, hidden_fields, ids_of, quarantined_ids, scopes_approved_by
 from memgov.store.sessions.access import own_sessions
 from memgov.store.statefiles import schema_version_of
 from memgov.tenancy.actor import Actor
@@ -80,7 +80,7 @@ class _Viewer:
     """What one caller may see of a page of cards, worked out once."""
 
     readable: set[str]
-    approves: set[UUID]
+    approves: frozenset[UUID]
     quarantined: set[str]
     withheld: Withheld
     sees: set[UUID]
@@ -92,7 +92,7 @@ class _Viewer:
         visible = queries.visible_cards(actor).filter(id__in=[row.id for row in rows]).values_list("id", flat=True)
         return cls(
             related.readable_scope_ids(actor),
-            set(scopes_approved_by(actor).values_list("id", flat=True)),
+            ids_of(scopes_approved_by, actor),
             quarantined_ids(),
             Withheld.from_actor(actor),
             set(visible),

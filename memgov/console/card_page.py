@@ -22,9 +22,9 @@ from memgov.console.replay_table import ReplayTable, replay_table
 from memgov.console.wording import short
 from memgov.core.errors import Refusal
 from memgov.store.content import Add, Change, Retire, content_of, edits_in
-from memgov.store.models import GOVERNED, Entry
+from memgov.store.models import GOVERNED, Entry, Scope
 from memgov.store.policy import runner_of
-from memgov.store.queries import hidden_fields, readable_scopes, versions_at
+from memgov.store.queries import hidden_fields, ids_of, readable_scopes, versions_at
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -64,9 +64,8 @@ class CardPage:
         card = self.card
         if card.current.entries or card.current.retire_cases or not self.buttons["revise"].offered:
             return []
-        governed = (
-            readable_scopes(self.actor).filter(level__in=GOVERNED).exclude(id=card.scope_id).order_by("-level", "name")
-        )
+        readable = Scope.objects.filter(id__in=ids_of(readable_scopes, self.actor))
+        governed = readable.filter(level__in=GOVERNED).exclude(id=card.scope_id).order_by("-level", "name")
         return [*(origins_of(card) if card.scope.is_governed else ()), *(scope.address for scope in governed)]
 
     @property
@@ -142,7 +141,7 @@ class CardPage:
     @cached_property
     def approved_by(self) -> list[Principal]:
         if self.is_undecided:
-            return queries.counted_approvers(self.card)
+            return queries.who_approved(self.card, among=self.eligible)
         return [approval.approver for approval in self.card.current.approvals.select_related("approver")]
 
     @cached_property

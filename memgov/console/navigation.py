@@ -7,8 +7,8 @@ from corrections.upkeep.progress import due
 from memgov.console.links import url
 from memgov.console.pages import Request
 from memgov.notify.inbox import unread
-from memgov.store.models import GOVERNED, Level
-from memgov.store.queries import readable_scopes, scopes_owned_by
+from memgov.store.models import GOVERNED, Level, Scope
+from memgov.store.queries import ids_of, readable_scopes, scopes_owned_by
 from memgov.store.setup import ontology
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Role
@@ -17,7 +17,7 @@ from memgov.tenancy.models.principal import Delegation
 
 def _jobs(actor: Actor) -> dict[str, list[tuple[str, str, str, bool]]]:
     """Each page's title, icon and route, and whether it can hold anything for this person."""
-    levels = set(readable_scopes(actor).values_list("level", flat=True).distinct())
+    levels = set(Scope.objects.filter(id__in=ids_of(readable_scopes, actor)).values_list("level", flat=True))
     reads_governed, audits = not levels.isdisjoint(GOVERNED), actor.has_role(Role.AUDITOR)
     owns_agent = actor.principal.agents.exists()
     has_agent = owns_agent or Delegation.objects.filter(person=actor.id).exists()

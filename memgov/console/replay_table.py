@@ -11,7 +11,7 @@ from corrections.replay.results import Outcome, Result, blocks
 from corrections.replay.runners import note_on
 from corrections.subjects import lacking_basis
 from memgov.console.wording import demand
-from memgov.store.queries import readable_scopes, scopes_approved_by, versions_at
+from memgov.store.queries import ids_of, readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
 MAX_QUIET_ROWS = 100
@@ -54,7 +54,7 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
     loud = sorted((each for each in results if not _is_quiet(each)), key=lambda each: not blocks(each))
     shown = loud + quiet[:MAX_QUIET_ROWS]
 
-    readable = {str(replay.scope_id), *map(str, readable_scopes(actor).values_list("id", flat=True))}
+    readable = {str(replay.scope_id), *map(str, ids_of(readable_scopes, actor))}
     cases: dict[str, tuple[str, Any]] = {
         str(case.id): (case.question, case.assertions)
         for case in _readable_cases(actor).filter(id__in=[r["case"] for r in shown])
@@ -63,7 +63,7 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
     cases |= {
         case["id"]: (case["question"], case["assert"]) for case in (replay.revision.cases if replay.revision else [])
     }
-    answers = replay.answers if scopes_approved_by(actor).filter(id=replay.scope_id).exists() else {}
+    answers = replay.answers if replay.scope_id in ids_of(scopes_approved_by, actor) else {}
     served = [item for each in shown for side in (each["before"], each["after"]) for item in side["served"]]
     named = [(each["entry"], each["version"]) for each in (*served, *changes) if "entry" in each]
     history = versions_at(named)

@@ -63,7 +63,8 @@ def field_in_words(field: str) -> str:
 
 
 def short(text: str, length: int = 110) -> str:
-    return Truncator(" ".join(text[: length * 4].split())).chars(length)
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else Truncator(line).chars(length)
 
 
 def headline(card: Card) -> str:

@@ -7,7 +7,7 @@ from memgov.core.inputs import parse_id
 from memgov.core.prepared import insert
 from memgov.gateway.models import Manifest
 from memgov.store.models import Entry
-from memgov.store.queries import is_addressed_to, readable_scopes, scopes_approved_by, versions_at
+from memgov.store.queries import ids_of, is_addressed_to, readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
 
@@ -42,6 +42,6 @@ def access_manifest(manifest_id: str | UUID, *, actor: Actor) -> tuple[Manifest,
 def versions_shown(items: Iterable[tuple[UUID, int]], *, actor: Actor) -> list[Any]:
     """The rows of history that a manifest's items name, in its order, and of those only what the actor reads today."""
     named = [(str(entry), version) for entry, version in items]
-    history, readable = versions_at(named), set(readable_scopes(actor).values_list("id", flat=True))
+    history, readable = versions_at(named), ids_of(readable_scopes, actor)
     rows = (history[each] for each in named if each in history)
     return [row for row in rows if row.scope_id in readable and is_addressed_to(row, actor)]

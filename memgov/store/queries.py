@@ -1,6 +1,6 @@
 """Who stands where in a scope, and past versions of entries."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 from uuid import UUID
@@ -84,6 +84,11 @@ def scopes_rolled_back_by(actor: Actor) -> QuerySet[Scope]:
     return _for_people(actor, Q(holder=None) if actor.is_admin else condition)
 
 
+def ids_of(scopes: Callable[[Actor], QuerySet[Scope]], actor: Actor) -> frozenset[UUID]:
+    """Asked once in a request, for what a reply shows. An action checks a right afresh, under its lock."""
+    return actor.remembered(scopes.__name__, lambda: frozenset(scopes(actor).values_list("id", flat=True)))
+
+
 def answers_for(scope: Scope, actor: Actor) -> bool:
     """Admins answer for every workflow and shared scope."""
     return (actor.is_admin and scope.is_governed) or scopes_answered_for_by(actor).filter(id=scope.id).exists()
@@ -122,11 +127,7 @@ def readable_entries(actor: Actor) -> QuerySet[Entry]:
 def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:
     """The fields of `data` that the actor does not see. Those who answer for the scope see them all."""
     hidden = frozenset(field for field, handles in scope.restricted.items() if actor.handles.isdisjoint(handles))
-    return frozenset() if hidden and scope.id in _answered_for(actor) else hidden
-
-
-def _answered_for(actor: Actor) -> set[UUID]:
-    return actor.remembered("answers for", lambda: set(scopes_answered_for_by(actor).values_list("id", flat=True)))
+    return frozenset() if hidden and scope.id in ids_of(scopes_answered_for_by, actor) else hidden
 
 
 def approving_people(scope: Scope) -> list[Principal]:

@@ -1,5 +1,6 @@
 """Entries, recall, receipts and the log, in the console."""
 
+from memgov.console.listings import base
 from tests.console.forms import text_of
 from tests.world import KYC, NEW, OLD, add, body_of, case, refused, replace
 
@@ -17,6 +18,24 @@ def test_entries_are_searched_and_filtered_within_what_the_viewer_reads(acme):
     assert listed("kind__exact=rule") == listed("q=llp") == [OLD]
     assert listed("scope=user/ben") == listed("status=retired") == []
     assert "user/ben" not in text_of(asha.get("/admin/entries/"))
+
+
+def test_a_long_list_is_counted_in_full_only_past_its_first_page(acme, monkeypatch):
+    monkeypatch.setattr(base, "COUNTED", 4)
+    monkeypatch.setattr(base.Listing, "list_per_page", 2)
+    asha = acme.browser("asha")
+    for number in range(4):
+        acme.seed(f"Rule {number}.")
+    assert "Page 1 of 2, with 4 in all" in text_of(asha.get("/admin/entries/"))
+
+    for number in range(4, 7):
+        acme.seed(f"Rule {number}.")
+    first, last = asha.get("/admin/entries/"), text_of(asha.get("/admin/entries/?p=4"))
+    assert [entry.text for entry in first.context["cl"].result_list] == ["Rule 6.", "Rule 5."]
+    assert "Page 1, with more than 4 in all" in text_of(first)
+    assert b'href="?p=2"' in first.content
+    assert "Page 4 of 4, with 7 in all" in last
+    assert "Rule 0." in last
 
 
 def test_a_list_takes_no_filter_but_its_own(acme):

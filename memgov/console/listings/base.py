@@ -1,7 +1,10 @@
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import PAGE_VAR
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
@@ -12,6 +15,22 @@ from memgov.console.links import url
 from memgov.console.pages import Request
 from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
+
+COUNTED = 10_000  # rows
+
+
+class FirstPage(Paginator):
+    """Stops counting early. In a long list the count would take longer than all the rest of the page."""
+
+    object_list: Any
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.object_list.order_by()[: COUNTED + 1].count())
+
+    @property
+    def more_than(self) -> int | None:
+        return COUNTED if self.count > COUNTED else None
 
 
 class Listing(ModelAdmin):
@@ -36,6 +55,9 @@ class Listing(ModelAdmin):
 
     def get_queryset(self, request: Request) -> QuerySet[Any]:
         return self.rows(request.actor)
+
+    def get_paginator(self, request: HttpRequest, queryset: QuerySet[Any], per_page: int) -> Paginator:
+        return (Paginator if PAGE_VAR in request.GET else FirstPage)(queryset, per_page)
 
     def changelist_view(self, request: Request) -> HttpResponse:
         context = {"title": self.title, "buttons": self.buttons(request.actor)}

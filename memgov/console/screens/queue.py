@@ -1,5 +1,6 @@
 """Waiting for me."""
 
+from itertools import filterfalse
 from typing import Any
 
 from django.contrib import messages
@@ -17,7 +18,8 @@ from memgov.console.pages import Request, attempt, page, posted
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, parse_id
 from memgov.store.actions.scopes import lock_scopes
-from memgov.store.queries import scopes_approved_by
+from memgov.store.models import Scope
+from memgov.store.queries import ids_of, scopes_approved_by
 
 PAGE = 100
 ASIDE = 20
@@ -28,16 +30,16 @@ def waiting(request: Request) -> HttpResponse:
     shown = Paginator(queue.ids, PAGE).get_page(request.GET.get("page"))
     rows = Card.objects.filter(id__in=list(shown)).select_related("current__comparison", "replay")
     found = {str(card.id): card for card in rows.prefetch_related("scope", "proposer", "proposed_for", "claimed_by")}
-    groups = (group for group in queue.groups if not found.keys().isdisjoint(group))
-    blocked = queries.blocked_for(actor)
+    groups = filterfalse(set(found).isdisjoint, queue.groups)
+    blocked, approves = queries.blocked_for(actor), ids_of(scopes_approved_by, actor)
     proposed = queries.undecided_from(actor).exclude(id__in=queries.waiting_for(actor).values("id"))
     context: dict[str, Any] = {
         "page": shown,
         "groups": [[found[each] for each in group if each in found] for group in groups],
         "blocked": Paginator(blocked.order_by("-updated_at"), ASIDE).page(1),
         "proposed": Paginator(proposed.exclude(id__in=blocked.values("id")).order_by("-created_at"), ASIDE).page(1),
-        "approves": set(scopes_approved_by(actor).values_list("id", flat=True)),
-        "is_approver": scopes_approved_by(actor).filter(holder=None).exists(),
+        "approves": approves,
+        "is_approver": Scope.objects.filter(id__in=approves, holder=None).exists,
     }
     return page(request, "waiting", "Waiting for me", **context)
 
