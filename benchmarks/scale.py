@@ -108,17 +108,17 @@ def recall_while_writing(server, handle, questions):
 
 
 def overlap_with_exact(server, questions):
+    from memgov.gateway.index import index_of, segment
     from memgov.gateway.ranking import Question, rank
     from memgov.gateway.search import Search
-    from memgov.gateway.shelves import segment, shelf_of
     from memgov.gateway.visibility import access_scope
     from memgov.store import embedder
 
     segment.ROUGH_FROM, bot, shared = sys.maxsize, server.client("bot"), []
     with acting_as("bot") as actor:
-        shelf = shelf_of(access_scope("agent/bot", actor=actor), embedder.current())
+        scope_index = index_of(access_scope("agent/bot", actor=actor), embedder.current())
     for query in questions:
-        exact = {str(hit.entry.id) for hit in rank([shelf], Question(query), Search(query=query)).hits}
+        exact = {str(hit.entry.id) for hit in rank([scope_index], Question(query), Search(query=query)).hits}
         shared.append(
             len(exact & {hit["id"] for hit in bot.post("/recall", query=query, scopes=["agent/bot"])["results"]}) / 10
         )

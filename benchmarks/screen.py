@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from memgov.core.flags import flags_in
-from memgov.core.screen import find
+from memgov.core.scanning import find
 
 TYPES = {"CREDIT_CARD": "payment_card", "IBAN_CODE": "iban", "US_SSN": "ssn", "PHONE_NUMBER": "phone"}
 NOT_CLEAN = {*TYPES, "EMAIL_ADDRESS", "IP_ADDRESS", "US_DRIVER_LICENSE"}

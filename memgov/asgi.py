@@ -14,7 +14,7 @@ django.setup(set_prefix=False)
 # These need Django to be set up.
 from memgov.api import bridge  # noqa: E402
 from memgov.api.mcp.server import Mcp  # noqa: E402
-from memgov.gateway.shelves import drop_idle_shelves  # noqa: E402
+from memgov.gateway.index import drop_idle_indexes  # noqa: E402
 from memgov.store import embedder  # noqa: E402
 
 _mcp = Mcp(bridge.serve)
@@ -23,7 +23,7 @@ _mcp = Mcp(bridge.serve)
 async def _drop_idle_shelves() -> None:
     while True:
         await asyncio.sleep(300)
-        drop_idle_shelves()
+        drop_idle_indexes()
 
 
 async def _lifespan(receive: Any, send: Any) -> None:

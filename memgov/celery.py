@@ -87,12 +87,12 @@ def tidy() -> None:
     from corrections.tasks.daily import forget_old_manifests
     from memgov.api.idempotency import forget_old_replies
     from memgov.core import throttle
-    from memgov.gateway.shelves import drop_idle_shelves
+    from memgov.gateway.index import drop_idle_indexes
     from memgov.notify import inbox
     from memgov.store.sessions.life import forget_old_sessions
     from memgov.tenancy.queries import in_each_tenant
 
-    drop_idle_shelves()
+    drop_idle_indexes()
     throttle.forget_ended_windows()
     call_command("clearsessions")
     in_each_tenant(forget_old_replies)

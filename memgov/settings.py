@@ -126,12 +126,13 @@ INSTALLED_APPS = [
     "corrections",
     "memgov.privacy",
     "memgov.api",
+    "memgov.compat.FormerNames",
 ]
 
 MIDDLEWARE = [
     "memgov.api.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
-    "memgov.api.middleware.straight_to_the_api",
+    "memgov.api.middleware.skip_console_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "memgov.api.middleware.limit_body",

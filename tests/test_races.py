@@ -2,8 +2,8 @@
 
 import pytest
 
-from corrections import lifecycle
 from corrections.actions import approve, publish
+from corrections.cards import lifecycle
 from corrections.tasks import cards as tasks
 from memgov.store.actions import scopes
 from tests.world import NEW, OLD, SIGNED, add, body_of, case, replace
@@ -22,7 +22,9 @@ def locked(request, monkeypatch):
 def test_an_edit_during_an_approval_is_not_lost_and_not_published(acme, race, locked):
     card, asha = acme.bot.propose(add(NEW)), acme.asha
     edit = {"changes": [add(f"{NEW} Or nothing.")]}
-    approval, edited = race(approve, "settle", lambda: asha.press("approve", card), lambda: acme.bot.edit(card, **edit))
+    approval, edited = race(
+        approve, "update_state", lambda: asha.press("approve", card), lambda: acme.bot.edit(card, **edit)
+    )
     assert (approval.status_code, edited.status_code) == (200, 200)
     acme.work()
     final = asha.card(card)
@@ -32,7 +34,9 @@ def test_an_edit_during_an_approval_is_not_lost_and_not_published(acme, race, lo
 def test_an_approval_during_an_edit_does_not_cover_the_new_text(acme, race):
     card, asha = acme.bot.propose(add(NEW)), acme.asha
     edit = {"changes": [add(f"{NEW} Or nothing.")]}
-    _, approval = race(lifecycle, "settle", lambda: acme.bot.edit(card, **edit), lambda: asha.press("approve", card))
+    _, approval = race(
+        lifecycle, "update_state", lambda: acme.bot.edit(card, **edit), lambda: asha.press("approve", card)
+    )
     assert body_of(approval, 409)["code"] == "revision_conflict"
     acme.work()
     assert (asha.card(card)["approvals"], asha.entries()) == ([], [])
@@ -42,7 +46,7 @@ def test_two_cards_that_pass_alone_but_not_together_do_not_both_publish(acme, ra
     one = acme.decide(acme.bot.propose(add(NEW), scope=SIGNED, cases=BOUNDARY))
     two = acme.decide(acme.bot.propose(add(OLD), scope=SIGNED))
     wanda = acme.wanda
-    race(lifecycle, "resettle", lambda: wanda.press("publish", one), lambda: wanda.press("publish", two))
+    race(lifecycle, "refresh_state", lambda: wanda.press("publish", one), lambda: wanda.press("publish", two))
     acme.work()
     assert sorted(acme.bot.recall()) == ([NEW] if locked else [NEW, OLD])
 
@@ -53,7 +57,7 @@ def test_of_two_cards_for_one_entry_one_publishes_and_the_other_is_stale(acme, r
         acme.decide(acme.bot.propose(replace(entry, text), scope=SIGNED)) for text in (NEW, "An LLP needs a seal.")
     )
     wanda = acme.wanda
-    _, late = race(publish, "put_live", lambda: wanda.press("publish", one), lambda: wanda.press("publish", two))
+    _, late = race(publish, "apply_card", lambda: wanda.press("publish", one), lambda: wanda.press("publish", two))
     assert (body_of(late, 409)["state"], acme.bot.recall()) == ("stale", [NEW])
 
 
@@ -98,5 +102,5 @@ def test_one_card_sent_twenty_times_at_once_is_one_card(acme, start):
 def test_an_approval_sees_a_conflict_that_is_published_while_it_waits_for_the_lock(acme, race):
     first = acme.decide(acme.bot.propose(add("Support closes at 5 pm."), scope=SIGNED))
     card, asha, wanda = acme.bot.propose(add("Support closes at 7 pm."), scope=SIGNED), acme.asha, acme.wanda
-    _, late = race(publish, "put_live", lambda: wanda.press("publish", first), lambda: asha.press("approve", card))
+    _, late = race(publish, "apply_card", lambda: wanda.press("publish", first), lambda: asha.press("approve", card))
     assert body_of(late, 409)["code"] == "conflict_unresolved"

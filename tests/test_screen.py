@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memgov.core.screen import CONTACTS, LABELS, find
+from memgov.core.scanning import CONTACTS, LABELS, find
 
 MIXED = "aB3dE6gH9j" * 10
 HEX = "0f1e2d3c4b5a6978" * 4

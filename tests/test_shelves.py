@@ -7,11 +7,11 @@ from django.db import transaction
 
 from benchmarks.texts import sentences
 from corrections.actions.write import write_entry
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.core.inputs import parse
+from memgov.gateway.index import loading, segment
 from memgov.gateway.recall import recall
 from memgov.gateway.search import Search
-from memgov.gateway.shelves import loading, segment
 from memgov.store import embedder, reranker
 from memgov.store.content import Add
 from memgov.tenancy.actor import Actor
@@ -57,7 +57,7 @@ def test_after_any_changes_it_answers_as_a_new_process_would(acme, by_keyword, m
         else:
             body_of(acme.omar.post(f"/entries/{entry}/{verb}", reason="Because."))
         assert answer(acme, text) == afresh(acme, text, monkeypatch)
-    assert len(loading._kept[acme.scope(OWN).id].shelf.segments) <= 3
+    assert len(loading._kept[acme.scope(OWN).id].scope_index.segments) <= 3
 
 
 def test_a_write_that_is_undone_is_not_left_on_it(acme, by_keyword):

@@ -3,11 +3,11 @@ from uuid import UUID
 
 from django.db import transaction
 
-from corrections import related
-from corrections.lifecycle import lock_card, log, settle
+from corrections.cards.lifecycle import lock_card, log, update_state
+from corrections.cards.permissions import CardPermissions
+from corrections.checks import conflicts
 from corrections.models import Approval, Card
 from corrections.queries import access_card
-from corrections.standing import Standing
 from memgov.core.errors import Conflict
 from memgov.tenancy.actor import Actor
 
@@ -18,15 +18,15 @@ TRIES = 4
 def approve_card(card_id: str | UUID, *, revision: int, compatible: Sequence[str] = (), actor: Actor) -> Card:
     """`compatible` names the conflicting entries that the approver holds can stay live beside the card."""
     for _ in range(TRIES):
-        seen = related.refreshed(access_card(card_id, actor=actor))
+        seen = conflicts.refresh_comparison(access_card(card_id, actor=actor))
         with transaction.atomic():
             card, _scopes = lock_card(seen)
-            standing = Standing(card, actor)
-            standing.check_approve()
-            standing.check_revision(revision)
-            if seen.current_id == card.current_id and not related.is_large(card.current.changes):
+            permissions = CardPermissions(card, actor)
+            permissions.check_approve()
+            permissions.check_revision(revision)
+            if seen.current_id == card.current_id and not conflicts.is_large(card.current.changes):
                 card.current.comparison = seen.current.comparison
-            if related.is_up_to_date(card):
+            if conflicts.is_up_to_date(card):
                 return _approve(card, compatible, actor)
             transaction.set_rollback(True)  # lets go of the lock, to compare with what was published meanwhile
     raise Conflict(
@@ -35,22 +35,22 @@ def approve_card(card_id: str | UUID, *, revision: int, compatible: Sequence[str
 
 
 def _approve(card: Card, compatible: Sequence[str], actor: Actor) -> Card:
-    conflicts = related.unresolved(card)
-    if keyed := [each["entry"] for each in conflicts if each["reason"] == related.SAME_KEY]:
+    unresolved = conflicts.unresolved(card)
+    if keyed := [each["entry"] for each in unresolved if each["reason"] == conflicts.SAME_KEY]:
         detail = f"Entry {keyed[0]} has the same key. Make the card replace it, or give the card another key."
         raise Conflict("conflict_unresolved", detail, entries=keyed)
-    if left := list(dict.fromkeys(each["entry"] for each in conflicts if each["entry"] not in compatible)):
+    if left := list(dict.fromkeys(each["entry"] for each in unresolved if each["entry"] not in compatible)):
         detail = f"Entry {left[0]} conflicts with this card. Make the card replace it, or mark it compatible."
         raise Conflict("conflict_unresolved", detail, entries=left)
 
     card.current.comparison.save()
-    waved = sorted({(each["entry"], each["version"]) for each in conflicts})
+    waved = sorted({(each["entry"], each["version"]) for each in unresolved})
     approval, is_new = Approval.objects.get_or_create(revision=card.current, approver=actor.principal)
     if waved:
         approval.compatible += waved
         approval.save()
     card.claimed_by = card.claimed_at = None
-    settle(card, actor=actor)
+    update_state(card, actor=actor)
     if is_new or waved:
         log("card.approved", card, actor=actor, compatible=waved)
     return card

@@ -6,14 +6,14 @@ from django.db import transaction
 from pydantic import Field
 
 from corrections.actions.write import Written, write_entry
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import Input, NotBlank, Number, parse
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add, Key, Replace, Text
 from memgov.store.kinds import Merge
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import is_addressed_to
+from memgov.store.queries import Subjects, may_see
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import Handle
@@ -35,7 +35,7 @@ def write_note(board: Scope, note: Note, *, actor: Actor) -> Written:
     """Reads and writes under the board's lock, so that two appends or unions at once both survive."""
     note, board = screened(note, board), lock_scope(board.id)
     entry = board.entries.live().filter(live_key=note.key, subject=None).first()
-    if entry and not is_addressed_to(entry, actor):
+    if entry and not may_see(entry, actor, Subjects.ANY):
         raise Conflict("key_taken", "That key is taken. Choose another.")
     rule = Merge(entry.merge or Merge.CAS) if entry else note.merge or (Merge.UNION if note.values else Merge.CAS)
     if note.merge not in (None, rule):

@@ -8,22 +8,22 @@ from django.utils import timezone
 from pydantic import Field
 
 from audit.actions import record
-from corrections import lifecycle
+from corrections.cards import lifecycle
+from corrections.cards.proposals import Prose
 from corrections.models import UNDECIDED
-from corrections.proposals import Prose
 from corrections.queries import cards
 from memgov.core import jobs, ledger
 from memgov.core.errors import Conflict, Forbidden, Invalid, NotFound
 from memgov.core.inputs import Input, NotBlank, parse
 from memgov.core.locks import lock
 from memgov.core.tenant import in_tenant
-from memgov.notify.webhooks import announce
+from memgov.notify.webhooks import send_webhook
 from memgov.store.actions.scopes import lock_scopes
 from memgov.store.content import Naming
 from memgov.store.models import Basis, Consent, Subject
 from memgov.store.screening import screened
 from memgov.store.sessions.life import end_sessions_about
-from memgov.store.subjects import has_objected, require_open, subjects_called, undeclared
+from memgov.store.subjects import has_objected, require_purpose, subjects_called, undeclared
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import RECORD_CONSENT, Handle
 
@@ -39,7 +39,7 @@ class NewConsent(Input):
 def _require_recorder(purpose: str, actor: Actor) -> None:
     if not (actor.is_compliance or RECORD_CONSENT in actor.principal.capabilities):
         raise Forbidden("not_recorder", "This needs the compliance role, or an agent's capability record_consent.")
-    require_open(purpose, actor)
+    require_purpose(purpose, actor)
 
 
 def _checked(ref: str) -> str:
@@ -98,7 +98,7 @@ def withdraw(consent: Consent, *, actor: Actor) -> None:
     if has_objected(consent.subject.ref):
         end_sessions_about(consent.subject, actor=actor)
     record("consent.withdrawn", consent.subject, actor=actor, consent=consent.id, purpose=consent.purpose)
-    announce("consent.withdrawn", consent=str(consent.id), purpose=consent.purpose)
+    send_webhook("consent.withdrawn", consent=str(consent.id), purpose=consent.purpose)
 
 
 def note_withdrawal(consent_id: UUID, lease: jobs.Lease) -> None:

@@ -6,23 +6,23 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from corrections import lifecycle
 from corrections.actions.write import Written, write_entry
-from corrections.proposals import Evidence, Reason
+from corrections.cards import lifecycle
+from corrections.cards.proposals import Evidence, Reason
 from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.gateway.visibility import access_entry
-from memgov.notify.inbox import tell
-from memgov.notify.webhooks import announce
+from memgov.notify.inbox import send_notice
+from memgov.notify.webhooks import send_webhook
 from memgov.store.actions.marks import mark_quarantine
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Replace, content_of, without_fields
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import approving_people, hidden_fields, is_addressed_to, scopes_rolled_back_by
+from memgov.store.queries import Subjects, approving_people, hidden_fields, may_see, scopes_rolled_back_by
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.queries import behind
+from memgov.tenancy.queries import expand_teams
 
 
 def may_quarantine(scope: Scope, *, actor: Actor) -> bool:
@@ -34,7 +34,7 @@ def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor)
     """Needs no approval, and holds from the next read, for every version, until the entry is released."""
     entries = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry"))
     seen = entries.first()
-    if seen is None or not is_addressed_to(seen, actor):
+    if seen is None or not may_see(seen, actor, Subjects.ANY):
         raise NotFound("entry")
     scope = lock_scope(seen.scope_id)
     if not may_quarantine(scope, actor=actor):
@@ -47,10 +47,10 @@ def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor)
     lifecycle.entries_changed(scope, [], actor=actor)
 
     done = "quarantined" if on else "released"
-    people = {*approving_people(scope), *behind([scope.named_rollback_owner.id])} - {actor.principal}
+    people = {*approving_people(scope), *expand_teams([scope.named_rollback_owner.id])} - {actor.principal}
     message = f"{actor.principal.handle} {done} an entry in {scope}."
-    tell(people, message, topic=f"{done}:{entry.id}", path=entry.path, urgent=on)
-    announce(f"entry.{done}", entry=str(entry.id), scope=scope.address, version=entry.version)
+    send_notice(people, message, topic=f"{done}:{entry.id}", path=entry.path, urgent=on)
+    send_webhook(f"entry.{done}", entry=str(entry.id), scope=scope.address, version=entry.version)
     return entry
 
 

@@ -1,5 +1,5 @@
 from corrections.actions.write import Written, write_entry
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import scope_or_own
 from memgov.store import setup

@@ -9,17 +9,17 @@ from pydantic import AfterValidator, Field
 
 from audit.actions import record
 from corrections.actions.write import Written, write_entry
-from corrections.proposals import Evidence
-from corrections.upkeep.tending import require_owner
+from corrections.cards.proposals import Evidence
+from corrections.upkeep.edits import require_owner
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import Day, Id, parse
 from memgov.gateway.visibility import access_entry, access_scope
-from memgov.notify.inbox import settle_notices
+from memgov.notify.inbox import clear_notices
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add, Key, Naming, Tag, Text
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Scope
-from memgov.store.queries import addressed_to
+from memgov.store.queries import Subjects, visible_to
 from memgov.tenancy.actor import Actor
 
 PASS_DUE = "pass-due:"
@@ -52,7 +52,7 @@ class Promotion(Evidence):
 def add_episode(scope: Scope, episode: Episode, *, actor: Actor) -> Written:
     fields = {name: getattr(episode, name) for name in Episode.model_fields}
     if episode.corrects and not episode.subject:
-        corrected = scope.entries.filter(addressed_to(actor, subjects=True), id=episode.corrects)
+        corrected = scope.entries.filter(visible_to(actor, Subjects.ANY), id=episode.corrects)
         fields |= corrected.values("subject", "purpose").first() or {}
     return write_entry(scope, parse(Add, {"action": "add", "kind": Kind.EPISODE, **fields}), Evidence(), actor=actor)
 
@@ -87,5 +87,5 @@ def finish_pass(scope: Scope, *, until: datetime, actor: Actor) -> Scope:
         scope.passed_until, scope.pass_told_at = until, None
         scope.save(update_fields=["passed_until", "pass_told_at"])
         record("pass.finished", scope, actor=actor, scope_id=scope.id, until=until)
-        settle_notices(scope.pass_path, topic_prefix=PASS_DUE)
+        clear_notices(scope.pass_path, topic_prefix=PASS_DUE)
     return scope

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from corrections.actions.write import Written, write_entry
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.core.errors import Conflict
 from memgov.core.inputs import Input, NotBlank, parse
 from memgov.store.content import Add, Replace
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import addressed_to
+from memgov.store.queries import visible_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
 
@@ -68,7 +68,7 @@ def _put(
     scope: Scope, key: str, content: dict[str, Any], version: int | None, evidence: Evidence, actor: Actor
 ) -> Written:
     add = parse(Add, {"action": "add", "key": key, **content})
-    entry = scope.entries.live().filter(addressed_to(actor), live_key=key, kind=content["kind"]).first()
+    entry = scope.entries.live().filter(visible_to(actor), live_key=key, kind=content["kind"]).first()
     if entry is None:
         if version:
             raise Conflict("version_conflict", f"That {content['kind']} is not there now. Write it with no version.")

@@ -8,28 +8,21 @@ from django.db import transaction
 
 from corrections.actions.entries import restore_version
 from corrections.actions.write import Written, write_entry
+from corrections.cards.proposals import Evidence
 from corrections.models import UNDECIDED, Move, State, Verb
-from corrections.proposals import Evidence
-from corrections.upkeep.wording import evidence_of_review
+from corrections.upkeep.edits import destinations, evidence_of_review
 from memgov.core import jobs
 from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import parse
 from memgov.core.tenant import in_tenant
-from memgov.gateway.shelves import shelf_of
+from memgov.gateway.index import index_of
 from memgov.gateway.visibility import access_scope, may_read
 from memgov.store import embedder
 from memgov.store.actions.scopes import lock_scope, lock_scopes
 from memgov.store.content import Add, Retire, content_of
 from memgov.store.indexing import embed_now
-from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import readable_scopes
+from memgov.store.models import Entry, Level
 from memgov.tenancy.actor import Actor
-
-
-def destinations(scope: Scope, *, actor: Actor) -> list[Scope]:
-    """Narrowest first. What a workflow or shared scope holds does not become one person's."""
-    others = readable_scopes(actor).exclude(id=scope.id).exclude(level=Level.BOARD).order_by("name")
-    return sorted((each for each in others if each.is_governed or not scope.is_governed), key=lambda each: each.reach)
 
 
 @transaction.atomic
@@ -42,7 +35,7 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
         raise Conflict(
             "quarantined", f"Entry {entry.id} is in quarantine, and a copy would be served. Release it first."
         )
-    shelf_of(target, embedder.current())  # both embed, so they come before the locks
+    index_of(target, embedder.current())  # both embed, so they come before the locks
     embed_now(entry.text, entry.kind, target)
     lock_scopes([entry.scope_id, target.id])  # both at once, in the usual order
 

@@ -1,17 +1,20 @@
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
-from corrections import lifecycle
-from corrections.models import Card, Case, State
+from corrections.cards import lifecycle
+from corrections.cards.permissions import CardPermissions
+from corrections.models import Card, Case, Receipt, State
 from corrections.queries import access_card, counted_approvers
-from corrections.receipts import issue_receipt
 from corrections.replay.run import is_current, scopes_replayed_for
-from corrections.standing import Standing
 from memgov.store.actions.entries import write_versions
+from memgov.store.models import Entry
 from memgov.store.plans import plan
+from memgov.store.policy import policy_of, policy_snapshot
 from memgov.tenancy.actor import Actor
 
 
@@ -20,20 +23,20 @@ def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
     """The named writer's step. If its replay is out of date it is run again, and a pass then publishes the card."""
     seen = access_card(card_id, actor=actor)
     card, scopes = lifecycle.lock_card(seen, also=[scope.id for scope in scopes_replayed_for(seen.scope)])
-    standing = Standing(card, actor)
-    standing.check_publish()
-    standing.check_revision(revision)
-    lifecycle.resettle(card, actor=actor)
+    permissions = CardPermissions(card, actor)
+    permissions.check_publish()
+    permissions.check_revision(revision)
+    lifecycle.refresh_state(card, actor=actor)
     if card.state == State.READY:
         if card.replay and is_current(card.replay, list(scopes.values())):
-            put_live(card, writer=actor)
+            apply_card(card, writer=actor)
         else:
             card.publish_asked_by = actor.principal
             lifecycle.replay_again(card, actor=actor)
     return card
 
 
-def put_live(card: Card, *, writer: Actor) -> None:
+def apply_card(card: Card, *, writer: Actor) -> None:
     """Publishes a locked, settled card whose deciding replay passed at the scope's present head."""
     scope, revision = card.scope, card.current
     steps = plan(scope, revision.load_changes())
@@ -65,3 +68,22 @@ def put_live(card: Card, *, writer: Actor) -> None:
     lifecycle.move(card, State.PUBLISHED, actor=writer)
     lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id)
     lifecycle.entries_changed(scope, entries, actor=writer)
+
+
+def issue_receipt(card: Card, entries: Sequence[Entry], *, writer: Actor, **particulars: Any) -> Receipt:
+    """Records that `entries` were just written for the card, under its scope's present policy."""
+    scope = card.scope
+    return Receipt.objects.create(
+        card=card,
+        revision=card.current,
+        scope=scope,
+        versions=[
+            {"entry": str(each.id), "before": each.version - 1 or None, "after": each.version} for each in entries
+        ],
+        writer=writer.principal,
+        rollback_owner=scope.named_rollback_owner,
+        policy=policy_snapshot(policy_of(scope)),
+        head=scope.head,
+        review_at=entries[0].review_at if entries else scope.next_review(),
+        **particulars,
+    )

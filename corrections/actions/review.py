@@ -6,10 +6,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from audit.actions import commitment
-from corrections import news
-from corrections.lifecycle import log, move, settle, take_card
+from corrections.cards import notifications
+from corrections.cards.lifecycle import lock_card_for, log, move, update_state
+from corrections.cards.proposals import Reason, Remark
 from corrections.models import Card, Comment, State
-from corrections.proposals import Reason, Remark
 from memgov.core.errors import Conflict
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
@@ -19,8 +19,8 @@ MAX_COMMENTS = 200
 
 @transaction.atomic
 def reject_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_reject()
+    card, permissions = lock_card_for(card_id, actor=actor)
+    permissions.check_reject()
     move(card, State.REJECTED, reason=screened(why, card.scope).reason, actor=actor)
     log("card.rejected", card, actor=actor)
     return card
@@ -28,8 +28,8 @@ def reject_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 
 @transaction.atomic
 def withdraw_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_withdraw()
+    card, permissions = lock_card_for(card_id, actor=actor)
+    permissions.check_withdraw()
     move(card, State.WITHDRAWN, reason=screened(why, card.scope).reason, actor=actor)
     log("card.withdrawn", card, actor=actor)
     return card
@@ -38,12 +38,12 @@ def withdraw_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 @transaction.atomic
 def send_card_back(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
     """It is incomplete, and out of the approvers' queue, until its next revision."""
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_send_back()
+    card, permissions = lock_card_for(card_id, actor=actor)
+    permissions.check_send_back()
     card.sent_back, card.reason = True, screened(why, card.scope).reason
     card.claimed_by = card.claimed_at = None
     Comment.objects.create(card=card, author=actor.principal, text=card.reason)  # the next revision clears the reason
-    settle(card, actor=actor, anew=True)
+    update_state(card, actor=actor, anew=True)
     log("card.sent_back", card, actor=actor)
     return card
 
@@ -51,22 +51,22 @@ def send_card_back(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 @transaction.atomic
 def comment_on_card(card_id: str | UUID, remark: Remark, *, actor: Actor) -> Card:
     """Whoever sees a card may comment. That makes no revision."""
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_unerased()
+    card, permissions = lock_card_for(card_id, actor=actor)
+    permissions.check_unerased()
     if card.comments.count() >= MAX_COMMENTS:
         raise Conflict("too_many_comments", f"A card holds {MAX_COMMENTS} comments. Decide it, or propose a new one.")
     comment = Comment.objects.create(card=card, author=actor.principal, text=screened(remark, card.scope).text)
     card.save()
     log("card.commented", card, actor=actor, comment=comment.id, commitment=commitment(card.current.salt, comment.text))
-    news.commented(card, actor=actor)
+    notifications.commented(card, actor=actor)
     return card
 
 
 @transaction.atomic
 def claim_card(card_id: str | UUID, *, actor: Actor) -> Card:
     """Tells the other approvers to leave it. It is advice, not a lock: any of them may take it over or decide it."""
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_claim()
+    card, permissions = lock_card_for(card_id, actor=actor)
+    permissions.check_claim()
     card.claimed_by, card.claimed_at = actor.principal, timezone.now()
     card.save()
     log("card.claimed", card, actor=actor)
@@ -75,8 +75,8 @@ def claim_card(card_id: str | UUID, *, actor: Actor) -> Card:
 
 @transaction.atomic
 def unclaim_card(card_id: str | UUID, *, actor: Actor) -> Card:
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_claim()
+    card, permissions = lock_card_for(card_id, actor=actor)
+    permissions.check_claim()
     if card.claimed_by_id == actor.id:
         card.claimed_by = card.claimed_at = None
         card.save()
@@ -87,10 +87,10 @@ def unclaim_card(card_id: str | UUID, *, actor: Actor) -> Card:
 @transaction.atomic
 def replay_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
     """Runs a failed card's deciding replay again, with the approvals that it has."""
-    card, standing = take_card(card_id, actor=actor)
-    standing.check_replay()
-    standing.check_revision(revision)
+    card, permissions = lock_card_for(card_id, actor=actor)
+    permissions.check_replay()
+    permissions.check_revision(revision)
     card.state = State.OPEN
-    settle(card, actor=actor, anew=True)
+    update_state(card, actor=actor, anew=True)
     log("card.replay_requested", card, actor=actor)
     return card

@@ -1,36 +1,39 @@
 """Editing and reopening a card. Either makes a new revision, which no approval covers."""
 
+import json
 import uuid
 from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
-from corrections import related
-from corrections.authorship import makes_author, narrows, only_drops
-from corrections.lifecycle import lock_card
-from corrections.models import Card, Revision, State
-from corrections.proposals import CardEdit
-from corrections.queries import access_card
-from corrections.revisions import (
+from corrections.cards.lifecycle import lock_card
+from corrections.cards.permissions import CardPermissions
+from corrections.cards.proposals import CardEdit
+from corrections.cards.revisions import (
     CARRIED_OVER,
     check_changes,
     checked_case_ids,
-    compared,
     draft_of,
     following,
+    inherit_from_origins,
+    initial_comparison,
     start_revision,
     stored_cases,
     stored_changes,
 )
-from corrections.standing import Standing
-from corrections.subjects import inherit_from_origins
+from corrections.checks import conflicts
+from corrections.models import Card, Revision, State
+from corrections.queries import access_card
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import ensure_own_scope
+from memgov.store.content import Add, Change, Replace, Retire, edits_in
 from memgov.store.models import Level, Scope
+from memgov.store.queries import reader_ids
 from memgov.store.rules import check_data_is_seen
 from memgov.store.screening import screened
 from memgov.store.sessions.access import access_session, own_sessions
@@ -40,7 +43,7 @@ from memgov.tenancy.models import Principal
 
 @transaction.atomic
 def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
-    seen = related.refreshed(access_card(card_id, actor=actor))
+    seen = conflicts.refresh_comparison(access_card(card_id, actor=actor))
     _check(seen, edit.revision, actor)
     old, target = seen.current, _target(seen, edit, actor)
     moves = target.id != seen.scope_id
@@ -48,7 +51,7 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
         edit = _whole(old, edit)
     edit = screened(edit, target)
     given, new = edit.model_fields_set, _edited(old, edit, actor)
-    comparison = compared(target, new.changes) if moves or new.changes != old.changes else old.comparison
+    comparison = initial_comparison(target, new.changes) if moves or new.changes != old.changes else old.comparison
 
     card, scopes = lock_card(seen, also=[target.id])
     _check(card, edit.revision, actor)
@@ -94,7 +97,7 @@ def drop_changes(card_id: str | UUID, numbers: Collection[int], *, revision: int
 
 def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor: Actor) -> Card:
     """Settles a conflict in the card's favour: its new text replaces the entry, or else it retires the entry too."""
-    card = related.refreshed(access_card(card_id, actor=actor))
+    card = conflicts.refresh_comparison(access_card(card_id, actor=actor))
     _check(card, revision, actor)
     in_scope = (each for each in card.current.comparison.related if each["scope"] == str(card.scope_id))
     rival = next((each for each in in_scope if each["entry"] == entry_id), None)
@@ -113,12 +116,12 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
 @transaction.atomic
 def reopen_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
     seen = access_card(card_id, actor=actor)
-    comparison = compared(seen.scope, seen.current.changes)
+    comparison = initial_comparison(seen.scope, seen.current.changes)
     card, _ = lock_card(seen)
-    standing = Standing(card, actor)
-    standing.check_reopen()
-    standing.check_revision(revision)
-    Standing(seen, actor).check_revision(revision)
+    permissions = CardPermissions(card, actor)
+    permissions.check_reopen()
+    permissions.check_revision(revision)
+    CardPermissions(seen, actor).check_revision(revision)
     new = following(card.current)
     if card.rollback_receipt:
         # The rollback put the old content back under new version numbers, and used up the cases' ids.
@@ -138,9 +141,9 @@ def origins_of(card: Card) -> dict[str, Principal]:
 
 
 def _check(card: Card, revision: int, actor: Actor) -> None:
-    standing = Standing(card, actor)
-    standing.check_revise()
-    standing.check_revision(revision)
+    permissions = CardPermissions(card, actor)
+    permissions.check_revise()
+    permissions.check_revision(revision)
 
 
 def _target(card: Card, edit: CardEdit, actor: Actor) -> Scope:
@@ -188,3 +191,51 @@ def _edited(old: Revision, edit: CardEdit, actor: Actor) -> Revision:
         new.changes = stored_changes(edit.changes)
         new.needs_cases = old.needs_cases or not only_drops(old, new)
     return new
+
+
+def makes_author(old: Revision, new: Revision, *, may_drop: bool, actor: Actor) -> bool:
+    """It does if it changes the proposed text or removes a case. Rewording a case of one's own is neither.
+
+    Nor is dropping lines from an import, where the reviewer `may_drop`.
+    """
+    kept = {case["id"] for case in new.cases}
+    return (
+        not (_proposes_the_same(old, new) or (may_drop and only_drops(old, new)))
+        or len(new.cases) < len(old.cases)
+        or any(case["id"] not in kept and case["author"] != str(actor.id) for case in old.cases)
+        or not set(new.retire_cases) <= set(old.retire_cases)
+    )
+
+
+def only_drops(old: Revision, new: Revision) -> bool:
+    had = {json.dumps(change, sort_keys=True) for change in old.changes}
+    return all(json.dumps(change, sort_keys=True) in had for change in new.changes)
+
+
+def narrows(old: Scope, new: Scope) -> bool:
+    return new.reach < old.reach or (new.reach == old.reach and reader_ids(new) <= reader_ids(old))
+
+
+def _proposes_the_same(old: Revision, new: Revision) -> bool:
+    """Settling a conflict is the reviewer's job: the same text may replace or retire an entry that was pointed out."""
+    pointed_out = {each["entry"] for each in old.comparison.related}
+    rivals = {each["entry"] for each in old.comparison.related if each["relation"] != "similar"}
+    before, after = old.load_changes(), new.load_changes()
+    extra = after[len(before) :]
+    return (
+        len(after) >= len(before)
+        and all(_same(one, other, pointed_out) for one, other in zip(before, after, strict=False))
+        and all(isinstance(each, Retire) and each.entry in rivals for each in extra)
+    )
+
+
+def _same(before: Change, after: Change, pointed_out: set[str]) -> bool:
+    if isinstance(before, Add) and isinstance(after, Replace) and after.entry in pointed_out:
+        return after.text == before.text and all(
+            value == getattr(before, name) for name, value in edits_in(after).items()
+        )
+    return _essence(before) == _essence(after)
+
+
+def _essence(change: Change) -> Any:
+    return change.model_dump() if isinstance(change, Add) else (change.action, change.entry, edits_in(change))

@@ -3,10 +3,10 @@ from uuid import UUID
 
 from django.db import transaction
 
-from corrections import lifecycle
+from corrections.actions.publish import issue_receipt
+from corrections.cards import lifecycle
+from corrections.cards.proposals import Reason
 from corrections.models import Card, Case, Receipt, State
-from corrections.proposals import Reason
-from corrections.receipts import issue_receipt
 from memgov.core.errors import Conflict
 from memgov.store.actions.entries import write_versions
 from memgov.store.content import content_of
@@ -20,8 +20,8 @@ from memgov.tenancy.actor import Actor
 @transaction.atomic
 def roll_back_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
     """Puts back what the card replaced, as new versions, and undoes its changes to the golden set."""
-    card, standing = lifecycle.take_card(card_id, actor=actor)
-    standing.check_rollback()
+    card, permissions = lifecycle.lock_card_for(card_id, actor=actor)
+    permissions.check_rollback()
     why = screened(why, card.scope)
     scope, receipt = card.scope, card.receipt
     assert receipt

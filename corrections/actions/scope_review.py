@@ -15,16 +15,16 @@ from django.utils import timezone
 from audit.actions import record
 from corrections.actions.entries import restore_version
 from corrections.actions.propose import Proposed
-from corrections.actions.tend import propose_tidying, tend_entry
+from corrections.actions.tend import edit_own_entry, propose_tidying
 from corrections.actions.write import Written
+from corrections.cards.proposals import Evidence
 from corrections.models import Decision, Review, Verb
-from corrections.proposals import Evidence
+from corrections.upkeep.edits import OwnerEdit, changes_for, owned_entry
 from corrections.upkeep.progress import Progress, access_reviewed_scope
-from corrections.upkeep.tending import Tending, changes_for, owned_entry
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import parse_id
-from memgov.notify.inbox import settle_notices
-from memgov.notify.webhooks import announce
+from memgov.notify.inbox import clear_notices
+from memgov.notify.webhooks import send_webhook
 from memgov.store.actions.marks import mark_kept, reopen_flags, set_review_at
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import dump_changes, load_changes
@@ -40,21 +40,21 @@ def open_review(scope: Scope) -> Review:
 
 
 @transaction.atomic
-def decide_entry(tending: Tending, *, actor: Actor) -> Written | None:
+def decide_entry(tending: OwnerEdit, *, actor: Actor) -> Written | None:
     entry = owned_entry(tending.entry, tending.version, actor=actor)
     if tending.verb == Verb.EDIT and tending.text == entry.text:
         tending = tending.model_copy(update={"verb": Verb.KEEP})
     flags = _flags_on(entry, tending.into)
     # A renewal cannot wait for the end of the review, so like a move it is a card of its own.
     if tending.verb in (Verb.KEEP, Verb.MOVE) or (tending.verb == Verb.RENEW and entry.scope.is_governed):
-        (written,) = tend_entry(tending, actor=actor)
+        (written,) = edit_own_entry(tending, actor=actor)
         _note(tending.verb, entry, flags, actor, card=written.card)
         return written
     if entry.scope.is_governed:
         _stage(tending, entry, actor)
         return None
     changes = changes_for(tending, entry, actor=actor)
-    written = tend_entry(tending, actor=actor)[-1]
+    written = edit_own_entry(tending, actor=actor)[-1]
     for verb, changed, _ in changes:
         _note(verb, changed, flags, actor, absorbed=None if changed == entry else entry.id)
     return written
@@ -64,7 +64,7 @@ def _flags_on(entry: Entry, other: str | None) -> list[Flag]:
     return list(Flag.objects.filter(entry__in=[entry.id, parse_id(other or entry.id, "entry")], answered=False))
 
 
-def _stage(tending: Tending, entry: Entry, actor: Actor) -> None:
+def _stage(tending: OwnerEdit, entry: Entry, actor: Actor) -> None:
     decisions = Progress(lock_scope(entry.scope_id)).decisions
     entry = owned_entry(tending.entry, tending.version, actor=actor)
     if tending.into and (into := decisions.get(parse_id(tending.into, "entry"))) and into.is_staged_to_go:
@@ -181,8 +181,8 @@ def finish_review(scope_id: UUID, *, seen_at: datetime, source: str | None = Non
     record(
         "review.finished", review, actor=actor, scope_id=scope.id, card=review.card_id, next=scope.review_at, **counts
     )
-    settle_notices(scope.review_path, topic_prefix=DUE)
-    announce("review.finished", scope=scope.address)
+    clear_notices(scope.review_path, topic_prefix=DUE)
+    send_webhook("review.finished", scope=scope.address)
     return proposed
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from audit.actions import record
-from corrections import lifecycle
+from corrections.cards import lifecycle
 from corrections.models import State
 from memgov.core import jobs
 from memgov.core.errors import Conflict
-from memgov.notify.inbox import tell
+from memgov.notify.inbox import send_notice
 from memgov.store.actions.scopes import lock_scope, store_policy
 from memgov.store.models import Scope
-from memgov.store.policy import ScopeSpec, for_the_record, is_laxer, policy_of, weakenings
+from memgov.store.policy import ScopeSpec, is_laxer, policy_of, policy_snapshot, weakenings
 from memgov.store.queries import approving_people
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
@@ -36,7 +36,7 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
     if existing is None:
         scope = Scope(level=level, name=name)
         store_policy(scope, new)
-        record("scope.created", scope, actor=actor, scope_id=scope.id, policy=for_the_record(new))
+        record("scope.created", scope, actor=actor, scope_id=scope.id, policy=policy_snapshot(new))
         return SavedScope(scope, True, [], [])
     if must_be_new:
         raise Conflict("address_taken", f"The scope {spec.address} exists. Edit it, or choose another name.")
@@ -53,12 +53,12 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
         scope,
         actor=actor,
         scope_id=scope.id,
-        before={setting: for_the_record(old)[setting] for setting in changed},
-        after={setting: for_the_record(new)[setting] for setting in changed},
+        before={setting: policy_snapshot(old)[setting] for setting in changed},
+        after={setting: policy_snapshot(new)[setting] for setting in changed},
     )
     if weakened:
         who = "A fleet file" if actor.is_system else actor.principal.handle
-        tell(
+        send_notice(
             {*old_approvers, *approving_people(scope)},
             f"{who} weakened the policy of {scope}: {'; '.join(weakened)}.",
             topic=f"weakened:{scope.stamp}",
@@ -82,7 +82,7 @@ def set_tenant_contacts(contacts: str, *, actor: Actor) -> bool:
         following = Scope.objects.filter(holder=None, is_active=True, contacts="")
         message = f"The tenant's rule for emails and phone numbers is now to {contacts} them."
         people = [person for scope in following for person in approving_people(scope)]
-        tell(people, message, topic=f"contacts:{contacts}", urgent=True)
+        send_notice(people, message, topic=f"contacts:{contacts}", urgent=True)
     return True
 
 

@@ -9,20 +9,19 @@ from django.db import transaction
 from corrections.actions.move import move_entry
 from corrections.actions.propose import Proposed, propose_card
 from corrections.actions.write import Written, write_entry
+from corrections.cards.proposals import Evidence, Proposal, Reason
 from corrections.models import Verb
-from corrections.proposals import Evidence, Proposal, Reason
-from corrections.upkeep.tending import Tending, changes_for, owned_entry
-from corrections.upkeep.wording import evidence_of_review
+from corrections.upkeep.edits import OwnerEdit, changes_for, evidence_of_review, owned_entry
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import Number, parse
 from memgov.gateway.visibility import access_entry
-from memgov.notify.inbox import settle_notices, tell
-from memgov.notify.webhooks import announce
+from memgov.notify.inbox import clear_notices, send_notice
+from memgov.notify.webhooks import send_webhook
 from memgov.store.actions.marks import clear_flags, mark_flagged, mark_kept
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Change, dump_changes
 from memgov.store.models import Entry, Flag, Scope
-from memgov.store.queries import is_addressed_to, owners_of
+from memgov.store.queries import Subjects, may_see, owners_of
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 
@@ -46,9 +45,9 @@ def flag_entry(entry_id: str | UUID, why: Objection, *, actor: Actor) -> Flag:
     flag, is_new = mark_flagged(scope, entry, reason=screened(why, scope).reason, actor=actor)
     if is_new:
         message = f"{actor.principal} flagged an entry in {scope} as wrong."
-        owners = {each for each in owners_of(scope) if is_addressed_to(entry, Actor(each))}
-        tell(owners - {actor.principal}, message, topic=f"{FLAGGED}{entry.id}", path=entry.path)
-        announce("entry.flagged", entry=str(entry.id), scope=scope.address, version=entry.version)
+        owners = {each for each in owners_of(scope) if may_see(entry, Actor(each), Subjects.ANY)}
+        send_notice(owners - {actor.principal}, message, topic=f"{FLAGGED}{entry.id}", path=entry.path)
+        send_webhook("entry.flagged", entry=str(entry.id), scope=scope.address, version=entry.version)
     return flag
 
 
@@ -60,12 +59,12 @@ def keep_entry(entry_id: str, *, version: int, seen_at: datetime | None = None, 
     mark_kept(scope, [entry], until=scope.next_review(), actor=actor)
     if entry.flagged_at:
         clear_flags(scope, entry)
-        settle_notices(entry.path, topic_prefix=FLAGGED)
+        clear_notices(entry.path, topic_prefix=FLAGGED)
     return entry
 
 
 @transaction.atomic
-def tend_entry(tending: Tending, *, actor: Actor) -> list[Written]:
+def edit_own_entry(tending: OwnerEdit, *, actor: Actor) -> list[Written]:
     """At once in a person's or an agent's scope, and by card in any other."""
     if tending.verb == Verb.KEEP:
         return [Written(entry=keep_entry(tending.entry, version=tending.version, seen_at=tending.seen_at, actor=actor))]

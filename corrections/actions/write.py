@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 from django.db import transaction
 
-from corrections import lifecycle
 from corrections.actions.propose import propose_card
+from corrections.cards import lifecycle
+from corrections.cards.proposals import Evidence, Proposal
 from corrections.models import Card
-from corrections.proposals import Evidence, Proposal
 from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import parse_id
-from memgov.core.screen.inputs import screened_under
-from memgov.gateway.manifests import leave_manifest
+from memgov.core.scanning.inputs import screened_under
+from memgov.gateway.manifests import record_manifest
 from memgov.gateway.visibility import may_read, unreadable
 from memgov.store import setup
 from memgov.store.actions.entries import write_versions
@@ -21,7 +21,7 @@ from memgov.store.indexing import embed_now
 from memgov.store.kinds import Kind, fault_in_text
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.plans import Step, plan
-from memgov.store.queries import addressed_to, is_addressed_to
+from memgov.store.queries import Subjects, may_see, visible_to
 from memgov.store.rules import check_data_is_seen, check_steps, facts_in_slot, steers
 from memgov.store.screening import contacts_rule
 from memgov.store.statefiles import UNREADABLE, is_unreadable
@@ -87,7 +87,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
         raise unreadable()
     if isinstance(change, Add) and change.key is not None:
         held = scope.entries.live().filter(live_key=change.key, subject=change.subject, purpose=change.purpose)
-        same = held.filter(addressed_to(actor, subjects=True), text=change.text).first()
+        same = held.filter(visible_to(actor, Subjects.ANY), text=change.text).first()
         if same and (same.kind == Kind.FILE) == (change.kind == Kind.FILE):
             return _unwritten(same, "An entry with that key and text is already live", actor)
 
@@ -117,7 +117,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     entries = write_versions(scope, steps, actor=actor, sources=sources)
     lifecycle.entries_changed(scope, entries, actor=actor)
     if actor.is_agent and step.entry and "text" not in edits_in(change):
-        leave_manifest(entries[:1], actor=actor)  # the reply serves text that the agent did not send
+        record_manifest(entries[:1], actor=actor)  # the reply serves text that the agent did not send
     notices = []
     if evidence.correction or evidence.checked_at or evidence.cases:
         notices.append("This needed no card, so of its evidence only the source was kept.")
@@ -136,7 +136,7 @@ def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:
     others = [
         each
         for each in facts_in_slot(scope, triple, step.content["subject"])
-        if each != step.entry and is_addressed_to(each, actor)
+        if each != step.entry and may_see(each, actor, Subjects.ANY)
     ]
     same = next((each for each in others if each.triple and same_value(each.triple, triple)), None)
     if others and not same and setup.ontology().is_single(triple["relation"]):
@@ -147,7 +147,7 @@ def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:
 
 def _unwritten(entry: Entry, why: str, actor: Actor) -> Written:
     if actor.is_agent:  # the reply serves the entry
-        leave_manifest([entry], actor=actor)
+        record_manifest([entry], actor=actor)
     return Written(entry=entry, notice=f"{why}, so nothing was written.")
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from corrections import lifecycle
 from corrections.actions.propose import Proposed, propose_to
 from corrections.actions.write import writes_at_once
+from corrections.cards import lifecycle
+from corrections.cards.proposals import Evidence, Proposal
 from corrections.models import Arrival
-from corrections.proposals import Evidence, Proposal
 from memgov.gateway.visibility import may_read, unreadable
 from memgov.store.actions.entries import write_versions
 from memgov.store.actions.scopes import lock_scope

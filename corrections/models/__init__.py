@@ -2,7 +2,7 @@ from corrections.models.card import UNDECIDED, Approval, Arrival, Card, CardSubj
 from corrections.models.case import Case, CaseKind
 from corrections.models.comparison import Comparison
 from corrections.models.receipt import Receipt
-from corrections.models.replay import Replay, ReplayToken, Verdict
+from corrections.models.replay import Replay, ReplayToken, ReplayVerdict
 from corrections.models.review import Decision, Move, Review, Verb
 from corrections.models.talk import Comment, Repeat
 
@@ -23,9 +23,9 @@ __all__ = [
     "Repeat",
     "Replay",
     "ReplayToken",
+    "ReplayVerdict",
     "Review",
     "Revision",
     "State",
     "Verb",
-    "Verdict",
 ]

@@ -5,6 +5,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
+from memgov.core.links import console_path
 from memgov.core.models import TenantModel
 from memgov.store.content import Change, load_changes
 from memgov.store.models import Scope, Subject
@@ -82,7 +83,7 @@ class Card(TenantModel):
 
     @property
     def path(self) -> str:
-        return f"/admin/cards/{self.id}/"
+        return console_path("card", self.id)
 
     @property
     def claimant(self) -> Principal | None:

@@ -5,7 +5,7 @@ from memgov.core.models import TenantModel
 from memgov.store.models import Scope
 
 
-class Verdict(models.TextChoices):
+class ReplayVerdict(models.TextChoices):
     PASS = "pass"
     FAIL = "fail"
     ERROR = "error"
@@ -21,7 +21,7 @@ class Replay(TenantModel):
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="+")
     runner = models.CharField(max_length=20, default="retrieval")
     deciding = models.BooleanField()
-    verdict = models.CharField(max_length=5, choices=Verdict)
+    verdict = models.CharField(max_length=5, choices=ReplayVerdict)
     summary = models.TextField()
     heads = models.JSONField(help_text="The head of each scope that it read, by the scope's id.")
     basis = models.CharField(max_length=64, db_index=True, help_text="Replays with one basis share their `before`.")

@@ -1,0 +1,1 @@
+"""Runs cases against memory, before and after a card."""

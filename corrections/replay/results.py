@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, TypedDict
 
-from corrections.models import CaseKind, Verdict
+from corrections.models import CaseKind, ReplayVerdict
 
 Origin = Literal["card", "golden", "retiring"]
 NOT_REPLAYED = "Not replayed: there are no cases to run."
@@ -31,9 +31,9 @@ def blocks(result: Result) -> bool:
     return result["origin"] == "card" or (result["origin"] == "golden" and result["before"]["passed"])
 
 
-def judge(results: Sequence[Result], *, must_correct: bool) -> tuple[Verdict, str]:
+def judge(results: Sequence[Result], *, must_correct: bool) -> tuple[ReplayVerdict, str]:
     if not results:
-        return Verdict.PASS, NOT_REPLAYED
+        return ReplayVerdict.PASS, NOT_REPLAYED
     blocking = [result["origin"] for result in results if blocks(result)]
     faults = []
     if own := blocking.count("card"):
@@ -44,7 +44,7 @@ def judge(results: Sequence[Result], *, must_correct: bool) -> tuple[Verdict, st
     if must_correct and corrected and all(result["before"]["passed"] for result in corrected):
         faults.append("No corrected case fails before the change, so nothing shows that it corrects anything.")
     if faults:
-        return Verdict.FAIL, " ".join(faults)
+        return ReplayVerdict.FAIL, " ".join(faults)
     if all(result["origin"] != "card" for result in results):
-        return Verdict.PASS, "No golden case that passed before fails after."
-    return Verdict.PASS, "The card's cases pass, and no golden case that passed before fails after."
+        return ReplayVerdict.PASS, "No golden case that passed before fails after."
+    return ReplayVerdict.PASS, "The card's cases pass, and no golden case that passed before fails after."

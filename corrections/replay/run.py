@@ -9,18 +9,18 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from corrections.models import Card, Replay, Verdict
+from corrections.models import Card, Replay, ReplayVerdict
 from corrections.queries import golden_set
+from corrections.queries.subjects import lacking_basis, subjects_of
+from corrections.replay.cases import ReplayCase, overlay_of, pointers, replay_cases_of
 from corrections.replay.results import Outcome, Result, judge
-from corrections.replay.runners import Ask, answers_to
+from corrections.replay.runners import RunnerRequest, answers_to
 from corrections.replay.tokens import tokens_for
-from corrections.replay.trials import Trial, overlay_of, pointers, trials_of
-from corrections.subjects import abouts_of, lacking_basis
 from memgov.core.errors import Conflict
 from memgov.core.outbound import CallFailed
-from memgov.core.screen import masked
+from memgov.core.scanning import masked
 from memgov.core.tenant import in_tenant
-from memgov.gateway.shelves import Shelf, shelf_of
+from memgov.gateway.index import ScopeIndex, index_of
 from memgov.store import embedder
 from memgov.store.models import Level, Requirement, Scope
 from memgov.store.policy import RunnerSpec, runner_of
@@ -50,25 +50,33 @@ def run_replay(card: Card, *, deciding: bool) -> Replay:
         if not Card.objects.filter(id=card.id, erased_at=None).exclude(id__in=lacking_basis()).exists():
             raise Conflict("erased", "Its text may no longer be used.")
         scopes, overlay = scopes_replayed_for(card.scope), overlay_of(card.current, card.scope)
-        before = {scope.id: shelf_of(scope, embedder.current()) for scope in scopes}
-        shelves = {"before": before, "after": {**before, card.scope_id: before[card.scope_id].under(overlay)}}
+        before = {scope.id: index_of(scope, embedder.current()) for scope in scopes}
+        indexes = {"before": before, "after": {**before, card.scope_id: before[card.scope_id].under(overlay)}}
         replay = _blank(card.scope, scopes, spec, revision=card.current, deciding=deciding)
         replay.basis = _basis(list(before.values()), spec)
         known = _reuse_before(replay)
-        trials = list(_trials(card, scopes))
+        replay_cases = list(_replay_cases(card, scopes))
     asks = [
-        _ask(trial, phase, shelves[phase], card.scope, card.id)
+        _ask(replay_case, phase, indexes[phase], card.scope, card.id)
         for phase in ("before", "after")
-        for trial in trials
-        if phase == "after" or trial.case not in known
+        for replay_case in replay_cases
+        if phase == "after" or replay_case.case not in known
     ]
     outcomes = _outcomes(asks, spec, replay, {entry.id: number for number, entry in enumerate(overlay.entries)})
     if outcomes is not None:
         replay.results = [
-            _result(trial, known.get(trial.case) or outcomes[trial.case, "before"], outcomes[trial.case, "after"])
-            for trial in trials
+            _result(
+                replay_case,
+                known.get(replay_case.case) or outcomes[replay_case.case, "before"],
+                outcomes[replay_case.case, "after"],
+            )
+            for replay_case in replay_cases
         ]
-        replay.answers = {trial.case: replay.answers[trial.case] for trial in trials if trial.case in replay.answers}
+        replay.answers = {
+            replay_case.case: replay.answers[replay_case.case]
+            for replay_case in replay_cases
+            if replay_case.case in replay.answers
+        }
         must_correct = Requirement.CORRECTED in card.scope.require and card.current.asks_for_cases
         replay.verdict, replay.summary = judge(replay.results, must_correct=must_correct)
     return replay
@@ -78,18 +86,22 @@ def run_golden_set(scope: Scope) -> Replay:
     """With no card. Each result's `before` is the previous run's; a case that is new passed when it was published."""
     spec = runner_of(scope)
     with in_tenant(scope.tenant_id):
-        shelves = {scope.id: shelf_of(scope, embedder.current())}
-        trials = trials_of(golden_set([scope]))
-        runs = Replay.objects.filter(scope=scope, revision=None).exclude(verdict=Verdict.ERROR)
+        indexes = {scope.id: index_of(scope, embedder.current())}
+        replay_cases = replay_cases_of(golden_set([scope]))
+        runs = Replay.objects.filter(scope=scope, revision=None).exclude(verdict=ReplayVerdict.ERROR)
         previous = runs.order_by("-created_at").values_list("results", flat=True).first() or []
     replay = _blank(scope, [scope], spec, deciding=False)
-    outcomes = _outcomes([_ask(trial, "after", shelves, scope, None) for trial in trials], spec, replay, {})
+    outcomes = _outcomes(
+        [_ask(replay_case, "after", indexes, scope, None) for replay_case in replay_cases], spec, replay, {}
+    )
     if outcomes is not None:
         last, passed = {each["case"]: each["after"] for each in previous}, Outcome(passed=True, unmet=[], served=[])
-        replay.results = [_result(each, last.get(each.case, passed), outcomes[each.case, "after"]) for each in trials]
+        replay.results = [
+            _result(each, last.get(each.case, passed), outcomes[each.case, "after"]) for each in replay_cases
+        ]
         good = sum(outcome["passed"] for outcome in outcomes.values())
-        replay.verdict = Verdict.PASS if good == len(trials) else Verdict.FAIL
-        replay.summary = f"{good} of {len(trials)} golden cases pass."
+        replay.verdict = ReplayVerdict.PASS if good == len(replay_cases) else ReplayVerdict.FAIL
+        replay.summary = f"{good} of {len(replay_cases)} golden cases pass."
     return replay
 
 
@@ -99,11 +111,15 @@ def _blank(scope: Scope, read: Sequence[Scope], spec: RunnerSpec, **fields: Any)
     )
 
 
-def _basis(shelves: Sequence[Shelf], spec: RunnerSpec) -> str:
+def _basis(indexes: Sequence[ScopeIndex], spec: RunnerSpec) -> str:
     """Everything that `before` depends on. Entries expire with no change of head, so that is counted too."""
     facts = [
-        (str(shelf.scope.stamp), shelf.embedder and shelf.embedder.name, int(shelf.unexpired(timezone.now()).sum()))
-        for shelf in shelves
+        (
+            str(scope_index.scope.stamp),
+            scope_index.embedder and scope_index.embedder.name,
+            int(scope_index.unexpired(timezone.now()).sum()),
+        )
+        for scope_index in indexes
     ]
     return hashlib.sha256(json.dumps([spec.runner, facts]).encode()).hexdigest()
 
@@ -114,7 +130,7 @@ def _reuse_before(replay: Replay) -> dict[str, Outcome]:
     An agent's failure is not reused: it may have been a passing fault, and would excuse a case that the card breaks.
     """
     same = Replay.objects.filter(basis=replay.basis, created_at__gt=timezone.now() - BEFORE_KEPT)
-    earlier = same.exclude(verdict=Verdict.ERROR).order_by("-created_at").first()
+    earlier = same.exclude(verdict=ReplayVerdict.ERROR).order_by("-created_at").first()
     if earlier is None or same.filter(revision=replay.revision, deciding=True).exists():
         return {}
     replay.answers = {case: {"before": answers["before"]} for case, answers in earlier.answers.items()}
@@ -122,20 +138,24 @@ def _reuse_before(replay: Replay) -> dict[str, Outcome]:
     return {each["case"]: each["before"] for each in earlier.results if is_repeatable or each["before"]["passed"]}
 
 
-def _trials(card: Card, scopes: list[Scope]) -> Iterator[Trial]:
-    about = abouts_of([card.id])[card.id]
+def _replay_cases(card: Card, scopes: list[Scope]) -> Iterator[ReplayCase]:
+    about = subjects_of([card.id])[card.id]
     for own in card.current.cases:
-        yield Trial(own["id"], own["kind"], "card", card.scope_id, own["question"], own["assert"], own["top"], about)
-    yield from trials_of(golden_set(scopes), card.current.retire_cases)
+        yield ReplayCase(
+            own["id"], own["kind"], "card", card.scope_id, own["question"], own["assert"], own["top"], about
+        )
+    yield from replay_cases_of(golden_set(scopes), card.current.retire_cases)
 
 
-def _ask(trial: Trial, phase: str, shelves: Mapping[UUID, Shelf], scope: Scope, card_id: UUID | None) -> Ask:
-    read = tuple(sorted({scope.id, trial.scope_id}))
-    return Ask(trial, phase, trial.served([shelves[each] for each in read]), scope, card_id, read)
+def _ask(
+    replay_case: ReplayCase, phase: str, indexes: Mapping[UUID, ScopeIndex], scope: Scope, card_id: UUID | None
+) -> RunnerRequest:
+    read = tuple(sorted({scope.id, replay_case.scope_id}))
+    return RunnerRequest(replay_case, phase, replay_case.served([indexes[each] for each in read]), scope, card_id, read)
 
 
 def _outcomes(
-    asks: list[Ask], spec: RunnerSpec, replay: Replay, change_of: Mapping[UUID, int]
+    asks: list[RunnerRequest], spec: RunnerSpec, replay: Replay, change_of: Mapping[UUID, int]
 ) -> dict[tuple[str, str], Outcome] | None:
     """By case and phase. Keeps the answers on the replay; if a call fails, marks it an error and returns None."""
     hosts = None if spec.runner == "retrieval" else Tenant.objects.get(id=replay.scope.tenant_id).outbound_hosts
@@ -143,21 +163,28 @@ def _outcomes(
         with tokens_for(asks, spec, replay.revision) as token_for:
             answered = answers_to(asks, spec, token_for, hosts)
     except CallFailed as failure:
-        replay.verdict, replay.summary, replay.answers = Verdict.ERROR, f"The replay could not run: {failure}", {}
+        replay.verdict, replay.summary, replay.answers = ReplayVerdict.ERROR, f"The replay could not run: {failure}", {}
         return None
     outcomes = {}
     for ask, answers in zip(asks, answered, strict=True):
-        faults = [unmet for answer in answers if (unmet := ask.trial.unmet(answer))]
+        faults = [unmet for answer in answers if (unmet := ask.replay_case.unmet(answer))]
         passed = len(faults) * 2 < len(answers)  # most of the repeats
         served = pointers(ask.entries, change_of if ask.phase == "after" else {})
-        outcomes[ask.trial.case, ask.phase] = Outcome(passed=passed, unmet=[] if passed else faults[0], served=served)
+        outcomes[ask.replay_case.case, ask.phase] = Outcome(
+            passed=passed, unmet=[] if passed else faults[0], served=served
+        )
         if spec.runner != "retrieval":
             kept = [masked(answer[: MAX_KEPT_CHARS * 2])[:MAX_KEPT_CHARS] for answer in answers]
-            replay.answers.setdefault(ask.trial.case, {})[ask.phase] = kept
+            replay.answers.setdefault(ask.replay_case.case, {})[ask.phase] = kept
     return outcomes
 
 
-def _result(trial: Trial, before: Outcome, after: Outcome) -> Result:
+def _result(replay_case: ReplayCase, before: Outcome, after: Outcome) -> Result:
     return Result(
-        case=trial.case, kind=trial.kind, origin=trial.origin, scope=str(trial.scope_id), before=before, after=after
+        case=replay_case.case,
+        kind=replay_case.kind,
+        origin=replay_case.origin,
+        scope=str(replay_case.scope_id),
+        before=before,
+        after=after,
     )

@@ -8,10 +8,10 @@ from uuid import UUID
 
 from django.conf import settings
 
-from corrections.chat import ask_model, text_at
-from corrections.models import Replay, Verdict
-from corrections.replay.trials import Trial, joined
+from corrections.models import Replay, ReplayVerdict
+from corrections.replay.cases import ReplayCase, joined
 from memgov.core import outbound
+from memgov.core.chat import ask_model, text_at
 from memgov.store.models import Entry, Scope
 from memgov.store.policy import RunnerSpec
 
@@ -23,13 +23,13 @@ _NOTES = {
 MODEL_BRIEF = "Answer the user's question from these memory entries alone. If they do not say, say so.\n\n"
 
 
-def note_on(replay: Replay) -> str:
-    return "Not every question could be asked." if replay.verdict == Verdict.ERROR else _NOTES[replay.runner]
+def describe_runner(replay: Replay) -> str:
+    return "Not every question could be asked." if replay.verdict == ReplayVerdict.ERROR else _NOTES[replay.runner]
 
 
 @dataclass(frozen=True)
-class Ask:
-    trial: Trial
+class RunnerRequest:
+    replay_case: ReplayCase
     phase: str  # before or after
     entries: list[Entry]
     scope: Scope  # whose policy chose the runner
@@ -38,13 +38,13 @@ class Ask:
 
 
 def answers_to(
-    asks: Sequence[Ask], spec: RunnerSpec, token_for: Callable[[Ask], str], hosts: outbound.Hosts
+    asks: Sequence[RunnerRequest], spec: RunnerSpec, token_for: Callable[[RunnerRequest], str], hosts: outbound.Hosts
 ) -> list[list[str]]:
     """For each ask, one answer for each repeat. It touches no database, and stops at the first failure."""
     if spec.runner == "retrieval":
         return [[joined(ask.entries)] for ask in asks]
 
-    def answer(ask: Ask) -> str:
+    def answer(ask: RunnerRequest) -> str:
         return _ask_agent(ask, spec, token_for(ask), hosts) if spec.runner == "http" else _ask_model(ask, spec, hosts)
 
     pool = ThreadPoolExecutor(spec.concurrency)
@@ -55,9 +55,9 @@ def answers_to(
     return [answers[start : start + spec.repeats] for start in range(0, len(answers), spec.repeats)]
 
 
-def _ask_agent(ask: Ask, spec: RunnerSpec, token: str, hosts: outbound.Hosts) -> str:
+def _ask_agent(ask: RunnerRequest, spec: RunnerSpec, token: str, hosts: outbound.Hosts) -> str:
     body = {
-        "question": ask.trial.question,
+        "question": ask.replay_case.question,
         "context": joined(ask.entries),
         "entries": [{"id": str(each.id), "version": each.version, "text": each.text} for each in ask.entries],
         "phase": ask.phase,
@@ -65,8 +65,8 @@ def _ask_agent(ask: Ask, spec: RunnerSpec, token: str, hosts: outbound.Hosts) ->
         "api": f"{settings.MEMGOV_URL}/api/v1",
         "scope": ask.scope.address,
         "card": ask.card_id and str(ask.card_id),
-        "case": ask.trial.case,
-        "about": [each._asdict() for each in sorted(ask.trial.about)],
+        "case": ask.replay_case.case,
+        "about": [each._asdict() for each in sorted(ask.replay_case.about)],
     }
     secret = outbound.signing_secret(ask.scope.id)
     reply = outbound.post_signed(
@@ -75,6 +75,8 @@ def _ask_agent(ask: Ask, spec: RunnerSpec, token: str, hosts: outbound.Hosts) ->
     return text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
 
 
-def _ask_model(ask: Ask, spec: RunnerSpec, hosts: outbound.Hosts) -> str:
+def _ask_model(ask: RunnerRequest, spec: RunnerSpec, hosts: outbound.Hosts) -> str:
     brief = MODEL_BRIEF + "\n".join(f"- {each.text}" for each in ask.entries)
-    return ask_model(spec.url, spec.model, brief=brief, question=ask.trial.question, timeout=spec.timeout, hosts=hosts)
+    return ask_model(
+        spec.url, spec.model, brief=brief, question=ask.replay_case.question, timeout=spec.timeout, hosts=hosts
+    )

@@ -8,10 +8,10 @@ from datetime import timedelta
 from django.utils import timezone
 
 from corrections.models import ReplayToken, Revision
-from corrections.replay.runners import Ask
-from corrections.replay.trials import overlay_of
+from corrections.replay.cases import overlay_of
+from corrections.replay.runners import RunnerRequest
 from memgov.core.tenant import in_tenant
-from memgov.gateway.lens import Lens
+from memgov.gateway.replay_view import ReplayView
 from memgov.store.models import Scope
 from memgov.store.policy import RunnerSpec
 from memgov.store.subjects import About
@@ -22,9 +22,11 @@ LONGEST_LIFE = timedelta(hours=6)
 
 
 @contextmanager
-def tokens_for(asks: Sequence[Ask], spec: RunnerSpec, revision: Revision | None) -> Iterator[Callable[[Ask], str]]:
+def tokens_for(
+    asks: Sequence[RunnerRequest], spec: RunnerSpec, revision: Revision | None
+) -> Iterator[Callable[[RunnerRequest], str]]:
     """Committed before the agent is called, and deleted afterwards. The expiry covers a worker that is killed."""
-    views = {(ask.phase, ask.scope_ids, ask.trial.about) for ask in asks} if spec.runner == "http" else set()
+    views = {(ask.phase, ask.scope_ids, ask.replay_case.about) for ask in asks} if spec.runner == "http" else set()
     if not views:
         yield lambda ask: ""
         return
@@ -44,7 +46,7 @@ def tokens_for(asks: Sequence[Ask], spec: RunnerSpec, revision: Revision | None)
             for (phase, scope_ids, about), secret in secrets.items()
         )
     try:
-        yield lambda ask: secrets[ask.phase, ask.scope_ids, ask.trial.about]
+        yield lambda ask: secrets[ask.phase, ask.scope_ids, ask.replay_case.about]
     finally:
         with in_tenant(tenant_id):
             ReplayToken.objects.filter(id__in=[row.id for row in rows]).delete()
@@ -55,7 +57,7 @@ def find_replay_token(secret: str) -> ReplayToken | None:
     return tokens.filter(digest=credentials.digest(secret), expires_at__gt=timezone.now()).first()
 
 
-def lens_of(token: ReplayToken) -> Lens:
+def replay_view_of(token: ReplayToken) -> ReplayView:
     overlay = overlay_of(token.revision, token.revision.card.scope) if token.revision else None
     scopes = Scope.objects.filter(id__in=token.scopes, is_active=True).order_by("id")
-    return Lens(list(scopes), overlay, frozenset(About(*each) for each in token.about))
+    return ReplayView(list(scopes), overlay, frozenset(About(*each) for each in token.about))

@@ -2,14 +2,15 @@
 
 from uuid import UUID
 
-from corrections import lifecycle, related
-from corrections.actions.publish import put_live
-from corrections.models import UNDECIDED, Card, Replay, State, Verdict
+from corrections.actions.publish import apply_card
+from corrections.cards import lifecycle
+from corrections.cards.permissions import CardPermissions
+from corrections.cards.revisions import approve_own_write
+from corrections.checks import conflicts
+from corrections.models import UNDECIDED, Card, Replay, ReplayVerdict, State
 from corrections.queries import cards
+from corrections.queries.subjects import lacks_basis
 from corrections.replay.run import heads_of, is_current, run_replay, scopes_replayed_for
-from corrections.revisions import approve_own_write
-from corrections.standing import Standing
-from corrections.subjects import lacks_basis
 from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.tenant import in_tenant
@@ -73,7 +74,7 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
     if lacks_basis(card.id):  # it was proposed just as the basis was withdrawn
         lifecycle.close(card, lifecycle.NO_BASIS, actor=Actor.process())
         return
-    lifecycle.resettle(card, actor=Actor.process())  # the quorum is checked again here
+    lifecycle.refresh_state(card, actor=Actor.process())  # the quorum is checked again here
     if card.state != State.APPROVED:
         return
     if replay is None or not is_current(replay, list(scopes.values())):
@@ -81,11 +82,11 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
         return
 
     writer = _writer_at_hand(card)
-    if replay.verdict != Verdict.PASS:
+    if replay.verdict != ReplayVerdict.PASS:
         _attach(card, replay, State.FAILED)
     elif writer:
         _attach(card, replay)
-        put_live(card, writer=Actor(writer))
+        apply_card(card, writer=Actor(writer))
     else:
         _attach(card, replay, State.READY)
 
@@ -95,7 +96,7 @@ def _writer_at_hand(card: Card) -> Principal | None:
     named, asked = card.scope.named_writer, card.publish_asked_by
     if named.kind == Principal.Kind.PROCESS or not card.scope.is_governed:
         return named
-    return asked if asked and asked.is_active and Standing(card, Actor(asked)).is_writer else None
+    return asked if asked and asked.is_active and CardPermissions(card, Actor(asked)).is_writer else None
 
 
 def _attach(card: Card, replay: Replay, state: State | None = None) -> None:
@@ -115,7 +116,7 @@ def _error(card: Card, *, deciding: bool) -> Replay:
         scope=card.scope,
         runner=(runner_of(card.scope) if deciding else RunnerSpec()).runner,
         deciding=deciding,
-        verdict=Verdict.ERROR,
+        verdict=ReplayVerdict.ERROR,
         summary=COULD_NOT_RUN,
         heads=heads_of([card.scope]),
     )
@@ -151,19 +152,19 @@ def compare(revision_id: UUID, lease: jobs.Lease) -> None:
         seen = waiting.first()
         if seen is None:
             return
-        comparison = related.compare(seen.scope, seen.current.changes, seen.current.comparison)
+        comparison = conflicts.compare(seen.scope, seen.current.changes, seen.current.comparison)
     with in_tenant(lease.job.tenant_id):
         lock_scope(seen.scope_id)
         lease.hold()
         card = waiting.first()
-        if card is None or related.is_up_to_date(card):
+        if card is None or conflicts.is_up_to_date(card):
             return
         card.current.comparison = comparison
-        comparison.complete = related.is_up_to_date(card)
+        comparison.complete = conflicts.is_up_to_date(card)
         comparison.save()
         card.save()  # its page watches the card
         if not comparison.complete:
-            jobs.enqueue(related.COMPARE, revision_id)
+            jobs.enqueue(conflicts.COMPARE, revision_id)
         elif card.state in (State.INCOMPLETE, State.OPEN) and approve_own_write(card):
-            lifecycle.settle(card)
+            lifecycle.update_state(card)
             lifecycle.log("card.approved", card, actor=Actor(card.proposer), own_write=True)

@@ -10,11 +10,10 @@ from django.db import transaction
 
 from audit.actions import record
 from corrections.actions.propose import propose_to
-from corrections.chat import ask_model
-from corrections.fingerprints import folded
-from corrections.proposals import Proposal
+from corrections.cards.proposals import Proposal
 from corrections.upkeep.journal import EVER, since_last_pass
 from memgov.core import jobs
+from memgov.core.chat import ask_model
 from memgov.core.errors import Refusal
 from memgov.core.inputs import parse, unstorable
 from memgov.core.outbound import CallFailed
@@ -28,6 +27,7 @@ from memgov.store.plans import plan
 from memgov.store.rules import check_steps
 from memgov.store.screening import screened
 from memgov.store.triples import Ontology
+from memgov.store.words import folded
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import outbound_hosts
 

@@ -7,11 +7,12 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from corrections import golden, news
+from corrections.cards import notifications
 from corrections.models import Card, Case, State
 from corrections.queries import blocked_for, cards, waiting_for
+from corrections.replay import golden
 from memgov.core import jobs
-from memgov.core.daily import first_time_today
+from memgov.core.daily import claim_daily_run
 from memgov.core.tenant import in_tenant
 from memgov.gateway.models import Manifest
 from memgov.notify.email import send_unread
@@ -26,10 +27,10 @@ _NEED_SOMEBODY = (State.INCOMPLETE, State.OPEN, State.READY, State.FAILED, State
 
 
 def queue_daily_work() -> None:
-    if first_time_today("golden sets", from_hour=NIGHTLY_HOUR):
+    if claim_daily_run("golden sets", from_hour=NIGHTLY_HOUR):
         for scope in Scope.objects.filter(is_active=True, id__in=Case.objects.filter(live=True).values("scope")):
             golden.queue_run(scope)
-    if first_time_today("digests", from_hour=settings.MEMGOV_DIGEST_HOUR):
+    if claim_daily_run("digests", from_hour=settings.MEMGOV_DIGEST_HOUR):
         _remind()
         if settings.MEMGOV_EMAIL_ON:
             for person in Principal.objects.filter(kind=Principal.Kind.PERSON, is_active=True).exclude(email=""):
@@ -48,7 +49,7 @@ def _remind() -> None:
         .values_list("id", flat=True)
     )
     for card in due.filter(id__in=ids):
-        news.remind(card, (now - card.moved_at).days)
+        notifications.remind(card, (now - card.moved_at).days)
     Card.objects.filter(id__in=ids).update(reminded_at=now)
 
 

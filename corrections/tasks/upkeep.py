@@ -7,20 +7,20 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.utils import formats, timezone
 
 from audit.actions import event, record, record_all
-from corrections import lifecycle
 from corrections.actions.journal import PASS_DUE
 from corrections.actions.scope_review import DUE, open_review
+from corrections.cards import lifecycle
 from corrections.models import Card, Review, State
 from corrections.queries import cards
 from corrections.tasks.compaction import SUGGEST
-from corrections.upkeep.journal import going_cold, passes_untold, since_last_pass
+from corrections.upkeep.journal import going_cold, passes_to_announce, since_last_pass
 from corrections.upkeep.progress import Progress, due
 from corrections.upkeep.signals import WARNING
 from memgov.core import jobs
 from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
-from memgov.notify.inbox import tell
-from memgov.notify.webhooks import announce
+from memgov.notify.inbox import send_notice
+from memgov.notify.webhooks import send_webhook
 from memgov.store.actions.entries import write_versions
 from memgov.store.actions.marks import mark_cold
 from memgov.store.actions.scopes import lock_scope
@@ -63,14 +63,14 @@ def _untold() -> QuerySet[Scope]:
 
 def queue_upkeep() -> None:
     wanted = set(_untold().values_list("id", flat=True))
-    wanted |= set(passes_untold().values_list("id", flat=True))
+    wanted |= set(passes_to_announce().values_list("id", flat=True))
     for rows in (_expired(), _lapsing(), going_cold(), _unconfirmed(Card.objects.all())):
         wanted |= set(rows.filter(scope__is_active=True).values_list("scope", flat=True).distinct())
     for scope_id in wanted - set(Job.objects.filter(name=UPKEEP).values_list("target", flat=True)):
         jobs.enqueue(UPKEEP, scope_id)
 
 
-def keep_up(scope_id: UUID, lease: jobs.Lease) -> None:
+def run_upkeep(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         scope, actor = lock_scope(scope_id), Actor.process()
         for step in (_retire_expired, _warn_of_lapsing, _lapse_suggestions, _announce_review, _announce_pass, _cool):
@@ -98,8 +98,8 @@ def _warn_of_lapsing(scope: Scope, actor: Actor) -> None:
     else:
         message = f"{len(entries)} entries in {scope} lapse soon, the first on {at}. Renew those that still hold."
         path = scope.review_path
-    tell(owners_of(scope), message, topic=f"lapsing:{first.id}:{first.version}", path=path)
-    announce("entries.lapsing", scope=scope.address, entries=[str(entry.id) for entry in entries[:100]])
+    send_notice(owners_of(scope), message, topic=f"lapsing:{first.id}:{first.version}", path=path)
+    send_webhook("entries.lapsing", scope=scope.address, entries=[str(entry.id) for entry in entries[:100]])
 
 
 def _lapse_suggestions(scope: Scope, actor: Actor) -> None:
@@ -117,20 +117,20 @@ def _announce_review(scope: Scope, actor: Actor) -> None:
     total = Progress(scope).total
     what = "your memory" if scope.level == Level.USER else scope
     message = f"It is time to review {what}: {total} {'entry' if total == 1 else 'entries'}, on one page."
-    tell(owners_of(scope), message, topic=f"{DUE}{scope.id}", path=scope.review_path)
+    send_notice(owners_of(scope), message, topic=f"{DUE}{scope.id}", path=scope.review_path)
     record("review.due", review, actor=actor, scope_id=scope.id)
-    announce("review.due", scope=scope.address)
+    send_webhook("review.due", scope=scope.address)
 
 
 def _announce_pass(scope: Scope, actor: Actor) -> None:
-    if not passes_untold().filter(id=scope.id).exists():
+    if not passes_to_announce().filter(id=scope.id).exists():
         return
     scope.pass_told_at = timezone.now()
     scope.save(update_fields=["pass_told_at"])
     count = since_last_pass().filter(scope=scope).count()
     what = "1 new episode" if count == 1 else f"{count} new episodes"
     message = f"The journal of {scope} has {what}. Promote what is worth keeping."
-    tell(owners_of(scope), message, topic=f"{PASS_DUE}{scope.id}", path=scope.pass_path)
+    send_notice(owners_of(scope), message, topic=f"{PASS_DUE}{scope.id}", path=scope.pass_path)
     record("pass.due", scope, actor=actor, scope_id=scope.id)
     if configured_model():
         jobs.enqueue(SUGGEST, scope.id)

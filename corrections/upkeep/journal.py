@@ -34,7 +34,7 @@ def passes_due() -> QuerySet[Scope]:
     return Scope.objects.filter(id__in=waited.values("scope"), is_active=True)
 
 
-def passes_untold() -> QuerySet[Scope]:
+def passes_to_announce() -> QuerySet[Scope]:
     return passes_due().filter(Q(pass_told_at=None) | Q(pass_told_at__lte=_days_ago("pass_days")))
 
 

@@ -20,13 +20,13 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 
-def up_for_review() -> QuerySet[Entry]:
+def reviewable_entries() -> QuerySet[Entry]:
     return Entry.objects.filter(unexpired(), has_basis(), retired=False).exclude(kind=Kind.EPISODE)
 
 
 def reviewable(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
     """Those that hold something, and have somebody to review it."""
-    holding = scopes.filter(Exists(up_for_review().filter(scope=OuterRef("id"))), is_active=True)
+    holding = scopes.filter(Exists(reviewable_entries().filter(scope=OuterRef("id"))), is_active=True)
     return holding.exclude(Q(level=Level.BOARD) | Q(holder__kind=Principal.Kind.EXTERNAL) | Q(holder__is_active=False))
 
 
@@ -63,12 +63,12 @@ class Progress:
     @property
     def entries(self) -> QuerySet[Entry]:
         """With those that this review has retired, which can still be brought back."""
-        shown = Q(id__in=up_for_review().filter(scope=self.scope).values("id")) | Q(id__in=list(self.decisions))
+        shown = Q(id__in=reviewable_entries().filter(scope=self.scope).values("id")) | Q(id__in=list(self.decisions))
         return self.scope.entries.filter(shown, has_basis()).select_related("writer").order_by("created_at", "id")
 
     @property
     def undecided(self) -> QuerySet[Entry]:
-        return up_for_review().filter(scope=self.scope).exclude(id__in=list(self.decisions))
+        return reviewable_entries().filter(scope=self.scope).exclude(id__in=list(self.decisions))
 
     @cached_property
     def left(self) -> int:

@@ -1,5 +1,6 @@
 """Signs that an entry wants its owner's attention. A signal changes nothing by itself."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,9 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from corrections.actions.move import destinations
 from corrections.comparison import likeness
-from corrections.upkeep.signs import SPRAWLING_LIST, is_project_state, list_length
-from memgov.gateway.shelves import Shelf, best_of, bm25, shelf_of
+from corrections.upkeep.edits import destinations
+from memgov.gateway.index import ScopeIndex, best_of, bm25, index_of
 from memgov.gateway.usage import Usage, usage_of
 from memgov.store import embedder
 from memgov.store.kinds import RECORDS, STEERING, Kind
@@ -23,6 +23,23 @@ from memgov.store.queries import reader_ids
 from memgov.store.subjects import about_of
 from memgov.tenancy.actor import Actor
 
+SPRAWLING_LIST = 12  # items
+
+_PROJECT_STATE = re.compile(
+    r"""\b(?:
+        (?:currently|now|still|am|is|are|['’]m|['’]re)
+            \ (?:working\ on|debugging|migrating|refactoring|drafting|waiting\ (?:on|for))
+      | (?:next\ steps?|to-?do|status|progress|blockers?|remaining)\ ?:
+      | next\ step\ is | in\ progress | blocked\ (?:on|by) | left\ off | \d{1,3}\ ?%\ (?:done|complete)
+      | (?:this|next|current)\ sprint | sprint\ \d | (?:is|are)\ due\ (?:on|by|tomorrow|next|this)
+      | (?:pr|pull\ request|ticket|issue|bug)\ \#?(?:[a-z]+-)?\d | (?:step|phase)\ \d+\ of\ \d
+      | (?:open|pending)\ (?:tasks|tickets|prs) | (?:on|to)\ (?:the\ )?branch\ \S+[/-]
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BULLET = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t]", re.MULTILINE)
+_SEPARATOR = re.compile(r"[,;]\s|[、،\N{FULLWIDTH COMMA}]")
+_LONGEST_ITEM = 4  # words; a longer piece between commas is a clause
 UNUSED_AFTER = timedelta(days=90)
 WARNING = timedelta(days=14)  # before an entry lapses
 CHURN_WEEKS, CHURN_WINDOW = 3, timedelta(weeks=5)
@@ -86,19 +103,19 @@ class Signals:
         return found
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        return shelf_of(self.scope, embedder.current())
+    def _index(self) -> ScopeIndex:
+        return index_of(self.scope, embedder.current())
 
     def _twin(self, entry: Entry) -> Iterator[Signal]:
-        shelf = self._shelf
-        if not (positions := shelf.positions_of(entry.id)):
+        scope_index = self._index
+        if not (positions := scope_index.positions_of(entry.id)):
             return
-        item = shelf[positions[0]]
-        cosines = None if item.vector is None else shelf.cosines(item.vector)
-        by_meaning = cosines is not None and shelf.embedder and shelf.embedder.understands(entry.text)
-        scores = cosines if by_meaning and cosines is not None else bm25([shelf], list(set(item.terms)))
-        for at in best_of(scores, shelf.open_to(about_of(entry)), NEAREST + 1):
-            other = shelf[at].entry
+        item = scope_index[positions[0]]
+        cosines = None if item.vector is None else scope_index.cosines(item.vector)
+        by_meaning = cosines is not None and scope_index.embedder and scope_index.embedder.understands(entry.text)
+        scores = cosines if by_meaning and cosines is not None else bm25([scope_index], list(set(item.terms)))
+        for at in best_of(scores, scope_index.open_to(about_of(entry)), NEAREST + 1):
+            other = scope_index[at].entry
             if about_of(other) != about_of(entry):
                 continue
             if other.id == entry.id or other.is_expired or other.kind in RECORDS or (other.triple and entry.triple):
@@ -123,7 +140,7 @@ class Signals:
     def _crowded_out(self) -> dict[UUID, int]:
         """In a section of personal memory that has sprawled: all but its newest entries, with its size."""
         sections = defaultdict(list)
-        for entry in () if self.scope.is_governed else self._shelf.entries:
+        for entry in () if self.scope.is_governed else self._index.entries:
             if entry.section and not entry.pinned and entry.kind not in RECORDS:
                 sections[entry.section].append(entry)
         return {
@@ -158,3 +175,16 @@ class Signals:
         users = {entry.writer_id, *(use.reader for use in self.usage[entry.id].uses)}
         scopes = [scope for scope in self.destinations if scope.level == level]
         return max(scopes, key=lambda scope: len(users & self._readers[scope.id]), default=None)
+
+
+def is_project_state(text: str) -> bool:
+    return bool(_PROJECT_STATE.search(text))
+
+
+def list_length(text: str) -> int:
+    """Its bullets, or else its longest run of short pieces between commas."""
+    longest = run = 0
+    for piece in _SEPARATOR.split(text):
+        run = run + 1 if len(piece.split()) <= _LONGEST_ITEM and len(piece) < 60 else 1
+        longest = max(longest, run)
+    return max(len(_BULLET.findall(text)), longest)

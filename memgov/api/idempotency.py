@@ -8,9 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from corrections.cards.withholding import Withheld
 from corrections.queries import cards
-from corrections.subjects import lacking_basis
-from corrections.withholding import Withheld
+from corrections.queries.subjects import lacking_basis
 from memgov.api.models import KeptReply
 from memgov.core.errors import Conflict, Invalid
 from memgov.gateway.visibility import access_scope

@@ -40,7 +40,7 @@ def observe(respond: Respond) -> Respond:
     return middleware
 
 
-def straight_to_the_api(respond: Respond) -> Respond:
+def skip_console_middleware(respond: Respond) -> Respond:
     """A call with a token needs none of the middleware below, which is for pages."""
 
     def middleware(request: HttpRequest) -> HttpResponse:

@@ -7,13 +7,14 @@ from uuid import UUID
 
 from ninja import Status
 
-from corrections import queries, related
+from corrections import queries
 from corrections.actions.write import Written
+from corrections.cards.revisions import draft_of
+from corrections.cards.withholding import Withheld
+from corrections.checks import conflicts
 from corrections.models import UNDECIDED, Card, Case, Receipt, Replay, State
 from corrections.replay.results import blocks
-from corrections.replay.runners import note_on
-from corrections.revisions import draft_of
-from corrections.withholding import Withheld
+from corrections.replay.runners import describe_runner
 from memgov.api import shapes
 from memgov.core.pages import Page
 from memgov.store.content import content_of, without_fields
@@ -91,7 +92,7 @@ class _Viewer:
     def of(cls, actor: Actor, rows: Sequence[Card]) -> "_Viewer":
         visible = queries.visible_cards(actor).filter(id__in=[row.id for row in rows]).values_list("id", flat=True)
         return cls(
-            related.readable_scope_ids(actor),
+            conflicts.readable_scope_ids(actor),
             ids_of(scopes_approved_by, actor),
             quarantined_ids(),
             Withheld.from_actor(actor),
@@ -178,7 +179,7 @@ def _text(row: Card, hidden: frozenset[str]) -> dict[str, Any]:
 
 
 def _related(row: Card, viewer: _Viewer) -> list[dict[str, Any]]:
-    blocking = related.unresolved(row) if row.state in (State.INCOMPLETE, State.OPEN) else []
+    blocking = conflicts.unresolved(row) if row.state in (State.INCOMPLETE, State.OPEN) else []
     return [
         {**each, "blocks": each in blocking}
         for each in row.current.comparison.related
@@ -192,7 +193,7 @@ def _replay(row: Replay, card: Card, viewer: _Viewer) -> dict[str, Any]:
         **{name: getattr(row, name) for name in ("id", "runner", "deciding", "verdict", "summary")},
         "revision": card.revision,
         "replayed": bool(row.results),
-        "note": note_on(row),
+        "note": describe_runner(row),
         "results": [
             {
                 **{name: result[name] for name in ("case", "kind", "origin")},

@@ -10,6 +10,7 @@ from django.http import HttpRequest, JsonResponse
 from memgov.api import metrics
 from memgov.core.errors import Invalid, Refusal, TooLarge, Unavailable
 from memgov.core.inputs import explain, path
+from memgov.core.links import console_path
 
 PREFIX = "/api/v1/"
 _ACTIONS = ("add", "replace", "retire")
@@ -34,7 +35,7 @@ def problem(refusal: Refusal) -> JsonResponse:
 
 
 def body_limit(path: str) -> int:
-    takes_files = path in (f"{PREFIX}imports", f"{PREFIX}sync", "/admin/import/")
+    takes_files = path in (f"{PREFIX}imports", f"{PREFIX}sync", console_path("import"))
     return int(settings.MEMGOV_MAX_IMPORT_BYTES if takes_files else settings.MEMGOV_MAX_BODY_BYTES)
 
 

@@ -8,7 +8,7 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from memgov.api import problems, shapes
-from memgov.api.edge import READS, REPEATABLE, Bearer, ParsedBody, guard
+from memgov.api.requests import READS, REPEATABLE, Bearer, ParsedBody, guard
 from memgov.api.routes import (
     agents,
     boards,

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from corrections.models import CaseKind, State, Verdict
+from corrections.models import CaseKind, ReplayVerdict, State
 from memgov.store.kinds import Kind, Merge
 
 T = TypeVar("T")
@@ -200,7 +200,7 @@ class Replay(Shape):
     runner: str
     deciding: bool
     revision: int
-    verdict: Verdict
+    verdict: ReplayVerdict
     replayed: bool
     summary: str
     note: str

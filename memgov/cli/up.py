@@ -16,6 +16,7 @@ from memgov.cli.services import postgres, valkey
 from memgov.cli.services.children import Child, stop
 from memgov.cli.services.locks import try_lock
 from memgov.core.home import Home
+from memgov.core.links import console_path
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 HEALTHY_SECONDS = 120
@@ -67,7 +68,9 @@ def _serve(stack: ExitStack, host: str, port: int, demo: bool) -> None:
         child.start()
     children += ours
     _wait_until_healthy(local, port, children)
-    print(f"\nmemgov is running at {settings.MEMGOV_URL}/admin/ (Ctrl-C stops it)\n{greeting}", flush=True)
+    print(
+        f"\nmemgov is running at {settings.MEMGOV_URL}{console_path('index')} (Ctrl-C stops it)\n{greeting}", flush=True
+    )
     while True:
         time.sleep(1)
         _restart_the_dead(children)

@@ -21,18 +21,18 @@ def address_of(request: HttpRequest) -> str:
     return str(request.META.get("REMOTE_ADDR", ""))
 
 
-def let_in(request: HttpRequest, person: Principal, method: str) -> None:
+def start_browser_session(request: HttpRequest, person: Principal, method: str) -> None:
     request.session.flush()
     with in_tenant(person.tenant_id):
         auth.login(request, person)
     request.session.update({TENANT: person.tenant_id, METHOD: method})
 
 
-def go_onward(onward: str | None) -> HttpResponse:
+def continue_after_sign_in(onward: str | None) -> HttpResponse:
     return HttpResponseRedirect(onward) if onward and url_has_allowed_host_and_scheme(onward, None) else go("index")
 
 
-def step_owed(request: Request) -> str | None:
+def pending_sign_in_step(request: Request) -> str | None:
     """The screen that must come first. It is asked on every request, so a new requirement holds at once."""
     screen, required = request.resolver_match and request.resolver_match.url_name, sign_in_of(current_tenant()).require
     # A link from whoever runs the server is the way in while the provider is down.

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from corrections import related
+from corrections.checks import conflicts
 from corrections.models import UNDECIDED, Card, State
 from memgov.console.diffs import Diff, diff
 from memgov.gateway.manifests import versions_shown
 from memgov.gateway.models import Manifest
 from memgov.store.content import content_of
 from memgov.store.models import Entry
-from memgov.store.queries import is_addressed_to, versions_at
+from memgov.store.queries import Subjects, may_see, versions_at
 from memgov.tenancy.actor import Actor
 
 MAX_SHOWN = 50
@@ -36,12 +36,12 @@ class Checks:
 
     @cached_property
     def _readable(self) -> set[str]:
-        return related.readable_scope_ids(self.actor)
+        return conflicts.readable_scope_ids(self.actor)
 
     @cached_property
     def _rivals(self) -> list[Rival]:
         card = self.card
-        blocking = related.unresolved(card) if card.state in (State.INCOMPLETE, State.OPEN) else []
+        blocking = conflicts.unresolved(card) if card.state in (State.INCOMPLETE, State.OPEN) else []
         found = [each for each in card.current.comparison.related if each["scope"] in self._readable]
         # Every conflict that blocks is shown, since each needs an answer. An entry is shown once, at its strongest.
         shown = {each["entry"]: each for each in reversed(blocking + found[:MAX_SHOWN])}
@@ -49,7 +49,7 @@ class Checks:
         rivals = []
         for each in sorted(shown.values(), key=lambda each: -each["strength"]):
             version, change = history[each["entry"], each["version"]], card.current.changes[each["change"]]
-            if version.erased_at or (version.subject and not is_addressed_to(version, self.actor)):
+            if version.erased_at or (version.subject and not may_see(version, self.actor, Subjects.ANY)):
                 continue
             content = content_of(version)
             rivals.append(
@@ -61,7 +61,7 @@ class Checks:
                     in_scope=each["scope"] == str(card.scope_id),
                     blocks=each in blocking,
                     is_add=change["action"] == "add",
-                    same_key=each["reason"] == related.SAME_KEY,
+                    same_key=each["reason"] == conflicts.SAME_KEY,
                 )
             )
         return rivals

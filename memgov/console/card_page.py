@@ -11,10 +11,10 @@ from django.core.paginator import Paginator
 from corrections import queries
 from corrections.actions.revise import origins_of
 from corrections.actions.rollback import plan_rollback
-from corrections.coverage import drafts_for
+from corrections.cards.permissions import CardPermissions, refusal_of
 from corrections.models import UNDECIDED, Card, Comment, Repeat, State
-from corrections.standing import Standing, refusal_of
-from corrections.subjects import lacking_basis
+from corrections.queries.subjects import lacking_basis
+from corrections.replay.coverage import drafts_for
 from memgov.console.card_checks import Checks
 from memgov.console.card_stages import Stage, stages_of
 from memgov.console.diffs import Diff, diff, live_content
@@ -41,7 +41,7 @@ class Button:
 class CardPage:
     def __init__(self, card: Card, actor: Actor, page_number: str | None = None) -> None:
         self.card, self.actor = card, actor
-        self.standing = Standing(card, actor)
+        self.permissions = CardPermissions(card, actor)
         self.checks = Checks(card, actor)
         self.changes = Paginator(card.current.load_changes(), CHANGES_PER_PAGE).get_page(page_number)
 
@@ -155,16 +155,16 @@ class CardPage:
     @cached_property
     def buttons(self) -> dict[str, Button]:
         """A button is offered where its step is next, and says why if this person cannot press it."""
-        state, standing = self.card.state, self.standing
+        state, permissions = self.card.state, self.permissions
 
         def shown_when(relevant: bool, refusal: Refusal | None, otherwise: str = "") -> Button:
             return Button(relevant, refusal.detail if refusal else otherwise)
 
         buttons = {
-            name: Button(refusal_of(getattr(standing, f"check_{name}")) is None)
+            name: Button(refusal_of(getattr(permissions, f"check_{name}")) is None)
             for name in ("revise", "reject", "withdraw", "replay", "reopen", "send_back", "claim")
         }
-        buttons["approve"] = shown_when(state in (State.OPEN, State.INCOMPLETE), refusal_of(standing.check_approve))
+        buttons["approve"] = shown_when(state in (State.OPEN, State.INCOMPLETE), refusal_of(permissions.check_approve))
         if state == State.OPEN and self.actor.principal in self.approved_by:
             buttons["approve"] = Button(True, "You have approved it. It is waiting for another approver.")
         elif not (buttons["approve"].why_not or self.card.current.comparison.complete):
@@ -173,8 +173,8 @@ class CardPage:
             )
         elif not buttons["approve"].why_not and any(each.same_key for each in self.checks.blocking):
             buttons["approve"] = Button(True, "A live entry has the same key. Replace that entry, or edit the key.")
-        buttons["publish"] = shown_when(state == State.READY, refusal_of(standing.check_publish))
-        buttons["rollback"] = rollback_button(standing)
+        buttons["publish"] = shown_when(state == State.READY, refusal_of(permissions.check_publish))
+        buttons["rollback"] = rollback_button(permissions)
         return buttons
 
     @property
@@ -187,9 +187,9 @@ def stamp_of(card: Card) -> str:
     return f"{card.updated_at.timestamp():.6f}"
 
 
-def rollback_button(standing: Standing) -> Button:
-    receipt = standing.card.receipt
-    if standing.card.state != State.PUBLISHED or receipt is None:
+def rollback_button(permissions: CardPermissions) -> Button:
+    receipt = permissions.card.receipt
+    if permissions.card.state != State.PUBLISHED or receipt is None:
         return Button(False)
-    refusal = refusal_of(lambda: plan_rollback(receipt)) or refusal_of(standing.check_rollback)
+    refusal = refusal_of(lambda: plan_rollback(receipt)) or refusal_of(permissions.check_rollback)
     return Button(True, refusal.detail, refusal.code) if refusal else Button(True)

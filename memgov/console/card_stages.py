@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from corrections.models import Card, Replay, State, Verdict
-from corrections.standing import needs
+from corrections.cards.permissions import needs
+from corrections.models import Card, Replay, ReplayVerdict, State
 
 _CLOSED = (State.REJECTED, State.WITHDRAWN)
 
@@ -50,6 +50,6 @@ def stages_of(card: Card, *, approvals: int) -> list[Stage]:
 def _replay_note(replay: Replay | None) -> str:
     if replay is None:
         return ""
-    if replay.verdict == Verdict.PASS:
+    if replay.verdict == ReplayVerdict.PASS:
         return "Passed" if replay.results else "Not replayed"
-    return "Failed" if replay.verdict == Verdict.FAIL else "Could not run"
+    return "Failed" if replay.verdict == ReplayVerdict.FAIL else "Could not run"

@@ -11,18 +11,18 @@ from django.utils import timezone
 
 from corrections.actions.write import Written
 from corrections.models import Decision
+from corrections.upkeep.edits import OwnerEdit
 from corrections.upkeep.progress import Progress
 from corrections.upkeep.signals import Signal, Signals
-from corrections.upkeep.tending import Tending
 from memgov.console.forms.base import as_typed
 from memgov.console.pages import Request, audit_refusal, number, posted
 from memgov.console.wording import with_links
 from memgov.core.errors import NotFound, Refusal
 from memgov.core.inputs import parse, parse_id
-from memgov.core.screen import masked
+from memgov.core.scanning import masked
 from memgov.gateway.usage import Usage
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import shown_to
+from memgov.store.queries import Subjects, visible_to
 from memgov.tenancy.actor import Actor
 
 PER_PAGE = 200
@@ -72,13 +72,16 @@ def rows_of(
 
 def redrawn(request: Request, entry: Entry, also: Sequence[UUID] = ()) -> list[Entry]:
     """The row that was pressed, then its twin, whose signal may have gone or whose text may have changed."""
-    entries, twins = entry.scope.entries.filter(shown_to(request.actor)).select_related("writer"), list(also)
+    entries, twins = (
+        entry.scope.entries.filter(visible_to(request.actor, Subjects.ANSWERED_FOR)).select_related("writer"),
+        list(also),
+    )
     with suppress(NotFound):
         twins.append(parse_id(request.POST.get("into", ""), "entry"))
     return [entries.get(id=entry.id), *entries.filter(id__in=twins).exclude(id=entry.id)]
 
 
-def tending_from(request: Request, entry: Entry) -> Tending:
+def owner_edit_from(request: Request, entry: Entry) -> OwnerEdit:
     """A row is one form, so the button says which of its fields count."""
     sent = posted(request, "verb", "text", "merged", "into", "scope", "move_to", "seen_at")
     verb = "move" if sent["move_to"] else sent["verb"]
@@ -92,7 +95,7 @@ def tending_from(request: Request, entry: Entry) -> Tending:
     elif verb in ("merge", "reword"):
         fields |= {"verb": "merge", "into": sent["into"], "into_version": number(request, "into_version")}
         fields["text"] = sent["merged"] if verb == "reword" else None
-    return parse(Tending, fields)
+    return parse(OwnerEdit, fields)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from corrections.queue import count_waiting
+from corrections.cards.queue import count_waiting
 from corrections.upkeep.progress import due
 from memgov.console.links import url
 from memgov.console.pages import Request

@@ -21,8 +21,8 @@ from memgov.console.links import go
 from memgov.console.wording import field_in_words, with_links
 from memgov.core.errors import Invalid, Refusal
 from memgov.core.inputs import Input, Time, parse, path, unstorable
-from memgov.core.screen import masked
-from memgov.core.screen.inputs import REFUSED
+from memgov.core.scanning import masked
+from memgov.core.scanning.inputs import REFUSED
 from memgov.tenancy.actor import Actor
 
 

@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 
 from corrections.models import Case, CaseKind, Replay
 from corrections.queries import is_shown_to
+from corrections.queries.subjects import lacking_basis
 from corrections.replay.results import Outcome, Result, blocks
-from corrections.replay.runners import note_on
-from corrections.subjects import lacking_basis
+from corrections.replay.runners import describe_runner
 from memgov.console.wording import demand
 from memgov.store.queries import ids_of, readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
@@ -108,7 +108,7 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
 
     rows = [row(each) for each in shown]
     is_behind = replay.heads.get(str(replay.scope_id)) != replay.scope.head
-    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind, note_on(replay))
+    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind, describe_runner(replay))
 
 
 def _readable_cases(actor: Actor) -> QuerySet[Case]:

@@ -68,7 +68,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("entries/<uuid:id>/flag/", entries.flag, "entry_flag"),
     ("entries/<uuid:id>/tend/", memory.tend, "entry_tend"),
     ("memory/", memory.show, "memory"),
-    ("memory/rhythm/", memory.rhythm, "memory_rhythm"),
+    ("memory/rhythm/", memory.review_schedule, "memory_rhythm"),
     ("memory/suggestions/<uuid:id>/", memory.answer, "suggestion_answer"),
     ("reviews/", reviews.choose, "reviews"),
     ("reviews/<uuid:id>/", reviews.show, "review"),

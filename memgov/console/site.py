@@ -11,7 +11,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.cache import never_cache
 from unfold.sites import UnfoldAdminSite
 
-from memgov.console.access import step_owed
+from memgov.console.access import pending_sign_in_step
 from memgov.console.links import url
 from memgov.console.listings import LISTINGS
 from memgov.console.navigation import sidebar
@@ -66,7 +66,7 @@ class Console(UnfoldAdminSite):
             owed: str | None = "login"
             if request.user.is_authenticated:
                 request.actor = Actor(request.user)
-                owed = step_owed(request)
+                owed = pending_sign_in_step(request)
             if owed:
                 if is_htmx(request):  # a redirect would be followed unseen
                     return HttpResponse(status=401, headers={"HX-Refresh": "true"})

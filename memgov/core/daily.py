@@ -5,7 +5,7 @@ from django.utils import timezone
 from memgov.core.models import Daily
 
 
-def first_time_today(name: str, *, from_hour: int) -> bool:
+def claim_daily_run(name: str, *, from_hour: int) -> bool:
     """True once a day for the current tenant. Queue the day's jobs in the same transaction."""
     now = timezone.localtime()
     if now.hour < from_hour:

@@ -11,7 +11,7 @@ from memgov.gateway.reads import entries_in
 from memgov.store import setup
 from memgov.store.content import SubjectRef
 from memgov.store.models import Entry
-from memgov.store.subjects import NOBODY, Admission
+from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.store.triples import Name, entity_key
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import Handle
@@ -49,13 +49,13 @@ class Neighbourhood:
 class Graph:
     """A fact that the reader may not see is not in it, so nothing is reached through one."""
 
-    def __init__(self, address: str | None = None, *, admission: Admission = NOBODY, actor: Actor) -> None:
+    def __init__(self, address: str | None = None, *, subject_access: SubjectAccess = NO_SUBJECT, actor: Actor) -> None:
         ontology = setup.ontology()
         self.relations = {each.name for each in ontology.relations}
         self.names: dict[str, str] = {}  # as each was first written
         self.edges_at: dict[str, list[Edge]] = defaultdict(list)
         for entry in (
-            entries_in(address, admission=admission, actor=actor)
+            entries_in(address, subject_access=subject_access, actor=actor)
             .filter(triple__isnull=False)
             .order_by("created_at", "id")
         ):

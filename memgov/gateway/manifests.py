@@ -7,11 +7,11 @@ from memgov.core.inputs import parse_id
 from memgov.core.prepared import insert
 from memgov.gateway.models import Manifest
 from memgov.store.models import Entry
-from memgov.store.queries import ids_of, is_addressed_to, readable_scopes, scopes_approved_by, versions_at
+from memgov.store.queries import Subjects, ids_of, may_see, readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
 
-def leave_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
+def record_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
     """`served` holds entries or rows of their history."""
     items = dict.fromkeys((each.id, each.version) for each in served)  # a file may be served by several passages
     manifest = Manifest(
@@ -44,4 +44,4 @@ def versions_shown(items: Iterable[tuple[UUID, int]], *, actor: Actor) -> list[A
     named = [(str(entry), version) for entry, version in items]
     history, readable = versions_at(named), ids_of(readable_scopes, actor)
     rows = (history[each] for each in named if each in history)
-    return [row for row in rows if row.scope_id in readable and is_addressed_to(row, actor)]
+    return [row for row in rows if row.scope_id in readable and may_see(row, actor, Subjects.ANY)]

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memgov.gateway.index import Indexed, ScopeIndex, bm25
+from memgov.gateway.result_filter import ResultFilter
 from memgov.gateway.search import Search
-from memgov.gateway.shelves import Indexed, Shelf, bm25
-from memgov.gateway.sieve import Sieve
 from memgov.store import embedder, reranker
 from memgov.store.embedder import Embedding
 from memgov.store.models import Entry, Level
 from memgov.store.passages import Passage
-from memgov.store.subjects import NOBODY, Admission
+from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.store.words import terms
 from memgov.tenancy.actor import Actor
 
@@ -70,18 +70,18 @@ class Ranking:
 
 
 def rank(
-    shelves: Sequence[Shelf],
+    indexes: Sequence[ScopeIndex],
     question: Question,
     search: Search,
     *,
-    admission: Admission = NOBODY,
+    subject_access: SubjectAccess = NO_SUBJECT,
     actor: Actor | None = None,
 ) -> Ranking:
     """With no actor, as for a replay, only entries about a subject are hidden."""
     if not search.rerank:
-        return _by_score(shelves, question, search, Sieve(search, admission, actor))
+        return _by_score(indexes, question, search, ResultFilter(search, subject_access, actor))
     wider = search.model_copy(update={"limit": max(search.limit, RERANKED)})
-    return _reranked(_by_score(shelves, question, wider, Sieve(search, admission, actor)), search)
+    return _reranked(_by_score(indexes, question, wider, ResultFilter(search, subject_access, actor)), search)
 
 
 def _reranked(ranking: Ranking, search: Search) -> Ranking:
@@ -93,34 +93,38 @@ def _reranked(ranking: Ranking, search: Search) -> Ranking:
     return Ranking(hits[: search.limit], ranking.omitted + Counter(over_limit=len(hits[search.limit :])))
 
 
-def _by_score(shelves: Sequence[Shelf], question: Question, search: Search, sieve: Sieve) -> Ranking:
-    omitted = Counter(quarantined=sum(len(s.quarantined) for s in shelves), cold=sum(len(s.cold) for s in shelves))
-    shelves = [shelf for shelf in shelves if len(shelf)]
-    if not shelves:
+def _by_score(
+    indexes: Sequence[ScopeIndex], question: Question, search: Search, result_filter: ResultFilter
+) -> Ranking:
+    omitted = Counter(quarantined=sum(len(s.quarantined) for s in indexes), cold=sum(len(s.cold) for s in indexes))
+    indexes = [scope_index for scope_index in indexes if len(scope_index)]
+    if not indexes:
         return Ranking([], +omitted)
-    starts = list(accumulate(map(len, shelves), initial=0))
+    starts = list(accumulate(map(len, indexes), initial=0))
 
     def item_at(position: int) -> Indexed:
         number = bisect_right(starts, position) - 1
-        return shelves[number][position - starts[number]]
+        return indexes[number][position - starts[number]]
 
-    eligible = np.concatenate([sieve.through(shelf, omitted) for shelf in shelves])
-    words = bm25(shelves, question.terms) * eligible
+    eligible = np.concatenate([result_filter.through(scope_index, omitted) for scope_index in indexes])
+    words = bm25(indexes, question.terms) * eligible
     vector = question.vector
     words *= (1 if vector is None else KEYWORD_WEIGHT) / (words.max() or 1)
     if vector is None:
         omitted["no_match"] = int(np.count_nonzero(eligible & (words == 0)))
         eligible &= words > 0
-    scores = words if vector is None else words + np.concatenate([shelf.cosines(vector) for shelf in shelves])
+    scores = (
+        words if vector is None else words + np.concatenate([scope_index.cosines(vector) for scope_index in indexes])
+    )
     positions, count = np.flatnonzero(eligible), int(np.count_nonzero(eligible))
     if count > search.limit:  # only those within reach of the last place need their exact score
         positions = _leading(positions, scores, search.limit, slack=REACH)
-    if vector is not None and len(positions) and any(shelf.is_rough for shelf in shelves):
+    if vector is not None and len(positions) and any(scope_index.is_rough for scope_index in indexes):
         positions = positions[np.argsort(-scores[positions])[: search.limit + RESCORED]]
         scores[positions] = words[positions] + np.array([item_at(at).vector for at in positions.tolist()]) @ vector
-    written = np.concatenate([shelf.column("written") for shelf in shelves])[positions]
-    levels = np.array([AUTHORITY.get(shelf.scope.level, 0) for shelf in shelves])
-    scores[positions] += levels[np.searchsorted(starts, positions, "right") - 1] + _recency(written, sieve.then)
+    written = np.concatenate([scope_index.column("written") for scope_index in indexes])[positions]
+    levels = np.array([AUTHORITY.get(scope_index.scope.level, 0) for scope_index in indexes])
+    scores[positions] += levels[np.searchsorted(starts, positions, "right") - 1] + _recency(written, result_filter.then)
     scores[positions] = scores[positions].round(5)
     if search.min_score is not None:
         omitted["below_min_score"] = int(np.count_nonzero(eligible & (scores < search.min_score)))

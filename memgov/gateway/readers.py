@@ -12,7 +12,7 @@ from memgov.core.inputs import parse_id
 from memgov.core.pages import cursor_at, moment, position_of
 from memgov.gateway.visibility import may_read
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import answers_for, is_addressed_to
+from memgov.store.queries import Subjects, answers_for, may_see
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Role
 
@@ -50,7 +50,7 @@ def access_traced_entry(entry_id: str | UUID, *, actor: Actor) -> Entry:
     entry = Entry.objects.select_related("scope").filter(id=parse_id(entry_id, "entry")).first()
     if entry and may_trace(entry.scope, actor=actor):
         return entry
-    if entry and may_read(entry.scope, actor=actor) and is_addressed_to(entry, actor):
+    if entry and may_read(entry.scope, actor=actor) and may_see(entry, actor, Subjects.ANY):
         raise Forbidden(
             "not_answerable", "Who read an entry is shown to those who answer for its scope, and to auditors."
         )

@@ -8,30 +8,30 @@ from django.db.models import Q, QuerySet
 
 from memgov.core.errors import NotFound
 from memgov.core.pages import Page, cursor_at, page, position_of
-from memgov.gateway.manifests import leave_manifest
+from memgov.gateway.manifests import record_manifest
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import unexpired
-from memgov.store.queries import addressed_to, readable_scopes
-from memgov.store.subjects import NOBODY, Admission
+from memgov.store.queries import may_see, readable_scopes, visible_to
+from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.tenancy.actor import Actor
 
 
-def noted(served: Sequence[Any], actor: Actor) -> UUID | None:
-    return leave_manifest(served, actor=actor).id if actor.is_agent else None
+def record_agent_read(served: Sequence[Any], actor: Actor) -> UUID | None:
+    return record_manifest(served, actor=actor).id if actor.is_agent else None
 
 
 def entries_in(
-    where: Scope | str | None, *, admission: Admission = NOBODY, actor: Actor, cold: bool = False
+    where: Scope | str | None, *, subject_access: SubjectAccess = NO_SUBJECT, actor: Actor, cold: bool = False
 ) -> QuerySet[Entry]:
-    """The live entries of one scope, or of all that the actor reads. Pass what is served to `noted`.
+    """The live entries of one scope, or of all that the actor reads. Pass what is served to `record_agent_read`.
     A read that names a subject gets only the entries about it.
     """
     named = access_scope(where, actor=actor, browsing=True) if isinstance(where, str) else where
     scopes = [named] if named else readable_scopes(actor)
     entries = Entry.objects.filter(unexpired(), retired=False, quarantined_at=None) if cold else Entry.objects.live()
-    wanted = addressed_to(actor) if admission == NOBODY else addressed_to(actor, subjects=True) & admission.only
+    wanted = visible_to(actor, subject_access) & Q(subject__isnull=subject_access == NO_SUBJECT)
     return entries.filter(wanted, scope__in=scopes).select_related("scope", "writer")
 
 
@@ -39,7 +39,7 @@ def served_page(
     entries: QuerySet[Entry], *, limit: int, cursor: str | None, actor: Actor
 ) -> tuple[Page[Entry], UUID | None]:
     found = page(entries, limit=limit, cursor=cursor)
-    return found, noted(found.items, actor)
+    return found, record_agent_read(found.items, actor)
 
 
 def list_entries(
@@ -47,12 +47,12 @@ def list_entries(
     *,
     key: str | None,
     prefix: str | None,
-    admission: Admission,
+    subject_access: SubjectAccess,
     limit: int,
     cursor: str | None,
     actor: Actor,
 ) -> tuple[Page[Entry], UUID | None]:
-    entries = entries_in(address, admission=admission, actor=actor)
+    entries = entries_in(address, subject_access=subject_access, actor=actor)
     entries = entries.filter(key__startswith=prefix) if prefix else entries
     return served_page(
         entries if key is None else entries.filter(live_key=key), limit=limit, cursor=cursor, actor=actor
@@ -60,39 +60,39 @@ def list_entries(
 
 
 def read_by_key(scope: Scope, key: str, kind: Kind, *, actor: Actor) -> tuple[Entry, UUID | None]:
-    entry = scope.entries.live().filter(addressed_to(actor), live_key=key, kind=kind).select_related("writer").first()
+    entry = scope.entries.live().filter(visible_to(actor), live_key=key, kind=kind).select_related("writer").first()
     if entry is None:
         raise NotFound(f"{kind} in {scope}")
-    return entry, noted([entry], actor)
+    return entry, record_agent_read([entry], actor)
 
 
 def list_changes(board: Scope, *, limit: int, cursor: str | None, actor: Actor) -> tuple[list[Any], str, UUID | None]:
     """The versions written after the cursor, with the next cursor. They are numbered under the board's lock, so a
     later one never commits first."""
     (after,) = position_of(cursor, int) if cursor else (0,)
-    served = board.entries.filter(addressed_to(actor), quarantined_at=None, cold_at=None).values("id")
+    served = board.entries.filter(visible_to(actor), quarantined_at=None, cold_at=None).values("id")
     rows = Entry.history.filter(unexpired() | Q(retired=True), scope=board, id__in=served, history_id__gt=after)
     found = list(rows.select_related("scope", "writer").order_by("history_id")[:limit])
-    return found, cursor_at(found[-1].history_id if found else after), noted(found, actor)
+    return found, cursor_at(found[-1].history_id if found else after), record_agent_read(found, actor)
 
 
-def _named_entry(entry_id: str, admission: Admission, actor: Actor) -> Entry:
+def _named_entry(entry_id: str, subject_access: SubjectAccess, actor: Actor) -> Entry:
     entry = access_entry(entry_id, actor=actor, browsing=True)
-    if not admission.admits(entry):
+    if not may_see(entry, actor, subject_access):
         raise NotFound("entry")
     return entry
 
 
-def read_entry(entry_id: str, *, admission: Admission, actor: Actor) -> tuple[Entry, UUID | None]:
-    entry = _named_entry(entry_id, admission, actor)
+def read_entry(entry_id: str, *, subject_access: SubjectAccess, actor: Actor) -> tuple[Entry, UUID | None]:
+    entry = _named_entry(entry_id, subject_access, actor)
     if entry.retired or entry.is_expired:
         raise NotFound("live entry")
-    return entry, noted([entry], actor)
+    return entry, record_agent_read([entry], actor)
 
 
 def list_versions(
-    entry_id: str, *, admission: Admission, limit: int, cursor: str | None, actor: Actor
+    entry_id: str, *, subject_access: SubjectAccess, limit: int, cursor: str | None, actor: Actor
 ) -> tuple[Page[Any], UUID | None]:
-    entry = _named_entry(entry_id, admission, actor)
+    entry = _named_entry(entry_id, subject_access, actor)
     found = page(entry.history.select_related("scope", "writer"), limit=limit, cursor=cursor, by="version")
-    return found, noted(found.items, actor)
+    return found, record_agent_read(found.items, actor)

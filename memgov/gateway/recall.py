@@ -1,16 +1,16 @@
 from dataclasses import dataclass
 
 from memgov.core.errors import Invalid
-from memgov.gateway.lens import Lens
-from memgov.gateway.manifests import leave_manifest
+from memgov.gateway.index import ScopeIndex, index_as_of, index_of
+from memgov.gateway.manifests import record_manifest
 from memgov.gateway.models import Manifest
 from memgov.gateway.ranking import Question, Ranking, rank
+from memgov.gateway.replay_view import ReplayView
 from memgov.gateway.search import Search
-from memgov.gateway.shelves import Shelf, shelf_as_of, shelf_of
 from memgov.gateway.visibility import access_scopes, scopes_shared_with
 from memgov.store import embedder
 from memgov.store.models import Scope
-from memgov.store.subjects import Admission, admission_for
+from memgov.store.subjects import SubjectAccess, subject_access_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -20,7 +20,7 @@ class Recalled:
     ranking: Ranking
     manifest: Manifest
     keyword_only: str | None  # why meaning was not compared, if it was not
-    admission: Admission
+    subject_access: SubjectAccess
 
 
 def recall(search: Search, *, actor: Actor) -> Recalled:
@@ -35,21 +35,23 @@ def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple
 
 def _recall_from(scopes: list[Scope], search: Search, actor: Actor) -> Recalled:
     model = embedder.current()
-    shelves = [shelf_as_of(scope, search.as_of, model) if search.as_of else shelf_of(scope, model) for scope in scopes]
-    return _serve(shelves, search, admission_for(search, actor=actor), actor)
+    indexes = [index_as_of(scope, search.as_of, model) if search.as_of else index_of(scope, model) for scope in scopes]
+    return _serve(indexes, search, subject_access_for(search, actor=actor), actor)
 
 
-def recall_through(lens: Lens, search: Search, *, actor: Actor) -> Recalled:
+def recall_in_replay(replay_view: ReplayView, search: Search, *, actor: Actor) -> Recalled:
     if search.as_of:
         raise Invalid.field("as_of", "A replay's token reads only the present.")
-    return _serve(lens.shelves(search.scopes), search, lens.admission_for(search, actor=actor), actor)
+    return _serve(
+        replay_view.indexes(search.scopes), search, replay_view.subject_access_for(search, actor=actor), actor
+    )
 
 
-def _serve(shelves: list[Shelf], search: Search, admission: Admission, actor: Actor) -> Recalled:
+def _serve(indexes: list[ScopeIndex], search: Search, subject_access: SubjectAccess, actor: Actor) -> Recalled:
     question = Question(search.query)
-    ranking = rank(shelves, question, search, admission=admission, actor=actor)
-    manifest = leave_manifest([hit.entry for hit in ranking.hits], actor=actor)
-    return Recalled(ranking, manifest, _why_keyword_only() if question.vector is None else None, admission)
+    ranking = rank(indexes, question, search, subject_access=subject_access, actor=actor)
+    manifest = record_manifest([hit.entry for hit in ranking.hits], actor=actor)
+    return Recalled(ranking, manifest, _why_keyword_only() if question.vector is None else None, subject_access)
 
 
 def _why_keyword_only() -> str:

@@ -8,7 +8,7 @@ from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import is_addressed_to, scopes_read_by
+from memgov.store.queries import Subjects, may_see, scopes_read_by
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode, Principal
 
@@ -81,9 +81,9 @@ def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) 
     entry = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry")).first()
     if entry is None or (actor.is_agent and (entry.is_expired or entry.quarantined_at or entry.cold_at)):
         raise NotFound("entry")
-    if may_read(entry.scope, actor=actor) and is_addressed_to(entry, actor):
+    if may_read(entry.scope, actor=actor) and may_see(entry, actor, Subjects.ANY):
         return entry
-    if browsing and entry.scope.level == Level.USER and actor.is_compliance and is_addressed_to(entry, actor):
+    if browsing and entry.scope.level == Level.USER and actor.is_compliance and may_see(entry, actor, Subjects.ANY):
         _browse(entry.scope, actor)
         return entry
     raise NotFound("entry")

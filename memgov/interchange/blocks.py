@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from corrections.proposals import CaseDraft
+from corrections.cards.proposals import CaseDraft
 from memgov.store.origins import Form
 
 

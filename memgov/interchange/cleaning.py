@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
-from memgov.core.screen import CONTACTS, LABELS, find, masked
-from memgov.core.screen.inputs import screened_under
+from memgov.core.scanning import CONTACTS, LABELS, find, masked
+from memgov.core.scanning.inputs import screened_under
 from memgov.interchange.blocks import Block, Reading, Unreadable
 from memgov.interchange.markdown import SEPARATOR, Document
 from memgov.store.content import Content

@@ -9,9 +9,8 @@ from django.db import transaction
 from pydantic import Field, StrictBool
 
 from corrections.actions.propose import Proposed
-from corrections.fingerprints import folded
+from corrections.cards.proposals import MAX_CASES, CaseDraft, Evidence
 from corrections.models import Arrival
-from corrections.proposals import MAX_CASES, CaseDraft, Evidence
 from corrections.queries import golden_set
 from memgov.core.errors import TooLarge
 from memgov.core.flags import flags_in
@@ -42,6 +41,7 @@ from memgov.store.content import DEFAULTS, content_of, same_content
 from memgov.store.kinds import Kind, served_as
 from memgov.store.models import Entry, Scope
 from memgov.store.statefiles import UNREADABLE, is_unreadable
+from memgov.store.words import folded
 from memgov.tenancy.actor import Actor
 
 Mode = Literal["entries", "files", "auto"]
@@ -126,8 +126,8 @@ class _Importer:
         is_markdown = all(layouts.suffix_of(path) in layouts.MARKDOWN for path in texts)  # JSON is matched with all
         self.out = Outgoing(scope, Arrival.IMPORT, actor, list(texts) if is_markdown else None)
         self.result, self.texts = Imported(scope), texts
-        standing = (each for each in self.out.entries if each.kind != Kind.FILE and is_standing(each))
-        loose = (each for each in standing if not each.origin or each.origin["form"] == "record")
+        permissions = (each for each in self.out.entries if each.kind != Kind.FILE and is_standing(each))
+        loose = (each for each in permissions if not each.origin or each.origin["form"] == "record")
         self.loose = Counter(digest_of(each.text.split()) for each in loose)  # those that are in no Markdown file
         for path, text in texts.items():
             self.result.readings.append(reading := Reading(path))

@@ -11,8 +11,8 @@ from django.db.models import Q
 
 from audit.actions import record
 from corrections.actions.write_many import Batch, needing_a_card, write_entries
+from corrections.cards.proposals import Evidence
 from corrections.models import Arrival, Offer, State
-from corrections.proposals import Evidence
 from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import parse
 from memgov.interchange.blocks import Block, Reading, digest_of
@@ -23,7 +23,7 @@ from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.origins import Form
 from memgov.store.plans import Step
-from memgov.store.queries import addressed_to
+from memgov.store.queries import visible_to
 from memgov.store.rules import faults_by_step
 from memgov.store.screening import contacts_rule
 from memgov.store.vectors import searched_texts, vectors_for
@@ -77,7 +77,7 @@ class Outgoing:
     @cached_property
     def entries(self) -> list[Entry]:
         """Those that stand or have been imported. A removal from the file takes a retired entry's origin away."""
-        entries = self.scope.entries.filter(addressed_to(self.actor))
+        entries = self.scope.entries.filter(visible_to(self.actor))
         if self.paths is not None:
             unplaced = Q(origin__isnull=True) | Q(origin__form="record") | Q(kind=Kind.FILE)
             entries = entries.filter(unplaced | Q(origin__path__in=self.paths))

@@ -10,7 +10,7 @@ from django.conf import settings
 from pydantic import AfterValidator, Field
 
 from memgov.core.errors import Invalid, TooLarge
-from memgov.core.screen import CONTACTS, find
+from memgov.core.scanning import CONTACTS, find
 from memgov.interchange.blocks import Unreadable
 from memgov.store.kinds import is_path
 

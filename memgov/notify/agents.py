@@ -6,8 +6,8 @@ from django.utils import formats, timezone
 
 from memgov.core import jobs
 from memgov.core.tenant import in_tenant
-from memgov.notify.inbox import settle_notices, tell
-from memgov.notify.webhooks import announce
+from memgov.notify.inbox import clear_notices, send_notice
+from memgov.notify.webhooks import send_webhook
 from memgov.tenancy.models import Principal, Run
 from memgov.tenancy.queries import admins, tenant_zone
 
@@ -15,7 +15,7 @@ from memgov.tenancy.queries import admins, tenant_zone
 def _tell_owner(agent: Principal, message: str, topic: str) -> None:
     assert agent.owner
     people = [agent.owner] if agent.owner.is_active else admins()
-    tell(people, message, topic=f"{topic}:{agent.id}", path=agent.agent_path, urgent=True)
+    send_notice(people, message, topic=f"{topic}:{agent.id}", path=agent.agent_path, urgent=True)
 
 
 def alert(run_id: UUID, lease: jobs.Lease) -> None:
@@ -30,14 +30,14 @@ def alert(run_id: UUID, lease: jobs.Lease) -> None:
             how = "failed" if run.result == Run.Result.FAILED else "failed its check"
             what, message = "failed", f"A run of {agent} {how} on {at}."
         _tell_owner(agent, message, f"run-{what}")
-        announce(f"run.{what}", agent=agent.handle, run=str(run.id))
+        send_webhook(f"run.{what}", agent=agent.handle, run=str(run.id))
 
 
 def announce_pause(agent_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         agent = Principal.objects.select_related("owner", "paused_by").get(id=agent_id)
         done = "paused" if agent.paused_at else "resumed"
-        settle_notices(agent.agent_path, topic_prefix="switch:")
+        clear_notices(agent.agent_path, topic_prefix="switch:")
         if agent.paused_by != agent.owner:
             _tell_owner(agent, f"{agent.paused_by} {done} {agent}.", "switch")
-        announce(f"agent.{done}", agent=agent.handle)
+        send_webhook(f"agent.{done}", agent=agent.handle)

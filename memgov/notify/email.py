@@ -9,6 +9,7 @@ from django.core.mail import send_mail
 from django.utils import timezone
 
 from memgov.core.jobs import Lease
+from memgov.core.links import console_path
 from memgov.core.tenant import in_tenant
 from memgov.notify.models import Notice
 from memgov.tenancy.models import Principal
@@ -31,7 +32,12 @@ def send_unread(
         notices = list(unsent.filter(urgent=True) if only_urgent else unsent)
     if not (person.email and person.is_active and (notices or lead)):
         return
-    send_mail(subject, "\n\n".join([*lead, *_lines(notices), f"{settings.MEMGOV_URL}/admin/"]), None, [person.email])
+    send_mail(
+        subject,
+        "\n\n".join([*lead, *_lines(notices), settings.MEMGOV_URL + console_path("index")]),
+        None,
+        [person.email],
+    )
     with in_tenant(lease.job.tenant_id):
         Notice.objects.filter(id__in=[notice.id for notice in notices]).update(emailed_at=timezone.now())
 

@@ -18,7 +18,7 @@ from memgov.tenancy.models import Principal
 KEPT_FOR = timedelta(days=90)
 
 
-def tell(people: Iterable[Principal], message: str, *, topic: str, path: str = "", urgent: bool = False) -> None:
+def send_notice(people: Iterable[Principal], message: str, *, topic: str, path: str = "", urgent: bool = False) -> None:
     """`message` goes into email, so it must hold no memory text."""
     # In order of id, so that two transactions which tell the same people cannot deadlock.
     told = sorted(
@@ -39,7 +39,7 @@ def unread(actor: Actor) -> QuerySet[Notice]:
     return notices_of(actor).filter(read_at=None).order_by("created_at")
 
 
-def settle_notices(path: str, *, topic_prefix: str) -> None:
+def clear_notices(path: str, *, topic_prefix: str) -> None:
     """What these notices asked for has been dealt with, so nobody need read them."""
     Notice.objects.filter(path=path, read_at=None, topic__startswith=topic_prefix).delete()
 

@@ -48,7 +48,7 @@ def remove_webhook(webhook_id: UUID, *, actor: Actor) -> None:
     webhook.delete()
 
 
-def announce(event: str, **data: Any) -> None:
+def send_webhook(event: str, **data: Any) -> None:
     """`data` takes ids, addresses and states, and never memory text."""
     for webhook in Webhook.objects.all():
         _queue(webhook, event, data)

@@ -8,13 +8,14 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from corrections import lifecycle
+from corrections.cards import lifecycle
 from corrections.models import UNDECIDED, Card, Case
 from corrections.queries import cards
+from memgov.core.links import console_path
 from memgov.gateway.usage import usage_of
-from memgov.notify.inbox import tell
-from memgov.privacy.found import Found, widen
+from memgov.notify.inbox import send_notice
 from memgov.privacy.places import READABLE
+from memgov.privacy.plan import ErasurePlan, widen
 from memgov.store.actions.scopes import lock_scopes
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
@@ -23,7 +24,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 
-def count(found: Found) -> dict[str, int]:
+def count(found: ErasurePlan) -> dict[str, int]:
     entries = Entry.objects.filter(id__in=found["entries"])
     return {
         **{place.name: place.holding(found).count() for place in READABLE if place.name},
@@ -36,7 +37,7 @@ def count(found: Found) -> dict[str, int]:
     }
 
 
-def agents_that_read(found: Found) -> list[dict[str, Any]]:
+def agents_that_read(found: ErasurePlan) -> list[dict[str, Any]]:
     reads, last = Counter[UUID](), dict[UUID, datetime]()
     for use in (use for usage in usage_of(found["entries"]).values() for use in usage.uses if use.by_agent):
         reads[use.reader] += use.count
@@ -45,7 +46,7 @@ def agents_that_read(found: Found) -> list[dict[str, Any]]:
     return [{"agent": each.handle, "reads": reads[each.id], "last_at": last[each.id].isoformat()} for each in agents]
 
 
-def widen_and_lock(found: Found, *, derived: bool) -> list[Scope]:
+def widen_and_lock(found: ErasurePlan, *, derived: bool) -> list[Scope]:
     """Nothing is written in a scope without its lock, so once all are held, nothing more can turn up in them."""
     locked: dict[UUID, Scope] = {}
     while True:
@@ -55,7 +56,7 @@ def widen_and_lock(found: Found, *, derived: bool) -> list[Scope]:
         locked = lock_scopes(found["scopes"])
 
 
-def make_unreadable(found: Found, scopes: Sequence[Scope], *, actor: Actor) -> None:
+def make_unreadable(found: ErasurePlan, scopes: Sequence[Scope], *, actor: Actor) -> None:
     """`scopes` are those of what was found, locked. Their heads move, so a replay under way decides nothing."""
     now = timezone.now()
     golden = Counter(Case.objects.filter(id__in=found["cases"], live=True).values_list("scope", flat=True))
@@ -71,4 +72,6 @@ def make_unreadable(found: Found, scopes: Sequence[Scope], *, actor: Actor) -> N
         if lost := golden[scope.id]:
             message = f"An erasure took {lost} golden case{'s' * (lost > 1)} of {scope}. See what is no longer covered."
             people = {*owners_of(scope), *approving_people(scope)} - {actor.principal}
-            tell(people, message, topic=f"erased:{scope.stamp}", path=f"/admin/golden/{scope.id}/", urgent=True)
+            send_notice(
+                people, message, topic=f"erased:{scope.stamp}", path=console_path("golden", scope.id), urgent=True
+            )

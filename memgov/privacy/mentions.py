@@ -14,8 +14,8 @@ from audit.actions import record
 from corrections.models.card import CardSubject
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input
-from memgov.privacy.found import Found
 from memgov.privacy.places import READABLE
+from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Subject
 from memgov.tenancy.actor import Actor
 
@@ -117,7 +117,7 @@ def require_existing(mention_ids: Collection[str]) -> None:
         raise NotFound(f"mention ({min(wanted)})")
 
 
-def covered_by(found: Found) -> set[str]:
+def covered_by(found: ErasurePlan) -> set[str]:
     """The ids of the mentions that an erasure of what was found takes in any case."""
     rows = ((place, place.holding(found).values_list(place.column, flat=True)) for place in READABLE if place.searched)
     named = (f"{sort}:{each}" for sort in SORTS for each in found[sort])

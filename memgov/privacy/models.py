@@ -1,6 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
+from memgov.core.links import console_path
 from memgov.core.models import TenantModel
 from memgov.store.models import Subject
 from memgov.tenancy.models import Principal
@@ -34,7 +35,7 @@ class Erasure(TenantModel):
 
     @property
     def path(self) -> str:
-        return f"/admin/erasures/{self.id}/"
+        return console_path("erasure", self.id)
 
     @property
     def takes_derived(self) -> bool:

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from corrections.models import UNDECIDED, Replay
 from corrections.queries import cards
-from memgov.privacy.found import Found
+from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Vector
 from memgov.store.vectors import digest_in, searched_texts
 
@@ -24,7 +24,7 @@ class Place:
     blank: Mapping[str, Any]  # each column that can hold text, with what it holds once erased
     sort: str  # of the found ids that name its rows
     column: str = "id"
-    also: Callable[[Found], Q] = lambda found: Q(pk__in=[])
+    also: Callable[[ErasurePlan], Q] = lambda found: Q(pk__in=[])
     marks: Callable[[], dict[str, Any]] = dict  # what else is set
     deletes: bool = False
     searched: Sequence[str] = ()  # the columns in which mentions are looked for
@@ -33,13 +33,13 @@ class Place:
     def model(self) -> type[Model]:
         return apps.get_model(self.label)
 
-    def holding(self, found: Found) -> QuerySet[Any]:
+    def holding(self, found: ErasurePlan) -> QuerySet[Any]:
         """The rows that go with what was found, and are not yet empty."""
         rows = self.model._base_manager.filter(Q(**{f"{self.column}__in": found[self.sort]}) | self.also(found))
         empty = dict((f"{name}__isnull", True) if is_ is None else (name, is_) for name, is_ in self.blank.items())
         return rows if self.deletes else rows.exclude(**empty)
 
-    def clear(self, found: Found) -> int:
+    def clear(self, found: ErasurePlan) -> int:
         rows = self.holding(found)
         return rows.delete()[1].get(self.label, 0) if self.deletes else rows.update(**self.blank, **self.marks())
 
@@ -47,7 +47,7 @@ class Place:
 class Answers(Place):
     """A replay of another card keeps its answers, but for the cases that are erased or were served an erased entry."""
 
-    def _trimmed(self, found: Found) -> Iterator[tuple[UUID, dict[str, Any]]]:
+    def _trimmed(self, found: ErasurePlan) -> Iterator[tuple[UUID, dict[str, Any]]]:
         gone = set(map(str, found["entries"] | found["cases"]))
         read = Replay.objects.filter(heads__has_any_keys=list(map(str, found["scopes"]))).exclude(answers={})
         for replay_id, answers, results in read.values_list("id", "answers", "results").iterator(20):
@@ -60,10 +60,10 @@ class Answers(Place):
             if tainted & set(answers):
                 yield replay_id, {case: answer for case, answer in answers.items() if case not in tainted}
 
-    def holding(self, found: Found) -> QuerySet[Any]:
+    def holding(self, found: ErasurePlan) -> QuerySet[Any]:
         return super().holding(found) | Replay.objects.filter(id__in=[each for each, _ in self._trimmed(found)])
 
-    def clear(self, found: Found) -> int:
+    def clear(self, found: ErasurePlan) -> int:
         whole = super().holding(found).update(answers={})
         return whole + sum(Replay.objects.filter(id=each).update(answers=kept) for each, kept in self._trimmed(found))
 
@@ -71,7 +71,7 @@ class Answers(Place):
 class Vectors(Place):
     """A vector is known only by a digest of its text, so in each scope all go that no text in use accounts for."""
 
-    def holding(self, found: Found) -> QuerySet[Any]:
+    def holding(self, found: ErasurePlan) -> QuerySet[Any]:
         unused = []
         for scope_id in found["scopes"]:
             held = list(Vector.objects.filter(scope=scope_id).values_list("id", "digest"))
@@ -87,13 +87,13 @@ def _texts_in_use(scope_id: UUID) -> Iterator[str]:
         yield from (change["text"] for change in changes if "text" in change)
 
 
-def _source_came_from(found: Found) -> Q:
+def _source_came_from(found: ErasurePlan) -> Q:
     """A card gives its source to every entry that it writes, and a later edit carries that on."""
     written = Entry.history.filter(card_id__in=found["cards"])
     return Q(id__in=written.values("id")) & Q(Exists(written.filter(id=OuterRef("id"), source=OuterRef("source"))))
 
 
-def _in_cards(path: str = "card") -> Callable[[Found], Q]:
+def _in_cards(path: str = "card") -> Callable[[ErasurePlan], Q]:
     return lambda found: Q(**{f"{path}__in": found["cards"]})
 
 

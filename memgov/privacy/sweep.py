@@ -9,11 +9,11 @@ from django.utils import timezone
 from audit.actions import record
 from memgov.core import jobs
 from memgov.core.tenant import in_tenant
-from memgov.notify.webhooks import announce
+from memgov.notify.webhooks import send_webhook
 from memgov.privacy.clearing import agents_that_read, count, make_unreadable, widen_and_lock
-from memgov.privacy.found import Found, widen
 from memgov.privacy.models import Erasure
 from memgov.privacy.places import INDEX, READABLE
+from memgov.privacy.plan import ErasurePlan, widen
 from memgov.store.subjects import erased_ref
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
@@ -64,7 +64,7 @@ def _round(erasure_id: UUID) -> bool:
     erasure, actor = Erasure.objects.get(id=erasure_id), Actor.process()
     if erasure.state == Erasure.State.DESTROYED:
         return True
-    found = Found.of(erasure)
+    found = ErasurePlan.of(erasure)
     widen(found, derived=erasure.takes_derived)
     if any(place.holding(found).exists() for place in READABLE):
         scopes = widen_and_lock(found, derived=erasure.takes_derived)
@@ -79,11 +79,11 @@ def _round(erasure_id: UUID) -> bool:
     return erasure.state == Erasure.State.DESTROYED
 
 
-def _finish(erasure: Erasure, found: Found, actor: Actor) -> None:
+def _finish(erasure: Erasure, found: ErasurePlan, actor: Actor) -> None:
     if (subject := erasure.subject) and not subject.is_unnamed:
         subject.ref = f"{erased_ref(subject.ref)}:{subject.id}"
         subject.save(update_fields=["ref"])
     erasure.state, erasure.destroyed_at = Erasure.State.DESTROYED, timezone.now()
     erasure.readers = agents_that_read(found)
     record("erasure.destroyed", erasure, actor=actor, of=erasure.of, counts=erasure.counts)
-    announce("erasure.destroyed", erasure=str(erasure.id), agents=[each["agent"] for each in erasure.readers])
+    send_webhook("erasure.destroyed", erasure=str(erasure.id), agents=[each["agent"] for each in erasure.readers])

@@ -6,6 +6,6 @@ class StoreConfig(AppConfig):
 
     def ready(self) -> None:
         from memgov.core import jobs
-        from memgov.store import indexing
+        from memgov.store import indexing, tasks
 
-        jobs.register(indexing.EMBED, jobs.Handler(indexing.embed_file))
+        jobs.register(indexing.EMBED, jobs.Handler(tasks.embed_file))

@@ -1,19 +1,13 @@
-"""Embeds a large file in the background. Until then its passages are found by keyword alone."""
-
-from uuid import UUID
+"""Embeds what is about to be written, or queues a job for a file that is too large to wait for."""
 
 from memgov.core import jobs
 from memgov.core.models import Job
-from memgov.core.tenant import in_tenant
 from memgov.store import embedder
-from memgov.store.actions.scopes import lock_scope
-from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.vectors import searched_texts, vectors_for
 
 EMBED = "files.embed"
 AT_ONCE_CHARS = 40_000  # about a second's work
-BATCH = 100
 
 
 def is_large(text: str) -> bool:
@@ -29,19 +23,3 @@ def embed_now(text: str, kind: str, scope: Scope) -> None:
 def embed_later(entry: Entry) -> None:
     if embedder.current() and not Job.objects.filter(name=EMBED, target=entry.id).exclude(state="running").exists():
         jobs.enqueue(EMBED, entry.id, lane=entry.id)
-
-
-def embed_file(entry_id: UUID, lease: jobs.Lease) -> None:
-    with in_tenant(lease.job.tenant_id):
-        entry = Entry.with_erased.get(id=entry_id)
-    model, texts = embedder.current(), searched_texts(entry.text, Kind.FILE)
-    if model is None:
-        return
-    for start in range(0, len(texts), BATCH):
-        with in_tenant(lease.job.tenant_id):
-            if not Entry.objects.filter(id=entry_id).exists():  # it has been erased
-                return
-            vectors_for(texts[start : start + BATCH], scope_id=entry.scope_id, embedder=model)
-    with in_tenant(lease.job.tenant_id):
-        lock_scope(entry.scope_id).move_marks()
-        Entry.objects.filter(id=entry_id).update(touch=0)  # so that each shelf reads it again

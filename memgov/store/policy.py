@@ -54,14 +54,14 @@ def runner_of(scope: Scope) -> RunnerSpec:
 Days = Annotated[StrictInt, Field(ge=1, le=3650)]
 
 
-class Rhythm(Input):
+class ReviewSchedule(Input):
     review_days: Days = DEFAULT_REVIEW_DAYS
     lifetime_days: Days | None = None
     pass_days: Days = DEFAULT_PASS_DAYS
     cold_days: Days = DEFAULT_COLD_DAYS
 
 
-class ScopeSpec(Rhythm):
+class ScopeSpec(ReviewSchedule):
     address: Annotated[str, AfterValidator(_governed_address)]
     writer: Handle
     approvers: list[Handle] = Field(min_length=1)
@@ -88,7 +88,7 @@ class ScopeSpec(Rhythm):
             "readers": sorted(set(self.readers)),
             "quorum": self.quorum or (2 if shared and not self.self_approval else 1),
             "self_approval": self.self_approval,
-            **{name: getattr(self, name) for name in Rhythm.model_fields},
+            **{name: getattr(self, name) for name in ReviewSchedule.model_fields},
             "schema": self.data_schema,
             "restricted": {field: sorted(set(handles)) for field, handles in self.restricted.items()},
             "require": [name for name in Requirement.values if name in require],
@@ -106,7 +106,7 @@ def policy_of(scope: Scope) -> Policy:
         "readers": sorted(principal.handle for principal in scope.readers),
         "quorum": scope.quorum,
         "self_approval": scope.self_approval,
-        **{name: getattr(scope, name) for name in (*Rhythm.model_fields, "schema", "restricted")},
+        **{name: getattr(scope, name) for name in (*ReviewSchedule.model_fields, "schema", "restricted")},
         "require": scope.require,
         "main_only": scope.main_only,
         "contacts": scope.contacts,
@@ -114,7 +114,7 @@ def policy_of(scope: Scope) -> Policy:
     }
 
 
-def for_the_record(policy: Policy) -> Policy:
+def policy_snapshot(policy: Policy) -> Policy:
     """For receipts and the log, which are permanent: a URL's path or query may hold a secret."""
     replay = policy["replay"]
     return policy | {"replay": replay | {"url": urlsplit(replay["url"]).netloc}} if "url" in replay else policy
@@ -142,7 +142,7 @@ def weakenings(old: Policy, new: Policy, *, tenant_contacts: str) -> list[str]:
         (is_laxer(contacts, old["contacts"] or tenant_contacts), f"the rule for contacts is now to {contacts} them"),
         (
             asked[0] != asked[1],
-            f"replay now goes to {for_the_record(new)['replay'].get('url') or asked[1][0] or 'the retrieval runner'}",
+            f"replay now goes to {policy_snapshot(new)['replay'].get('url') or asked[1][0] or 'the retrieval runner'}",
         ),
         (new["quorum"] < old["quorum"], f"the quorum went from {old['quorum']} to {new['quorum']}"),
         (new["self_approval"] > old["self_approval"], "people may now approve their own cards"),

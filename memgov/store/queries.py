@@ -1,7 +1,9 @@
 """Who stands where in a scope, and past versions of entries."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from enum import Enum, auto
+from functools import cache, reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -9,10 +11,10 @@ from django.db.models import Q, QuerySet, TextField
 
 from memgov.core.prepared import Given, Prepared
 from memgov.store.models import GOVERNED, Entry, Grant, Level, Scope
-from memgov.store.subjects import about_of, has_basis, holds, is_open_to
+from memgov.store.subjects import NO_SUBJECT, SubjectAccess, about_of, has_basis, holds, may_use_purpose
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Membership, Mode, Principal
-from memgov.tenancy.queries import behind
+from memgov.tenancy.queries import expand_teams
 
 
 def _open_to(actor: Actor) -> QuerySet[Scope]:
@@ -94,34 +96,53 @@ def answers_for(scope: Scope, actor: Actor) -> bool:
     return (actor.is_admin and scope.is_governed) or scopes_answered_for_by(actor).filter(id=scope.id).exists()
 
 
-def addressed_to(actor: Actor, *, subjects: bool = False) -> Q:
-    """Leaves out entries that are for other members of a board, for main sessions, or about a subject.
-    With `subjects`, those about one stay in if their basis is in force and their purpose is open to the actor.
+class Subjects(Enum):
+    """Which entries about a subject are open to a reader who names no subject."""
+
+    ANY = auto()  # for one who already has the entry's id or key, or is writing beside it
+    ANSWERED_FOR = auto()  # for the console's lists: those in the scopes that the reader answers for
+
+
+def may_see(entry: Any, actor: Actor | None, subjects: SubjectAccess | Subjects = NO_SUBJECT) -> bool:
+    """Decides whether someone who has been let into a scope may see one of its entries, or a version of one.
+
+    A replay has no actor, so only erasure and `subjects` limit it. `visible_to` is the same rule as a filter.
     """
-    condition = (Q(audience=[]) | Q(audience__overlap=list(actor.handles))) & Q(erased_at=None)
-    condition &= has_basis() if subjects else Q(subject=None)
-    if subjects and actor.principal.purposes is not None:
-        condition &= Q(purpose=None) | Q(purpose__in=actor.principal.purposes)
-    return condition if actor.mode == Mode.MAIN else condition & Q(main_only=False)
-
-
-def shown_to(actor: Actor) -> Q:
-    """For the console's lists, which name no subject: entries about one are for those who answer for their scope."""
-    return addressed_to(actor, subjects=True) & (Q(subject=None) | Q(scope__in=scopes_answered_for_by(actor)))
-
-
-def is_addressed_to(entry: Entry, actor: Actor) -> bool:
-    """As `addressed_to`, with subjects."""
-    about = about_of(entry)
-    if entry.erased_at or (about and not (is_open_to(about.purpose, actor) and holds(about, actor))):
+    if entry.erased_at:
         return False
-    in_audience = not entry.audience or not actor.handles.isdisjoint(entry.audience)
-    return in_audience and (actor.mode == Mode.MAIN or not entry.main_only)
+    if actor and entry.audience and actor.handles.isdisjoint(entry.audience):
+        return False
+    if actor and entry.main_only and actor.mode != Mode.MAIN:
+        return False
+    if (about := about_of(entry)) is None:
+        return True
+    if isinstance(subjects, SubjectAccess) and about not in subjects.about:
+        return False
+    if actor is None:
+        return isinstance(subjects, SubjectAccess)
+    if subjects == Subjects.ANSWERED_FOR and entry.scope_id not in ids_of(scopes_answered_for_by, actor):
+        return False
+    return may_use_purpose(about.purpose, actor) and holds(about, actor)
+
+
+def visible_to(actor: Actor, subjects: SubjectAccess | Subjects = NO_SUBJECT) -> Q:
+    """Filters entries, or their versions, by the rule of `may_see`."""
+    visible = Q(erased_at=None) & (Q(audience=[]) | Q(audience__overlap=list(actor.handles)))
+    if actor.mode != Mode.MAIN:
+        visible &= Q(main_only=False)
+    personal = has_basis()
+    if isinstance(subjects, SubjectAccess):
+        personal &= reduce(or_, (Q(subject=ref, purpose=purpose) for ref, purpose in subjects.about), Q(pk__in=[]))
+    elif subjects == Subjects.ANSWERED_FOR:
+        personal &= Q(scope__in=scopes_answered_for_by(actor))
+    if actor.principal.purposes is not None:
+        personal &= Q(purpose__in=actor.principal.purposes)
+    return visible & (Q(subject=None) if subjects == NO_SUBJECT else Q(subject=None) | personal)
 
 
 def readable_entries(actor: Actor) -> QuerySet[Entry]:
     """Retired ones too."""
-    return Entry.objects.filter(shown_to(actor), scope__in=readable_scopes(actor))
+    return Entry.objects.filter(visible_to(actor, Subjects.ANSWERED_FOR), scope__in=readable_scopes(actor))
 
 
 def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:
@@ -131,14 +152,14 @@ def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:
 
 
 def approving_people(scope: Scope) -> list[Principal]:
-    return list(behind(principal.id for principal in scope.approvers).filter(kind=Principal.Kind.PERSON))
+    return list(expand_teams(principal.id for principal in scope.approvers).filter(kind=Principal.Kind.PERSON))
 
 
 def owners_of(scope: Scope) -> list[Principal]:
     """Who reviews a scope and hears of its flags: its named writer, or if that is no person, all who answer for it."""
     named = scope.readers if scope.level == Level.BOARD else [scope.named_writer]
-    people = behind(each.id for each in named).filter(kind=Principal.Kind.PERSON)
-    others = behind([scope.named_rollback_owner.id, *(each.id for each in scope.approvers)])
+    people = expand_teams(each.id for each in named).filter(kind=Principal.Kind.PERSON)
+    others = expand_teams([scope.named_rollback_owner.id, *(each.id for each in scope.approvers)])
     return list(people) or list(others.filter(kind=Principal.Kind.PERSON))
 
 
@@ -167,7 +188,7 @@ def quorum_warning(scope: Scope) -> str | None:
 
 def reader_ids(scope: Scope) -> set[UUID]:
     """The people and agents on a scope's list of readers."""
-    return set(behind(principal.id for principal in scope.readers).values_list("id", flat=True))
+    return set(expand_teams(principal.id for principal in scope.readers).values_list("id", flat=True))
 
 
 def _read_by(readers: set[UUID]) -> QuerySet[Scope]:

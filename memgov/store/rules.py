@@ -22,7 +22,7 @@ from memgov.store.kinds import (
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.models.entry import unexpired
 from memgov.store.plans import Step, key_holders
-from memgov.store.queries import hidden_fields, is_addressed_to, reader_ids
+from memgov.store.queries import Subjects, hidden_fields, may_see, reader_ids
 from memgov.store.statefiles import rank_of, schema_version_of
 from memgov.store.subjects import About, about_of, require_basis
 from memgov.store.triples import Ontology, Triple, same_value, slot_of
@@ -90,7 +90,7 @@ class _Rules:
         self._values: dict[tuple[str, str], Triple] = {}
 
     def faults_in(self, step: Step) -> Iterator[Fault]:
-        if step.entry and not is_addressed_to(step.entry, self.actor):
+        if step.entry and not may_see(step.entry, self.actor, Subjects.ANY):
             raise NotFound("entry")
         if not step.retire:
             yield from self._in_content(step)

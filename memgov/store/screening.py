@@ -1,4 +1,4 @@
-from memgov.core.screen.inputs import T, screened_under
+from memgov.core.scanning.inputs import T, screened_under
 from memgov.store.models import Scope
 from memgov.tenancy.queries import current_tenant
 

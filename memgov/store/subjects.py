@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -55,12 +53,12 @@ def has_basis() -> Q:
     return Q(subject=None) | Q(Exists(in_force().filter(subject__ref=OuterRef("subject"), purpose=OuterRef("purpose"))))
 
 
-def is_open_to(purpose: str, actor: Actor) -> bool:
+def may_use_purpose(purpose: str, actor: Actor) -> bool:
     return actor.principal.purposes is None or purpose in actor.principal.purposes
 
 
-def require_open(purpose: str, actor: Actor) -> None:
-    if not is_open_to(purpose, actor):
+def require_purpose(purpose: str, actor: Actor) -> None:
+    if not may_use_purpose(purpose, actor):
         detail = f"{actor.principal.handle} may not use that purpose. Its purposes are listed in the fleet file."
         raise Forbidden("purpose_forbidden", detail)
 
@@ -82,44 +80,36 @@ def require_basis(about: About, actor: Actor) -> None:
     """For a write."""
     if fault := undeclared(about.purpose):
         raise Invalid.field("purpose", fault)
-    require_open(about.purpose, actor)
+    require_purpose(about.purpose, actor)
     if not holds(about, actor):
         fix = "Record one with POST /subjects/{ref}/consents."
         raise Invalid.field("subject", f"No basis is in force for that purpose. {fix}", "subject_needs_consent")
 
 
 @dataclass(frozen=True)
-class Admission:
+class SubjectAccess:
     """Which entries about a subject one read may be served, and if it asked for some in vain, why."""
 
     about: frozenset[About] = frozenset()
     notice: str | None = None
 
-    def admits(self, entry: Any) -> bool:
-        return entry.subject is None or about_of(entry) in self.about
 
-    @property
-    def only(self) -> Q:
-        """The entries about the subject, and no others."""
-        return reduce(or_, (Q(subject=ref, purpose=purpose) for ref, purpose in self.about), Q(pk__in=[]))
+NO_SUBJECT = SubjectAccess()
 
 
-NOBODY = Admission()
-
-
-def admission_for(read: Any, *, actor: Actor) -> Admission:
+def subject_access_for(read: Any, *, actor: Actor) -> SubjectAccess:
     """`read` has a subject and a purpose, either of which may be None."""
     if read.purpose:
-        require_open(read.purpose, actor)
+        require_purpose(read.purpose, actor)
     if not (read.subject or read.purpose):
-        return NOBODY
+        return NO_SUBJECT
     if (about := about_of(read)) is None:
         why = "That takes both a subject and a purpose."
     elif not (why := undeclared(about.purpose) or ""):
         if holds(about, actor):
-            return Admission(frozenset([about]))
+            return SubjectAccess(frozenset([about]))
         why = "No basis is in force for that subject and purpose."
-    return Admission(notice=f"Nothing about a subject is served. {why}")
+    return SubjectAccess(notice=f"Nothing about a subject is served. {why}")
 
 
 def records_for(entries: Sequence[Any]) -> dict[About | None, UUID]:

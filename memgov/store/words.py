@@ -22,3 +22,7 @@ def terms(text: str) -> list[str]:
         else:  # with no spaces to go by, each character and each pair of neighbours is a term
             found += [*unspaced, *map("".join, pairwise(unspaced))]
     return found
+
+
+def folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

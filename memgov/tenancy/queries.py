@@ -61,7 +61,7 @@ def named(handles: Iterable[str], *, kinds: Collection[str], field: str) -> list
     return [found[handle] for handle in wanted]
 
 
-def behind(ids: Iterable[UUID]) -> QuerySet[Principal]:
+def expand_teams(ids: Iterable[UUID]) -> QuerySet[Principal]:
     """The active people and agents that these principals stand for: a team stands for its members."""
     ids = list(ids)
     members = Membership.objects.filter(team__in=ids, team__is_active=True).values("member")

@@ -12,7 +12,7 @@ from memgov.tenancy.models import Principal
 NOTE = "ledger.note"
 
 
-def note_stops(principal: Principal) -> None:
+def record_stops(principal: Principal) -> None:
     jobs.run_after_commit(NOTE, principal.id)
 
 

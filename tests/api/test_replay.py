@@ -113,7 +113,9 @@ def test_a_failed_card_can_be_revised_and_then_needs_approval_again(acme):
 def test_before_is_worked_out_once_for_each_head(acme, monkeypatch):
     acme.publish(add(OLD))
     asked, ask = [], run._ask
-    monkeypatch.setattr(run, "_ask", lambda trial, *rest: asked.append(trial.origin) or ask(trial, *rest))
+    monkeypatch.setattr(
+        run, "_ask", lambda replay_case, *rest: asked.append(replay_case.origin) or ask(replay_case, *rest)
+    )
     for number in range(4):
         acme.bot.propose(add(f"Rule {number}."))
     acme.work()

@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from corrections.upkeep.signs import is_project_state, list_length
+from corrections.upkeep.signals import is_project_state, list_length
 from tests.console.rows import Rows
 from tests.world import KYC, body_of
 

@@ -3,7 +3,7 @@
 import re
 
 from corrections.actions.scope_review import decide_entry
-from corrections.upkeep.tending import Tending
+from corrections.upkeep.edits import OwnerEdit
 from memgov.tenancy.actor import Actor
 from tests.world import BOARD, CALLS, SIGNED, add, body_of
 
@@ -47,7 +47,7 @@ def plant(world, peer, subject, marker):
     bot.propose(add(f"{marker} is waiting.", **about), **prose)
     with world.inside():
         entry = card["receipt"]["versions"][0]["entry"]
-        decide_entry(Tending(verb="edit", entry=entry, version=1, text=marker), actor=Actor(world.principal("wanda")))
+        decide_entry(OwnerEdit(verb="edit", entry=entry, version=1, text=marker), actor=Actor(world.principal("wanda")))
     hold = body_of(world.cora.post("/holds", subject=subject, reason=marker), 201)
     body_of(world.cora.delete(f"/holds/{hold['id']}"))
     assert bot.recall(marker, **about)

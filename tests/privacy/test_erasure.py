@@ -8,7 +8,7 @@ from django.utils import timezone
 from audit.verify import verify
 from corrections.actions import write
 from corrections.tasks import cards as tasks
-from memgov.notify.inbox import tell
+from memgov.notify.inbox import send_notice
 from memgov.privacy import sweep
 from memgov.privacy.actions import restore
 from memgov.privacy.places import PLACES
@@ -260,7 +260,7 @@ def test_an_erasure_that_waits_for_a_publication_takes_what_it_published(acme, r
     marker, about, cora = fresh(), acme.consent("c-1"), acme.cora
     card = acme.bot.propose(add(f"{marker} banks in Pune.", **about))
     body_of(acme.asha.approve(card))
-    _, erasure = race(tasks, "put_live", acme.work, lambda: cora.post("/erasures", subject="c-1"))
+    _, erasure = race(tasks, "apply_card", acme.work, lambda: cora.post("/erasures", subject="c-1"))
     assert (body_of(erasure)["counts"]["entries"], tables_with(marker, owner_sql)) == (1, {})
 
 
@@ -320,7 +320,7 @@ def test_erasing_a_person_leaves_notices_about_a_longer_name(acme):
     people = [acme.principal("asha")]
     with acme.inside():
         for name in ("Ben", "Benedikt"):
-            tell(people, f"{name} commented.", topic=name, path="/admin/")
+            send_notice(people, f"{name} commented.", topic=name, path="/admin/")
     erase(acme, principal="ben")
     assert acme.notices("asha", "commented") == ["Benedikt commented."]
 

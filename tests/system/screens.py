@@ -7,7 +7,7 @@ _LINKS = "links => links.filter(a => !a.download).map(a => a.getAttribute('href'
 _FILES = ("/export/", "/markdown/", ".csv")
 
 
-def settle(page):
+def update_state(page):
     """A page that follows a job, such as a golden set's nightly run, reloads itself when the job ends."""
     page.wait_for_selector("[hx-get$='?poll']", state="detached", timeout=90_000)
     page.wait_for_load_state()
@@ -23,7 +23,7 @@ def tour(page, url, seen, each=1):
         if path in opened or seen[screen] >= (each if "ID" in screen else 1) or screen.split("?")[0].endswith(_FILES):
             continue
         assert page.goto(url + path).status == 200, path
-        settle(page)
+        update_state(page)
         seen[screen] += 1
         opened.add(path)
         waiting += page.eval_on_selector_all("a[href^='/admin/']", _LINKS)

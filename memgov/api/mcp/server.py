@@ -12,9 +12,9 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 
 from audit.actions import record_refusal
-from memgov.api.edge import bearer_of, no_token
 from memgov.api.mcp.tools import INSTRUCTIONS, TOOLS
 from memgov.api.problems import PREFIX, body_limit, problem, unavailable
+from memgov.api.requests import bearer_of, no_token
 from memgov.core.errors import Forbidden, Refusal
 from memgov.core.tenant import in_tenant
 from memgov.tenancy.actions.tokens import find_token

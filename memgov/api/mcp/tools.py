@@ -7,8 +7,8 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field
 
 from corrections.actions.tend import Objection
-from corrections.context import ContextRequest
-from corrections.proposals import Proposal
+from corrections.cards.context import ContextRequest
+from corrections.cards.proposals import Proposal
 from memgov.api.routes.documents import HandoffBody
 from memgov.api.routes.entries import NewEntry
 from memgov.api.routes.journal import NewEpisode

@@ -3,7 +3,7 @@ from typing import Any
 from ninja import Query, Router, Status
 
 from memgov.api import shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.routes.paging import Paging
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input, Number, parse_id

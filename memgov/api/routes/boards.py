@@ -5,7 +5,7 @@ from pydantic import Field
 
 from corrections.actions.boards import Note, write_note
 from memgov.api import present, shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.routes.paging import Paging
 from memgov.gateway import reads
 from memgov.gateway.visibility import access_scope

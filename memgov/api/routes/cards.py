@@ -2,18 +2,19 @@ from typing import Any
 
 from ninja import Query, Router, Status
 
-from corrections import queries, related
+from corrections import queries
 from corrections.actions import review
 from corrections.actions.approve import approve_card
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
 from corrections.actions.revise import drop_changes, reopen_card, revise_card
 from corrections.actions.rollback import roll_back_card
+from corrections.cards.proposals import CardEdit, Proposal, Reason, Remark
+from corrections.cards.withholding import Withheld
+from corrections.checks import conflicts
 from corrections.models import State
-from corrections.proposals import CardEdit, Proposal, Reason, Remark
-from corrections.withholding import Withheld
 from memgov.api import present, shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.routes.paging import Paging
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input, Number, parse_id
@@ -71,7 +72,7 @@ def get_card(request: Request, id: str) -> shapes.Card:
     card = queries.with_details(queries.followed_by(request.actor)).filter(id=parse_id(id, "card")).first()
     if card is None:
         raise NotFound("card")
-    return present.cards([related.refreshed(card)], request.actor)[0]
+    return present.cards([conflicts.refresh_comparison(card)], request.actor)[0]
 
 
 @router.patch("/cards/{id}", response=shapes.Card)

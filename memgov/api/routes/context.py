@@ -4,8 +4,8 @@ from uuid import UUID
 from ninja import Router
 from pydantic import Field
 
-from corrections.context import ContextRequest, context_for, context_through
-from memgov.api.edge import READS, Request
+from corrections.cards.context import ContextRequest, context_for, context_in_replay
+from memgov.api.requests import READS, Request
 from memgov.api.shapes import Shape
 from memgov.gateway.context.lines import Line, Section
 
@@ -53,8 +53,12 @@ def _named(line: Line) -> dict[str, Any]:
 @router.post("/context", response=Context)
 def get_context(request: Request, body: ContextRequest = ContextRequest()) -> dict[str, Any]:
     """Everything that an agent needs at the start of a session, as one text that fits a budget."""
-    lens = request.lens
-    context = context_through(lens, body, actor=request.actor) if lens else context_for(body, actor=request.actor)
+    replay_view = request.replay_view
+    context = (
+        context_in_replay(replay_view, body, actor=request.actor)
+        if replay_view
+        else context_for(body, actor=request.actor)
+    )
     counted = {"over_budget": len(context.over_budget[OMISSIONS_NAMED:]), **context.withheld}
     return {
         "text": context.text,

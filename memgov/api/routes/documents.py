@@ -9,14 +9,14 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel
 
 from corrections.actions.keyed import Handoff, handoff_markdown, put_file, put_handoff
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.api import present, shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.routes.paging import Paging
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Number
 from memgov.core.pages import page, slice_of
-from memgov.gateway.reads import entries_in, noted, read_by_key, served_page
+from memgov.gateway.reads import entries_in, read_by_key, record_agent_read, served_page
 from memgov.gateway.skills import skills_of
 from memgov.gateway.visibility import scope_for_records, scope_or_own
 from memgov.store.kinds import Kind
@@ -139,7 +139,7 @@ def list_skills(request: Request, query: Query[ScopeFilter]) -> dict[str, Any]:
         for each in skills
         if (e := each.entry) in found.items
     ]
-    return {"items": items, "next_cursor": found.next_cursor, "manifest": noted(found.items, request.actor)}
+    return {"items": items, "next_cursor": found.next_cursor, "manifest": record_agent_read(found.items, request.actor)}
 
 
 @router.get("/skills/{path:name}", response=shapes.ServedEntry)
@@ -148,4 +148,4 @@ def get_skill(request: Request, name: str, query: Query[InScope]) -> dict[str, A
     entry = next((each.entry for each in skills_of(query.scope, actor=request.actor) if each.name == name), None)
     if entry is None:
         raise NotFound("skill")
-    return {**present.entry(entry, request.actor), "manifest": noted([entry], request.actor)}
+    return {**present.entry(entry, request.actor), "manifest": record_agent_read([entry], request.actor)}

@@ -7,9 +7,9 @@ from pydantic import Field
 from corrections.actions.entries import restore_version, set_quarantine
 from corrections.actions.tend import Objection, flag_entry, keep_entry
 from corrections.actions.write import write_entry
-from corrections.proposals import Evidence, Reason
+from corrections.cards.proposals import Evidence, Reason
 from memgov.api import present, shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.routes.paging import Named, NamedPaging, Paging
 from memgov.core.inputs import Input, Number
 from memgov.core.pages import cursor_at, page, position_of
@@ -18,7 +18,7 @@ from memgov.gateway.readers import access_traced_entry, reads_of
 from memgov.gateway.usage import readers_of
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.content import Add, Content, ContentEdit, Replace, Retire, edits_in
-from memgov.store.subjects import Admission, admission_for
+from memgov.store.subjects import SubjectAccess, subject_access_for
 
 router = Router(tags=["Entries"])
 
@@ -50,8 +50,10 @@ class EntryFilter(NamedPaging):
     prefix: str | None = Field(None, description="Of the key.")
 
 
-def _admission(request: Request, query: Named) -> Admission:
-    return (request.lens.admission_for if request.lens else admission_for)(query, actor=request.actor)
+def _admission(request: Request, query: Named) -> SubjectAccess:
+    return (request.replay_view.subject_access_for if request.replay_view else subject_access_for)(
+        query, actor=request.actor
+    )
 
 
 @router.post("/entries", response=shapes.WRITTEN)
@@ -65,23 +67,23 @@ def add_entry(request: Request, body: NewEntry) -> Status[Any]:
 @router.get("/entries", response=shapes.ServedEntries)
 def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
     """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
-    admission = _admission(request, query)
-    asked = {"admission": admission, **query.model_dump(include={"key", "prefix", "limit", "cursor"})}
+    subject_access = _admission(request, query)
+    asked = {"subject_access": subject_access, **query.model_dump(include={"key", "prefix", "limit", "cursor"})}
     found, manifest = (
-        (request.lens.page(query.scope, **asked), None)
-        if request.lens
+        (request.replay_view.page(query.scope, **asked), None)
+        if request.replay_view
         else reads.list_entries(query.scope, **asked, actor=request.actor)
     )
-    return present.served(found, manifest, request.actor) | {"notice": admission.notice}
+    return present.served(found, manifest, request.actor) | {"notice": subject_access.notice}
 
 
 @router.get("/entries/{id}", response=shapes.ServedEntry)
 def get_entry(request: Request, id: str, query: Query[Named]) -> dict[str, Any]:
-    admission = _admission(request, query)
+    subject_access = _admission(request, query)
     entry, manifest = (
-        (request.lens.entry(id, admission), None)
-        if request.lens
-        else reads.read_entry(id, admission=admission, actor=request.actor)
+        (request.replay_view.entry(id, subject_access), None)
+        if request.replay_view
+        else reads.read_entry(id, subject_access=subject_access, actor=request.actor)
     )
     return {**present.entry(entry, request.actor), "manifest": manifest}
 
@@ -105,7 +107,7 @@ def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
 def list_versions(request: Request, id: str, query: Query[NamedPaging]) -> dict[str, Any]:
     """Oldest first."""
     found, manifest = reads.list_versions(
-        id, admission=_admission(request, query), limit=query.limit, cursor=query.cursor, actor=request.actor
+        id, subject_access=_admission(request, query), limit=query.limit, cursor=query.cursor, actor=request.actor
     )
     return present.served(found, manifest, request.actor)
 

@@ -4,7 +4,7 @@ from ninja import Query, Router, Status
 from pydantic import AwareDatetime, Field
 
 from audit.models import Event
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.routes.paging import Paging
 from memgov.api.shapes import Listing, Shape
 from memgov.core.pages import cursor_at, position_of

@@ -6,11 +6,11 @@ from pydantic import Field
 
 from corrections.actions.facts import NewFact, add_fact
 from memgov.api import present, shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.gateway.graph import Graph, Walk
-from memgov.gateway.reads import noted
+from memgov.gateway.reads import record_agent_read
 from memgov.store import setup
-from memgov.store.subjects import admission_for
+from memgov.store.subjects import subject_access_for
 from memgov.store.triples import Ontology
 
 router = Router(tags=["Graph"], by_alias=True)
@@ -42,11 +42,13 @@ def write_fact(request: Request, body: NewFact) -> Status[Any]:
 @router.get("/graph", response=Neighbourhood)
 def walk_graph(request: Request, query: Query[Walk]) -> dict[str, Any]:
     """The facts around an entity, breadth first, among those that the caller may read."""
-    found = Graph(query.scope, admission=admission_for(query, actor=request.actor), actor=request.actor).around(query)
+    found = Graph(
+        query.scope, subject_access=subject_access_for(query, actor=request.actor), actor=request.actor
+    ).around(query)
     entries = [edge.entry for edge in found.edges]
     return {
         "entities": [{"entity": found.names[key], "depth": depth} for key, depth in found.depths.items()],
         "facts": [present.entry(each, request.actor) for each in entries],
         "truncated": found.truncated,
-        "manifest": noted(entries, request.actor),
+        "manifest": record_agent_read(entries, request.actor),
     }

@@ -8,7 +8,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from memgov.api import present, shapes
-from memgov.api.edge import REPEATABLE, Request
+from memgov.api.requests import REPEATABLE, Request
 from memgov.api.shapes import Shape
 from memgov.gateway.visibility import access_scope
 from memgov.interchange.exports import Layout, export_scope

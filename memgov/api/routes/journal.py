@@ -6,17 +6,17 @@ from django.utils import timezone
 from ninja import Query, Router, Status
 
 from corrections.actions.journal import Episode, Promotion, add_episode, finish_pass, promote_episode
+from corrections.upkeep.edits import require_owner
 from corrections.upkeep.journal import passes_due, since_last_pass
-from corrections.upkeep.tending import require_owner
 from memgov.api import present, shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.routes.paging import NamedPaging, Paging
 from memgov.core.errors import Forbidden
 from memgov.core.inputs import Day, Input, Time
 from memgov.gateway.reads import entries_in, served_page
 from memgov.gateway.visibility import access_scope, scope_for_records
 from memgov.store.kinds import Kind
-from memgov.store.subjects import admission_for
+from memgov.store.subjects import subject_access_for
 
 router = Router(tags=["Journal"])
 
@@ -72,13 +72,13 @@ def list_episodes(request: Request, query: Query[JournalFilter]) -> dict[str, An
         "day__lte": query.until,
         "tags__contains": query.tag and [query.tag],
     }
-    admission = admission_for(query, actor=request.actor)
-    episodes = entries_in(query.scope, admission=admission, cold=query.cold, actor=request.actor).filter(
+    subject_access = subject_access_for(query, actor=request.actor)
+    episodes = entries_in(query.scope, subject_access=subject_access, cold=query.cold, actor=request.actor).filter(
         kind=Kind.EPISODE
     )
     episodes = episodes.filter(**{lookup: value for lookup, value in asked.items() if value})
     found = served_page(episodes, limit=query.limit, cursor=query.cursor, actor=request.actor)
-    return present.served(*found, request.actor) | {"notice": admission.notice}
+    return present.served(*found, request.actor) | {"notice": subject_access.notice}
 
 
 @router.get("/journal/pass", response=Pass)

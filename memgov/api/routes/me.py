@@ -2,7 +2,7 @@ from typing import Any
 
 from ninja import Router
 
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.shapes import Shape
 from memgov.gateway.visibility import access_scopes, own_address
 

@@ -9,15 +9,15 @@ from pydantic import Field
 
 from corrections.actions.consent import NewConsent, record_consent, withdraw_consent
 from memgov.api import shapes
-from memgov.api.edge import READS, Request
+from memgov.api.requests import READS, Request
 from memgov.api.routes.paging import Paging
 from memgov.core.pages import page
 from memgov.privacy import models
 from memgov.privacy.actions import erase as erasing
 from memgov.privacy.actions import holds
-from memgov.privacy.dossier import described, export_subject
 from memgov.privacy.mentions import Terms, search_mentions, written_beside
 from memgov.privacy.queries import access_erasure, subject_named
+from memgov.privacy.subject_records import described, export_subject
 from memgov.store import models as store
 from memgov.tenancy.actor import Actor
 

@@ -6,12 +6,12 @@ from ninja import Router
 from pydantic import Field
 
 from memgov.api import present, shapes
-from memgov.api.edge import READS, Request
+from memgov.api.requests import READS, Request
 from memgov.core.inputs import Input
-from memgov.core.screen import find
+from memgov.core.scanning import find
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.ranking import Hit
-from memgov.gateway.recall import recall, recall_through
+from memgov.gateway.recall import recall, recall_in_replay
 from memgov.gateway.search import Search
 from memgov.tenancy.actor import Actor
 
@@ -31,14 +31,16 @@ def _hit(hit: Hit, actor: Actor) -> dict[str, Any]:
 @router.post("/recall", response=shapes.Recalled)
 def recall_entries(request: Request, body: Search) -> HttpResponse:
     """The entries that best answer a query, from the scopes named or else all that the caller reads."""
-    lens = request.lens
-    recalled = recall_through(lens, body, actor=request.actor) if lens else recall(body, actor=request.actor)
+    replay_view = request.replay_view
+    recalled = (
+        recall_in_replay(replay_view, body, actor=request.actor) if replay_view else recall(body, actor=request.actor)
+    )
     reply = {
         "results": [_hit(hit, request.actor) for hit in recalled.ranking.hits],
         "omitted": [{"reason": reason, "count": count} for reason, count in recalled.ranking.omitted.items()],
         "manifest": recalled.manifest.id,
         "search": "keyword" if recalled.keyword_only else "hybrid",
-        "notice": " ".join(filter(None, [recalled.admission.notice, recalled.keyword_only])) or None,
+        "notice": " ".join(filter(None, [recalled.subject_access.notice, recalled.keyword_only])) or None,
     }
     return JsonResponse(reply)  # not checked against its shape, for speed; a test does that
 

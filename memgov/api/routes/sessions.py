@@ -11,7 +11,7 @@ from corrections.actions.sessions import Closing, ValuePromotion, close_session,
 from corrections.models import Card
 from corrections.queries import followed_by
 from memgov.api import present, shapes
-from memgov.api.edge import Request
+from memgov.api.requests import Request
 from memgov.api.shapes import Shape
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input, parse_id

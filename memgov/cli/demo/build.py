@@ -15,7 +15,7 @@ from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
 from corrections.actions.review import comment_on_card
 from corrections.actions.write import write_entry
-from corrections.proposals import Evidence, Proposal, Remark
+from corrections.cards.proposals import Evidence, Proposal, Remark
 from corrections.tasks.upkeep import queue_upkeep
 from memgov.cli.demo.past import actor_named, remember_long_ago
 from memgov.cli.demo.tiers import fill_tiers

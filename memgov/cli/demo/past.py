@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from corrections.actions.tend import Objection, flag_entry
 from corrections.actions.write import write_entry
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.core.inputs import parse
 from memgov.gateway.models import Manifest
 from memgov.gateway.visibility import access_scope

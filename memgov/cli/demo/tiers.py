@@ -8,7 +8,7 @@ from corrections.actions.facts import NewFact, add_fact
 from corrections.actions.journal import Episode, add_episode
 from corrections.actions.keyed import Handoff, put_file, put_handoff
 from corrections.actions.write import write_entry
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.cli.demo.past import actor_named, date_back
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_scope, scope_or_own

@@ -8,10 +8,10 @@ from django import forms
 from django.http import QueryDict
 from django.utils import timezone
 
+from corrections.cards.proposals import MAX_CASES, MAX_PROSE_CHARS
+from corrections.cards.revisions import draft_of
 from corrections.models import Card, CaseKind, Revision
-from corrections.proposals import MAX_CASES, MAX_PROSE_CHARS
 from corrections.queries import cases_shown_to
-from corrections.revisions import draft_of
 from memgov.console.forms.base import Form, Prose, as_typed
 from memgov.console.forms.cases import CaseForm
 from memgov.console.forms.changes import ChangeForm, option_of

@@ -4,8 +4,8 @@ from typing import Any
 
 from django import forms
 
+from corrections.cards.revisions import draft_of
 from corrections.models import CaseKind
-from corrections.revisions import draft_of
 from memgov.console.forms.base import Form, Prose, as_typed
 
 _TYPED = {"must_say": "icontains", "must_not_say": "not-icontains"}

@@ -39,7 +39,7 @@ class NoteForm(Form):
         return fields
 
 
-class RhythmForm(Form):
+class ReviewScheduleForm(Form):
     review_days = forms.IntegerField(label="Days between reviews", min_value=1, max_value=3650)
     lifetime_days = forms.IntegerField(
         label="Days that a new entry lasts (optional)",

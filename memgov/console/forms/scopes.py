@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from memgov.console.forms.base import Form
-from memgov.console.forms.memory import RhythmForm
+from memgov.console.forms.memory import ReviewScheduleForm
 from memgov.console.forms.people import HANDLE_HELP, Kind, boxes, choices
 from memgov.store.models import Requirement
 from memgov.tenancy.models import PUBLISHER, Contacts
@@ -44,7 +44,7 @@ class ScopeForm(Form):
                 help_text="Publishes a card that has passed.",
             ),
             "rollback_owner": forms.ChoiceField(choices=[("", "Choose a person or team"), *people]),
-            **RhythmForm().fields,
+            **ReviewScheduleForm().fields,
             "contacts": forms.ChoiceField(
                 label="Emails and phone numbers",
                 choices=[("", "As the tenant's fleet file says (by default, refuse)"), *Contacts.choices],

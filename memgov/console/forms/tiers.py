@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from memgov.console.forms.base import Form, Prose
-from memgov.console.forms.memory import RhythmForm
+from memgov.console.forms.memory import ReviewScheduleForm
 from memgov.console.forms.people import HANDLE_HELP, Kind, boxes, choices
 from memgov.store.kinds import Merge
 from memgov.store.models import Scope
@@ -60,7 +60,7 @@ class BoardForm(Form):
                 choices=choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial.get("members", [])),
                 help_text="Members read the board, and write to it with no approval.",
             ),
-            "lifetime_days": RhythmForm().fields["lifetime_days"],
+            "lifetime_days": ReviewScheduleForm().fields["lifetime_days"],
         }
 
 

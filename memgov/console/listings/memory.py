@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from corrections.models import Card, Receipt
 from corrections.queries import visible_cards, visible_receipts
-from corrections.subjects import about_a_subject
+from corrections.queries.subjects import about_a_subject
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.templatetags.console import state_badge, when

@@ -10,7 +10,7 @@ from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from corrections.activity import Activity
+from corrections.cards.activity import Activity
 from memgov.console.forms.contract import ContractForm
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page, posted

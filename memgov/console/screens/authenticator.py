@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.utils.safestring import mark_safe
 
-from memgov.console.access import CODE_GIVEN, go_onward
+from memgov.console.access import CODE_GIVEN, continue_after_sign_in
 from memgov.console.forms.base import Form
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, audit_refusal, page
@@ -48,7 +48,7 @@ def give_code(request: Request) -> HttpResponse:
         return go("index")
     if _passes(request, form, totp.check_code):
         _note_code(request)
-        return go_onward(request.GET.get("next"))
+        return continue_after_sign_in(request.GET.get("next"))
     return page(request, "code", "Give your code", form=form, is_fragment=True)
 
 

@@ -6,13 +6,13 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from corrections import related
 from corrections.actions.review import comment_on_card
 from corrections.actions.revise import revise_card
+from corrections.cards.proposals import CardEdit, Remark
+from corrections.cards.queue import Queue
+from corrections.checks import conflicts
 from corrections.models import Card, State
-from corrections.proposals import CardEdit, Remark
 from corrections.queries import access_card, cards
-from corrections.queue import Queue
 from memgov.console.card_markdown import as_markdown
 from memgov.console.card_page import CardPage, stamp_of
 from memgov.console.forms.base import Form, Prose
@@ -30,7 +30,10 @@ class CommentForm(Form):
 
 
 def _context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
-    view, queue = CardPage(related.refreshed(card), request.actor, request.GET.get("page")), Queue(request.actor)
+    view, queue = (
+        CardPage(conflicts.refresh_comparison(card), request.actor, request.GET.get("page")),
+        Queue(request.actor),
+    )
     can_complete = card.state == State.INCOMPLETE and not card.sent_back and view.buttons["revise"].offered
     others = queue.after(card.id)
     return {
@@ -65,7 +68,7 @@ def progress(request: Request, id: UUID) -> HttpResponse:
 
 @require_GET
 def markdown(request: Request, id: UUID) -> HttpResponse:
-    card = related.refreshed(access_card(id, actor=request.actor))
+    card = conflicts.refresh_comparison(access_card(id, actor=request.actor))
     return HttpResponse(as_markdown(CardPage(card, request.actor)), content_type="text/plain; charset=utf-8")
 
 

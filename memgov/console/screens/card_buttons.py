@@ -15,11 +15,11 @@ from corrections.actions import review, revise
 from corrections.actions.approve import approve_card
 from corrections.actions.publish import publish_card
 from corrections.actions.rollback import roll_back_card
-from corrections.models import Card, State, Verdict
-from corrections.proposals import CardEdit, Reason
+from corrections.cards.proposals import CardEdit, Reason
+from corrections.cards.queue import Queue
+from corrections.cards.revisions import draft_of
+from corrections.models import Card, ReplayVerdict, State
 from corrections.queries import access_card
-from corrections.queue import Queue
-from corrections.revisions import draft_of
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, go_to_card, number, posted
 from memgov.core.errors import Invalid
@@ -40,7 +40,9 @@ def _with_reason(action: Callable[..., Card]) -> Press:
 def _approve(request: Request, card: Card) -> Card:
     compatible = request.POST.getlist("compatible")
     approved = approve_card(card.id, revision=number(request, "revision"), compatible=compatible, actor=request.actor)
-    if "next" in request.POST and card.replay and card.replay.verdict == Verdict.FAIL:  # its page would have said so
+    if (
+        "next" in request.POST and card.replay and card.replay.verdict == ReplayVerdict.FAIL
+    ):  # its page would have said so
         messages.warning(request, "The last card's preview fails. If its replay does too, it comes back as blocked.")
     return approved
 

@@ -7,11 +7,11 @@ from django.http import HttpResponse
 
 from corrections.actions.propose import propose_card, refuse_board
 from corrections.actions.revise import revise_card
-from corrections.coverage import draft_case
+from corrections.cards.permissions import CardPermissions
+from corrections.cards.proposals import CardEdit, Proposal
 from corrections.models import Revision
-from corrections.proposals import CardEdit, Proposal
 from corrections.queries import access_card
-from corrections.standing import Standing
+from corrections.replay.coverage import draft_case
 from memgov.console.forms.cards import CardForms
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, go_to_card, page
@@ -49,8 +49,8 @@ def write(request: Request) -> HttpResponse:
 
 def edit(request: Request, id: UUID) -> HttpResponse:
     card = access_card(id, actor=request.actor)
-    standing = Standing(card, request.actor)
-    standing.check_revise()
+    permissions = CardPermissions(card, request.actor)
+    permissions.check_revise()
     # The rows of a posted form belong to the revision that it was drawn from, which may no longer be current.
     drawn_from = {str(each.number): each for each in card.revisions.all()} if request.POST else {}
     revision = drawn_from.get(request.POST.get("revision", ""), card.current)
@@ -60,5 +60,5 @@ def edit(request: Request, id: UUID) -> HttpResponse:
             fields = {**forms.fields(), "revision": forms.evidence.cleaned_data["revision"]}
             revise_card(id, parse(CardEdit, fields), actor=request.actor)
             return go("card", id)
-    risks_bar = standing.is_approver and card.barred and request.actor.id not in card.barred
+    risks_bar = permissions.is_approver and card.barred and request.actor.id not in card.barred
     return page(request, "card_editor", "Edit the card", forms=forms, scope=card.scope, card=card, risks_bar=risks_bar)

@@ -6,7 +6,7 @@ from django import forms
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
-from corrections.context import ContextRequest, context_for, context_from
+from corrections.cards.context import ContextRequest, context_for, context_from
 from memgov.console.forms.base import Form
 from memgov.console.pages import Request, attempt, page
 from memgov.core.inputs import parse

@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
-from corrections.figures import DAYS, figures_for, scopes_measured_for
+from corrections.cards.statistics import DAYS, scopes_measured_for, statistics_for
 from memgov.console.pages import Request, page
 
 
@@ -37,7 +37,7 @@ def _chart(title: str, figure: object, caption: str, labels: Sequence[str], valu
 def show(request: Request) -> HttpResponse:
     scopes = scopes_measured_for(request.actor).order_by("level", "name")
     chosen = next((scope for scope in scopes if scope.address == request.GET.get("scope")), None)
-    figures = figures_for(scopes.filter(id=chosen.id) if chosen else scopes)
+    figures = statistics_for(scopes.filter(id=chosen.id) if chosen else scopes)
     days = [f"{day.day} {day:%b}" for day in figures.days]
     charts = [
         _chart(

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
 from corrections.actions.keyed import handoff_markdown, put_file
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.console.forms.tiers import FileForm, scope_field
 from memgov.console.links import url
 from memgov.console.pages import Request, attempt, go_after_write, page

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from corrections.actions.entries import may_quarantine, restore_version, set_quarantine
 from corrections.actions.tend import Objection, flag_entry
-from corrections.proposals import Evidence, Reason
+from corrections.cards.proposals import Evidence, Reason
 from corrections.queries import visible_cards
 from memgov.console.card_page import Button
 from memgov.console.diffs import diff, live_content

@@ -7,8 +7,8 @@ from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from corrections import coverage, golden
 from corrections.queries import cases_shown_to
+from corrections.replay import coverage, golden
 from memgov.console.links import go
 from memgov.console.pages import Request, page
 from memgov.console.replay_table import replay_table

@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 from django.http import HttpResponse
 
 from corrections.actions.facts import NewFact, add_fact
-from memgov.console.drawing import draw
 from memgov.console.forms.tiers import FactForm
+from memgov.console.graph_layout import draw
 from memgov.console.links import url
 from memgov.console.pages import Request, attempt, go_after_write, page
 from memgov.core.inputs import parse

@@ -25,7 +25,7 @@ from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope, may_read, scope_or_own
 from memgov.notify.inbox import seen
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import owns, readable_entries, readable_scopes, shown_to
+from memgov.store.queries import Subjects, owns, readable_entries, readable_scopes, visible_to
 from memgov.store.setup import configured_model
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import SYSTEM
@@ -45,14 +45,16 @@ def _rows(scope: Scope, shown: list[Entry], actor: Actor) -> dict[str, Any]:
 
 
 def _paged(request: Request, scope: Scope, found: QuerySet[Entry]) -> dict[str, Any]:
-    shown = Paginator(found.filter(shown_to(request.actor), scope=scope).select_related("writer"), PAGE)
+    shown = Paginator(
+        found.filter(visible_to(request.actor, Subjects.ANSWERED_FOR), scope=scope).select_related("writer"), PAGE
+    )
     current = shown.get_page(request.GET.get("page"))
     return {"page": current, **_rows(scope, list(current), request.actor)}
 
 
 def show(request: Request) -> HttpResponse:
     actor = request.actor
-    written = episodes().filter(shown_to(actor)).values("scope")
+    written = episodes().filter(visible_to(actor, Subjects.ANSWERED_FOR)).values("scope")
     journals = list(readable_scopes(actor).filter(id__in=written).order_by("level", "name"))
     address = request.GET.get("scope") or (journals[0].address if journals else None)
     scope = scope_or_own(address, browsing=not request.POST, actor=actor)

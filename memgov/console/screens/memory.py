@@ -10,33 +10,33 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from corrections import related
 from corrections.actions.approve import approve_card
 from corrections.actions.entries import restore_version
 from corrections.actions.review import reject_card
 from corrections.actions.suggestions import confirm_instead_of
-from corrections.actions.tend import tend_entry
+from corrections.actions.tend import edit_own_entry
 from corrections.actions.write import Written, write_entry
+from corrections.cards.proposals import Evidence, Reason
+from corrections.checks import conflicts
 from corrections.models import UNDECIDED, Card, State
-from corrections.proposals import Evidence, Reason
 from corrections.queries import access_card, visible_cards
 from corrections.tasks.upkeep import SUGGESTIONS_LAST
+from corrections.upkeep.edits import require_owner
 from corrections.upkeep.journal import episodes
-from corrections.upkeep.progress import Progress, up_for_review
-from corrections.upkeep.tending import require_owner
+from corrections.upkeep.progress import Progress, reviewable_entries
 from memgov.console.card_page import CardPage
-from memgov.console.entry_rows import PER_PAGE, on_row, redrawn, rows_of, tending_from
-from memgov.console.forms.memory import NoteForm, RhythmForm
+from memgov.console.entry_rows import PER_PAGE, on_row, owner_edit_from, redrawn, rows_of
+from memgov.console.forms.memory import NoteForm, ReviewScheduleForm
 from memgov.console.links import go, memory_url
 from memgov.console.pages import Request, attempt, fragment, go_after_write, is_htmx, number, page
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope
-from memgov.store.actions.scopes import set_own_rhythm
+from memgov.store.actions.scopes import set_own_review_schedule
 from memgov.store.content import Add, Replace, Retire
 from memgov.store.kinds import RECORDS
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.policy import Rhythm
+from memgov.store.policy import ReviewSchedule
 from memgov.store.subjects import has_basis
 from memgov.tenancy.models import Role
 
@@ -90,15 +90,15 @@ def show(request: Request) -> HttpResponse:
             messages.success(request, f"Remembered. {written.notice or ''}")
             return HttpResponseRedirect(memory_url(scope))
 
-    standing = up_for_review().filter(scope=scope)
-    entries = standing.exclude(kind__in=RECORDS).select_related("writer").order_by("-pinned", "-created_at")
+    permissions = reviewable_entries().filter(scope=scope)
+    entries = permissions.exclude(kind__in=RECORDS).select_related("writer").order_by("-pinned", "-created_at")
     words = request.GET.get("q", "").strip()
     shown = Paginator(entries.filter(text__icontains=words) if words else entries, PER_PAGE)
     current = shown.get_page(request.GET.get("page"))
     context = rows_of(scope, list(current), actor=actor) | {
         "page": current,
         "words": words,
-        "documents": standing.filter(kind__in=RECORDS).defer("text").order_by("kind", "key")[:DOCUMENTS_SHOWN],
+        "documents": permissions.filter(kind__in=RECORDS).defer("text").order_by("kind", "key")[:DOCUMENTS_SHOWN],
         "has_journal": episodes().filter(scope=scope).exists(),
         "acts": is_keeper,
         "form": form,
@@ -110,25 +110,27 @@ def show(request: Request) -> HttpResponse:
     }
     if is_keeper:
         waiting = visible_cards(actor).filter(scope=scope, state__in=UNDECIDED).order_by("created_at")
-        cards = [related.refreshed(card) for card in waiting[:SUGGESTIONS_SHOWN]]
+        cards = [conflicts.refresh_comparison(card) for card in waiting[:SUGGESTIONS_SHOWN]]
         context |= {
             "suggestions": [Suggestion(card, CardPage(card, actor)) for card in cards],
             "more_suggestions": waiting.count() - len(cards),
             "is_saving": any(card.state == State.APPROVED for card in cards),
             "progress": Progress(scope),
-            "rhythm": RhythmForm(initial={name: getattr(scope, name) for name in Rhythm.model_fields}),
+            "review_schedule": ReviewScheduleForm(
+                initial={name: getattr(scope, name) for name in ReviewSchedule.model_fields}
+            ),
         }
     title = "My memory" if scope.holder_id == actor.id else f"Memory of {scope.holder}"
     return page(request, "memory", title, **context)
 
 
 @require_POST
-def rhythm(request: Request) -> HttpResponse:
-    scope, form = _scope(request), RhythmForm(request.POST)
+def review_schedule(request: Request) -> HttpResponse:
+    scope, form = _scope(request), ReviewScheduleForm(request.POST)
     with attempt(request):
         if not form.is_valid():
             raise Invalid("invalid", "Give whole numbers of days, from 1 to 3,650.")
-        set_own_rhythm(scope, parse(Rhythm, form.cleaned_data), actor=request.actor)
+        set_own_review_schedule(scope, parse(ReviewSchedule, form.cleaned_data), actor=request.actor)
         messages.success(request, "Saved.")
     return HttpResponseRedirect(memory_url(scope))
 
@@ -145,7 +147,7 @@ def _pressed(request: Request, entry: Entry) -> Written:
     if verb == "undo":
         version = number(request, "version")
         return restore_version(entry.id, version=version, to=version - 1, evidence=Evidence(), actor=actor)
-    return tend_entry(tending_from(request, entry), actor=actor)[-1]
+    return edit_own_entry(owner_edit_from(request, entry), actor=actor)[-1]
 
 
 @require_POST

@@ -10,9 +10,9 @@ from django.views.decorators.http import require_POST
 
 from corrections import queries
 from corrections.actions.review import reject_card
+from corrections.cards.proposals import Reason
+from corrections.cards.queue import Queue
 from corrections.models import Card
-from corrections.proposals import Reason
-from corrections.queue import Queue
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page, posted
 from memgov.core.errors import Invalid

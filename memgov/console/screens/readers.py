@@ -15,7 +15,7 @@ from memgov.core.errors import Invalid
 from memgov.gateway.readers import access_traced_entry, all_reads_of, reads_of
 from memgov.gateway.usage import readers_of
 from memgov.gateway.visibility import may_read
-from memgov.store.queries import is_addressed_to
+from memgov.store.queries import Subjects, may_see
 
 PAGE = 100
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -35,7 +35,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     readers = Counter[tuple[str | None, str | None]]()
     for each in readers_of(entry.id, version):
         readers[each.agent, each.user] += each.reads
-    is_shown = may_read(entry.scope, actor=request.actor) and is_addressed_to(entry, request.actor)
+    is_shown = may_read(entry.scope, actor=request.actor) and may_see(entry, request.actor, Subjects.ANY)
     text = entry.history.filter(version=version or entry.version).values_list("text", flat=True).first()
     return page(
         request,

@@ -4,8 +4,8 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
+from corrections.cards.permissions import CardPermissions
 from corrections.queries import shows_text, visible_cards, visible_receipts
-from corrections.standing import Standing
 from memgov.console.card_page import CHANGES_PER_PAGE, rollback_button
 from memgov.console.pages import Request, page
 from memgov.console.receipt_diffs import receipt_diffs
@@ -36,5 +36,5 @@ def show(request: Request, id: UUID) -> HttpResponse:
         versions=versions,
         diffs=receipt_diffs(receipt, versions, actor=actor),
         reverted_by=getattr(receipt, "reverted_by", None),
-        rollback=rollback_button(Standing(card, actor)) if card.receipt_id == receipt.id else None,
+        rollback=rollback_button(CardPermissions(card, actor)) if card.receipt_id == receipt.id else None,
     )

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from corrections.actions.scope_review import decide_entry, finish_review, keep_the_rest, undo_decision
 from corrections.upkeep.progress import Progress, access_reviewed_scope, due, reviewable
-from memgov.console.entry_rows import PER_PAGE, on_row, redrawn, rows_of, tending_from
+from memgov.console.entry_rows import PER_PAGE, on_row, owner_edit_from, redrawn, rows_of
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, fragment, go_to_card, is_htmx, page, posted, seen_at
 from memgov.core.errors import Conflict, NotFound
@@ -57,7 +57,7 @@ def decide(request: Request, id: UUID) -> HttpResponse:
         if request.POST.get("verb") == "undo":
             undone = undo_decision(id, str(entry.id), actor=actor)
         else:
-            outcome.written = decide_entry(tending_from(request, entry), actor=actor)
+            outcome.written = decide_entry(owner_edit_from(request, entry), actor=actor)
     if not is_htmx(request):
         if outcome.problem:
             messages.error(request, outcome.problem)

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from audit.actions import record
-from memgov.console.access import address_of, go_onward, let_in
+from memgov.console.access import address_of, continue_after_sign_in, start_browser_session
 from memgov.console.forms.base import Form
 from memgov.console.links import go
 from memgov.console.pages import Request, audit_refusal, page
@@ -55,7 +55,9 @@ class PasswordForm(Form):
             self.add_error("again", "The two passwords differ.")
 
 
-def door(request: HttpRequest, *, form: Form | None = None, status: int = 200, **context: Any) -> TemplateResponse:
+def sign_in_page(
+    request: HttpRequest, *, form: Form | None = None, status: int = 200, **context: Any
+) -> TemplateResponse:
     context |= {"has_providers": Tenant.objects.filter(sign_in__has_key="oidc").exists(), "form": form or SignInForm()}
     response = page(request, "sign_in", "Sign in", status=status, is_shared=Tenant.objects.count() > 1, **context)
     # Browsers apply form-action to the redirect that follows a form, and this page's leads to the provider.
@@ -68,13 +70,15 @@ def by_password(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         name, password = form.cleaned_data["username"], form.cleaned_data["password"]
         try:
-            let_in(request, sign_in.sign_in_by_password(name, password, address=address_of(request)), "password")
+            start_browser_session(
+                request, sign_in.sign_in_by_password(name, password, address=address_of(request)), "password"
+            )
         except Refusal as refusal:
             form.add_error(None, refusal.detail)
             status = 429 if refusal.status == 429 else 200
         else:
-            return go_onward(request.GET.get("next"))
-    return door(request, form=form, status=status)
+            return continue_after_sign_in(request.GET.get("next"))
+    return sign_in_page(request, form=form, status=status)
 
 
 @require_GET
@@ -83,8 +87,8 @@ def by_link(request: HttpRequest, secret: str) -> HttpResponse:
         person, is_invitation = sign_in.sign_in_by_link(secret, address=address_of(request))
     except Refusal as refusal:
         status = 429 if refusal.status == 429 else 403
-        return door(request, refusal=refusal, status=status)
-    let_in(request, person, "invitation" if is_invitation else "link")
+        return sign_in_page(request, refusal=refusal, status=status)
+    start_browser_session(request, person, "invitation" if is_invitation else "link")
     request.session[_LINK_USED_AT] = timezone.now().timestamp()
     return go("index")
 

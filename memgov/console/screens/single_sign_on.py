@@ -14,8 +14,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from memgov.console.access import address_of, go_onward, let_in
-from memgov.console.screens.sign_in import door
+from memgov.console.access import address_of, continue_after_sign_in, start_browser_session
+from memgov.console.screens.sign_in import sign_in_page
 from memgov.core import outbound
 from memgov.core.errors import Forbidden, Refusal, Unavailable
 from memgov.core.tenant import in_tenant
@@ -67,8 +67,8 @@ class Adapter(DefaultSocialAccountAdapter):
         if not token.get("sub") or profile.get("sub") != token["sub"]:
             raise Forbidden("oidc_failed", _FAILED)
         person = sign_in_by_provider(request.signs_in_to, token | profile, address=address_of(request))
-        let_in(request, person, "oidc")
-        raise ImmediateHttpResponse(go_onward(sociallogin.state.get("next")))
+        start_browser_session(request, person, "oidc")
+        raise ImmediateHttpResponse(continue_after_sign_in(sociallogin.state.get("next")))
 
     def on_authentication_error(self, request: Any, provider: Any, *_: Any, **details: Any) -> None:
         if isinstance(details.get("exception"), requests.RequestException):
@@ -89,7 +89,7 @@ def _through_allauth(request: Any, name: str, view: Callable[..., HttpResponse])
                 refusal = Unavailable("oidc_unreachable", "The identity provider did not answer as it should.")
             except Refusal as refused:
                 refusal = refused
-    return door(request, refusal=refusal, status=refusal.status)
+    return sign_in_page(request, refusal=refusal, status=refusal.status)
 
 
 @require_POST

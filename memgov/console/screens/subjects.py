@@ -23,8 +23,8 @@ from memgov.console.screens.erasures import certificate_of
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse
 from memgov.privacy.actions.holds import standing_holds
-from memgov.privacy.dossier import export_subject, open_dossier
 from memgov.privacy.models import Erasure
+from memgov.privacy.subject_records import export_subject, open_subject_records
 from memgov.store.models import Subject
 from memgov.store.setup import purposes
 from memgov.store.subjects import in_force, subjects_called
@@ -70,7 +70,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     form = BasisForm(request.POST or None, subject=subject.ref)
     if done := _recorded(request, form):
         return done
-    dossier, declared = open_dossier(subject, actor=request.actor), purposes()
+    dossier, declared = open_subject_records(subject, actor=request.actor), purposes()
     shown = Paginator(dossier.entries, PAGE).get_page(request.GET.get("page"))
     based = {each.purpose for each in dossier.consents if not each.end}
     held = [

@@ -8,8 +8,8 @@ from django.utils import formats, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from corrections.cards.permissions import needs
 from corrections.models import Card, State
-from corrections.standing import needs
 from memgov.console import wording
 
 register = template.Library()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memgov.core.errors import Invalid
 from memgov.gateway.context.gather import Gatherer
 from memgov.gateway.context.lines import BYTES_PER_TOKEN, CLOSING, Line, Section, tokens_in
-from memgov.gateway.manifests import leave_manifest
+from memgov.gateway.manifests import record_manifest
 from memgov.gateway.models import Manifest
 
 DEFAULT_BUDGET = 8000
@@ -66,9 +66,15 @@ def build_context(gatherer: Gatherer, budget_tokens: int) -> Context:
     over_budget = page.fill(changing, room)
 
     text, served = _written([*stable, *(line for line in changing if line in page.lines)])
-    manifest = leave_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor)
+    manifest = record_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor)
     return Context(
-        text, len(_written(stable)[0]), served, over_budget, +gatherer.withheld, manifest, gatherer.admission.notice
+        text,
+        len(_written(stable)[0]),
+        served,
+        over_budget,
+        +gatherer.withheld,
+        manifest,
+        gatherer.subject_access.notice,
     )
 
 

@@ -12,14 +12,14 @@ from uuid import UUID
 from django.utils import timezone
 
 from memgov.gateway.context.lines import Line, Section
+from memgov.gateway.index import ScopeIndex
 from memgov.gateway.ranking import Hit, Question, rank
 from memgov.gateway.search import Search
-from memgov.gateway.shelves import Shelf
 from memgov.gateway.skills import Skill
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Level, Session
-from memgov.store.queries import is_addressed_to
-from memgov.store.subjects import NOBODY, Admission
+from memgov.store.queries import may_see
+from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
 
@@ -41,13 +41,13 @@ class Unconfirmed:
 
 @dataclass
 class Gatherer:
-    shelves: Sequence[Shelf]
+    indexes: Sequence[ScopeIndex]
     actor: Actor
     query: str | None = None
     task: str | None = None
     session: Session | None = None
     unconfirmed: Sequence[Unconfirmed] = ()
-    admission: Admission = NOBODY
+    subject_access: SubjectAccess = NO_SUBJECT
     withheld: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -57,16 +57,16 @@ class Gatherer:
         if self.query:
             everything = Search.model_construct(query=self.query, limit=1000)
             self.hits = rank(
-                self.shelves, Question(self.query), everything, admission=self.admission, actor=self.actor
+                self.indexes, Question(self.query), everything, subject_access=self.subject_access, actor=self.actor
             ).hits
         self.scores = {hit.entry.id: hit.score for hit in reversed(self.hits)}
 
     def _live(self) -> Iterator[Entry]:
-        for shelf in sorted(self.shelves, key=lambda each: (-each.scope.reach, each.scope.name)):
-            self.withheld["quarantined"] += len(shelf.quarantined)
-            named = (shelf.open_to(about) for about in self.admission.about)
-            admitted = shelf.entries_at(reduce(or_, named, shelf.open_to(None)))
-            for entry in (each for each in admitted if is_addressed_to(each, self.actor)):
+        for scope_index in sorted(self.indexes, key=lambda each: (-each.scope.reach, each.scope.name)):
+            self.withheld["quarantined"] += len(scope_index.quarantined)
+            named = (scope_index.open_to(about) for about in self.subject_access.about)
+            admitted = scope_index.entries_at(reduce(or_, named, scope_index.open_to(None)))
+            for entry in (each for each in admitted if may_see(each, self.actor, self.subject_access)):
                 self.withheld["expired"] += entry.is_expired
                 if not entry.is_expired:
                     yield entry

@@ -3,16 +3,16 @@
 from typing import Literal, get_args
 
 from audit.actions import record
+from corrections.cards.withholding import Withheld
 from corrections.queries import golden_set
-from corrections.subjects import about_a_subject
-from corrections.withholding import Withheld
-from memgov.gateway.reads import entries_in, noted
+from corrections.queries.subjects import about_a_subject
+from memgov.gateway.reads import entries_in, record_agent_read
 from memgov.gateway.visibility import access_scope
 from memgov.interchange.exports.claude_code import as_claude_code
 from memgov.interchange.exports.markdown import as_markdown
 from memgov.interchange.exports.pieces import Files, Served
 from memgov.interchange.formats import native
-from memgov.store.queries import addressed_to, hidden_fields
+from memgov.store.queries import hidden_fields, visible_to
 from memgov.tenancy.actor import Actor
 
 Layout = Literal["markdown", "claude-code", "json"]
@@ -34,9 +34,9 @@ def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor
         notes += ["Keys, tags and data are only in the json layout."] * served.rows.exclude(
             tags=[], data__isnull=True
         ).exists()
-    if stopped := scope.entries.filter(addressed_to(actor), retired=False, quarantined_at__isnull=False).count():
+    if stopped := scope.entries.filter(visible_to(actor), retired=False, quarantined_at__isnull=False).count():
         notes.append(f"Entries in quarantine are left out: {stopped}.")
     if personal := scope.entries.filter(retired=False, subject__isnull=False).count():
         notes.append(f"Entries about a subject are left out: {personal}.")
-    noted(served.versions, actor)
+    record_agent_read(served.versions, actor)
     record("scope.exported", scope, actor=actor, scope_id=scope.id, layout=layout, entries=len(served.versions))

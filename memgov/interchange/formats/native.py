@@ -8,11 +8,11 @@ from typing import Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 
+from corrections.cards.proposals import CaseDraft
 from corrections.models import Case
-from corrections.proposals import CaseDraft
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
-from memgov.core.screen.inputs import screened_under
+from memgov.core.scanning.inputs import screened_under
 from memgov.interchange.blocks import Block, Reading, Unreadable, digest_of
 from memgov.store.content import CONTENT_FIELDS, content_of, without_fields
 from memgov.store.models import Entry, Scope

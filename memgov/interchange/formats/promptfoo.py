@@ -9,12 +9,12 @@ from typing import Any
 
 from ruamel.yaml import YAML, CommentedSeq
 
+from corrections.cards.proposals import CaseDraft
 from corrections.models import CaseKind
-from corrections.proposals import CaseDraft
 from corrections.replay.assertions import Assertion
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
-from memgov.core.screen.inputs import screened_under
+from memgov.core.scanning.inputs import screened_under
 from memgov.interchange.blocks import Reading, Unreadable
 
 _QUESTIONS = ("question", "query", "input", "prompt", "message")

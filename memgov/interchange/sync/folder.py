@@ -7,7 +7,7 @@ from django.db.models import Max, Q
 
 from corrections.actions.propose import Proposed
 from corrections.models import Arrival
-from memgov.gateway.reads import noted
+from memgov.gateway.reads import record_agent_read
 from memgov.gateway.visibility import access_scope
 from memgov.interchange import layouts
 from memgov.interchange.blocks import Reading, Unreadable, digest_of
@@ -26,7 +26,7 @@ from memgov.store.content import Add
 from memgov.store.kinds import Kind, is_main_only, is_path
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import unexpired
-from memgov.store.queries import addressed_to
+from memgov.store.queries import visible_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode
 
@@ -57,7 +57,7 @@ def sync_folder(asked: Sync, *, actor: Actor) -> Synced:
             synced = _Folder(locked, asked, texts, actor).merge()
         synced.proposed = synced.out.send(asked.evidence()).proposed
     if any(file.came_down or file.clashes for file in synced.files):
-        noted([entry for entry in synced.out.entries if is_standing(entry)], actor)
+        record_agent_read([entry for entry in synced.out.entries if is_standing(entry)], actor)
     return synced
 
 
@@ -120,7 +120,7 @@ class _Folder:
             key: path for path, file in self.files.items() for key in (file.old_state.links if file.old_state else ())
         }
         known = {str(each.id) for each in self.out.entries}
-        theirs = addressed_to(self.out.actor) | Q(erased_at__isnull=False)  # an erased entry's line goes
+        theirs = visible_to(self.out.actor) | Q(erased_at__isnull=False)  # an erased entry's line goes
         entries = Entry.with_erased.filter(theirs, scope=self.out.scope, id__in=set(linked) - known)
         homes, homeless = defaultdict(list), []
         for entry in (*self.out.entries, *entries):

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from corrections.proposals import Evidence
+from corrections.cards.proposals import Evidence
 from memgov.core.inputs import Id, Input, Number
 from memgov.interchange.blocks import Reading, Remark
 from memgov.interchange.matching import Link

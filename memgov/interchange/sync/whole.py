@@ -11,7 +11,7 @@ from memgov.interchange.matching import is_standing, origin_digest
 from memgov.interchange.outgoing import Outgoing, file_digest
 from memgov.interchange.sync.shapes import Clash, FileState, Merged, Side
 from memgov.store.models import Entry
-from memgov.store.queries import addressed_to
+from memgov.store.queries import visible_to
 
 VERSIONS_SEARCHED = 200
 
@@ -66,7 +66,7 @@ def _base(file: Merged, entry: Entry | None, out: Outgoing) -> str | None:
     A folder that has never been synced has a version that equals its file, or else the one that was imported.
     """
     state = file.old_state or FileState()
-    known = out.scope.entries.filter(addressed_to(out.actor), key=file.reading.path, kind="file").values("id")
+    known = out.scope.entries.filter(visible_to(out.actor), key=file.reading.path, kind="file").values("id")
     versions = Entry.history.filter(id__in=known, retired=False).order_by("-history_id")
     if state.sent and (
         sent := versions.filter(origin__digest__in=state.sent).order_by("-origin__synced", "version").first()

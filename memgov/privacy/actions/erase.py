@@ -16,12 +16,12 @@ from memgov.core.inputs import Input
 from memgov.core.locks import lock
 from memgov.core.tenant import in_tenant
 from memgov.gateway.visibility import access_entry
-from memgov.notify.webhooks import announce
+from memgov.notify.webhooks import send_webhook
 from memgov.privacy.actions.holds import hold_on
 from memgov.privacy.clearing import agents_that_read, count, make_unreadable, widen_and_lock
-from memgov.privacy.found import Found, add_entity, add_memory_of, widen
 from memgov.privacy.mentions import MentionId, covered_by, require_existing
 from memgov.privacy.models import Erasure, Hold
+from memgov.privacy.plan import ErasurePlan, add_entity, add_memory_of, widen
 from memgov.privacy.queries import person_named, subject_named
 from memgov.store.content import SubjectRef
 from memgov.store.models import Consent, Scope, Subject
@@ -57,7 +57,7 @@ class ErasureRequest(Input):
 @dataclass(frozen=True)
 class Erased:
     erasure: Erasure
-    found: Found
+    found: ErasurePlan
     hold: Hold | None = None  # that a dry run found in the way
 
 
@@ -80,18 +80,18 @@ def erase(request: ErasureRequest, *, actor: Actor) -> Erased:
     return Erased(erasure, found, hold_on(found))
 
 
-def _own_entry(entry_id: str, actor: Actor) -> Found:
+def _own_entry(entry_id: str, actor: Actor) -> ErasurePlan:
     entry = access_entry(entry_id, actor=actor)
     if not (entry.scope.holder_id and actor.is_person and entry.scope.keeper.id == actor.id):
         raise Forbidden("not_owner", "A person forgets entries of their own memory or their agents'. Ask compliance.")
-    found = Found()
+    found = ErasurePlan()
     found["entries"].add(entry.id)
     return found
 
 
-def _requested(request: ErasureRequest, actor: Actor) -> Found:
+def _requested(request: ErasureRequest, actor: Actor) -> ErasurePlan:
     actor.require_compliance()
-    found = Found(
+    found = ErasurePlan(
         subject=subject_named(request.subject) if request.subject else None,
         principal=person_named(request.principal) if request.principal else None,
     )
@@ -116,7 +116,7 @@ def why_held(hold: Hold, actor: Actor) -> str:
     return f"There is a legal hold on {hold.on}, placed by {hold.placed_by.handle}: {hold.reason}"
 
 
-def start_erasure(erasure: Erasure, found: Found, *, actor: Actor) -> None:
+def start_erasure(erasure: Erasure, found: ErasurePlan, *, actor: Actor) -> None:
     scopes = take_locks(erasure, found)
     if hold := hold_on(found):
         raise Conflict("legal_hold", why_held(hold, actor), hold=str(hold.id))
@@ -125,7 +125,7 @@ def start_erasure(erasure: Erasure, found: Found, *, actor: Actor) -> None:
     jobs.run_after_commit(NOTE, erasure.id)
 
 
-def take_locks(erasure: Erasure, found: Found) -> list[Scope]:
+def take_locks(erasure: Erasure, found: ErasurePlan) -> list[Scope]:
     lock_tenant()
     if found.subject:
         lock(Subject.objects.all(), [found.subject.id])
@@ -134,7 +134,7 @@ def take_locks(erasure: Erasure, found: Found) -> list[Scope]:
     return widen_and_lock(found, derived=erasure.takes_derived)
 
 
-def commit(erasure: Erasure, found: Found, scopes: Sequence[Scope], *, actor: Actor) -> None:
+def commit(erasure: Erasure, found: ErasurePlan, scopes: Sequence[Scope], *, actor: Actor) -> None:
     erasure.state, erasure.found = Erasure.State.UNREADABLE, found.as_json()
     erasure.counts, erasure.readers = count(found), agents_that_read(found)
     if found.subject:
@@ -146,7 +146,7 @@ def commit(erasure: Erasure, found: Found, scopes: Sequence[Scope], *, actor: Ac
     make_unreadable(found, scopes, actor=actor)
     erasure.save()
     record("erasure.started", erasure, actor=actor, of=erasure.of, counts=erasure.counts)
-    announce("erasure.started", erasure=str(erasure.id))
+    send_webhook("erasure.started", erasure=str(erasure.id))
 
 
 def write_note(erasure_id: UUID, lease: jobs.Lease) -> None:

@@ -9,15 +9,15 @@ from django.utils import timezone
 from pydantic import model_validator
 
 from audit.actions import record
+from corrections.cards.proposals import Reason
 from corrections.models import Card, Case
-from corrections.proposals import Reason
 from memgov.core import jobs, ledger
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import parse_id
 from memgov.core.locks import lock
 from memgov.core.tenant import in_tenant
-from memgov.privacy.found import Found
 from memgov.privacy.models import Hold
+from memgov.privacy.plan import ErasurePlan
 from memgov.privacy.queries import person_named, subject_named
 from memgov.store.content import SubjectRef
 from memgov.store.models import Entry, Session
@@ -101,7 +101,7 @@ def cards_under(holds: QuerySet[Hold]) -> QuerySet[Card]:
     )
 
 
-def hold_on(found: Found) -> Hold | None:
+def hold_on(found: ErasurePlan) -> Hold | None:
     """The first that covers any of it. A card that two subjects share is under a hold on either."""
     for hold in standing_holds():
         one = Hold.objects.filter(id=hold.id)
@@ -118,7 +118,7 @@ def hold_on(found: Found) -> Hold | None:
     return None
 
 
-def _cards_of(found: Found) -> Q:
+def _cards_of(found: ErasurePlan) -> Q:
     """With those that would lose only a part."""
     parts = {"id": "cards", "comments": "comments", "repeats": "repeats", "revisions__replays": "replays"}
     cased = Case.objects.filter(id__in=found["cases"]).values("receipt__card")

@@ -11,8 +11,8 @@ from corrections.actions.consent import withdraw
 from memgov.core.errors import Conflict
 from memgov.core.tenant import in_tenant
 from memgov.privacy.actions.erase import commit, take_locks
-from memgov.privacy.found import Found, add_memory_of
 from memgov.privacy.models import Erasure, Hold
+from memgov.privacy.plan import ErasurePlan, add_memory_of
 from memgov.privacy.sweep import sweep
 from memgov.store import models as store
 from memgov.store.subjects import in_force
@@ -79,7 +79,7 @@ def _erase_again(lines: Lines, *, actor: Actor) -> Counter[str]:
             continue
         at = datetime.fromisoformat(line["at"])
         erasure = Erasure(id=line["id"], created_at=at, of=line["of"], found=line["found"], **_named(line))
-        erasure.requested_by, found = actor.principal, Found.of(erasure)
+        erasure.requested_by, found = actor.principal, ErasurePlan.of(erasure)
         found["scopes"].clear()  # some are younger than the backup, and the others are found again
         # One that had ended by the time of the erasure could not be searched for mentions.
         found.add("sessions", store.Session.objects.filter(subject=None, ended_at=None))

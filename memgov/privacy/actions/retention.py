@@ -12,8 +12,8 @@ from django.utils import timezone
 from corrections.models import Card, Revision
 from memgov.privacy.actions.erase import start_erasure
 from memgov.privacy.actions.holds import cards_under, entries_under, standing_holds
-from memgov.privacy.found import Found
 from memgov.privacy.models import Erasure
+from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Scope
 from memgov.store.setup import PurposeSpec, purposes
 from memgov.tenancy.actions.tenants import lock_tenant
@@ -30,7 +30,7 @@ def enforce_retention() -> None:
     if not limited:
         return
     lock_tenant()
-    holds, found = standing_holds(), Found()
+    holds, found = standing_holds(), ErasurePlan()
     held = cards_under(holds).values("id")
     in_held_cards = {
         each for ids in Revision.objects.filter(card__in=held).values_list("entries", flat=True) for each in ids

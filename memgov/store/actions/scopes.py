@@ -9,7 +9,7 @@ from memgov.core.errors import Forbidden, Invalid
 from memgov.core.locks import lock
 from memgov.core.prepared import Given, Prepared
 from memgov.store.models import Grant, Level, Scope
-from memgov.store.policy import Policy, Rhythm
+from memgov.store.policy import Policy, ReviewSchedule
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import PUBLISHER, SYSTEM, Principal
 from memgov.tenancy.queries import named
@@ -67,12 +67,12 @@ def store_policy(scope: Scope, policy: Policy) -> None:
 
 
 @transaction.atomic
-def set_own_rhythm(scope: Scope, rhythm: Rhythm, *, actor: Actor) -> None:
+def set_own_review_schedule(scope: Scope, review_schedule: ReviewSchedule, *, actor: Actor) -> None:
     """The settings of a user or agent scope, which are its keeper's."""
     scope = lock_scope(scope.id)
     if not scope.holder_id or scope.keeper.id != actor.id:
         raise Forbidden("not_owner", "Only the person who keeps this memory changes how it is reviewed.")
-    before, after = {name: getattr(scope, name) for name in Rhythm.model_fields}, rhythm.model_dump()
+    before, after = {name: getattr(scope, name) for name in ReviewSchedule.model_fields}, review_schedule.model_dump()
     if before != after:
         _set_rhythm(scope, after)
         scope.save()
@@ -80,9 +80,9 @@ def set_own_rhythm(scope: Scope, rhythm: Rhythm, *, actor: Actor) -> None:
         record("scope.changed", scope, actor=actor, scope_id=scope.id, before=before, after=after)
 
 
-def _set_rhythm(scope: Scope, rhythm: Policy) -> None:
+def _set_rhythm(scope: Scope, review_schedule: Policy) -> None:
     """A shorter interval brings the next review forward. A longer one starts after it, when entries would go stale."""
-    if scope.review_at and rhythm["review_days"] < scope.review_days:
-        scope.review_at -= timedelta(days=scope.review_days - rhythm["review_days"])
-    for name in Rhythm.model_fields:
-        setattr(scope, name, rhythm[name])
+    if scope.review_at and review_schedule["review_days"] < scope.review_days:
+        scope.review_at -= timedelta(days=scope.review_days - review_schedule["review_days"])
+    for name in ReviewSchedule.model_fields:
+        setattr(scope, name, review_schedule[name])

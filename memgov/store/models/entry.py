@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
+from memgov.core.links import console_path
 from memgov.core.models import TenantModel
 from memgov.store.kinds import HANDOFF_LASTS, Kind, Merge, served_as
 from memgov.store.models.scope import Scope
@@ -87,8 +88,10 @@ class Entry(TenantModel):
     cold_at = models.DateTimeField(null=True, help_text="When an old episode stopped being recalled.")
     warned_of = models.DateTimeField(null=True, help_text="The expires_at that its owners have been warned of.")
 
-    touch = models.BigIntegerField(
-        default=0, help_text="A trigger raises it on any change. Under the scope's lock, that is the order of commits."
+    change_seq = models.BigIntegerField(
+        default=0,
+        db_column="touch",
+        help_text="A trigger raises it on any change. Under the scope's lock, that is the order of commits.",
     )
     live_key = models.GeneratedField(
         expression=Case(When(retired=False, then=F("key"))),
@@ -103,7 +106,15 @@ class Entry(TenantModel):
     objects = Unerased()
     with_erased = models.Manager["Entry"]()
     history = Versions(
-        excluded_fields=["live_key", "key_holder", "touch", "quarantine_reason", "warned_of", *WITHHOLDING, *MARKS],
+        excluded_fields=[
+            "live_key",
+            "key_holder",
+            "change_seq",
+            "quarantine_reason",
+            "warned_of",
+            *WITHHOLDING,
+            *MARKS,
+        ],
         history_id_field=models.BigAutoField(),
         no_db_index=["id", "writer"],
     )
@@ -114,7 +125,7 @@ class Entry(TenantModel):
             models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
             models.Index(fields=["tenant_id", "-updated_at"], name="entry_latest"),
             models.Index(fields=["tenant_id", "subject"], condition=Q(subject__isnull=False), name="entry_about"),
-            models.Index(fields=["scope", "touch"], name="entry_touched"),
+            models.Index(fields=["scope", "change_seq"], name="entry_touched"),
             models.Index(fields=["scope", "day"], condition=Q(kind="episode"), name="episode_by_day"),
             models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
             models.Index(
@@ -174,7 +185,7 @@ class Entry(TenantModel):
 
     @property
     def path(self) -> str:
-        return f"/admin/entries/{self.id}/"
+        return console_path("entry", self.id)
 
 
 class Flag(TenantModel):

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memgov.core import prepared
+from memgov.core.links import console_path
 from memgov.core.models import TenantModel
 from memgov.tenancy.models import Contacts, Principal
 
@@ -106,11 +107,11 @@ class Scope(TenantModel):
 
     @property
     def review_path(self) -> str:
-        return f"/admin/reviews/{self.id}/"
+        return console_path("review", self.id)
 
     @property
     def pass_path(self) -> str:
-        return f"/admin/journal/{self.id}/pass/"
+        return console_path("pass", self.id)
 
     def next_review(self) -> datetime:
         return timezone.now() + timedelta(days=self.review_days)

@@ -1,6 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
+from memgov.core.links import console_path
 from memgov.core.models import TenantModel
 from memgov.tenancy.models import Principal
 
@@ -20,7 +21,7 @@ class Subject(TenantModel):
 
     @property
     def path(self) -> str:
-        return f"/admin/subjects/{self.id}/"
+        return console_path("subject", self.id)
 
 
 class Basis(models.TextChoices):

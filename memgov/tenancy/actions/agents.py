@@ -9,13 +9,13 @@ from memgov.core import jobs
 from memgov.core.errors import Conflict, Forbidden
 from memgov.core.inputs import Input
 from memgov.core.locks import lock
-from memgov.core.screen import masked
-from memgov.core.screen.inputs import screened_under
+from memgov.core.scanning import masked
+from memgov.core.scanning.inputs import screened_under
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.contracts import ContractSpec, contract_of, spec_of
 from memgov.tenancy.models import Contacts, Contract, Principal
 from memgov.tenancy.queries import manages_agent
-from memgov.tenancy.stops import note_stops
+from memgov.tenancy.stops import record_stops
 
 ANNOUNCE_PAUSE = "agents.announce_pause"
 
@@ -69,6 +69,6 @@ def set_paused(agent: Principal, paused: bool, why: Why, *, actor: Actor) -> Pri
     agent.run_due_at = spec_of(contract_of(agent)).deadline_after(now)
     agent.save(update_fields=["paused_at", "paused_by", "pause_reason", "run_due_at"])
     record("agent.paused" if paused else "agent.resumed", agent, actor=actor)
-    note_stops(agent)
+    record_stops(agent)
     jobs.enqueue(ANNOUNCE_PAUSE, agent.id, lane=agent.id)
     return agent

@@ -12,7 +12,7 @@ from audit.models import Event
 from audit.sealing import drop_old_events, seal
 from memgov.core.errors import Forbidden
 from memgov.core.inputs import Id, Input
-from memgov.core.screen.inputs import screened_under
+from memgov.core.scanning.inputs import screened_under
 from memgov.core.tenant import in_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Contacts, Principal, Tenant

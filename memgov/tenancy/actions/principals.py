@@ -16,7 +16,7 @@ from memgov.tenancy.models import Principal, Role
 from memgov.tenancy.queries import current_tenant, named
 from memgov.tenancy.sign_in_policy import sign_in_of
 from memgov.tenancy.specs import ANYONE, AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
-from memgov.tenancy.stops import note_stops
+from memgov.tenancy.stops import record_stops
 
 Kind = Principal.Kind
 RECHECK_CARDS = "cards.recheck"  # who may approve has changed
@@ -90,7 +90,7 @@ def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
         principal.links.all().delete()
     principal.save(update_fields=["is_active", "deactivations"])
     record("principal.reactivated" if active else "principal.deactivated", principal, actor=actor)
-    note_stops(principal)
+    record_stops(principal)
     jobs.enqueue(RECHECK_CARDS, principal.id)
 
 

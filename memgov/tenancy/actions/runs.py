@@ -11,7 +11,7 @@ from audit.actions import record
 from memgov.core import jobs
 from memgov.core.errors import Forbidden
 from memgov.core.inputs import Input, NotBlank, Time
-from memgov.core.screen import masked
+from memgov.core.scanning import masked
 from memgov.tenancy.actions.agents import lock_agent
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.contracts import contract_of, spec_of

@@ -14,7 +14,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal, Token
 from memgov.tenancy.models.principal import Delegation
 from memgov.tenancy.specs import HANDLE_RULE
-from memgov.tenancy.stops import note_stops
+from memgov.tenancy.stops import record_stops
 
 
 def may_make_token(principal: Principal, *, actor: Actor) -> bool:
@@ -50,7 +50,7 @@ def revoke_token(token: Token, *, actor: Actor) -> None:
         actor.require_admin()
     if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
         record("token.revoked", token.principal, actor=actor, token=token.id)
-        note_stops(token.principal)
+        record_stops(token.principal)
 
 
 _token_with = Prepared(lambda: Token.objects.select_related("principal").filter(digest=Given("digest", TextField())))

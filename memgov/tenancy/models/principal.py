@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.crypto import salted_hmac
 
+from memgov.core.links import console_path
 from memgov.core.models import TenantModel
 
 HANDLE_PATTERN = r"^[a-z0-9_.-]{1,64}$"
@@ -107,7 +108,7 @@ class Principal(TenantModel, AbstractBaseUser):
 
     @property
     def agent_path(self) -> str:
-        return f"/admin/agents/{self.id}/"
+        return console_path("agent", self.id)
 
     def get_full_name(self) -> str:
         return str(self)

@@ -1,0 +1,177 @@
+"""Moves cards between states. Every function here needs the scope's lock."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.actions import record
+from corrections.cards import notifications
+from corrections.cards.permissions import CardPermissions
+from corrections.checks import conflicts
+from corrections.models import UNDECIDED, Card, State
+from corrections.models.card import REPLY
+from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
+from memgov.core import jobs
+from memgov.core.errors import Conflict
+from memgov.core.locks import lock
+from memgov.core.prepared import Given, Prepared
+from memgov.notify.inbox import send_notice
+from memgov.store.actions.scopes import lock_scopes
+from memgov.store.models import Entry, Requirement, Scope
+from memgov.store.plans import plan
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import admins
+
+PREVIEW = "cards.preview"
+DECIDE = "cards.decide"
+FINISH_MOVE = "entries.finish_move"
+REPLAYED_AT_ONCE = 2
+NO_BASIS = "The basis for its subject was withdrawn."
+
+_IN_PLAY = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED)
+
+
+_a_card_in_play = Prepared(lambda: Card.objects.filter(scope=Given("scope"), state__in=_IN_PLAY).only("id")[:1])
+
+
+def lock_card(seen: Card, *, also: Sequence[UUID] = ()) -> tuple[Card, dict[UUID, Scope]]:
+    """Locks the card's scope, any others in `also`, then the card. Returns them as they are now."""
+    scopes = lock_scopes([seen.scope_id, *also])
+    card = lock(cards(), [seen.id])[seen.id]
+    if card.scope_id != seen.scope_id:
+        raise Conflict("revision_conflict", "The card has moved to another scope. Look at it again, then retry.")
+    card.scope = scopes[card.scope_id]
+    return card, scopes
+
+
+def lock_card_for(card_id: str | UUID, *, actor: Actor) -> tuple[Card, CardPermissions]:
+    card, _ = lock_card(access_card(card_id, actor=actor))
+    return card, CardPermissions(card, actor)
+
+
+def log(action: str, card: Card, *, actor: Actor, **details: Any) -> None:
+    record(action, card, actor=actor, scope_id=card.scope_id, revision=card.revision, state=card.state, **details)
+
+
+def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = None, anew: bool = False) -> None:
+    """Saves the card in this state. If that is news, or `anew` says so, those concerned are told."""
+    is_news = anew or state != card.state
+    card.state, card.reason = state, reason
+    if state != State.APPROVED:
+        card.publish_asked_by = None
+    if is_news:
+        card.moved_at, card.reminded_at = timezone.now(), None
+        card.decided_at = None if state in UNDECIDED else card.decided_at or card.moved_at
+    card.save()
+    if reason and state not in UNDECIDED:
+        card.current.closed_because = reason
+        card.current.save(update_fields=["closed_because"])
+    if state == State.APPROVED:
+        jobs.enqueue(DECIDE, card.id, lane=card.scope_id)
+    elif state in (State.INCOMPLETE, State.OPEN):
+        conflicts.compare_again_if_behind(card)
+    elif state in (State.PUBLISHED, State.ROLLED_BACK):
+        for moved in card.moves.all():  # by a job, because the original is under another scope's lock
+            jobs.enqueue(FINISH_MOVE, moved.id)
+    if is_news:
+        notifications.card_moved(card, actor=actor)
+
+
+def close(card: Card, reason: str, *, actor: Actor, **details: Any) -> None:
+    """Withdraws a card that can no longer be decided."""
+    move(card, State.WITHDRAWN, reason=reason, actor=actor)
+    log("card.withdrawn", card, actor=actor, **details)
+
+
+def missing_from(card: Card) -> list[str]:
+    revision = card.current
+    present = {case["kind"] for case in revision.cases}
+    if not revision.asks_for_cases:
+        present |= {Requirement.CORRECTED, Requirement.KNOWN_GOOD, Requirement.BOUNDARY}
+    if revision.source.strip():
+        present.add(Requirement.SOURCE)
+    if revision.checked_at:
+        present.add(Requirement.CHECKED_AT)
+    return [name for name in card.scope.require if name not in present] + [REPLY] * card.sent_back
+
+
+def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) -> None:
+    """Puts an undecided card in the state that its evidence, entries and approvals call for, and saves it."""
+    card.missing = missing_from(card)
+    is_unapproved = card.state in (State.INCOMPLETE, State.OPEN)
+    try:
+        plan(card.scope, card.current.load_changes(), keys_may_clash=is_unapproved)
+    except Conflict as conflict:
+        entry = conflict.extra["entry"]
+        what = "has taken one of its keys" if conflict.code == "key_taken" else "has changed since it was written"
+        move(card, State.STALE, reason=f"Entry {entry} {what}. Edit the card to bring it up to date.")
+        return
+
+    if card.missing:
+        move(card, State.INCOMPLETE, reason=card.reason if card.sent_back else "", actor=actor, anew=anew)
+    elif len(counted_approvers(card)) < card.scope.quorum:
+        move(card, State.OPEN, actor=actor, anew=anew)
+    elif is_unapproved:
+        move(card, State.APPROVED, actor=actor)
+    else:
+        card.save()
+
+    if card.scope.is_governed and len(eligible_approvers(card)) < card.scope.quorum:
+        send_notice(
+            admins(),
+            f"A card in {card.scope} has fewer people who may approve it than the quorum of {card.scope.quorum}. "
+            "Add an approver to that scope, or lower its quorum.",
+            topic=f"too-few-approvers:{card.scope_id}",
+            urgent=True,
+        )
+
+
+def refresh_state(card: Card, *, actor: Actor) -> None:
+    """Settles a card that something else has affected."""
+    before = card.state
+    update_state(card)
+    if card.state != before:
+        log("card.moved_on", card, actor=actor, was=before)
+
+
+def replay_again(card: Card, *, actor: Actor) -> None:
+    """The scope's head has moved under a card that had passed. Its approvals stand."""
+    move(card, State.APPROVED)
+    log("card.moved_on", card, actor=actor, was=State.READY)
+
+
+def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
+    if not _a_card_in_play(scope=scope.id):
+        return
+    touched = Q(current__entries__overlap=[entry.id for entry in entries])
+    touched |= Q(current__keys__overlap=[entry.key for entry in entries if entry.key is not None])
+    _revisit(scope, touched, actor)
+    _head_moved(scope, actor)
+
+
+def policy_changed(scope: Scope, *, actor: Actor) -> None:
+    _revisit(scope, Q(), actor)
+    _head_moved(scope, actor)
+
+
+def people_changed(scope: Scope, *, actor: Actor) -> None:
+    _revisit(scope, Q(), actor)
+
+
+def _revisit(scope: Scope, which: Q, actor: Actor) -> None:
+    for card in cards().filter(which, scope=scope, state__in=_IN_PLAY).order_by("created_at"):
+        card.scope = scope
+        refresh_state(card, actor=actor)
+
+
+def _head_moved(scope: Scope, actor: Actor) -> None:
+    """The oldest ready cards are replayed now, and any other when its writer publishes it.
+
+    Replaying them all would make publishing 100 in turn cost 5,000 replays.
+    """
+    for card in cards().filter(scope=scope, state=State.READY).order_by("created_at")[:REPLAYED_AT_ONCE]:
+        replay_again(card, actor=actor)
+    conflicts.compare_large_cards_again(scope)

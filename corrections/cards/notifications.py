@@ -1,0 +1,85 @@
+"""Who is told what about a card. Nothing here holds memory text: a notice names the scope and links to the card."""
+
+from corrections.models import Card, State
+from corrections.queries import eligible_approvers
+from memgov.notify.inbox import clear_notices, send_notice
+from memgov.notify.webhooks import send_webhook
+from memgov.store.queries import approving_people
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
+from memgov.tenancy.queries import expand_teams
+
+_STATE = "state:"
+_SAYS = {
+    State.INCOMPLETE: "is incomplete",
+    State.OPEN: "is waiting for your approval",
+    State.READY: "has passed, and is waiting for you to publish it",
+    State.FAILED: "failed its replay",
+    State.STALE: "is stale, because an entry that it changes has changed",
+    State.PUBLISHED: "was published",
+    State.REJECTED: "was rejected",
+    State.ROLLED_BACK: "was rolled back",
+}
+
+
+def _proposers(card: Card) -> list[Principal]:
+    """The people behind the proposal who can open the card."""
+    people = [each for each in (card.proposer, card.proposed_for) if each and each.kind == Principal.Kind.PERSON]
+    scope = card.scope
+    readers = [*scope.readers, *scope.approvers, scope.named_writer, scope.named_rollback_owner] if people else []
+    return (
+        list(expand_teams(each.id for each in readers).filter(id__in=[person.id for person in people]))
+        if people
+        else []
+    )
+
+
+def _approved_it(card: Card) -> set[Principal]:
+    return {approval.approver for approval in card.current.approvals.select_related("approver")}
+
+
+def concerned(card: Card) -> list[Principal]:
+    """The people who should hear of the card's present state."""
+    match card.state:
+        case State.INCOMPLETE if card.sent_back:
+            return _proposers(card) or approving_people(card.scope)  # an agent reads no inbox
+        case State.INCOMPLETE:
+            return approving_people(card.scope)
+        case State.OPEN:
+            return list(set(eligible_approvers(card)) - _approved_it(card))
+        case State.READY:
+            return list(expand_teams([card.scope.named_writer.id]))
+        case State.FAILED | State.STALE | State.ROLLED_BACK:
+            return [*_proposers(card), *(_approved_it(card) or approving_people(card.scope))]
+        case State.PUBLISHED | State.REJECTED:
+            return _proposers(card)
+    return []
+
+
+def _sentence(card: Card) -> str:
+    says = (
+        "was sent back for an edit" if card.sent_back and card.state == State.INCOMPLETE else _SAYS[State(card.state)]
+    )
+    return f"A card in {card.scope} {says}."
+
+
+def card_moved(card: Card, *, actor: Actor | None) -> None:
+    clear_notices(card.path, topic_prefix=_STATE)
+    if people := [person for person in concerned(card) if not actor or person.id != actor.id]:
+        send_notice(people, _sentence(card), topic=f"{_STATE}{card.id}", path=card.path)
+    send_webhook(f"card.{card.state}", card=str(card.id), scope=card.scope.address, revision=card.revision)
+
+
+def remind(card: Card, days: int) -> None:
+    clear_notices(card.path, topic_prefix=_STATE)
+    send_notice(
+        concerned(card), f"Reminder, after {days} days: {_sentence(card)}", topic=f"{_STATE}{card.id}", path=card.path
+    )
+
+
+def commented(card: Card, *, actor: Actor) -> None:
+    talking = [comment.author for comment in card.comments.select_related("author")]
+    people = {*_proposers(card), *talking, *([card.claimant] if card.claimant else approving_people(card.scope))}
+    message = f"{actor.principal.handle} commented on a card in {card.scope}."
+    send_notice(people - {actor.principal}, message, topic=f"comment:{card.id}", path=card.path)
+    send_webhook("card.commented", card=str(card.id), scope=card.scope.address, revision=card.revision)

@@ -1,0 +1,168 @@
+"""Making a card's next revision."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Collection, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+
+from audit.actions import commitment, new_salt
+from corrections.cards import lifecycle
+from corrections.cards.permissions import CardPermissions
+from corrections.cards.proposals import CaseDraft
+from corrections.checks import conflicts
+from corrections.checks.flags import flags_of
+from corrections.models import Approval, Arrival, Card, CardSubject, Comparison, Revision, State
+from memgov.core import jobs
+from memgov.core.errors import Invalid, NotFound
+from memgov.core.inputs import parse_id
+from memgov.gateway.models import Manifest
+from memgov.store.content import DEFAULTS, Change, dump_changes
+from memgov.store.models import Entry, Scope, Session, Subject
+from memgov.store.plans import plan
+from memgov.store.rules import check_steps
+from memgov.store.subjects import About
+from memgov.store.words import folded
+from memgov.tenancy.actor import Actor
+
+CARRIED_OVER = (
+    "correction",
+    "source",
+    "checked_at",
+    "checked_by_id",
+    "changes",
+    "cases",
+    "retire_cases",
+    "needs_cases",
+)
+
+
+def check_changes(scope: Scope, changes: Sequence[Change], *, actor: Actor) -> None:
+    steps = plan(scope, changes, keys_may_clash=True)[: len(changes)]
+    check_steps(scope, steps, actor=actor, in_card=True)
+    for number, step in enumerate(steps):
+        if step.changes_nothing:
+            raise Invalid.field(f"changes[{number}]", "This leaves the entry as it is; give what should differ.")
+
+
+def stored_changes(changes: Sequence[Change]) -> list[dict[str, Any]]:
+    stored = dump_changes(changes)
+    return [
+        fields | {"entry": str(parse_id(fields["entry"], "entry"))} if "entry" in fields else fields
+        for fields in stored
+    ]
+
+
+def checked_case_ids(scope: Scope, ids: Sequence[str], *, known: Sequence[UUID] = ()) -> list[UUID]:
+    """`known` are ids that the card already had, which another card may have retired since."""
+    wanted = sorted({parse_id(each, "case") for each in ids})
+    if scope.cases.filter(Q(live=True) | Q(id__in=known), id__in=wanted).count() < len(wanted):
+        raise NotFound(f"case in the golden set of {scope}")
+    return wanted
+
+
+def draft_of(case: dict[str, Any]) -> dict[str, Any]:
+    """A stored case without its id and author."""
+    return {name: case[name] for name in ("kind", "question", "assert", "top")}
+
+
+def stored_cases(drafts: Sequence[CaseDraft], earlier: list[dict[str, Any]], *, actor: Actor) -> list[dict[str, Any]]:
+    """A case that an edit leaves as it was keeps its id and its author."""
+    known = {json.dumps(draft_of(case), sort_keys=True): case for case in earlier}
+    cases = []
+    for draft in drafts:
+        fields = draft.model_dump(mode="json")
+        same = known.pop(json.dumps(fields, sort_keys=True), None)
+        cases.append(same or {**fields, "id": str(uuid.uuid4()), "author": str(actor.id)})
+    return cases
+
+
+def following(revision: Revision) -> Revision:
+    return Revision(number=revision.number + 1, **{name: getattr(revision, name) for name in CARRIED_OVER})
+
+
+def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor, comparison: Comparison) -> None:
+    """Makes it the card's current revision, which has no approvals and no replay yet."""
+    if not (revision.changes or revision.cases or revision.retire_cases):
+        raise Invalid.field("changes", "A card must change an entry, add a case or retire one.")
+    revision.card = card
+    revision.author = actor.principal
+    revision.salt = new_salt()
+    revision.entries = [change["entry"] for change in revision.changes if "entry" in change]
+    revision.keys = [change["key"] for change in revision.changes if change.get("key") is not None]
+    revision.fingerprint = fingerprint(card.scope, revision.changes, revision.cases, revision.retire_cases)
+    revision.flags = flags_of(card, revision)
+    revision.save()
+    copied = {name: getattr(comparison, name) for name in ("related", "seen", "complete", "about")}
+    revision.comparison = Comparison.objects.create(revision=revision, **copied)
+
+    card.current, card.state, card.sent_back = revision, State.OPEN, False
+    card.replay = card.receipt = card.rollback_receipt = None
+    card.save()
+    inherit_from_changes(card, revision)
+    is_approved = approve_own_write(card)
+    lifecycle.update_state(card, actor=actor, anew=True)
+
+    proposal = [revision.correction, revision.source, revision.changes, revision.cases]
+    lifecycle.log(action, card, actor=actor, commitment=commitment(revision.salt, proposal))
+    if is_approved:
+        lifecycle.log("card.approved", card, actor=actor, own_write=True)
+    if not conflicts.is_up_to_date(card):
+        jobs.enqueue(conflicts.COMPARE, revision.id)
+    if card.state != State.APPROVED:
+        jobs.enqueue(lifecycle.PREVIEW, revision.id)
+
+
+def approve_own_write(card: Card) -> bool:
+    """Under self_approval an approver's own card counts as approved, once no conflict is left to settle."""
+    is_own = card.scope.self_approval and card.arrival != Arrival.SYNC and card.current.author_id == card.proposer_id
+    if not (is_own and conflicts.is_up_to_date(card) and CardPermissions(card, Actor(card.proposer)).is_approver):
+        return False
+    if conflicts.unresolved(card):
+        return False
+    return Approval.objects.get_or_create(revision=card.current, approver=card.proposer)[1]
+
+
+def initial_comparison(scope: Scope, changes: list[dict[str, Any]]) -> Comparison:
+    """For a new revision. Call it before locking."""
+    return Comparison() if conflicts.is_large(changes) else conflicts.compare(scope, changes)
+
+
+def fingerprint(scope: Scope, changes: list[dict[str, Any]], cases: list[dict[str, Any]], retired: list[Any]) -> str:
+    """The same for proposals whose changes differ only in case, spacing, order or the versions that they name."""
+    if changes:
+        parts: list[Any] = [_plain(change) for change in changes]
+    else:
+        parts = [*([case["kind"], folded(case["question"]), case["assert"]] for case in cases), *map(str, retired)]
+    text = json.dumps(sorted(json.dumps(part, sort_keys=True) for part in parts))
+    return hashlib.sha256(scope.id.bytes + text.encode()).hexdigest()
+
+
+def _plain(change: dict[str, Any]) -> dict[str, Any]:
+    implied = DEFAULTS if change["action"] == "add" else {}
+    fields = {name: value for name, value in change.items() if name not in implied or value != implied[name]}
+    fields.pop("version", None)
+    return fields | {"text": folded(fields["text"])} if "text" in fields else fields
+
+
+def inherit_from_changes(card: Card, revision: Revision) -> None:
+    named = {About(each["subject"], each["purpose"]) for each in revision.changes if each.get("subject")}
+    touched = Entry.objects.filter(id__in=revision.entries, subject__isnull=False)
+    _inherit(card, {*named, *touched.values_list("subject", "purpose")})
+
+
+def inherit_from_origins(card: Card, sessions: Sequence[UUID], manifest_id: UUID | None) -> None:
+    """What is said about a subject's session, or about a read that was served their entries, may tell of them."""
+    refs: set[str | None] = set(Session.objects.filter(id__in=sessions).values_list("subject__ref", flat=True))
+    if manifest_id and (manifest := Manifest.objects.filter(id=manifest_id).first()):
+        refs |= set(Entry.objects.filter(id__in=manifest.entries).values_list("subject", flat=True))
+    _inherit(card, {(ref, "") for ref in refs if ref})
+
+
+def _inherit(card: Card, named: Collection[tuple[Any, Any]]) -> None:
+    ids = dict(Subject.objects.filter(ref__in=[ref for ref, _ in named]).values_list("ref", "id"))
+    rows = [CardSubject(card=card, subject_id=ids[ref], purpose=purpose) for ref, purpose in named if ref in ids]
+    CardSubject.objects.bulk_create(rows, ignore_conflicts=True)

@@ -1,0 +1,1 @@
+"""The machine checks on a card."""

@@ -1,0 +1,154 @@
+"""Cards, cases and receipts, as an actor may see them."""
+
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet
+
+from corrections.models import UNDECIDED, Approval, Card, Case, Receipt, Repeat, State
+from corrections.queries.subjects import about_a_subject, lacking_basis, lacks_basis
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse_id
+from memgov.store.actions.scopes import WITH_PEOPLE
+from memgov.store.models import Scope
+from memgov.store.queries import (
+    approving_people,
+    ids_of,
+    readable_scopes,
+    scopes_answered_for_by,
+    scopes_approved_by,
+    scopes_rolled_back_by,
+    scopes_written_by,
+)
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal, Role
+
+_RECEIPT_PARTS = ("writer", "rollback_owner", "replay", "revision__checked_by")
+
+
+def cards() -> QuerySet[Card]:
+    return Card.objects.select_related(
+        "current__comparison",
+        "proposer",
+        "proposed_for",
+        "claimed_by",
+        "replay",
+        *(f"scope__{each}" for each in WITH_PEOPLE),
+    )
+
+
+def _usable() -> QuerySet[Card]:
+    return cards().exclude(id__in=lacking_basis())
+
+
+def with_details(rows: QuerySet[Card]) -> QuerySet[Card]:
+    receipts = (f"{receipt}__{part}" for receipt in ("receipt", "rollback_receipt") for part in _RECEIPT_PARTS)
+    return rows.prefetch_related("current__approvals__approver", "comments__author", "repeats__proposer", *receipts)
+
+
+def _from(actor: Actor) -> Q:
+    return Q(proposer=actor.id) | Q(proposed_for=actor.id)
+
+
+def _proposed_by(actor: Actor) -> Q:
+    return _from(actor) & Q(scope__in=ids_of(readable_scopes, actor))
+
+
+def _cards_visible_to(actor: Actor) -> Q:
+    """Its proposers and those who decide on it. An admin sees it once it is published, in order to roll it back."""
+    visible = _from(actor) & Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_answered_for_by(actor))
+    return visible | Q(scope__in=scopes_rolled_back_by(actor), receipt__isnull=False) if actor.is_admin else visible
+
+
+def visible_cards(actor: Actor) -> QuerySet[Card]:
+    return _usable().filter(_cards_visible_to(actor))
+
+
+def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
+    card = visible_cards(actor).filter(id=parse_id(card_id, "card")).first()
+    if card is None:
+        raise NotFound("card")
+    return card
+
+
+def followed_by(actor: Actor) -> QuerySet[Card]:
+    """Adds the cards that the actor repeated. They may follow those, but not read the first proposer's words."""
+    repeated = Q(id__in=Repeat.objects.filter(proposer=actor.id).values("card"), scope__in=readable_scopes(actor))
+    return cards().filter(_cards_visible_to(actor) | repeated)
+
+
+def waiting_for(actor: Actor) -> QuerySet[Card]:
+    """The cards that cannot go on without this person or someone like them."""
+    approving = Q(scope__in=ids_of(scopes_approved_by, actor))
+    barred = Q(authors__contains=[actor.id], scope__holder=None, scope__self_approval=False)
+    done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
+    return _usable().filter(
+        approving & Q(state=State.INCOMPLETE, sent_back=False)
+        | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
+        | approving & Q(state=State.OPEN) & ~barred & ~done
+        | Q(scope__in=ids_of(scopes_written_by, actor), state=State.READY)
+    )
+
+
+def blocked_for(actor: Actor) -> QuerySet[Card]:
+    """Failed, stale and sent-back cards that this person could revise, and that are not waiting for them."""
+    mine = _proposed_by(actor) | Q(scope__in=ids_of(scopes_approved_by, actor))
+    sent_back = Q(state=State.INCOMPLETE, sent_back=True) & ~_proposed_by(actor)
+    return _usable().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
+
+
+def undecided_from(actor: Actor) -> QuerySet[Card]:
+    return _usable().filter(_proposed_by(actor), state__in=UNDECIDED)
+
+
+def eligible_approvers(card: Card) -> list[Principal]:
+    barred = card.barred
+    return [person for person in approving_people(card.scope) if person.id not in barred]
+
+
+def shortage(eligible: int, scope: Scope) -> str | None:
+    """What a card says when it cannot reach its quorum."""
+    if eligible >= scope.quorum:
+        return None
+    people = "1 eligible approver" if eligible == 1 else f"{eligible} eligible approvers"
+    return f"This card has {people} and the quorum is {scope.quorum}. An admin must add an approver to {scope}."
+
+
+def counted_approvers(card: Card) -> list[Principal]:
+    """Those who approved this revision and still may."""
+    return who_approved(card, among=eligible_approvers(card))
+
+
+def who_approved(card: Card, *, among: list[Principal]) -> list[Principal]:
+    approved = set(Approval.objects.filter(revision=card.current_id).values_list("approver", flat=True))
+    return [person for person in among if person.id in approved]
+
+
+def golden_set(scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
+    """Without the cases about a subject whose basis is not in force."""
+    cases = Case.objects.filter(scope__in=scopes, live=True).exclude(receipt__card__in=lacking_basis())
+    return cases.select_related("scope").annotate(card_id=F("receipt__card")).order_by("created_at", "id")
+
+
+def is_shown_to(actor: Actor) -> Q:
+    """Cases about a subject are for the people who answer for their scope."""
+    return ~Q(receipt__card__in=about_a_subject().values("card")) | Q(scope__in=scopes_answered_for_by(actor))
+
+
+def cases_shown_to(actor: Actor, scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
+    return golden_set(scopes).filter(is_shown_to(actor))
+
+
+def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
+    receipts = Receipt.objects.select_related("scope", "revision", *_RECEIPT_PARTS)
+    if actor.has_role(Role.AUDITOR):
+        return receipts
+    return receipts.filter(Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_rolled_back_by(actor)))
+
+
+def shows_text(receipt: Receipt, *, actor: Actor) -> bool:
+    """An auditor sees every receipt, but no text from a person's or an agent's scope.
+    Text about a subject is for those who answer for the scope, while its basis is in force.
+    """
+    if about_a_subject().filter(card=receipt.card_id, card__erased_at=None).exists():
+        return scopes_answered_for_by(actor).filter(id=receipt.scope_id).exists() and not lacks_basis(receipt.card_id)
+    return receipt.scope.is_governed or readable_scopes(actor).filter(id=receipt.scope_id).exists()

@@ -1,0 +1,96 @@
+"""A case as it is put to a runner, and what the gateway serves for it."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID, uuid5
+
+from django.utils import timezone
+
+from corrections.models import Revision
+from corrections.queries.subjects import subjects_of
+from corrections.replay.assertions import holds
+from corrections.replay.results import Origin
+from memgov.gateway.index import Overlay, ScopeIndex
+from memgov.gateway.ranking import Question, rank
+from memgov.gateway.search import Search
+from memgov.store.models import Entry, Scope
+from memgov.store.plans import plan
+from memgov.store.subjects import About, SubjectAccess
+
+
+@dataclass(frozen=True)
+class ReplayCase:
+    case: str
+    kind: str
+    origin: Origin
+    scope_id: UUID
+    question: str
+    assertions: list[dict[str, Any]]
+    top: int
+    about: frozenset[About] = frozenset()  # it reads as one who names its card's subjects
+
+    @cached_property
+    def _asked(self) -> Question:
+        return Question(self.question)
+
+    def served(self, indexes: Sequence[ScopeIndex]) -> list[Entry]:
+        search = Search.model_construct(query=self.question, limit=self.top)
+        return [hit.entry for hit in rank(indexes, self._asked, search, subject_access=SubjectAccess(self.about)).hits]
+
+    def unmet(self, answer: str) -> list[int]:
+        return [number for number, assertion in enumerate(self.assertions) if not holds(assertion, answer)]
+
+
+def replay_cases_of(golden: Iterable[Any], retiring: Collection[UUID] = ()) -> list[ReplayCase]:
+    """Of the cases of `golden_set`."""
+    cases = list(golden)
+    abouts = subjects_of(case.card_id for case in cases)
+    return [
+        ReplayCase(
+            str(case.id),
+            case.kind,
+            "retiring" if case.id in retiring else "golden",
+            case.scope_id,
+            case.question,
+            case.assertions,
+            case.top,
+            abouts[case.card_id],
+        )
+        for case in cases
+    ]
+
+
+def joined(entries: Sequence[Entry]) -> str:
+    return "\n".join(entry.text for entry in entries)
+
+
+def pointers(entries: Sequence[Entry], change_of: Mapping[UUID, int]) -> list[dict[str, Any]]:
+    return [
+        {"change": change_of[entry.id]} if entry.id in change_of else {"entry": str(entry.id), "version": entry.version}
+        for entry in entries
+    ]
+
+
+def overlay_of(revision: Revision, scope: Scope) -> Overlay:
+    """The entries as the revision would leave them, in the order of its changes. Raises Conflict if it is stale."""
+    entries, now = [], timezone.now()
+    for number, step in enumerate(plan(scope, revision.load_changes(), keys_may_clash=True)):
+        old = step.entry
+        entries.append(
+            Entry(
+                id=old.id if old else uuid5(revision.id, str(number)),
+                version=old.version + 1 if old else 1,
+                created_at=old.created_at if old else revision.created_at,
+                updated_at=now,
+                review_at=scope.next_review(),
+                scope=scope,
+                writer=scope.named_writer,
+                source=revision.source,
+                card_id=revision.card_id,
+                retired=step.retire or bool(old and old.quarantined_at and old.text == step.content["text"]),
+                **step.content,
+            )
+        )
+    return Overlay(scope.id, entries)

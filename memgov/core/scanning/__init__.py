@@ -1,0 +1,70 @@
+"""Finds the secrets and personal numbers that must not be stored in a memory."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from memgov.core.scanning import contacts, credentials, numbers
+from memgov.core.scanning.folding import readings
+
+__all__ = ["CONTACTS", "LABELS", "Finding", "find", "masked"]
+
+CONTACTS = frozenset({"email", "phone"})
+LABELS = {
+    "credential": "a password, key or token",
+    "payment_card": "a payment card number",
+    "iban": "a bank account number (IBAN)",
+    "ssn": "a US Social Security number",
+    "aadhaar": "an Aadhaar number",
+    "pan": "an Indian tax number (PAN)",
+    "email": "an email address",
+    "phone": "a phone number",
+}
+_DETECTORS = (
+    ("credential", credentials.vendor_keys),
+    ("credential", credentials.private_keys),
+    ("credential", credentials.logins),
+    ("credential", credentials.assignments),
+    ("iban", numbers.ibans),
+    ("aadhaar", numbers.aadhaars),
+    ("payment_card", numbers.payment_cards),
+    ("ssn", numbers.ssns),
+    ("pan", numbers.pans),
+    ("email", contacts.emails),
+    ("phone", contacts.phones),
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`text[start:end]` is the value. It is not kept here, so a finding is safe to log."""
+
+    type: str
+    start: int
+    end: int
+
+
+def find(text: str) -> list[Finding]:
+    """In order, and never overlapping: a contact gives way to any other type, then the shorter to the longer."""
+    kept: list[Finding] = []
+    taken = bytearray(len(text))
+    for found in sorted(_candidates(text), key=lambda found: (found.type in CONTACTS, found.start - found.end)):
+        if taken.find(1, found.start, found.end) < 0:
+            taken[found.start : found.end] = b"\1" * (found.end - found.start)
+            kept.append(found)
+    return sorted(kept, key=lambda found: found.start)
+
+
+def masked(text: str, findings: Collection[Finding] | None = None) -> str:
+    """The text with a label, such as [email], in place of each finding."""
+    pieces, position = [], 0
+    for finding in find(text) if findings is None else findings:
+        pieces += [text[position : finding.start], f"[{finding.type.replace('_', ' ')}]"]
+        position = finding.end
+    return "".join([*pieces, text[position:]])
+
+
+def _candidates(text: str) -> Iterator[Finding]:
+    for plain, origin in readings(text):
+        for name, detect in _DETECTORS:
+            for start, end in detect(plain):
+                yield Finding(name, origin[start], origin[end - 1] + 1)

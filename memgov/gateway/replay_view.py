@@ -1,0 +1,66 @@
+"""Reads made with a replay's token: some scopes, perhaps with changes laid over one, and nothing else."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse_id
+from memgov.core.pages import Page, slice_of
+from memgov.gateway.index import Overlay, ScopeIndex, index_of
+from memgov.gateway.visibility import unreadable
+from memgov.store import embedder
+from memgov.store.models import Entry, Scope
+from memgov.store.queries import may_see
+from memgov.store.subjects import NO_SUBJECT, About, SubjectAccess, subject_access_for
+from memgov.tenancy.actor import Actor
+
+
+@dataclass(frozen=True)
+class ReplayView:
+    scopes: list[Scope]
+    overlay: Overlay | None = None
+    about: frozenset[About] = frozenset()  # what its cases are about
+
+    def subject_access_for(self, read: Any, *, actor: Actor) -> SubjectAccess:
+        asked = subject_access_for(read, actor=actor)
+        return asked if asked.about <= self.about else SubjectAccess(notice="This replay is not about that subject.")
+
+    def indexes(self, addresses: list[str] | None) -> list[ScopeIndex]:
+        if not set(addresses or []) <= {scope.address for scope in self.scopes}:
+            raise unreadable()
+        chosen = (scope for scope in self.scopes if addresses is None or scope.address in addresses)
+        indexes = (index_of(scope, embedder.current()) for scope in chosen)
+        overlay = self.overlay
+        return [each.under(overlay) if overlay and overlay.scope_id == each.scope.id else each for each in indexes]
+
+    def _entries(self, address: str | None, subject_access: SubjectAccess) -> list[Entry]:
+        indexes = self.indexes(None if address is None else [address])
+        live = (
+            entry
+            for scope_index in indexes
+            for entry in scope_index.entries
+            if not entry.is_expired and may_see(entry, None, subject_access)
+        )
+        return sorted(live, key=lambda entry: (entry.created_at, entry.id))
+
+    def page(
+        self,
+        address: str | None,
+        *,
+        key: str | None,
+        prefix: str | None,
+        subject_access: SubjectAccess,
+        limit: int,
+        cursor: str | None,
+    ) -> Page[Entry]:
+        entries = [entry for entry in self._entries(address, subject_access) if key in (None, entry.key)]
+        entries = [entry for entry in entries if entry.subject or subject_access == NO_SUBJECT]
+        entries = [entry for entry in entries if not prefix or (entry.key or "").startswith(prefix)]
+        return slice_of(entries, limit=limit, cursor=cursor)
+
+    def entry(self, entry_id: str, subject_access: SubjectAccess) -> Entry:
+        wanted = parse_id(entry_id, "entry")
+        for entry in self._entries(None, subject_access):
+            if entry.id == wanted:
+                return entry
+        raise NotFound("live entry")
