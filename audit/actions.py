@@ -25,7 +25,7 @@ class Someone(Protocol):
 def event(
     action: str, target: Model | None, *, actor: Someone | None, scope_id: UUID | None = None, **details: Any
 ) -> Event:
-    """An unsaved event. `details` takes ids, numbers and codes: the log is never edited, so never pass text."""
+    """Builds an unsaved event. The log is never edited, so `details` takes ids, numbers and codes, never text."""
     if action not in ACTIONS:
         raise ValueError(f"Add {action} to audit.names.ACTIONS.")
     return Event(
@@ -40,7 +40,7 @@ def event(
 
 
 def record(action: str, target: Model | None, *, actor: Someone | None, **details: Any) -> None:
-    """Call it inside the transaction of the change, so that the two commit together."""
+    """Writes an audit event. Call it inside the change's transaction, so that the two commit together."""
     insert([event(action, target, actor=actor, **details)])
 
 
@@ -49,7 +49,7 @@ def record_all(events: Iterable[Event]) -> None:
 
 
 def record_refusal(refusal: Refusal, *, actor: Someone | None, attempted: str, target_id: UUID | None = None) -> None:
-    """Call it after the refused work has been rolled back."""
+    """Logs that a request was refused. Call it after the refused work has been rolled back."""
     refused = event("request.refused", None, actor=actor, attempted=attempted, code=refusal.code, status=refusal.status)
     refused.target_id = target_id
     refused.save()
@@ -60,5 +60,5 @@ def new_salt() -> str:
 
 
 def commitment(salt: str, content: Any) -> str:
-    """Ties an event to content. The salt is stored beside the content, so without those this reveals nothing."""
+    """Returns a keyed hash that ties an event to content. It reveals nothing without the content's stored salt."""
     return hmac.new(salt.encode(), json.dumps(content, sort_keys=True).encode(), hashlib.sha256).hexdigest()

@@ -1,4 +1,4 @@
-"""The log's hash chain and its signed checkpoints. docs/audit.md gives the format. This needs no Django."""
+"""Defines the log's hash chain and signed checkpoints, without Django. docs/audit.md gives the format."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 FORMAT = 1
-NOTHING = "0" * 64  # the hash before a tenant's first event
+INITIAL_HASH = "0" * 64  # the hash before a tenant's first event
 EVENTS, CHECKPOINT, KEY = "events.jsonl", "checkpoint.json", "key.txt"
 
 
@@ -27,14 +27,14 @@ def public_key(key: Ed25519PrivateKey) -> str:
 
 @dataclass(frozen=True)
 class Statement:
-    """What a checkpoint says: the log runs from `first` to `seq`, and takes the hash `before` to `hash`."""
+    """A checkpoint's statement says that events `first` to `seq` take the chain's hash from `before` to `hash`."""
 
     tenant: str
     at: str = ""
     first: int = 1
-    before: str = NOTHING
+    before: str = INITIAL_HASH
     seq: int = 0
-    hash: str = NOTHING
+    hash: str = INITIAL_HASH
     format: int = FORMAT
     key: str = ""
     signature: str = ""
@@ -45,7 +45,7 @@ class Statement:
 
     @property
     def is_signed(self) -> bool:
-        """By the key that it names. Whether to trust that key is the caller's to say."""
+        """Says whether the key that the statement names signed it. The caller decides whether to trust that key."""
         try:
             Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.key)).verify(
                 bytes.fromhex(self.signature), self._message()

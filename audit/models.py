@@ -9,7 +9,7 @@ SHORTEST_RETENTION_DAYS = 364  # the database itself refuses to delete a younger
 
 
 class Event(models.Model):
-    """One thing that was done or refused. It holds ids, codes and salted commitments, and never memory text."""
+    """An event records one thing done or refused. It holds ids, codes and salted commitments, never memory text."""
 
     tenant_id = models.BigIntegerField(db_default=CurrentTenant(), editable=False)
     at = models.DateTimeField(default=timezone.now)
@@ -75,7 +75,7 @@ class Event(models.Model):
 
 
 class Checkpoint(TenantModel):
-    """A signed `chain.Statement`, made when the events from `after` + 1 to `seq` were sealed."""
+    """A checkpoint stores the `chain.Statement` signed when the events from `after` + 1 to `seq` were sealed."""
 
     after = models.BigIntegerField()
     seq = models.BigIntegerField()

@@ -1,4 +1,4 @@
-"""Every action that the log may hold, with the words that the console shows for it."""
+"""Lists every action that the log may hold, with the words that the console shows for it."""
 
 ACTIONS = {
     "tenant.created": "Made the tenant",

@@ -1,4 +1,4 @@
-"""The sealer: numbers and chains the current tenant's events after they commit, and signs checkpoints."""
+"""Seals the log: numbers and chains the current tenant's events after they commit, and signs checkpoints."""
 
 import hashlib
 from dataclasses import asdict, replace
@@ -25,7 +25,7 @@ def signing_key() -> Ed25519PrivateKey:
 
 
 def fields_of(event: Event) -> dict[str, Any]:
-    """What the chain covers. Sealed logs depend on it, so a change here needs a new format."""
+    """Returns the fields that the chain hashes. Sealed logs depend on them, so a change needs a new format."""
     ids = {name: getattr(event, f"{name}_id") for name in ("actor", "user", "target", "scope")}
     return {
         "seq": event.seq,
@@ -38,7 +38,7 @@ def fields_of(event: Event) -> dict[str, Any]:
 
 
 def trusted(checkpoint: Checkpoint) -> Statement:
-    """Whoever can write to the database must not get the sealer to sign on top of their own checkpoint."""
+    """Returns a checkpoint's statement if one of our keys signed it, so that a forged row is never built on."""
     statement = Statement(**checkpoint.statement)
     if not statement.is_signed or statement.seq != checkpoint.seq:
         raise Conflict("log_damaged", f"Checkpoint {checkpoint.seq} was edited in the database. Check the log's copy.")
@@ -57,20 +57,20 @@ def latest(tenant: str) -> Statement:
 
 
 def seal(tenant: str, *, keep_from: Statement | None = None) -> Statement:
-    """Seals what is pending, with a checkpoint for each batch. The tenant's log stays locked until the commit."""
+    """Seals pending events, with a checkpoint for each batch. The tenant's log stays locked until the commit."""
     _lock()
     head = latest(tenant)
     if keep_from:
         head = replace(head, first=keep_from.seq + 1, before=keep_from.hash)
     # Ids commit out of order, so the order of the log is the order of sealing.
     while events := list(Event.objects.filter(seq=None).order_by("id")[:BATCH]):
-        head = _sealed(events, head)
+        head = _seal_batch(events, head)
         if len(events) < BATCH:
             break
     return head
 
 
-def _sealed(events: list[Event], head: Statement) -> Statement:
+def _seal_batch(events: list[Event], head: Statement) -> Statement:
     hashes = [head.hash]
     for seq, event in enumerate(events, head.seq + 1):
         event.seq = seq
@@ -89,7 +89,7 @@ def _sealed(events: list[Event], head: Statement) -> Statement:
 
 
 def drop_old_events(tenant: str, *, years: int) -> None:
-    """Up to a checkpoint whose signed time is that old. The next checkpoint says where the log now starts."""
+    """Deletes the events up to the last checkpoint signed over `years` ago, and signs where the log now starts."""
     _lock()
     limit = timezone.now() - timedelta(days=max(years * 365.25, SHORTEST_RETENTION_DAYS + 1))
     old = Checkpoint.objects.filter(created_at__lt=limit).order_by("seq").last()

@@ -1,4 +1,4 @@
-"""Checks a bundle, a line at a time. This needs no Django and no database."""
+"""Verifies an exported log bundle a line at a time, with no Django and no database."""
 
 import json
 from collections.abc import Iterator
@@ -12,17 +12,17 @@ MAX_LINE_BYTES = 4 * 1024 * 1024
 
 
 class NotWhole(Exception):
-    """Its message names the first fault."""
+    """A bundle failed verification. The message names the first fault."""
 
 
 def verify(folder: Path, *, key_file: Path | None = None, checkpoint_file: Path | None = None) -> Statement:
-    """Returns the bundle's own checkpoint. A key or an earlier checkpoint that was kept apart says whom to trust."""
+    """Verifies a bundle and returns its checkpoint. A key or an earlier checkpoint, kept apart, says whom to trust."""
     try:
-        own = _checkpoint(folder / CHECKPOINT)
-        if _key(folder / KEY) != own.key:
+        own = _read_checkpoint(folder / CHECKPOINT)
+        if _read_key(folder / KEY) != own.key:
             raise NotWhole(f"Its {KEY} is not the key that signed it, which is {own.key}.")
-        kept = _checkpoint(checkpoint_file) if checkpoint_file else own
-        key = _key(key_file) if key_file else kept.key
+        kept = _read_checkpoint(checkpoint_file) if checkpoint_file else own
+        key = _read_key(key_file) if key_file else kept.key
         if own.key != key:
             raise NotWhole(
                 f"The bundle is signed by the key {own.key}, which is not the one in {key_file or checkpoint_file}."
@@ -33,13 +33,13 @@ def verify(folder: Path, *, key_file: Path | None = None, checkpoint_file: Path 
             raise NotWhole(f"The log ends at event {own.seq}, and the checkpoint that you gave is of event {kept.seq}.")
         if kept.seq < own.first - 1:
             raise NotWhole(f"The log is kept from event {own.first}, so event {kept.seq} cannot be checked against it.")
-        _follow(folder / EVENTS, own, kept)
+        _check_chain(folder / EVENTS, own, kept)
     except OSError as error:
         raise NotWhole(f"{error.filename} cannot be read: {error.strerror}.") from None
     return own
 
 
-def _follow(file: Path, own: Statement, kept: Statement) -> None:
+def _check_chain(file: Path, own: Statement, kept: Statement) -> None:
     for seq, reached in _hashes(file, own):
         if seq == kept.seq and reached != kept.hash:
             raise NotWhole(f"The log was rewritten: up to event {seq}, it is not what the checkpoint was made for.")
@@ -52,14 +52,14 @@ def _follow(file: Path, own: Statement, kept: Statement) -> None:
 
 
 def _hashes(file: Path, own: Statement) -> Iterator[tuple[int, str]]:
-    """The chain's hash before the first event, and after each."""
+    """Yields (seq, chain hash) before the first event and after each one, checking every line."""
     seq, reached = own.first - 1, own.before
     yield seq, reached
     with file.open("rb") as opened:
         for number, line in enumerate(iter(lambda: opened.readline(MAX_LINE_BYTES), b""), 1):
             if not line.strip():
                 continue
-            event, seq = _object(line, f"Line {number} of {file.name}"), seq + 1
+            event, seq = _parse_object(line, f"Line {number} of {file.name}"), seq + 1
             if event.get("seq") != seq:
                 raise NotWhole(f"Line {number} should be event {seq}: one was dropped, added or moved.")
             claimed = event.pop("hash", None)
@@ -68,17 +68,17 @@ def _hashes(file: Path, own: Statement) -> Iterator[tuple[int, str]]:
             yield seq, reached
 
 
-def _head(file: Path) -> bytes:
+def _read_capped(file: Path) -> bytes:
     with file.open("rb") as opened:
         return opened.read(MAX_LINE_BYTES)
 
 
-def _key(file: Path) -> str:
-    return _head(file).decode("utf-8-sig", "replace").strip().lower()
+def _read_key(file: Path) -> str:
+    return _read_capped(file).decode("utf-8-sig", "replace").strip().lower()
 
 
-def _checkpoint(file: Path) -> Statement:
-    found = _object(_head(file), str(file))
+def _read_checkpoint(file: Path) -> Statement:
+    found = _parse_object(_read_capped(file), str(file))
     if found.get("format", FORMAT) != FORMAT:
         raise NotWhole(f"{file} is not of format {FORMAT}. Use the memgov that wrote it, or a later one.")
     if {name: type(value) for name, value in found.items()} != {each.name: each.type for each in fields(Statement)}:
@@ -88,15 +88,15 @@ def _checkpoint(file: Path) -> Statement:
     return statement
 
 
-def _object(text: bytes, what: str) -> dict[str, Any]:
-    def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        """A person would read the first of two values, and the hash would cover the second."""
+def _parse_object(text: bytes, what: str) -> dict[str, Any]:
+    def refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """Refuses a repeated field, since a person would read its first value and the hash cover its second."""
         if len(named := dict(pairs)) < len(pairs):
             raise NotWhole(f"{what} was edited: it has a field twice.")
         return named
 
     try:
-        found = json.loads(text, object_pairs_hook=unrepeated)
+        found = json.loads(text, object_pairs_hook=refuse_repeats)
     except (ValueError, RecursionError):
         found = None
     if not isinstance(found, dict):

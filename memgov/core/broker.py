@@ -1,4 +1,4 @@
-"""The Celery application. It only carries ids: what must happen is in the jobs table."""
+"""Sets up Celery. Its messages carry only ids: the jobs table says what must happen."""
 
 import logging
 import sys

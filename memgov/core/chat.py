@@ -1,4 +1,4 @@
-"""One question to a chat model that speaks the OpenAI protocol."""
+"""Asks one question of a chat model that speaks the OpenAI protocol."""
 
 import json
 from typing import Any

@@ -6,7 +6,7 @@ from memgov.core.models import Daily
 
 
 def claim_daily_run(name: str, *, from_hour: int) -> bool:
-    """True once a day for the current tenant. Queue the day's jobs in the same transaction."""
+    """Returns True once a day for the current tenant. Queue the day's jobs in the same transaction."""
     now = timezone.localtime()
     if now.hour < from_hour:
         return False

@@ -1,4 +1,4 @@
-"""Refusals. Each has a stable code, and a sentence that names the rule and the fix but holds no memory text."""
+"""A refusal has a stable code, and a sentence that names the rule and the fix but holds no memory text."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Things in a proposed memory that a reviewer should look at twice. None of them blocks a write."""
+"""Flags things in a proposed memory that a reviewer should look at twice. No flag blocks a write."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ class Flag:
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    """Matched against lower-case text with single spaces. Every gap is bounded, which keeps the time linear."""
+    """Joins patterns that match lower-case, single-spaced text. Bound every gap in them, to keep the time linear."""
     return re.compile("|".join(patterns), re.MULTILINE)
 
 
@@ -53,7 +53,7 @@ _INSTRUCTION = _any_of(
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}[\p{Cc}--\s]]", regex.VERSION1)
 _JOINING = r"[[\p{L}\p{M}]--[\p{Latin}\p{Cyrillic}\p{Greek}\p{Han}\p{Default_Ignorable_Code_Point}]]"
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}]")
-_SPELLING = regex.compile(
+_LEGITIMATE_INVISIBLES = regex.compile(
     rf"(?<={_JOINING})[\u200c\u200d]|(?<=\d)\u200c(?=\p{{Arabic}})"  # Persian and Indic joiners
     r"|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\ufe0f?)\u200d(?=\p{Extended_Pictographic})"
     r"|(?<=[\p{Emoji}--[0-9#*]])[\ufe0e\ufe0f]|\ufe0f(?=\u20e3)|(?<=\p{Han})[\ufe00-\ufe02\U000e0100-\U000e01ef]"
@@ -63,9 +63,8 @@ _SPELLING = regex.compile(
     regex.VERSION1,
 )
 _DIRECTION_MARKS = dict.fromkeys(map(ord, "\u200e\u200f\u061c"))
-_UNTAGGED = {
-    0xE0000 + code: code for code in range(0x20, 0x7F)
-}  # a model reads tag characters as the ASCII they mirror
+# A model reads tag characters as the ASCII that they mirror.
+_TAGS_TO_ASCII = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 
 _BULLET = re.compile(r"^(?:(?:[-*+•>]|\d{1,3}[.)]|\[[ x]\]) ){1,4}")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]")
@@ -81,7 +80,7 @@ _PROSE = re.compile(
     r"(?<!\S)(?:a|an|the|is|are|was|must|should|needs?|not|never|always|before|after|when|if|to|for|with|and|of|on|in"
     r"|only|because|instead|fails|[a-z]+s (?:no|every|all))(?!\S)|[^\x00-\x7f]| # "
 )
-_DEBRIS = _any_of(
+_JUNK = _any_of(
     r"(?!.*[.!,。](?:\*\*)?$)"  # a heading is short, and does not end like a sentence
     r"(?:#{1,6} \S+(?: \S+){0,4}|\*\*[^*, ]+(?: [^*, ]+){0,2}\*\*:?|\w+(?: \w+){0,2}:)",
     r"(?:```|~~~)\w*|</?\w+[^<>]*>|<!--.*-->",  # markup
@@ -117,7 +116,7 @@ _A_RULE = re.compile(r"\b(?:must|should|never|always|if|when|unless|until|at mos
 
 
 def flags_in(text: str) -> list[Flag]:
-    """At most one flag of each type."""
+    """Returns the flags that the text raises, at most one of each type."""
     plain, flags = _plain(text), []
     if _INSTRUCTION.search(plain):
         flags.append(Flag("instruction", "This seems to try to take over the agent or to steer your review."))
@@ -136,18 +135,18 @@ def _plain(text: str) -> str:
     if not text.isascii():
         # A character at a time: normalising a long run of combining marks takes quadratic time.
         table = {ord(c): "" if _INVISIBLE.match(c) else unicodedata.normalize("NFKC", c)[:3] for c in set(text)}
-        text = text.translate(table | {0x2019: "'"}) + "\n" + _tagged(text)
+        text = text.translate(table | {0x2019: "'"}) + "\n" + _decode_tag_characters(text)
     return "\n".join(" ".join(line.split()) for line in text.lower().splitlines()).strip()
 
 
-def _tagged(text: str) -> str:
-    return "".join(re.findall("[\U000e0020-\U000e007e]+", text)).translate(_UNTAGGED)
+def _decode_tag_characters(text: str) -> str:
+    return "".join(re.findall("[\U000e0020-\U000e007e]+", text)).translate(_TAGS_TO_ASCII)
 
 
 def _has_hidden_characters(text: str) -> bool:
     if not _INVISIBLE.search(text):
         return False
-    rest = _SPELLING.sub("", text)
+    rest = _LEGITIMATE_INVISIBLES.sub("", text)
     return bool(_INVISIBLE.search(rest.translate(_DIRECTION_MARKS) if _RIGHT_TO_LEFT.search(text) else rest))
 
 
@@ -156,11 +155,11 @@ def _is_junk(line: str) -> bool:
     if not _WORD.search(line):
         return True
     line = line[:400]  # the start of a line says what it is
-    return bool(_DEBRIS.fullmatch(line)) or _is_command(line.strip("`"))
+    return bool(_JUNK.fullmatch(line)) or _is_command(line.strip("`"))
 
 
 def _is_command(line: str) -> bool:
-    """A command with nothing to say when or why to run it. Many tools are also verbs: "make refunds easy"."""
+    """Says whether a line is a shell command with no prose around it. Many tools are also verbs, such as "make"."""
     match = _COMMAND.fullmatch(line)
     if not match or _PROSE.search(arguments := re.sub(r"\"[^\"]*\"|'[^']*'", "-", match["arguments"])):
         return False

@@ -21,5 +21,5 @@ def alive() -> set[str]:
 
 
 def name_of_keys() -> str:
-    """Equal on machines that share the secret key, the signing key and the ledger, as all of one installation must."""
+    """Returns a fingerprint of the secret key, signing key and ledger, which an installation's machines must share."""
     return "keys:" + salted_hmac("keys", settings.MEMGOV_SIGNING_KEY + ledger.identity()).hexdigest()[:15]

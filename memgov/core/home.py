@@ -1,4 +1,4 @@
-"""Where one installation keeps its state. Needs no Django, so settings and the supervisor share it."""
+"""Locates an installation's state on disk. It needs no Django, so the settings and the supervisor share it."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ RUNTIME_ROLE = "memgov_app"
 
 
 def data_root() -> Path:
-    """The folder that all of this account's homes share."""
+    """Returns the folder that all of this account's homes share."""
     if os.geteuid() == 0:
         # PostgreSQL will not run as root, and the account that it runs as cannot enter /root.
         return Path("/var/lib/memgov")
@@ -47,20 +47,20 @@ class Home:
 
     @property
     def last_url(self) -> str:
-        """The address at which `memgov up` serves, or last served, this home."""
+        """Returns the address at which `memgov up` serves, or last served, this home."""
         file = self.path / "url"
         return file.read_text() if file.exists() else "http://127.0.0.1:8000"
 
     @property
     def demo_removed(self) -> Path:
-        """While this file is there, `up --demo` makes no demo, so that `make run` can go on being used."""
+        """Returns the marker file that stops `up --demo`, and so `make run`, from making the demo again."""
         return self.path / "demo-removed"
 
     def remember_url(self, url: str) -> None:
         (self.path / "url").write_text(url)
 
     def secret(self, name: str) -> str:
-        """Made on first use, and readable by this account alone."""
+        """Returns the named secret, creating it on first use in a file that only this account can read."""
         file = self.path / name
         if not file.exists():
             self.create()

@@ -1,4 +1,4 @@
-"""The base of everything that callers send, and the wording of what is wrong with it."""
+"""Defines the base class and field types for what callers send, and words their validation errors."""
 
 import math
 import re
@@ -31,7 +31,7 @@ class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, serialize_by_alias=True)
 
     def given(self, *, exclude: set[str] | None = None) -> dict[str, Any]:
-        """The fields that the caller set, which for an edit are those that change."""
+        """Returns the fields that the caller set, which for an edit are those that change."""
         return {name: getattr(self, name) for name in self.model_fields_set - (exclude or set())}
 
 
@@ -41,7 +41,7 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def _written_time(value: Any) -> Any:
+def _require_iso_time(value: Any) -> Any:
     if isinstance(value, datetime) or (isinstance(value, str) and value[4:5] == "-"):
         return value
     raise ValueError("Must be a time with an offset, such as 2026-12-01T09:30:00Z")
@@ -53,7 +53,7 @@ def _in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC)
 
 
-def _written_day(value: Any) -> Any:
+def _require_iso_day(value: Any) -> Any:
     if isinstance(value, date) or (isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value)):
         return value
     raise ValueError("Must be a date, such as 2026-12-01")
@@ -76,8 +76,8 @@ _zones = cache(available_timezones)
 
 Zone = Annotated[str, AfterValidator(_zone)]
 NotBlank = AfterValidator(_not_blank)
-Time = Annotated[AwareDatetime, BeforeValidator(_written_time), AfterValidator(_in_utc)]
-Day = Annotated[date, BeforeValidator(_written_day), Field(gt=date.min, lt=date.max)]
+Time = Annotated[AwareDatetime, BeforeValidator(_require_iso_time), AfterValidator(_in_utc)]
+Day = Annotated[date, BeforeValidator(_require_iso_day), Field(gt=date.min, lt=date.max)]
 Id = Annotated[str, AfterValidator(_id)]
 Number = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 
@@ -92,7 +92,7 @@ def parse(shape: type[T], data: Any) -> T:
 
 
 def parse_id(value: str | UUID, what: str) -> UUID:
-    """Ids are opaque, so one that is malformed is simply missing."""
+    """Parses an id. Ids are opaque, so a malformed one raises NotFound like a missing one."""
     try:
         return UUID(str(value))
     except ValueError:
@@ -105,7 +105,7 @@ def path(location: Sequence[str | int]) -> str:
 
 
 def explain(error: Mapping[str, Any]) -> str:
-    """Pydantic's message, as a sentence that does not quote the value."""
+    """Rewords a Pydantic error as a sentence that does not quote the value."""
     match error["type"]:
         case "extra_forbidden":
             return "Unknown field; remove it or check its spelling."
@@ -121,7 +121,7 @@ def explain(error: Mapping[str, Any]) -> str:
 
 
 def unstorable(value: Any, at: Location = ()) -> Iterator[tuple[Location, str]]:
-    """Where a parsed document holds something that PostgreSQL cannot."""
+    """Yields the location of each value in a parsed document that PostgreSQL cannot store, with the reason."""
     if isinstance(value, str):
         if _UNSTORABLE.search(value):
             yield at, "Holds a NUL character or half of a surrogate pair; remove it."

@@ -1,4 +1,4 @@
-"""What the database itself does to keep tenants apart."""
+"""Sets up the row-level security and the grants by which the database keeps tenants apart."""
 
 from django.db import connections
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
@@ -10,10 +10,7 @@ from memgov.core.tenant import TENANT_SQL
 
 
 class Isolate(Operation):
-    """Turns on row-level security for models, and stops their foreign keys from crossing tenants.
-
-    Run it again on a model that has gained a foreign key.
-    """
+    """Turns on row-level security and keeps foreign keys within a tenant. Run it again when a model gains one."""
 
     reversible = False
 
@@ -50,7 +47,7 @@ class Isolate(Operation):
 
 
 def grant_rows_to_runtime_role() -> None:
-    """Row privileges only: the role cannot truncate, drop a trigger or switch a policy off."""
+    """Grants the runtime role row privileges only, so it cannot truncate, drop a trigger or switch a policy off."""
     with connections["default"].cursor() as cursor:
         cursor.execute("SELECT quote_ident(current_user)")
         (role,) = cursor.fetchone()
@@ -63,7 +60,7 @@ def grant_rows_to_runtime_role() -> None:
 
 
 def runtime_role_is_bound() -> bool:
-    """False for a superuser, a BYPASSRLS role or the tables' owner: policies do not apply to those."""
+    """Says whether row-level security binds the runtime role. A superuser, BYPASSRLS role or table owner escapes it."""
     with connections["default"].cursor() as cursor:
         cursor.execute("SELECT row_security_active(%s)", ["core_job"])
         return bool(cursor.fetchone()[0])

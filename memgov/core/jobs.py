@@ -1,4 +1,4 @@
-"""Durable jobs, known by name: a row written with the change that needs it, and run under a lease."""
+"""Runs durable jobs. A job is a row, written with the change that needs it and run by name under a lease."""
 
 import logging
 import threading
@@ -40,7 +40,7 @@ class Lease:
         return Job.objects.filter(id=self.job.id, fence=self.job.fence, state=Job.State.RUNNING)
 
     def hold(self) -> None:
-        """Call it in the transaction that writes the result, so that an overtaken worker writes nothing."""
+        """Renews the lease or raises LeaseLost. Call it in the result's transaction, so a late worker writes none."""
         if not self.row.update(due_at=timezone.now() + LEASE):
             raise LeaseLost
 
@@ -74,7 +74,7 @@ def enqueue(name: str, target: UUID, *, lane: UUID | None = None) -> UUID:
 
 
 def run_after_commit(name: str, target: UUID) -> None:
-    """Here, before the caller is answered. If that fails a worker tries again, and the caller's change still holds."""
+    """Runs a job in this process once the change commits. If it fails, a worker retries and the change still holds."""
     _after_commit(run, enqueue(name, target))
 
 
@@ -91,7 +91,7 @@ def _send_after_commit(job_id: UUID) -> None:
 
 
 def _after_commit(step: Callable[[int, UUID], None], job_id: UUID) -> None:
-    """The sweeper makes up for a failure. Django's own `robust` would log the error's message."""
+    """Runs `step` after the commit; the sweeper makes up for a failure. Django's `robust` would log error text."""
     tenant_id = current_tenant_id()
 
     def attempt() -> None:

@@ -1,4 +1,4 @@
-"""A file outside the database, of what a restore must not undo. It holds ids and no text, and only grows."""
+"""The ledger is an append-only file, outside the database, of what a restore must not undo. It holds no text."""
 
 import fcntl
 import hashlib
@@ -20,7 +20,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Mark:
-    """How the ledger began when a backup was made. Its first line is random, so no other ledger begins so."""
+    """A mark is the ledger's size and hash at a backup. Each ledger's first line is random, so no other matches."""
 
     size: int
     sha256: str
@@ -57,7 +57,7 @@ def append(**line: Any) -> None:
 
 
 def identity() -> str:
-    """Its first line, which is random. Blank if it cannot be opened."""
+    """Returns the ledger's random first line, or "" if the ledger cannot be opened."""
     try:
         with _opened() as file:
             file.seek(0)
@@ -73,7 +73,7 @@ def mark() -> Mark:
 
 
 def read(made: Mark) -> list[dict[str, Any]]:
-    """All of its lines, provided that it is the ledger that a backup marked, and has lost none."""
+    """Returns the ledger's records, after checking that it is the ledger that a backup marked and has lost none."""
     path = Path(settings.MEMGOV_LEDGER)
     try:
         content = path.read_bytes()

@@ -1,4 +1,4 @@
-"""Row locks, in the order tenant, subject, principal, scope, card, session, job. They time out."""
+"""Takes row locks, which time out. Always lock in this order: tenant, subject, principal, scope, card, session, job."""
 
 from collections.abc import Iterable
 from typing import TypeVar

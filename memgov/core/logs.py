@@ -9,12 +9,12 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)  # i
 
 
 def name_of(error: BaseException) -> str:
-    """What may be kept of an error. Its message may quote memory text, as the database's messages do."""
+    """Returns an error's class name, which is safe to keep. Its message may quote memory text, as the database's do."""
     return f"{type(error).__module__}.{type(error).__qualname__}"
 
 
 def without_address(record: logging.LogRecord) -> bool:
-    """Django logs a request by its path, which can hold a sign-in link, a subject or a file name. A route cannot."""
+    """Logs a request's route in place of its path, which can hold a sign-in link, a subject or a file name."""
     request: Any = getattr(record, "request", None)
     if hasattr(request, "path") and isinstance(record.args, tuple) and record.args:
         route = f"/{request.resolver_match.route}" if request.resolver_match else "no route"
@@ -23,7 +23,7 @@ def without_address(record: logging.LogRecord) -> bool:
 
 
 def without_error_text(record: logging.LogRecord) -> bool:
-    """Celery puts a failed task's error, and its traceback, into the message itself."""
+    """Removes the error text and traceback that Celery puts into a failed task's log message."""
     if record.exc_info and isinstance(record.args, dict):
         record.msg, record.args = "Task %s failed", (record.args.get("name"),)
     return True
@@ -41,8 +41,6 @@ class TextlessFormatter(logging.Formatter):
 
 
 class JsonFormatter(TextlessFormatter):
-    """One object on each line."""
-
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

@@ -13,7 +13,7 @@ class CurrentTenant(models.Func):
 
 
 class TenantModel(models.Model):
-    """A row of one tenant. Its migration must run `memgov.core.isolation.Isolate` on it."""
+    """This is the base of every row that belongs to a tenant. Its migration must run `core.isolation.Isolate`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     tenant_id = models.BigIntegerField(db_default=CurrentTenant(), editable=False)
@@ -27,7 +27,7 @@ class TenantModel(models.Model):
 
 
 class Job(TenantModel):
-    """Work that must happen. The row is deleted when it is done."""
+    """A job is background work that must happen. Its row is deleted when it is done."""
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -50,7 +50,7 @@ class Job(TenantModel):
 
 
 class Daily(TenantModel):
-    """The last day on which a tenant's daily work of this name was queued."""
+    """Records the last day on which a tenant's daily work of this name was queued."""
 
     name = models.CharField(max_length=60)
     day = models.DateField()
@@ -68,7 +68,7 @@ class Heartbeat(models.Model):
 
 
 class Counter(models.Model):
-    """Attempts in the current window, shared by all processes. The key is a keyed hash."""
+    """Counts attempts in the current rate-limit window, across all processes. The key is a keyed hash."""
 
     key = models.CharField(primary_key=True, max_length=64)
     count = models.PositiveIntegerField()

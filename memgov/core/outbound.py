@@ -1,4 +1,4 @@
-"""How memgov calls runners, models and webhooks: one JSON POST, to a checked address, with no redirects."""
+"""Calls runners, models and webhooks. Each call is one JSON POST to a checked address, with no redirects."""
 
 import base64
 import http.client
@@ -24,7 +24,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class CallFailed(Exception):
-    """Its message names the cause, and holds nothing that was sent or received."""
+    """An outbound call failed. The message names the cause, and holds nothing that was sent or received."""
 
 
 def _web_address(url: str) -> str:
@@ -69,12 +69,12 @@ def is_public(address: str) -> bool:
 
 
 def signing_secret(owner: object) -> str:
-    """Derived from the secret key, so that the database never holds it."""
+    """Derives an owner's signing secret from the secret key, so that the database never holds it."""
     return "whsec_" + base64.b64encode(salted_hmac("signing", str(owner), algorithm="sha256").digest()).decode()
 
 
 def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str, timeout: float, hosts: Hosts) -> bytes:
-    """Signed as the Standard Webhooks specification says."""
+    """Posts a body signed as the Standard Webhooks specification says, and returns the reply."""
     text, now = json.dumps(body), timezone.now()
     headers = {
         "webhook-id": message_id,
@@ -85,7 +85,7 @@ def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str,
 
 
 def post(url: str, body: str, *, headers: dict[str, str], timeout: float, hosts: Hosts) -> bytes:
-    """`timeout` covers the whole exchange once connected, however slowly the other side trickles."""
+    """Posts JSON and returns the reply. Once connected, `timeout` covers the whole exchange, however slow."""
     if not is_listed(url, hosts):
         raise CallFailed(not_listed(url))
     parts = urlsplit(url)

@@ -1,4 +1,4 @@
-"""Pages of a list, oldest first. The cursor is a position, so rows that arrive meanwhile shift nothing."""
+"""Splits a list into pages, oldest first. A cursor is a position, so rows that arrive meanwhile shift nothing."""
 
 import base64
 from collections.abc import Callable, Sequence
@@ -50,7 +50,7 @@ def page(
 
 
 def slice_of(rows: Sequence[M], *, limit: int, cursor: str | None) -> Page[M]:
-    """For a list that is already in memory. Its cursor is the id of the next row."""
+    """Returns one page of a list that is already in memory. The cursor is the id of the next row."""
     ids = [str(row.pk) for row in rows]
     if cursor and cursor not in ids:
         raise Invalid.field("cursor", "Must be the next_cursor of an earlier page of this list.")

@@ -1,6 +1,4 @@
-"""Statements for the busiest paths. Building and planning a query costs several times what running it does, so these
-are built once in each process and planned once on each connection. Only statements are kept, and never their results.
-"""
+"""Builds hot queries once per process and plans them once per connection, as that costs more than running them."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
@@ -15,7 +13,7 @@ M = TypeVar("M", bound=Model)
 
 
 def cursor() -> Any:
-    """Django's own cursors put the values into the text, so the server cannot keep a plan for them."""
+    """Returns a cursor that binds values on the server, so that plans are kept. Django's own inline the values."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     database.close_if_health_check_failed()
     with database.wrap_database_errors:
@@ -41,7 +39,7 @@ class Given(Expression):
 
 
 class Prepared(Generic[M]):
-    """A queryset of models, with any `select_related` and annotations."""
+    """Compiles a queryset once, with any `select_related` and annotations. Each call runs it and caches no result."""
 
     def __init__(self, build: Callable[[], QuerySet[M]]) -> None:
         self.build = build
@@ -81,9 +79,7 @@ def _insertion(model: type[Model]) -> tuple[str, list[Field]]:
 
 
 def insert(rows: Sequence[Model], *, or_update: Sequence[str] = ()) -> None:
-    """Rows of one model. What the database fills in, such as the tenant, is not read back.
-    With `or_update`, a row whose id is taken has those fields set instead.
-    """
+    """Inserts rows of one model, reading no database default back. A row whose id is taken gets `or_update` set."""
     if not rows:
         return
     (sql, fields), database = _insertion(type(rows[0])), connections[DEFAULT_DB_ALIAS]

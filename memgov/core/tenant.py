@@ -1,4 +1,4 @@
-"""The tenant that the current transaction works for. Row-level security reads it from the connection."""
+"""Tracks which tenant the current transaction works for. Row-level security reads it from the connection."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ _tenant: ContextVar[int | None] = ContextVar("tenant", default=None)
 
 
 class NoTenant(RuntimeError):
-    """Without this, row-level security would answer a forgotten `in_tenant` with an empty result."""
+    """A query ran outside `in_tenant`. Row-level security alone would hide the mistake behind an empty result."""
 
 
 def current_tenant_id() -> int:
@@ -32,21 +32,21 @@ def current_tenant_id() -> int:
 
 @contextmanager
 def in_tenant(tenant_id: int) -> Iterator[None]:
-    """A transaction, or a savepoint, that sees one tenant's rows."""
+    """Opens a transaction, or a savepoint, that sees only one tenant's rows."""
     outer = _tenant.get()
     reset = _tenant.set(tenant_id)
     try:
         with transaction.atomic():
-            _tell_database(tenant_id)
+            _set_database_tenant(tenant_id)
             yield
             # A released savepoint keeps its settings; one that is rolled back undoes them itself.
             if outer != tenant_id and connection.savepoint_ids and not connection.needs_rollback:
-                _tell_database(outer)
+                _set_database_tenant(outer)
     finally:
         _tenant.reset(reset)
 
 
-def _tell_database(tenant_id: int | None) -> None:
+def _set_database_tenant(tenant_id: int | None) -> None:
     sql = "SELECT set_config('memgov.tenant', %s, true), set_config('lock_timeout', %s, true)"
     prepared.run(sql, str(tenant_id or ""), LOCK_TIMEOUT)
 

@@ -43,9 +43,7 @@ _reserved: dict[str, _Reserved] = {}
 
 
 def number_of(key: str, *, limit: int, window: timedelta) -> tuple[int, int]:
-    """As `count`, for what is frequent. Each process takes a two-hundredth of the limit at a time from the shared
-    counter, so all of them together never pass the limit, and may stop that much short of it.
-    """
+    """Counts like `count`, but each process reserves 1/200 of the limit at a time, so it may refuse that much early."""
     now, held = timezone.now(), _reserved.get(key)
     if not (held and held.until > now and (number := next(held.numbers, 0))):
         share = max(limit // 200, 1)

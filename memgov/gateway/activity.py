@@ -1,5 +1,3 @@
-"""Who sees which events of the log."""
-
 from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Concat
@@ -20,9 +18,7 @@ def _handle(field: str) -> Subquery:
 
 
 def events_seen_by(actor: Actor) -> QuerySet[Event]:
-    """Each with the handles of its `actor`, `user` and target `principal`, and of those `listed` in it,
-    and the address of its `scope`.
-    """
+    """Returns the events the actor may see, with `scope` as an address and the principals they name as handles."""
     address = Scope.objects.filter(id=OuterRef("scope_id")).values(address=Concat("level", Value("/"), "name"))
     events = Event.objects.annotate(
         actor=_handle("actor_id"),

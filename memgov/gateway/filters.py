@@ -1,4 +1,4 @@
-"""Filters on an entry's `data`, such as {"score": {"$gte": 10}}. A bare value means $eq."""
+"""Checks and applies filters on an entry's `data`, such as {"score": {"$gte": 10}}. A bare value means $eq."""
 
 import operator
 from collections.abc import Callable
@@ -13,23 +13,23 @@ _ORDER: dict[str, Callable[[Any, Any], bool]] = {
 OPERATORS = ("$eq", "$ne", *_ORDER)
 
 
-def _tests(condition: Any) -> dict[str, Any]:
+def _operators_of(condition: Any) -> dict[str, Any]:
     is_operators = isinstance(condition, dict) and any(name.startswith("$") for name in condition)
     return condition if is_operators else {"$eq": condition}
 
 
-def _family(value: Any) -> type:
-    """Numbers compare with numbers. True is not 1, and "10" is not 10."""
+def _comparison_type(value: Any) -> type:
+    """Returns the type that a value compares as. Ints and floats share one; True is not 1, and "10" is not 10."""
     return float if type(value) is int else type(value)
 
 
 def check(conditions: dict[str, Any]) -> dict[str, Any]:
     for field, condition in conditions.items():
-        for name, value in _tests(condition).items():
+        for name, value in _operators_of(condition).items():
             if field.startswith("$") or name not in OPERATORS:
                 unknown = field if field.startswith("$") else name
                 raise ValueError(f"{unknown[:20]} is not allowed there; a field takes {', '.join(OPERATORS)}")
-            if name in _ORDER and _family(value) not in (float, str):
+            if name in _ORDER and _comparison_type(value) not in (float, str):
                 raise ValueError(f"{name} takes a number or a string")
     return conditions
 
@@ -37,14 +37,14 @@ def check(conditions: dict[str, Any]) -> dict[str, Any]:
 def matches(data: Any, conditions: dict[str, Any]) -> bool:
     fields = data if isinstance(data, dict) else {}
     return all(
-        _holds(name, fields.get(field), value)
+        _compare(name, fields.get(field), value)
         for field, condition in conditions.items()
-        for name, value in _tests(condition).items()
+        for name, value in _operators_of(condition).items()
     )
 
 
-def _holds(name: str, actual: Any, value: Any) -> bool:
-    comparable = _family(actual) is _family(value)
+def _compare(name: str, actual: Any, value: Any) -> bool:
+    comparable = _comparison_type(actual) is _comparison_type(value)
     if name in _ORDER:
         return comparable and _ORDER[name](actual, value)
     return (comparable and actual == value) == (name == "$eq")

@@ -47,7 +47,7 @@ class Neighbourhood:
 
 
 class Graph:
-    """A fact that the reader may not see is not in it, so nothing is reached through one."""
+    """The graph holds only the facts that the reader may see, so nothing is reached through a hidden one."""
 
     def __init__(self, address: str | None = None, *, subject_access: SubjectAccess = NO_SUBJECT, actor: Actor) -> None:
         ontology = setup.ontology()
@@ -72,7 +72,7 @@ class Graph:
                 self.edges_at[key].append(edge)
 
     def around(self, walk: Walk) -> Neighbourhood:
-        """Breadth first, in order of entity, relation and object, so the same facts always give the same answer."""
+        """Returns the facts near an entity. It walks breadth first in sorted order, so the answer is repeatable."""
         relations = {each.strip() for each in walk.relation.split(",")} if walk.relation else None
         if relations and not relations <= self.relations:
             raise Invalid.field("relation", "The ontology has no such relation.")

@@ -12,7 +12,7 @@ from memgov.tenancy.actor import Actor
 
 
 def record_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
-    """`served` holds entries or rows of their history."""
+    """Records which entry versions one read served. `served` holds entries or rows of their history."""
     items = dict.fromkeys((each.id, each.version) for each in served)  # a file may be served by several passages
     manifest = Manifest(
         reader=actor.principal,
@@ -25,7 +25,7 @@ def record_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
 
 
 def access_manifest(manifest_id: str | UUID, *, actor: Actor) -> tuple[Manifest, list[tuple[UUID, int]]]:
-    """The manifest and the items that the actor may see: all for its reader, and an approver's own scopes'."""
+    """Returns a manifest and the items the actor may see: all for its reader, their own scopes' for an approver."""
     manifest = Manifest.objects.select_related("reader", "user").filter(id=parse_id(manifest_id, "manifest")).first()
     if manifest is None:
         raise NotFound("manifest")
@@ -40,7 +40,7 @@ def access_manifest(manifest_id: str | UUID, *, actor: Actor) -> tuple[Manifest,
 
 
 def versions_shown(items: Iterable[tuple[UUID, int]], *, actor: Actor) -> list[Any]:
-    """The rows of history that a manifest's items name, in its order, and of those only what the actor reads today."""
+    """Returns the history rows that a manifest's items name, in order, leaving out any the actor cannot read today."""
     named = [(str(entry), version) for entry, version in items]
     history, readable = versions_at(named), ids_of(readable_scopes, actor)
     rows = (history[each] for each in named if each in history)

@@ -8,7 +8,7 @@ from memgov.tenancy.models import Principal
 
 
 class Manifest(TenantModel):
-    """The entry versions that one read served, as arrays of equal length. The query is not kept."""
+    """A manifest lists the entry versions that one read served, as arrays of equal length. The query is not kept."""
 
     reader = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
     user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -24,7 +24,7 @@ class Manifest(TenantModel):
 
 
 class Tally(TenantModel):
-    """How often one reader was served one version. A job adds the manifests up, so that reads do not wait for it."""
+    """Counts how often one reader was served one version. A job adds up the manifests, so reads do not wait for it."""
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+", db_index=False)
     version = models.PositiveIntegerField()

@@ -1,4 +1,4 @@
-"""Ranks entries for a question: cosine + 0.2 x BM25 over the question's best BM25, and a little for standing."""
+"""Ranks entries for a question: cosine + 0.2 x BM25 over the best BM25, plus a little for scope level and recency."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -27,13 +27,13 @@ from memgov.tenancy.actor import Actor
 KEYWORD_WEIGHT = 0.2
 AUTHORITY: dict[str, float] = {Level.SHARED: 0.02, Level.WORKFLOW: 0.01}
 RECENCY, HALF_LIFE_DAYS = 0.008, 90  # less than one step of authority
-REACH = 0.04  # more than authority, recency and a rough cosine's error together
-RESCORED = 500  # rough scores, besides the limit
+SCORE_MARGIN = 0.04  # more than authority, recency and a rough cosine's error together
+RESCORED = 500  # how many approximate scores beyond the limit are recomputed exactly
 RERANKED, RERANKER_WEIGHT = 40, 0.05
 
 
 class Question:
-    """A query's terms and vector, worked out once however many times it is asked."""
+    """Holds a query's terms and vector, which are worked out once however many times it is asked."""
 
     def __init__(self, text: str, known_vector: Embedding | None = None) -> None:
         self.text = text
@@ -77,7 +77,7 @@ def rank(
     subject_access: SubjectAccess = NO_SUBJECT,
     actor: Actor | None = None,
 ) -> Ranking:
-    """With no actor, as for a replay, only entries about a subject are hidden."""
+    """Returns the best hits for a question. With no actor, as in a replay, only entries about a subject are hidden."""
     if not search.rerank:
         return _by_score(indexes, question, search, ResultFilter(search, subject_access, actor))
     wider = search.model_copy(update={"limit": max(search.limit, RERANKED)})
@@ -85,7 +85,7 @@ def rank(
 
 
 def _reranked(ranking: Ranking, search: Search) -> Ranking:
-    """The order changes and the scores do not, so that min_score means the same."""
+    """Reorders the best hits with the reranker. Their scores stay as they are, so that min_score means the same."""
     model, best = reranker.configured(), ranking.hits[:RERANKED]
     judged: Any = model.scores(search.query, [hit.entry.text for hit in best]) if best else []
     pairs = sorted(zip(best, judged, strict=True), key=lambda pair: -pair[0].score - RERANKER_WEIGHT * pair[1])
@@ -106,7 +106,7 @@ def _by_score(
         number = bisect_right(starts, position) - 1
         return indexes[number][position - starts[number]]
 
-    eligible = np.concatenate([result_filter.through(scope_index, omitted) for scope_index in indexes])
+    eligible = np.concatenate([result_filter.mask(scope_index, omitted) for scope_index in indexes])
     words = bm25(indexes, question.terms) * eligible
     vector = question.vector
     words *= (1 if vector is None else KEYWORD_WEIGHT) / (words.max() or 1)
@@ -118,32 +118,32 @@ def _by_score(
     )
     positions, count = np.flatnonzero(eligible), int(np.count_nonzero(eligible))
     if count > search.limit:  # only those within reach of the last place need their exact score
-        positions = _leading(positions, scores, search.limit, slack=REACH)
+        positions = _top_positions(positions, scores, search.limit, slack=SCORE_MARGIN)
     if vector is not None and len(positions) and any(scope_index.is_rough for scope_index in indexes):
         positions = positions[np.argsort(-scores[positions])[: search.limit + RESCORED]]
         scores[positions] = words[positions] + np.array([item_at(at).vector for at in positions.tolist()]) @ vector
     written = np.concatenate([scope_index.column("written") for scope_index in indexes])[positions]
     levels = np.array([AUTHORITY.get(scope_index.scope.level, 0) for scope_index in indexes])
-    scores[positions] += levels[np.searchsorted(starts, positions, "right") - 1] + _recency(written, result_filter.then)
+    scores[positions] += levels[np.searchsorted(starts, positions, "right") - 1] + _recency(written, result_filter.now)
     scores[positions] = scores[positions].round(5)
     if search.min_score is not None:
         omitted["below_min_score"] = int(np.count_nonzero(eligible & (scores < search.min_score)))
         positions = positions[scores[positions] >= search.min_score]
     omitted["over_limit"] = count - omitted["below_min_score"] - search.limit
     if len(positions) > search.limit:
-        positions = _leading(positions, scores, search.limit)
+        positions = _top_positions(positions, scores, search.limit)
     # The last tie goes by text, so that a replay and the read after publication agree.
     hits = [Hit.of(item_at(at), float(scores[at])) for at in positions.tolist()]
     hits.sort(key=lambda hit: (-hit.score, -hit.entry.updated_at.timestamp(), hit.entry.text))
     return Ranking(hits[: search.limit], +omitted)
 
 
-def _leading(positions: NDArray[np.intp], scores: NDArray[Any], count: int, slack: float = 0) -> NDArray[np.intp]:
-    """The best `count`, and any that tie with the last of them or are within `slack` of it."""
+def _top_positions(positions: NDArray[np.intp], scores: NDArray[Any], count: int, slack: float = 0) -> NDArray[np.intp]:
+    """Returns the best `count` positions, and any that tie with the last of them or are within `slack` of it."""
     return positions[scores[positions] >= np.partition(scores[positions], -count)[-count] - slack]
 
 
 def _recency(written: NDArray[np.float64], now: datetime) -> NDArray[np.float64]:
-    """Small beside relevance, so that it decides only near-ties. By whole days, so that a score holds still."""
+    """Returns a bonus for recent writes, small enough to decide only near-ties. It changes only by whole days."""
     days = np.maximum((now.timestamp() - written) // (24 * 60 * 60), 0)
     return RECENCY * 0.5 ** (days / HALF_LIFE_DAYS)

@@ -1,5 +1,3 @@
-"""Who was served an entry, from the manifests."""
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -58,7 +56,7 @@ def access_traced_entry(entry_id: str | UUID, *, actor: Actor) -> Entry:
 
 
 def reads_of(entry: Entry, *, version: int | None, limit: int, cursor: str | None) -> tuple[list[Read], str | None]:
-    """Oldest first, with the cursor of the next page. Replays are not readers."""
+    """Returns a page of an entry's reads, oldest first and without replays, and the cursor of the next page."""
     at, manifest, after = position_of(cursor, moment, UUID, int) if cursor else (entry.created_at, UUID(int=0), 0)
     position = {"at": at, "manifest": manifest, "after": after}
     with connection.cursor() as sql:

@@ -1,4 +1,4 @@
-"""Reading entries by scope or id. Each read by an agent leaves a manifest."""
+"""Reads entries by scope or id. Each read by an agent leaves a manifest."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,8 +25,9 @@ def record_agent_read(served: Sequence[Any], actor: Actor) -> UUID | None:
 def entries_in(
     where: Scope | str | None, *, subject_access: SubjectAccess = NO_SUBJECT, actor: Actor, cold: bool = False
 ) -> QuerySet[Entry]:
-    """The live entries of one scope, or of all that the actor reads. Pass what is served to `record_agent_read`.
-    A read that names a subject gets only the entries about it.
+    """Returns the live entries of one scope or of all that the actor reads; given a subject, only those about it.
+
+    Pass what is served to `record_agent_read`.
     """
     named = access_scope(where, actor=actor, browsing=True) if isinstance(where, str) else where
     scopes = [named] if named else readable_scopes(actor)
@@ -67,8 +68,7 @@ def read_by_key(scope: Scope, key: str, kind: Kind, *, actor: Actor) -> tuple[En
 
 
 def list_changes(board: Scope, *, limit: int, cursor: str | None, actor: Actor) -> tuple[list[Any], str, UUID | None]:
-    """The versions written after the cursor, with the next cursor. They are numbered under the board's lock, so a
-    later one never commits first."""
+    """Returns a board's versions after the cursor, and the next cursor. The board's lock keeps them in commit order."""
     (after,) = position_of(cursor, int) if cursor else (0,)
     served = board.entries.filter(visible_to(actor), quarantined_at=None, cold_at=None).values("id")
     rows = Entry.history.filter(unexpired() | Q(retired=True), scope=board, id__in=served, history_id__gt=after)

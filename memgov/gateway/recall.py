@@ -28,7 +28,7 @@ def recall(search: Search, *, actor: Actor) -> Recalled:
 
 
 def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple[Recalled, list[Scope], int]:
-    """What an agent would get, from the scopes that the actor reads too. Returns those, and a count of the others."""
+    """Recalls as an agent would, from the scopes the actor also reads. Also returns those and a count of the rest."""
     scopes, hidden = scopes_shared_with(agent, actor=actor)
     return _recall_from(scopes, search, actor), scopes, hidden
 

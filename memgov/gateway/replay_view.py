@@ -1,4 +1,4 @@
-"""Reads made with a replay's token: some scopes, perhaps with changes laid over one, and nothing else."""
+"""Serves the reads made with a replay's token, which sees only its scopes, perhaps with changes laid over one."""
 
 from dataclasses import dataclass
 from typing import Any

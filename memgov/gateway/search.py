@@ -1,5 +1,3 @@
-"""What a recall asks for."""
-
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt

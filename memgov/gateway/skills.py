@@ -18,7 +18,7 @@ from memgov.store.statefiles import front_matter_of
 from memgov.tenancy.actor import Actor
 
 DESCRIPTION_CHARS = 300
-READ_CHARS = 8000  # of the start of a skill, where these are looked for
+READ_CHARS = 8000  # how far into a skill its name and description are looked for
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,17 @@ class Skill:
 
     @classmethod
     def of(cls, entry: Entry, *, actor: Actor) -> "Skill":
-        """From `data`, or else its front matter, or else its key and first sentence."""
+        """Takes a skill's name and description from `data`, else front matter, else its key and first sentence."""
         front, opening = _start_of(entry.text[:READ_CHARS])
         data = without_fields(entry.data, hidden_fields(entry.scope, actor))
-        said = {**front, **(data if isinstance(data, dict) else {})}
-        told = {name: said[name] for name in ("name", "description") if isinstance(said.get(name), str)}
+        metadata = {**front, **(data if isinstance(data, dict) else {})}
+        declared = {name: metadata[name] for name in ("name", "description") if isinstance(metadata.get(name), str)}
         key = entry.key
         if entry.kind == Kind.FILE:
             path = PurePosixPath(key or "")
             key = (path.parent.name if path.stem.lower() == "skill" else "") or path.stem
-        name = " ".join(told.get("name", "").split())[:200] or key or slugify(opening[:40], allow_unicode=True)
-        description = Truncator(" ".join(told.get("description", opening).split())).chars(DESCRIPTION_CHARS)
+        name = " ".join(declared.get("name", "").split())[:200] or key or slugify(opening[:40], allow_unicode=True)
+        description = Truncator(" ".join(declared.get("description", opening).split())).chars(DESCRIPTION_CHARS)
         return cls(entry, name or str(entry.id), description)
 
 
@@ -52,7 +52,7 @@ def _start_of(text: str) -> tuple[dict[str, Any], str]:
 
 
 def skills_of(address: str | None, *, actor: Actor) -> list[Skill]:
-    """Widest scope first, which is the one that a name means."""
+    """Returns the skills that the actor reads, widest scope first. Where names clash, the first is the one meant."""
     entries = entries_in(address, actor=actor).filter(kind__in=[Kind.SKILL, Kind.FILE])
     files = entries.filter(kind=Kind.FILE).values_list("id", "key")
     entries = entries.exclude(id__in=[entry_id for entry_id, key in files if served_as(Kind.FILE, key) != Kind.SKILL])

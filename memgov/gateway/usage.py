@@ -1,4 +1,4 @@
-"""How much each entry is used, from the manifests. Replays are not readers."""
+"""Counts how much each entry is used, from the manifests. A replay does not count as a reader."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -66,7 +66,7 @@ class Use:
 
 @dataclass
 class Usage:
-    """Of every version of one entry."""
+    """Sums up the reads of every version of one entry."""
 
     uses: list[Use] = field(default_factory=list)
 
@@ -85,7 +85,7 @@ def tally_manifests() -> None:
 
 
 def usage_of(entry_ids: Iterable[UUID]) -> dict[UUID, Usage]:
-    """Up to the last read, whether or not that has been added up yet."""
+    """Returns each entry's usage up to the latest read, whether or not that read has been tallied yet."""
     found: dict[UUID, Usage] = defaultdict(Usage)
     with connection.cursor() as sql:
         sql.execute(_USAGE, {"ids": list(entry_ids)})
@@ -105,14 +105,14 @@ class Reader:
 
 
 def readers_of(entry_id: UUID, version: int | None) -> list[Reader]:
-    """These outlast the manifests that they were added up from."""
+    """Returns who was served an entry and how often. The counts outlast the manifests that they came from."""
     with connection.cursor() as sql:
         sql.execute(_READERS, {"entry": entry_id, "version": version})
         return [Reader(*row) for row in sql.fetchall()]
 
 
 def served_to(reader_id: UUID) -> list[tuple[UUID, UUID, int]]:
-    """Each entry with its scope and how often this reader was served it, most often first."""
+    """Returns (entry id, scope id, count) for all that this reader was served, most often first."""
     with connection.cursor() as sql:
         sql.execute(_SERVED_TO, {"reader": reader_id})
         return list(sql.fetchall())

@@ -1,4 +1,4 @@
-"""Fetching scopes and entries for an actor. What is hidden looks the same as what is missing."""
+"""Fetches scopes and entries for an actor. What is hidden looks the same as what is missing."""
 
 from collections.abc import Collection
 from uuid import UUID
@@ -18,7 +18,7 @@ def unreadable() -> Forbidden:
 
 
 def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope:
-    """A scope that the actor reads. With `browsing`, compliance may also look into a person's, which is audited."""
+    """Returns a scope that the actor reads. With `browsing`, compliance may also open a person's, which is audited."""
     level, slash, name = address.partition("/")
     if not slash:
         raise Invalid.field("scope", "Must be an address such as workflow/kyc or user/asha.")
@@ -36,7 +36,7 @@ def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope
 
 
 def access_scopes(addresses: Collection[str] | None, *, actor: Actor) -> list[Scope]:
-    """The scopes named, or else all that the actor reads."""
+    """Returns the scopes named, or else all that the actor reads."""
     addresses = addresses and set(addresses)
     if addresses and len(addresses) == 1:
         return [access_scope(*addresses, actor=actor)]
@@ -48,7 +48,7 @@ def access_scopes(addresses: Collection[str] | None, *, actor: Actor) -> list[Sc
 
 
 def scopes_shared_with(agent: Principal | None, *, actor: Actor) -> tuple[list[Scope], int]:
-    """Of the scopes that an agent reads, acting for this person if it may: those that they read, and how many more."""
+    """Returns the scopes that both the actor and an agent (acting for them if it may) read, and how many are hidden."""
     mine = access_scopes(None, actor=actor)
     theirs = access_scopes(None, actor=Actor(agent, agent.acts_for.filter(id=actor.id).first())) if agent else mine
     shared = [scope for scope in mine if scope in theirs]
@@ -64,7 +64,7 @@ def scope_or_own(address: str | None, *, actor: Actor, browsing: bool = False) -
 
 
 def scope_for_records(address: str | None, *, actor: Actor, browsing: bool = False) -> Scope:
-    """By default, what happened for a user goes to their scope, since an agent's is served to its other users too."""
+    """Returns the scope for a record. It defaults to the user's, since an agent's is served to its other users too."""
     if address is not None or actor.user is None:
         return scope_or_own(address, actor=actor, browsing=browsing)
     if actor.mode != Mode.MAIN:
@@ -77,7 +77,7 @@ def may_read(scope: Scope, *, actor: Actor) -> bool:
 
 
 def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) -> Entry:
-    """Retired entries are found too, for their history. For agents, an expired, quarantined or cold one is gone."""
+    """Returns an entry the actor may see, even a retired one. Agents never get an expired, quarantined or cold one."""
     entry = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry")).first()
     if entry is None or (actor.is_agent and (entry.is_expired or entry.quarantined_at or entry.cold_at)):
         raise NotFound("entry")

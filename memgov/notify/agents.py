@@ -1,5 +1,3 @@
-"""Tells an owner what has happened to their agent."""
-
 from uuid import UUID
 
 from django.utils import formats, timezone
@@ -12,7 +10,7 @@ from memgov.tenancy.models import Principal, Run
 from memgov.tenancy.queries import admins, tenant_zone
 
 
-def _tell_owner(agent: Principal, message: str, topic: str) -> None:
+def _notify_owner(agent: Principal, message: str, topic: str) -> None:
     assert agent.owner
     people = [agent.owner] if agent.owner.is_active else admins()
     send_notice(people, message, topic=f"{topic}:{agent.id}", path=agent.agent_path, urgent=True)
@@ -29,7 +27,7 @@ def alert(run_id: UUID, lease: jobs.Lease) -> None:
         else:
             how = "failed" if run.result == Run.Result.FAILED else "failed its check"
             what, message = "failed", f"A run of {agent} {how} on {at}."
-        _tell_owner(agent, message, f"run-{what}")
+        _notify_owner(agent, message, f"run-{what}")
         send_webhook(f"run.{what}", agent=agent.handle, run=str(run.id))
 
 
@@ -39,5 +37,5 @@ def announce_pause(agent_id: UUID, lease: jobs.Lease) -> None:
         done = "paused" if agent.paused_at else "resumed"
         clear_notices(agent.agent_path, topic_prefix="switch:")
         if agent.paused_by != agent.owner:
-            _tell_owner(agent, f"{agent.paused_by} {done} {agent}.", "switch")
+            _notify_owner(agent, f"{agent.paused_by} {done} {agent}.", "switch")
         send_webhook(f"agent.{done}", agent=agent.handle)

@@ -1,4 +1,4 @@
-"""Email, through whichever of Django's backends EMAIL_URL names. It is sent at least once."""
+"""Sends email, at least once, through whichever of Django's backends EMAIL_URL names."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def send_unread(
 
 
 def _lines(notices: Sequence[Notice]) -> list[str]:
-    """Notices that say the same thing are one line, with a count and the first one's link."""
+    """Formats notices for an email. Those with the same message become one line, with a count and the first link."""
     counts = Counter(notice.message for notice in notices)
     paths = {notice.message: notice.path for notice in reversed(notices)}
     lines = [

@@ -19,15 +19,15 @@ KEPT_FOR = timedelta(days=90)
 
 
 def send_notice(people: Iterable[Principal], message: str, *, topic: str, path: str = "", urgent: bool = False) -> None:
-    """`message` goes into email, so it must hold no memory text."""
-    # In order of id, so that two transactions which tell the same people cannot deadlock.
-    told = sorted(
+    """Puts a notice in each active person's inbox. `message` goes into email, so it must hold no memory text."""
+    # In order of id, so that two transactions which notify the same people cannot deadlock.
+    active = sorted(
         {each for each in people if each.kind == Principal.Kind.PERSON and each.is_active}, key=lambda p: p.id
     )
-    notices = [Notice(recipient=person, topic=topic, message=message, path=path, urgent=urgent) for person in told]
+    notices = [Notice(recipient=person, topic=topic, message=message, path=path, urgent=urgent) for person in active]
     Notice.objects.bulk_create(notices, ignore_conflicts=True)
     if urgent and settings.MEMGOV_EMAIL_ON:
-        for person in told:
+        for person in active:
             jobs.enqueue(email.URGENT, person.id, lane=person.id)
 
 
@@ -40,12 +40,12 @@ def unread(actor: Actor) -> QuerySet[Notice]:
 
 
 def clear_notices(path: str, *, topic_prefix: str) -> None:
-    """What these notices asked for has been dealt with, so nobody need read them."""
+    """Deletes a page's unread notices on a topic, once what they asked for has been dealt with."""
     Notice.objects.filter(path=path, read_at=None, topic__startswith=topic_prefix).delete()
 
 
 def seen(path: str, *, actor: Actor) -> None:
-    """Opening a page reads its notices. A banner stays until it is dismissed."""
+    """Marks the notices about a page as read when it is opened. An urgent one stays until it is dismissed."""
     unread(actor).filter(path=path, urgent=False).update(read_at=timezone.now())
 
 

@@ -6,7 +6,7 @@ from memgov.tenancy.models import Principal
 
 
 class Notice(TenantModel):
-    """Something in a person's inbox. It holds no memory text."""
+    """A notice is a message in a person's inbox. It holds no memory text."""
 
     recipient = models.ForeignKey(Principal, models.CASCADE, related_name="+")
     topic = models.CharField(max_length=200, help_text="A person has one unread notice on a topic.")
@@ -30,7 +30,7 @@ class Webhook(TenantModel):
 
 
 class Delivery(TenantModel):
-    """One event for one webhook. Its id is the message's id on every attempt."""
+    """A delivery is one event for one webhook. Its id is the message's id on every attempt."""
 
     webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries")
     body = models.JSONField(help_text="Ids, addresses and states; never memory text.")

@@ -1,4 +1,4 @@
-"""Signed webhooks, delivered at least once."""
+"""Manages webhooks, and delivers signed events to them at least once."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -49,7 +49,7 @@ def remove_webhook(webhook_id: UUID, *, actor: Actor) -> None:
 
 
 def send_webhook(event: str, **data: Any) -> None:
-    """`data` takes ids, addresses and states, and never memory text."""
+    """Queues an event for every webhook. `data` takes ids, addresses and states, and never memory text."""
     for webhook in Webhook.objects.all():
         _queue(webhook, event, data)
 

@@ -1,4 +1,4 @@
-"""What an entry says, and the three ways to change it."""
+"""Defines an entry's content and the three changes to it: add, replace and retire."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -27,7 +27,7 @@ SubjectRef = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
 
 
 class Naming(Input):
-    """A read is served entries about a subject only if it gives both."""
+    """A read is served entries about a subject only if it gives both the subject and a purpose."""
 
     subject: SubjectRef | None = None
     purpose: Handle | None = None
@@ -71,7 +71,7 @@ class ContentEdit(Content):
     @field_validator("text")
     @classmethod
     def _suits_its_kind(cls, text: str, info: ValidationInfo) -> str:
-        """The entry may be a file. `rules` checks the text again once its kind is known."""
+        """Applies only a file's limits, as the entry may be one. `rules` checks again once its kind is known."""
         return _checked(text, Kind.FILE)
 
 
@@ -97,7 +97,7 @@ Change = Annotated[Add | Replace | Retire, Field(discriminator="action")]
 
 
 def content_of(entry: Any) -> dict[str, Any]:
-    """The content of an entry, one of its versions or an `Add`."""
+    """Returns the content fields of an entry, one of its versions or an `Add`."""
     return {name: getattr(entry, name) for name in CONTENT_FIELDS}
 
 

@@ -1,4 +1,4 @@
-"""The sentence embedder: an ONNX model on one thread, loaded once in each process."""
+"""Embeds sentences with an ONNX model, which runs on one thread and is loaded once in each process."""
 
 import logging
 import os
@@ -25,15 +25,15 @@ FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 MAX_TOKENS = 256  # the length that the default model is meant for; keywords still match the rest
 MAX_UNKNOWN_SHARE = 0.2
 
-_begun: ContextVar[dict[str, Future[Embedding]]] = ContextVar("begun")
-_helper = ThreadPoolExecutor(1)
+_pending: ContextVar[dict[str, Future[Embedding]]] = ContextVar("pending")
+_background = ThreadPoolExecutor(1)
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def model_files(name: str, files: Sequence[str] = FILES, *, download: bool = False) -> list[Path]:
-    """`name` is a folder, or a model on Hugging Face. Only `download` reaches the network."""
+    """Returns the files of a model, named by folder or Hugging Face id. Only `download` reaches the network."""
     if Path(name).is_dir():
         return [(Path(name) / file).resolve(strict=True) for file in files]
     from huggingface_hub import hf_hub_download
@@ -69,17 +69,17 @@ class Embedder:
 
     @cached_property
     def sample(self) -> Embedding:
-        """Any vector, for its length."""
+        """Returns an arbitrary vector, for callers that need only its length."""
         return self.embed("")
 
     def understands(self, text: str) -> bool:
-        """Texts that are largely unknown tokens all look alike to the model."""
+        """Says whether the model knows enough of the text's tokens. Largely unknown texts all look alike to it."""
         ids = self._tokenizer.encode(text).ids[1:-1]
         return bool(ids) and sum(each in self._unknown for each in ids) <= MAX_UNKNOWN_SHARE * len(ids)
 
     def embed(self, text: str) -> Embedding:
-        begun = _begun.get({}).get(text)
-        return begun.result() if begun and not begun.cancel() else self.compute(text)
+        pending = _pending.get({}).get(text)
+        return pending.result() if pending and not pending.cancel() else self.compute(text)
 
     def compute(self, text: str) -> Embedding:
         # One text at a time: in a quantized model, a text's vector would depend on the rest of its batch.
@@ -94,7 +94,7 @@ _loading = threading.Lock()
 
 
 def current() -> Embedder | None:
-    """None when it is off or cannot be loaded. Waits while another thread loads it."""
+    """Returns the embedder, or None if it is off or cannot be loaded. Waits while another thread loads it."""
     name = settings.MEMGOV_EMBEDDER
     if name not in _loaded:
         with _loading:
@@ -113,15 +113,15 @@ def _load(name: str) -> Embedder | None:
 
 @contextmanager
 def ahead(text: str) -> Iterator[None]:
-    """Starts on a text that is about to be embedded. If the helper is still busy by then, the caller does it itself."""
+    """Starts embedding a text in a background thread. If that has not begun when needed, `embed` computes it itself."""
     model = _loaded.get(settings.MEMGOV_EMBEDDER)
-    begun = {text: _helper.submit(model.compute, text)} if model else {}
-    outer = _begun.set(begun)
+    pending = {text: _background.submit(model.compute, text)} if model else {}
+    outer = _pending.set(pending)
     try:
         yield
     finally:
-        _begun.reset(outer)
-        for each in begun.values():
+        _pending.reset(outer)
+        for each in pending.values():
             each.cancel()
 
 

@@ -15,7 +15,7 @@ def is_large(text: str) -> bool:
 
 
 def embed_now(text: str, kind: str, scope: Scope) -> None:
-    """Call it before taking a lock, so that what is written is searchable on return."""
+    """Embeds a text now, unless it is large, so that it is searchable once written. Call it before taking a lock."""
     if text and not is_large(text) and (model := embedder.current()):
         vectors_for(searched_texts(text, kind), scope_id=scope.id, embedder=model)
 

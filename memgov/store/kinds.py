@@ -1,5 +1,3 @@
-"""The kinds of entry, and the rules that differ between them."""
-
 import re
 from datetime import timedelta
 from fnmatch import fnmatchcase
@@ -21,7 +19,7 @@ class Kind(models.TextChoices):
 
 
 class Merge(models.TextChoices):
-    """How a board's key takes a second write."""
+    """A merge rule says how a board's key takes a second write."""
 
     CAS = "cas", "compare-and-set"
     APPEND = "append", "append"
@@ -56,7 +54,7 @@ _PATH_SEGMENT = re.compile(r"(?!\.\.?$)[^\x00-\x1f\x7f\\]+")
 
 
 def served_as(kind: str, key: str | None) -> Kind:
-    """The part that an entry plays in a context. Some files play another kind's, by their name."""
+    """Returns the kind that an entry is served as. Some files count as identity, rules or a skill by their name."""
     if kind != Kind.FILE:
         return Kind(kind)
     path = re.sub(r"\.markdown$", ".md", (key or "").lower())
@@ -68,7 +66,7 @@ def served_as(kind: str, key: str | None) -> Kind:
 
 
 def fault_in_text(text: str, kind: str) -> str | None:
-    """A file holds any text, even none."""
+    """Returns what is wrong with a text for this kind, or None. A file may be blank, and has its own size limit."""
     if kind == Kind.FILE:
         size, limit = len(text.encode(errors="replace")), settings.MEMGOV_MAX_FILE_BYTES
         return f"Has {size:,} bytes, and the limit for a file is {limit:,}." if size > limit else None
@@ -78,7 +76,7 @@ def fault_in_text(text: str, kind: str) -> str | None:
 
 
 def is_path(key: str | None) -> bool:
-    """Relative, and unable to leave the folder that it is written into."""
+    """Says whether a key is a relative path that cannot leave the folder it is written into."""
     segments = (key or "").split("/")
     return all(map(_PATH_SEGMENT.fullmatch, segments)) and not re.match("[A-Za-z]:", segments[0])
 

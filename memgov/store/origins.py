@@ -1,4 +1,4 @@
-"""Where an imported entry stands in the file that it came from."""
+"""Describes where an imported entry stands in the file that it came from."""
 
 from typing import Annotated, Literal, NotRequired
 
@@ -14,7 +14,7 @@ Short = Annotated[str, Field(max_length=200)]
 
 @with_config(ConfigDict(extra="forbid"))
 class Earlier(TypedDict):
-    """What another memgov said of the entry. It is a claim, and gives nobody any right here."""
+    """Holds what another memgov said of the entry. It is only a claim, and gives nobody any right here."""
 
     id: Id
     version: int

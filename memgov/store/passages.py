@@ -1,5 +1,3 @@
-"""Cuts a file into the passages by which it is recalled."""
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,17 +29,17 @@ def _parser() -> MarkdownIt:
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
-    """The YAML between the dashes, and the whole text with those lines left blank."""
+    """Returns the YAML front matter, and the whole text with those lines left blank."""
     text = _LINE_BREAK.sub("\n", text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}"))
     found = _FRONT_MATTER.match(text)
     return (found[1] or "", "\n" * found[0].count("\n") + text[found.end() :]) if found else ("", text)
 
 
 def passages_of(text: str) -> list[Passage]:
-    """A passage never crosses a heading, and ends at the end of a block where it can."""
+    """Splits a file into passages. None crosses a heading, and each ends at the end of a block where it can."""
     front, body = split_front_matter(text)
     lines = body.split("\n")
-    passages = list(_packed(front.split("\n"), 0, {0}, "", first_line=2))
+    passages = list(_pack_passages(front.split("\n"), 0, {0}, "", first_line=2))
     tokens = _parser().parse(body)
     blocks = {token.map[0] for token in tokens if token.map and token.level <= 1}
     trail: dict[str, str] = {}
@@ -49,7 +47,7 @@ def passages_of(text: str) -> list[Passage]:
 
     def close(end: int, has_subheadings: bool) -> list[Passage]:
         heading = " > ".join(trail.values())
-        found = list(_packed(lines[start:end], start, blocks, heading))
+        found = list(_pack_passages(lines[start:end], start, blocks, heading))
         is_bare = trail and not (found or has_subheadings)  # then the heading is all that it says
         return [Passage(trail[max(trail)], heading, start)] if is_bare else found
 
@@ -62,7 +60,9 @@ def passages_of(text: str) -> list[Passage]:
     return passages or [Passage(text.strip()[:LENGTH], "", 1)]
 
 
-def _packed(lines: list[str], offset: int, blocks: set[int], heading: str, first_line: int = 1) -> Iterator[Passage]:
+def _pack_passages(
+    lines: list[str], offset: int, blocks: set[int], heading: str, first_line: int = 1
+) -> Iterator[Passage]:
     starts = [number for number in range(len(lines)) if number == 0 or number + offset in blocks]
     pieces: list[tuple[int, str]] = []
     for start, end in pairwise([*starts, len(lines)]):

@@ -1,5 +1,3 @@
-"""Works out what changes would do to a scope as it is now, without doing it."""
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -32,7 +30,7 @@ class Step:
 
 
 def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = False) -> list[Step]:
-    """A step for each change, in order, then one for each expired entry whose key is wanted.
+    """Returns a step for each change, in order, then one to retire each expired entry whose key is wanted.
 
     A card that is not yet approved may want a live entry's key: its reviewer sees that as a conflict.
     """
@@ -64,7 +62,7 @@ def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = Fals
 
 
 def key_holders(scope: Scope, keys: Iterable[tuple[str | None, str]]) -> QuerySet[Entry]:
-    """The entries that have not been retired and hold one of these (subject, key) pairs."""
+    """Returns the entries that are not retired and hold one of these (subject, key) pairs."""
     by_subject = defaultdict(list)
     for subject, key in keys:
         by_subject[subject].append(key)
@@ -73,7 +71,7 @@ def key_holders(scope: Scope, keys: Iterable[tuple[str | None, str]]) -> QuerySe
 
 
 def free_keys(scope: Scope, steps: list[Step], *, may_clash: bool = False) -> list[Step]:
-    """Checks that the steps leave one live entry for each key. An expired entry gives its key up."""
+    """Checks that the steps leave one live entry for each key, and returns steps that retire expired holders."""
     keys = [step.keyed for step in steps if step.content["key"] is not None and not step.retire]
     if not keys:
         return []

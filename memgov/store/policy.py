@@ -1,4 +1,4 @@
-"""The policy of a workflow or shared scope: how it is asked for, read back and compared."""
+"""Defines the policy of a workflow or shared scope, reads it back and compares two of them."""
 
 import math
 import re
@@ -39,7 +39,7 @@ class RunnerSpec(Input):
     repeats: Annotated[StrictInt, Field(ge=1, le=9)] = 1
 
     @model_validator(mode="after")
-    def _says_whom_to_ask(self) -> Self:
+    def _require_endpoint(self) -> Self:
         if self.runner == "http" and not self.url:
             raise ValueError("The http runner needs the url of your agent")
         if self.runner == "model" and not (self.model and (self.url or settings.MEMGOV_MODEL_URL)):
@@ -77,7 +77,7 @@ class ScopeSpec(ReviewSchedule):
     restricted: dict[Annotated[str, Field(max_length=200)], list[Handle]] = {}
 
     def policy(self) -> Policy:
-        """With the level's defaults filled in."""
+        """Returns the policy that this spec asks for, with the level's defaults filled in."""
         shared = self.address.startswith(Level.SHARED)
         usual = list(Requirement) if shared else [Requirement.SOURCE, Requirement.CORRECTED]
         require = usual if self.require is None else self.require
@@ -115,7 +115,7 @@ def policy_of(scope: Scope) -> Policy:
 
 
 def policy_snapshot(policy: Policy) -> Policy:
-    """For receipts and the log, which are permanent: a URL's path or query may hold a secret."""
+    """Returns the policy for receipts and the log, which are permanent. A URL keeps only its host, to omit secrets."""
     replay = policy["replay"]
     return policy | {"replay": replay | {"url": urlsplit(replay["url"]).netloc}} if "url" in replay else policy
 
@@ -125,7 +125,7 @@ def is_laxer(new: str, old: str) -> bool:
 
 
 def weakenings(old: Policy, new: Policy, *, tenant_contacts: str) -> list[str]:
-    """Each way in which the new policy lets more through, or lets it reach further."""
+    """Describes each way in which the new policy lets more through, or lets it reach further."""
     dropped = [str(Requirement(name).label) for name in old["require"] if name not in new["require"]]
     approvers = sorted(set(new["approvers"]) - set(old["approvers"]))
     readers = sorted(set(new["readers"]) - set(old["readers"]))

@@ -1,4 +1,4 @@
-"""Who stands where in a scope, and past versions of entries."""
+"""Answers who may read, approve or write a scope and see its entries, and fetches past versions of entries."""
 
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
@@ -36,7 +36,7 @@ def _for_people(actor: Actor, condition: Q) -> QuerySet[Scope]:
 
 
 def _readable(reader: Any, user: Any, identities: Any, *, is_person: bool, is_main: bool) -> QuerySet[Scope]:
-    """As a union, each part of which has an index: a tenant may have a scope for each of a million end users."""
+    """Selects readable scopes as a union of indexed parts, since a tenant may have a million end users' scopes."""
     grants = Grant.objects.filter(principal__in=identities)
     parts = [Scope.objects.filter(Q(holder=reader) | Q(holder=user)).values("id")]
     if is_person:
@@ -61,7 +61,7 @@ def _prepared_readable(by_address: bool, **how: bool) -> Prepared[Scope]:
 
 
 def scopes_read_by(actor: Actor, address: str | None = None) -> list[Scope]:
-    """What `readable_scopes` holds, or only the one at an address."""
+    """Returns what `readable_scopes` holds, or only the one at `address`, by a prepared statement."""
     level, _, name = (address or "").partition("/")
     query = _prepared_readable(address is not None, is_person=actor.is_person, is_main=actor.mode == Mode.MAIN)
     return query(reader=actor.id, user=actor.user_id or actor.id, level=level, name=name)
@@ -76,7 +76,7 @@ def scopes_written_by(actor: Actor) -> QuerySet[Scope]:
 
 
 def scopes_answered_for_by(actor: Actor) -> QuerySet[Scope]:
-    """As an approver, the named writer or the rollback owner."""
+    """Returns the scopes in which the actor is an approver, the named writer or the rollback owner."""
     named = Q(writer__in=actor.identities) | Q(rollback_owner__in=actor.identities)
     return _for_people(actor, named | _granted(actor, Grant.Right.APPROVE))
 
@@ -87,17 +87,17 @@ def scopes_rolled_back_by(actor: Actor) -> QuerySet[Scope]:
 
 
 def ids_of(scopes: Callable[[Actor], QuerySet[Scope]], actor: Actor) -> frozenset[UUID]:
-    """Asked once in a request, for what a reply shows. An action checks a right afresh, under its lock."""
+    """Returns the ids of `scopes(actor)`, cached per request. It is for display: an action checks under its lock."""
     return actor.remembered(scopes.__name__, lambda: frozenset(scopes(actor).values_list("id", flat=True)))
 
 
 def answers_for(scope: Scope, actor: Actor) -> bool:
-    """Admins answer for every workflow and shared scope."""
+    """Says whether the actor approves, writes or rolls back a scope. Admins answer for all workflow and shared ones."""
     return (actor.is_admin and scope.is_governed) or scopes_answered_for_by(actor).filter(id=scope.id).exists()
 
 
 class Subjects(Enum):
-    """Which entries about a subject are open to a reader who names no subject."""
+    """Says which entries about a subject are open to a reader who names no subject."""
 
     ANY = auto()  # for one who already has the entry's id or key, or is writing beside it
     ANSWERED_FOR = auto()  # for the console's lists: those in the scopes that the reader answers for
@@ -141,12 +141,12 @@ def visible_to(actor: Actor, subjects: SubjectAccess | Subjects = NO_SUBJECT) ->
 
 
 def readable_entries(actor: Actor) -> QuerySet[Entry]:
-    """Retired ones too."""
+    """Returns the entries that the actor may list, including retired ones."""
     return Entry.objects.filter(visible_to(actor, Subjects.ANSWERED_FOR), scope__in=readable_scopes(actor))
 
 
 def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:
-    """The fields of `data` that the actor does not see. Those who answer for the scope see them all."""
+    """Returns the fields of `data` that the actor may not see. Those who answer for the scope see them all."""
     hidden = frozenset(field for field, handles in scope.restricted.items() if actor.handles.isdisjoint(handles))
     return frozenset() if hidden and scope.id in ids_of(scopes_answered_for_by, actor) else hidden
 
@@ -156,7 +156,7 @@ def approving_people(scope: Scope) -> list[Principal]:
 
 
 def owners_of(scope: Scope) -> list[Principal]:
-    """Who reviews a scope and hears of its flags: its named writer, or if that is no person, all who answer for it."""
+    """Returns who reviews a scope and hears of its flags: its named writer if a person, else all who answer for it."""
     named = scope.readers if scope.level == Level.BOARD else [scope.named_writer]
     people = expand_teams(each.id for each in named).filter(kind=Principal.Kind.PERSON)
     others = expand_teams([scope.named_rollback_owner.id, *(each.id for each in scope.approvers)])
@@ -164,7 +164,7 @@ def owners_of(scope: Scope) -> list[Principal]:
 
 
 def scopes_owned_by(actor: Actor) -> QuerySet[Scope]:
-    """The other way round from `owners_of`."""
+    """Returns the scopes for which `owners_of` includes the actor."""
     people = Principal.objects.filter(kind=Principal.Kind.PERSON, is_active=True)
     teams = Membership.objects.filter(member__in=people, team__is_active=True).values("team")
     unwritten = ~Q(writer__in=people) & ~Q(writer__in=teams)
@@ -176,7 +176,7 @@ def owns(scope: Scope, *, actor: Actor) -> bool:
 
 
 def quorum_warning(scope: Scope) -> str | None:
-    """Says so if the quorum cannot be met, or could not be once one approver is barred."""
+    """Returns a warning if the quorum cannot be met, or could not be once one approver is barred."""
     people = len(approving_people(scope))
     counted = f"{scope} has a quorum of {scope.quorum} and {people} {'approver' if people == 1 else 'approvers'}"
     if people < scope.quorum:
@@ -187,7 +187,7 @@ def quorum_warning(scope: Scope) -> str | None:
 
 
 def reader_ids(scope: Scope) -> set[UUID]:
-    """The people and agents on a scope's list of readers."""
+    """Returns the ids of the people and agents among a scope's readers, with teams expanded."""
     return set(expand_teams(principal.id for principal in scope.readers).values_list("id", flat=True))
 
 
@@ -198,12 +198,12 @@ def _read_by(readers: set[UUID]) -> QuerySet[Scope]:
 
 
 def workflows_read_with(scope: Scope) -> list[Scope]:
-    """The workflow scopes that share a reader with this one."""
+    """Returns the workflow scopes that share a reader with this one."""
     return list(_read_by(reader_ids(scope)).filter(level=Level.WORKFLOW).exclude(id=scope.id))
 
 
 def wider_scopes_read_with(scope: Scope) -> list[Scope]:
-    """The governed scopes of greater reach that this one's readers also read."""
+    """Returns the governed scopes of greater reach that this one's readers also read."""
     if scope.level == Level.SHARED:
         return []
     readers = reader_ids(scope)
@@ -217,7 +217,7 @@ def quarantined_ids() -> set[str]:
 
 
 def versions_at(wanted: Iterable[tuple[str | UUID, int | None]]) -> dict[tuple[str, int], Any]:
-    """The history rows of these (entry id, version) pairs, in one query."""
+    """Returns the history rows of these (entry id, version) pairs, in one query."""
     pairs = {(str(entry_id), version) for entry_id, version in wanted if version}
     rows = Entry.history.filter(id__in={pair[0] for pair in pairs}, version__in={pair[1] for pair in pairs})
     return {(str(row.id), row.version): row for row in rows if (str(row.id), row.version) in pairs}

@@ -1,4 +1,4 @@
-"""The optional reranker: a BERT cross-encoder, run from its published weights with numpy, and so with no PyTorch."""
+"""Runs the optional reranker, a BERT cross-encoder, from its published weights with numpy and no PyTorch."""
 
 import json
 import math
@@ -30,7 +30,7 @@ class Reranker:
         self._tokenizer = tokenizer.compile()
 
     def scores(self, query: str, texts: Sequence[str]) -> Embedding:
-        """Higher for a text that answers the query better. The pairs' tokens are laid end to end, with no padding."""
+        """Scores each text, higher for a better answer. The pairs' tokens are laid end to end, with no padding."""
         pairs = [self._tokenizer.encode((query, text)) for text in texts]
         starts = list(accumulate((len(pair.ids) for pair in pairs), initial=0))
         looked_up = {
@@ -46,7 +46,7 @@ class Reranker:
         return self._linear("classifier", np.tanh(self._linear("pooler.dense", state)))[:, 0]
 
     def _layer(self, name: str, state: Embedding, starts: list[int], *, only_firsts: bool) -> Embedding:
-        """The score is read from each pair's first token, so the last layer works out no other."""
+        """Runs one encoder layer. The last needs `only_firsts`, as a score is read from a pair's first token."""
         heads = self._config["num_attention_heads"]
         asking = state[starts[:-1]] if only_firsts else state
         queries, keys, values = (

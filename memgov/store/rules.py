@@ -1,4 +1,4 @@
-"""What content may be, given its kind and its scope. It is checked when it is written or proposed."""
+"""Checks content against the rules of its kind and its scope, when it is written or proposed."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -45,7 +45,7 @@ def check_steps(scope: Scope, steps: Sequence[Step], *, actor: Actor, in_card: b
 
 
 def faults_by_step(scope: Scope, steps: Sequence[Step], *, actor: Actor) -> dict[int, str]:
-    """For a caller that leaves out the steps which are refused, and goes on with the rest."""
+    """Returns a fault for each refused step, by position, so that a caller can skip those and go on with the rest."""
     rules, faults = _Rules(scope, steps, actor), {}
     keys = [step.keyed for step in steps if step.content["key"] and not step.retire]
     holders = {(each.subject, each.key): each for each in key_holders(scope, keys).filter(unexpired()).defer("text")}
@@ -61,7 +61,7 @@ def faults_by_step(scope: Scope, steps: Sequence[Step], *, actor: Actor) -> dict
 
 
 def check_data_is_seen(scope: Scope, changes: Sequence[Change], *, actor: Actor) -> None:
-    """`data` is replaced whole, so somebody who is not shown all of it would drop the rest, or could test guesses."""
+    """Refuses to replace `data` that the actor sees only part of: they would drop the rest, or could test guesses."""
     replaced = [parse_id(c.entry, "entry") for c in changes if isinstance(c, Replace) and "data" in c.model_fields_set]
     hidden = hidden_fields(scope, actor) if replaced else ()
     if hidden and scope.entries.filter(id__in=replaced, data__has_any_keys=list(hidden)).exists():
@@ -71,13 +71,13 @@ def check_data_is_seen(scope: Scope, changes: Sequence[Change], *, actor: Actor)
 
 
 def steers(step: Step) -> bool:
-    """Whether the entry is served as a rule, an identity or a skill, before the step or after it."""
+    """Says whether the entry is served as a rule, an identity or a skill, before the step or after it."""
     sides = [step.content, *([content_of(step.entry)] if step.entry else [])]
     return any(served_as(side["kind"], side["key"]) in STEERING for side in sides)
 
 
 def facts_in_slot(scope: Scope, triple: Triple, subject: str | None) -> list[Entry]:
-    """The live typed facts with this subject and relation."""
+    """Returns the live typed facts with this triple's subject and relation."""
     same_relation = (
         scope.entries.live().filter(triple__relation=triple["relation"], subject=subject).select_related("writer")
     )
@@ -114,7 +114,7 @@ class _Rules:
         if old and rank_of(schema_version_of(new["text"])) < rank_of(was := schema_version_of(old["text"])):
             detail = f"Its schema_version is {was}, and a write cannot lower or drop that. Update whatever wrote this."
             raise Conflict("schema_version_lowered", detail, schema_version=was)
-        if not set(new["derived_from"]) - set(old["derived_from"] if old else ()) <= self._origins:
+        if not set(new["derived_from"]) - set(old["derived_from"] if old else ()) <= self._known_source_ids:
             yield "derived_from", "Must be the ids of entries."
 
     def _subject(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
@@ -129,7 +129,7 @@ class _Rules:
             yield "subject", "It comes from an entry about a subject, so give that entry's subject and purpose."
 
     def _episode(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
-        if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, new | self._may_change(old)):
+        if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, new | self._editable(old)):
             raise Conflict("append_only", "The journal is append-only. Add an episode, with `corrects` if it is one.")
         if new["kind"] != Kind.EPISODE:
             yield from ((name, "Only an episode has this.") for name in ("day", "corrects") if new[name])
@@ -140,13 +140,13 @@ class _Rules:
                 yield "day", "Must not be in the future."
             if (
                 new["corrects"]
-                and new["corrects"] not in self._arriving
+                and new["corrects"] not in self._imported_ids
                 and not self.scope.entries.filter(id=new["corrects"], kind=Kind.EPISODE).exists()
             ):
                 yield "corrects", f"Must be the id of an episode in {self.scope}."
 
-    def _may_change(self, old: dict[str, Any]) -> dict[str, Any]:
-        """A person may pin an episode, or change how long it lasts."""
+    def _editable(self, old: dict[str, Any]) -> dict[str, Any]:
+        """Returns the fields of an episode that the actor may change: a person may pin it or set its expiry."""
         return {name: old[name] for name in ("pinned", "expires_at") if self.actor.is_person}
 
     def _board(self, step: Step, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
@@ -199,12 +199,12 @@ class _Rules:
         return setup.ontology()
 
     @cached_property
-    def _origins(self) -> set[str]:
-        return self._arriving | set(self._about)
+    def _known_source_ids(self) -> set[str]:
+        return self._imported_ids | set(self._about)
 
     @cached_property
     def _about(self) -> dict[str, About | None]:
-        """Of the entries that these are derived from or correct."""
+        """Maps each entry that the steps derive from or correct to its subject and purpose."""
         named = {
             each for step in self.steps for each in (*step.content["derived_from"], step.content["corrects"]) if each
         }
@@ -212,8 +212,8 @@ class _Rules:
         return {str(each.id): about_of(each) for each in origins}
 
     @cached_property
-    def _arriving(self) -> set[str]:
-        """The ids that these entries had in another memgov, by which they may refer to each other."""
+    def _imported_ids(self) -> set[str]:
+        """Returns the ids that these entries had in another memgov, by which they may refer to each other."""
         return {origin["was"]["id"] for step in self.steps if "was" in (origin := step.content["origin"] or {})}
 
 

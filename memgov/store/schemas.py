@@ -1,4 +1,4 @@
-"""A scope's JSON Schema for `data`. The library is slow to import, and few scopes have one."""
+"""Checks `data` against a scope's JSON Schema. The library is slow and seldom needed, so it is imported late."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -16,7 +16,7 @@ def check_schema(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def faults_in(data: Any, schema: dict[str, Any]) -> Iterator[str]:
-    """In the schema's words and never the data's."""
+    """Yields the ways in which data breaks the schema, quoting the schema and never the data."""
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable

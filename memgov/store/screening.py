@@ -8,5 +8,5 @@ def contacts_rule(scope: Scope | None) -> str:
 
 
 def screened(given: T, scope: Scope | None) -> T:
-    """Under the scope's rule for contacts, or else the tenant's. Call it before anything is stored or embedded."""
+    """Scans an input under the scope's rule for contacts, or the tenant's. Call it before storing or embedding."""
     return screened_under(contacts_rule(scope), given)

@@ -1,4 +1,4 @@
-"""A tenant's time zone, ontology, purposes, model, allowed hosts, ways to sign in, and how long it keeps its log."""
+"""Saves and reads a tenant's time zone, ontology, purposes, model, allowed hosts, sign-in and log retention."""
 
 from typing import Annotated, Any, Self
 
@@ -16,7 +16,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.sign_in_policy import SignInSpec
 from memgov.tenancy.specs import Handle
 
-_PLAIN = ("time_zone", "log_years", "outbound_hosts", "sign_in")
+_TENANT_FIELDS = ("time_zone", "log_years", "outbound_hosts", "sign_in")
 
 
 class ModelSpec(Input):
@@ -25,7 +25,7 @@ class ModelSpec(Input):
     timeout: float = Field(120, gt=0, le=600, strict=True)
 
     @model_validator(mode="after")
-    def _says_whom_to_ask(self) -> Self:
+    def _require_endpoint(self) -> Self:
         if not (self.url or settings.MEMGOV_MODEL_URL):
             raise ValueError("A model needs a url, unless MEMGOV_MODEL_URL is set")
         return self
@@ -75,27 +75,28 @@ def configured_model() -> ModelSpec | None:
 
 @transaction.atomic
 def save_setup(spec: SetupSpec, *, actor: Actor) -> list[str]:
-    """Returns the names of what changed. Facts that a new ontology does not allow stay as they are."""
+    """Saves the settings and returns the names of those that changed. Facts that a new ontology forbids are kept."""
     actor.require_admin()
     tenant, setup = lock_tenant(), Setup.objects.get_or_create()[0]
 
-    def held() -> dict[str, Any]:
+    def snapshot() -> dict[str, Any]:
         return {name: getattr(setup, name) for name in ("ontology", "model", "purposes")} | {
-            name: getattr(tenant, name) for name in _PLAIN
+            name: getattr(tenant, name) for name in _TENANT_FIELDS
         }
 
-    old = held()
+    old = snapshot()
     tenant.time_zone, tenant.log_years = spec.time_zone or "", spec.log_years
     tenant.outbound_hosts = spec.outbound_hosts and sorted(set(spec.outbound_hosts))
     tenant.sign_in = spec.sign_in.model_dump(exclude_defaults=True)
     setup.ontology = spec.ontology.model_dump(exclude_defaults=True)
     setup.model = spec.model.model_dump(exclude_defaults=True) if spec.model else None
     setup.purposes = {each.name: each.model_dump(exclude_defaults=True, exclude={"name"}) for each in spec.purposes}
-    new = held()
+    new = snapshot()
     changed = [name for name in new if new[name] != old[name]]
     if changed:
         tenant.save()
         setup.save()
-        before, after = ({name: side[name] for name in changed if name in (*_PLAIN, "purposes")} for side in (old, new))
+        logged = [name for name in changed if name in (*_TENANT_FIELDS, "purposes")]
+        before, after = ({name: side[name] for name in logged} for side in (old, new))
         record("tenant.changed", None, actor=actor, changed=changed, before=before, after=after)
     return changed

@@ -1,4 +1,4 @@
-"""What a state file says of itself in its front matter, and whether a person could read it."""
+"""Reads a state file's front matter, and judges whether a person could read the file."""
 
 import re
 from typing import Any
@@ -19,12 +19,12 @@ def schema_version_of(text: str) -> str | None:
 
 
 def rank_of(version: str | None) -> list[int]:
-    """For comparing: 1.10 is above 1.9, 2 equals 2.0, and none is lowest."""
+    """Returns a sort key for a schema version: 1.10 is above 1.9, 2 equals 2.0, and None is lowest."""
     return [int(part) for part in re.sub(r"(\.0+)+$", "", version).split(".")] if version else []
 
 
 def front_matter_of(text: str) -> dict[str, str]:
-    """Its fields that are plain text. Front matter that is not YAML has none."""
+    """Returns the plain-text fields of a file's front matter, or none if that is not YAML."""
     try:
         fields: Any = YAML(typ="base", pure=True).load(split_front_matter(text[:FRONT_MATTER_CHARS])[0])
         nested = fields.get("metadata") if isinstance(fields.get("metadata"), dict) else {}

@@ -1,4 +1,4 @@
-"""Whether what is held about a subject may be used: a declared purpose, a basis in force, and the agent's limits."""
+"""Decides whether memory about a subject may be used: it needs a declared, allowed purpose and a basis in force."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,24 +21,24 @@ class About(NamedTuple):
 
 
 def about_of(entry: Any) -> About | None:
-    """Of an entry, one of its versions, or a read that names both."""
+    """Returns the subject and purpose of an entry, a version or a read, or None unless it has both."""
     return About(entry.subject, entry.purpose) if entry.subject and entry.purpose else None
 
 
 def erased_ref(ref: str) -> str:
-    """How an erased subject's `ref` starts: enough to recognise the reference, and not to read it."""
+    """Returns the hash that starts an erased subject's `ref`: enough to recognise the reference, but not to read it."""
     return "#" + salted_hmac("subject", f"{current_tenant_id()}:{ref}", algorithm="sha256").hexdigest()
 
 
 def subjects_called(ref: str) -> QuerySet[Subject]:
-    """Oldest first: each that has been erased, then any that has been made since."""
+    """Returns the subjects with this reference, oldest first: the erased ones, then any that was made since."""
     return Subject.objects.filter(Q(ref=ref) | Q(erased_at__isnull=False, ref__startswith=erased_ref(ref))).order_by(
         "created_at"
     )
 
 
 def has_objected(ref: str) -> bool:
-    """They were erased or withdrew, and no basis is in force since. One who was never asked has not."""
+    """Says whether a subject was erased or withdrew, with no basis in force since. One never asked has not objected."""
     consents = Consent.objects.filter(subject__ref=ref)
     was_stopped = consents.exists() or subjects_called(ref).exclude(erased_at=None).exists()
     return was_stopped and not consents.filter(end="").exists()
@@ -49,7 +49,7 @@ def in_force() -> QuerySet[Consent]:
 
 
 def has_basis() -> Q:
-    """For entries and their versions. One with no subject needs none."""
+    """Filters entries or versions to those with a basis in force. One with no subject needs none."""
     return Q(subject=None) | Q(Exists(in_force().filter(subject__ref=OuterRef("subject"), purpose=OuterRef("purpose"))))
 
 
@@ -70,14 +70,14 @@ def undeclared(purpose: str) -> str | None:
 
 
 def holds(about: About, actor: Actor) -> bool:
-    """Looked up once in a request."""
+    """Says whether a basis is in force for this subject and purpose. It is looked up once in a request."""
     return actor.remembered(
         f"basis {about}", lambda: in_force().filter(subject__ref=about.subject, purpose=about.purpose).exists()
     )
 
 
 def require_basis(about: About, actor: Actor) -> None:
-    """For a write."""
+    """Refuses a write unless its purpose is declared, is allowed to the actor and has a basis in force."""
     if fault := undeclared(about.purpose):
         raise Invalid.field("purpose", fault)
     require_purpose(about.purpose, actor)
@@ -88,7 +88,7 @@ def require_basis(about: About, actor: Actor) -> None:
 
 @dataclass(frozen=True)
 class SubjectAccess:
-    """Which entries about a subject one read may be served, and if it asked for some in vain, why."""
+    """Says which entries about a subject one read may be served. If it asked for some in vain, `notice` says why."""
 
     about: frozenset[About] = frozenset()
     notice: str | None = None
@@ -98,7 +98,7 @@ NO_SUBJECT = SubjectAccess()
 
 
 def subject_access_for(read: Any, *, actor: Actor) -> SubjectAccess:
-    """`read` has a subject and a purpose, either of which may be None."""
+    """Works out what a read may be served from its `subject` and `purpose`, either of which may be None."""
     if read.purpose:
         require_purpose(read.purpose, actor)
     if not (read.subject or read.purpose):
@@ -113,7 +113,7 @@ def subject_access_for(read: Any, *, actor: Actor) -> SubjectAccess:
 
 
 def records_for(entries: Sequence[Any]) -> dict[About | None, UUID]:
-    """The latest record of each entry's basis. A rollback or an expiry writes a version after that has ended."""
+    """Returns the id of each entry's latest consent record, even an ended one: rollback and expiry write after that."""
     refs = {entry.subject for entry in entries if entry.subject}
     if not refs:
         return {}

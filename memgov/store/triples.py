@@ -1,5 +1,3 @@
-"""Typed facts, and the ontology that says which are allowed."""
-
 import unicodedata
 from typing import Annotated, Literal, Self
 
@@ -20,7 +18,7 @@ class Triple(TypedDict):
 
 
 def entity_key(entity: str) -> str:
-    """Two spellings name one entity if they differ only in case or spacing."""
+    """Normalises an entity's name, so that spellings which differ only in case or spacing are equal."""
     kind, colon, name = unicodedata.normalize("NFKC", entity).casefold().partition(":")
     return f"{kind.strip()}{colon}{' '.join(name.split())}"
 
@@ -45,7 +43,7 @@ class Ontology(Input):
     relations: list[Relation] = Field([], max_length=2000)
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _check_relations(self) -> Self:
         names = [relation.name for relation in self.relations]
         for relation in self.relations:
             if names.count(relation.name) > 1:
@@ -62,7 +60,7 @@ class Ontology(Input):
         return any(each.name == name and each.cardinality == "one" for each in self.relations)
 
     def fault_in(self, triple: Triple) -> tuple[str, str] | None:
-        """The field that is wrong, and why."""
+        """Returns the field of a triple that breaks the ontology and the reason, or None."""
         relation = self.relation(triple["relation"])
         if relation is None:
             known = ", ".join(each.name for each in self.relations[:30]) or "none yet"
@@ -77,7 +75,7 @@ class Ontology(Input):
         return None
 
     def sentence(self, triple: Triple) -> str:
-        """The text of a typed fact that comes with none."""
+        """Writes the text for a typed fact that comes with none."""
         relation = self.relation(triple["relation"])
         value = triple["object"].partition(":")[2].strip() if relation and relation.target else triple["object"]
         words = triple["relation"].replace("_", " ").replace("-", " ")

@@ -1,4 +1,4 @@
-"""Embeddings, kept by a digest of their text. They travel in PostgreSQL's binary form, since text is slow to parse."""
+"""Stores embeddings by a digest of their text. They travel in PostgreSQL's binary form, as text is slow to parse."""
 
 import hashlib
 import struct
@@ -40,7 +40,7 @@ class _AsReals(Dumper):
 
 
 def searched_texts(text: str, kind: str) -> list[str]:
-    """What is embedded for an entry."""
+    """Returns the texts that are embedded for an entry: a file's passages, or else its whole text."""
     return [passage.searched for passage in passages_of(text)] if kind == Kind.FILE else [text]
 
 
@@ -51,9 +51,7 @@ def digest_in(scope_id: UUID, text: str) -> str:
 def vectors_for(
     texts: Sequence[str], *, scope_id: UUID, embedder: Embedder, skipping: Collection[str] = ()
 ) -> list[Embedding]:
-    """Each text's vector, computed and stored if it is missing. Never call it while holding a lock.
-    A missing one that is in `skipping` is all zeros, and so is like nothing.
-    """
+    """Returns each text's vector, storing missing ones (zeros for those in `skipping`). Never call it under a lock."""
     digests, found = [digest_in(scope_id, text) for text in texts], {}
     for start in range(0, len(digests), BATCH):
         for digest, sent in prepared.run(_FIND, digests[start : start + BATCH], scope_id, embedder.name):

@@ -1,5 +1,3 @@
-"""Splits text in any script into the terms that keyword search matches."""
-
 import threading
 import unicodedata
 from itertools import pairwise

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Actor:
-    """Who is acting, as their credential shows it. Make one for each request: it remembers their teams."""
+    """An actor is whoever a credential shows to be acting. Make one for each request, as it caches their teams."""
 
     principal: Principal
     user: Principal | None = None  # the person whom an agent acts for
@@ -58,7 +58,7 @@ class Actor:
 
     @property
     def identities(self) -> frozenset[UUID]:
-        """The principal and its teams: whatever a scope may name it by. The user is not among them."""
+        """Returns the ids by which a scope may name the actor: its own and its teams', but not its user's."""
         return frozenset(self._names)
 
     @property
@@ -66,7 +66,7 @@ class Actor:
         return frozenset(self._names.values())
 
     def remembered(self, name: str, work_out: Callable[[], T]) -> T:
-        """For what is asked once for each row of a reply."""
+        """Caches `work_out()` under a name for this request, so that it is not repeated for each row of a reply."""
         if name not in self._memo:
             self._memo[name] = work_out()
         return cast(T, self._memo[name])

@@ -1,4 +1,4 @@
-"""An agent's state contract: its fields, and the schedule on which it must report."""
+"""Defines an agent's state contract: its fields, and the schedule on which it must report."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
@@ -16,7 +16,7 @@ CRON_FIELDS = 5
 
 
 def _lines(value: Any) -> Any:
-    """YAML invites a list, or nothing, after a field's name."""
+    """Turns a list of lines, or null, into text, since YAML invites either after a field's name."""
     is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
     return "\n".join(value) if is_list else "" if value is None else value
 
@@ -57,7 +57,7 @@ class ContractSpec(Input):
 
     @property
     def empty_terms(self) -> list[str]:
-        """Every agent has an owner, so that one is never empty."""
+        """Returns the names of the blank terms. Every agent has an owner, so that term never counts."""
         return [name for name in TERMS if name != "owner" and not getattr(self, name)]
 
     @property
@@ -65,7 +65,7 @@ class ContractSpec(Input):
         return timedelta(minutes=self.grace_minutes)
 
     def deadline_after(self, time: datetime) -> datetime | None:
-        """By when the first run that is scheduled after `time` must have reported."""
+        """Returns the time by which the first run scheduled after `time` must have reported."""
         zone = ZoneInfo(self.time_zone) if self.time_zone else tenant_zone()
         scheduled = next(CronSim(self.schedule, time.astimezone(zone)), None) if self.schedule else None
         return scheduled and scheduled.astimezone(UTC) + self.grace

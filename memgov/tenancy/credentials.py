@@ -1,4 +1,4 @@
-"""The form of tokens and sign-in links: `<prefix>_<tenant id>_<random>`.
+"""Makes the secrets of tokens and sign-in links, in the form `<prefix>_<tenant id>_<random>`.
 
 Naming the tenant lets a credential be looked up under row-level security like any other row.
 Only a digest is stored; the random part has 256 bits, so a fast hash is enough.

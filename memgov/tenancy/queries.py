@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def in_each_tenant(work: Callable[[], None]) -> None:
-    """One tenant's fault holds up no other's work."""
+    """Runs `work` in each tenant. A failure in one is logged and does not hold up the others."""
     for tenant_id in Tenant.objects.values_list("id", flat=True):
         try:
             with in_tenant(tenant_id):
@@ -49,7 +49,7 @@ def tenant_today() -> date:
 
 
 def named(handles: Iterable[str], *, kinds: Collection[str], field: str) -> list[Principal]:
-    """The principals with these handles, each of which must be of one of these kinds."""
+    """Returns the principals with these handles, and refuses any that is missing or is not of one of these kinds."""
     wanted = sorted(set(handles))
     found = {principal.handle: principal for principal in Principal.objects.filter(handle__in=wanted)}
     for handle in wanted:
@@ -62,7 +62,7 @@ def named(handles: Iterable[str], *, kinds: Collection[str], field: str) -> list
 
 
 def expand_teams(ids: Iterable[UUID]) -> QuerySet[Principal]:
-    """The active people and agents that these principals stand for: a team stands for its members."""
+    """Returns the active people and agents among these principals, with each team replaced by its members."""
     ids = list(ids)
     members = Membership.objects.filter(team__in=ids, team__is_active=True).values("member")
     individuals = Principal.objects.filter(is_active=True, kind__in=[Principal.Kind.PERSON, Principal.Kind.AGENT])
@@ -74,7 +74,7 @@ def admins() -> QuerySet[Principal]:
 
 
 def access_principal(principal_id: str | UUID, *, actor: Actor) -> Principal:
-    """Admins manage everyone; anybody else sees themselves and their agents."""
+    """Returns a principal that the actor may see: anyone for an admin, or else themselves and their agents."""
     visible = Principal.objects.exclude(kind=Principal.Kind.PROCESS)
     if not actor.is_admin:
         visible = visible.filter(Q(id=actor.id) | Q(owner=actor.id))
@@ -89,13 +89,13 @@ def manages_agent(agent: Principal, *, actor: Actor) -> bool:
 
 
 def agents_seen_by(actor: Actor) -> QuerySet[Principal]:
-    """An agent's contract and runs are for itself, its owner and admins."""
+    """Returns the agents whose contract and runs the actor may see: itself, those it owns, or all for an admin."""
     agents = Principal.objects.filter(kind=Principal.Kind.AGENT).select_related("owner")
     return agents if actor.is_admin else agents.filter(Q(id=actor.id) | Q(owner=actor.id))
 
 
 def agent_named(handle: str) -> Principal:
-    """An agent's handle is no secret in its tenant."""
+    """Returns the agent with this handle, with no access check: a handle is no secret within its tenant."""
     agents = Principal.objects.filter(kind=Principal.Kind.AGENT).select_related("owner")
     agent = agents.filter(handle=handle).first() if re.fullmatch(HANDLE_PATTERN, handle) else None
     if agent is None:

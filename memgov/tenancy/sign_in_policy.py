@@ -1,5 +1,3 @@
-"""How a tenant's people sign in."""
-
 import os
 import re
 from typing import Literal, Self
@@ -37,5 +35,5 @@ def secret_variable(tenant: Tenant) -> str:
 
 
 def client_secret(tenant: Tenant) -> str:
-    """In the server's environment, so that it is in no fleet file, database or backup. A public client has none."""
+    """Reads the OIDC secret from the environment, so it is in no fleet file or backup. A public client has none."""
     return os.environ.get(secret_variable(tenant), "")

@@ -1,4 +1,4 @@
-"""What a person, team or agent should be, as the fleet file and the console say it."""
+"""Defines what the fleet file and the console may say about a person, a team or an agent."""
 
 import re
 from typing import Annotated, Literal

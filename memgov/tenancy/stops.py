@@ -1,4 +1,4 @@
-"""Notes in the ledger who has been stopped: their revoked tokens, a pause, a deactivation."""
+"""Records revoked tokens, pauses and deactivations in the ledger, so that a restore cannot undo them."""
 
 from uuid import UUID
 

@@ -36,7 +36,7 @@ _DETECTORS = (
 
 @dataclass(frozen=True)
 class Finding:
-    """`text[start:end]` is the value. It is not kept here, so a finding is safe to log."""
+    """A finding locates a sensitive value at `text[start:end]`. It does not hold the value, so it is safe to log."""
 
     type: str
     start: int
@@ -44,7 +44,7 @@ class Finding:
 
 
 def find(text: str) -> list[Finding]:
-    """In order, and never overlapping: a contact gives way to any other type, then the shorter to the longer."""
+    """Returns the findings in order. Where two overlap, a contact loses to any other type, then the shorter loses."""
     kept: list[Finding] = []
     taken = bytearray(len(text))
     for found in sorted(_candidates(text), key=lambda found: (found.type in CONTACTS, found.start - found.end)):
@@ -55,7 +55,7 @@ def find(text: str) -> list[Finding]:
 
 
 def masked(text: str, findings: Collection[Finding] | None = None) -> str:
-    """The text with a label, such as [email], in place of each finding."""
+    """Returns the text with a label, such as [email], in place of each finding."""
     pieces, position = [], 0
     for finding in find(text) if findings is None else findings:
         pieces += [text[position : finding.start], f"[{finding.type.replace('_', ' ')}]"]

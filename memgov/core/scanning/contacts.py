@@ -1,5 +1,3 @@
-"""Email addresses and phone numbers."""
-
 import re
 from collections.abc import Iterator
 
@@ -22,7 +20,7 @@ _PHONE = re.compile(
         (?:\ ?(?:x|ext\.?)\ ?\d{1,6})?""",
     re.VERBOSE,
 )
-_GOES_ON = re.compile(r"[A-Za-z_%]|[:,/]\d{1,3}\b")  # so its last group belongs to a word, a time or a date
+_CONTINUATION = re.compile(r"[A-Za-z_%]|[:,/]\d{1,3}\b")  # so its last group belongs to a word, a time or a date
 _NOT_A_PHONE = re.compile(
     r"""(?:19|20)\d\d([ .-])[01]?\d\1[0-3]?\d(?:\ .*|[.-]\d+)?  # dates
       | [0-3]?\d([ .-])[0-3]?\d\2(?:19|20)\d\d(?:\ .*)?
@@ -63,7 +61,7 @@ def emails(text: str) -> Iterator[Span]:
 def phones(text: str) -> Iterator[Span]:
     for match in _PHONE.finditer(text):
         number, (start, end) = match["number"], match.span()
-        if _GOES_ON.match(text, end):
+        if _CONTINUATION.match(text, end):
             number = number.rpartition(" ")[0]
             end = start + len(number)
         if _is_phone(number, text, (start, end)):

@@ -1,4 +1,4 @@
-"""What the words around a number say that it is. One in ten random numbers passes a checksum, so they matter."""
+"""Reads the words around a number for what it is. They matter, since one in ten random numbers passes a checksum."""
 
 import re
 
@@ -27,5 +27,5 @@ def near(text: str, span: Span, words: re.Pattern[str]) -> bool:
 
 
 def is_reference(text: str, start: int) -> bool:
-    """Whether the number here is introduced as something harmless, such as an order number or an amount."""
+    """Says whether the number at `start` is introduced as something harmless, such as an order number or an amount."""
     return before(text, start, _REFERENCE)

@@ -1,4 +1,4 @@
-"""Keys that have a vendor's shape, and passwords that have only a name or a place to give them away."""
+"""Finds keys by their vendor's format, and passwords by the name or the place that gives them away."""
 
 import re
 from collections.abc import Iterator
@@ -84,7 +84,7 @@ def vendor_keys(text: str) -> Iterator[Span]:
 
 @cache
 def _vendor_pattern() -> re.Pattern[str]:
-    """Built on first use, because detect-secrets takes longer to import than the rest of the screen."""
+    """Builds the pattern for all vendors' keys. It waits for first use because detect-secrets is slow to import."""
     patterns = list(_OTHER_KEYS)
     for module, name in _PLUGINS.items():
         denylist = getattr(import_module(f"detect_secrets.plugins.{module}"), name).denylist
@@ -119,7 +119,7 @@ def assignments(text: str) -> Iterator[Span]:
 
 
 def _is_secret(value: str, match: re.Match[str]) -> bool:
-    """The more a value's place looks like prose, the less the value itself may look like a word."""
+    """Says whether an assigned value is a secret. The more it sits in prose, the less word-like it must be."""
     if len(value) < 4 or _NOT_A_SECRET.fullmatch(value[:300]):
         return False
     letters, digits = bool(re.search(r"[A-Za-z]", value)), bool(re.search(r"\d", value))

@@ -10,7 +10,7 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
 def readings(text: str) -> Iterator[tuple[str, Sequence[int]]]:
-    """Plain forms of the text, each with the offset in the original of every one of its characters."""
+    """Yields plain forms of the text, each with the original offset of every one of its characters."""
     if text.isascii():
         yield text, range(len(text))
         return
@@ -25,7 +25,7 @@ def readings(text: str) -> Iterator[tuple[str, Sequence[int]]]:
 
 
 def _plain(character: str) -> str:
-    """Always one character, so that offsets hold."""
+    """Returns a character's plain form, which is always one character so that offsets hold."""
     category = unicodedata.category(character)
     if category == "Nd":
         return str(unicodedata.decimal(character))

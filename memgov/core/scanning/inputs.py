@@ -1,4 +1,4 @@
-"""Applies the screen to everything in an input: refuses it, or takes contacts out."""
+"""Scans every text in an input for secrets and personal data, and refuses the input or redacts its contacts."""
 
 from typing import Any, TypeVar
 
@@ -16,16 +16,16 @@ _WRAPPERS = {"value", "values", "number", "raw"}  # keys in `data` that say less
 
 
 def screened_under(contacts: str, given: T) -> T:
-    """The same object if it is clean. `contacts` is the rule for those: refuse, redact or allow."""
+    """Returns the input, itself if it is clean. `contacts` says whether to refuse, redact or allow contact details."""
     fields = given.model_dump(exclude_unset=True)
-    walk = _Walk(contacts)
-    cleaned = walk.visit(fields, ())
-    if walk.problems:
-        raise Invalid.fields(list(dict.fromkeys(walk.problems)), REFUSED)
+    scanner = _InputScanner(contacts)
+    cleaned = scanner.visit(fields, ())
+    if scanner.problems:
+        raise Invalid.fields(list(dict.fromkeys(scanner.problems)), REFUSED)
     return given if cleaned == fields else parse(type(given), cleaned)
 
 
-class _Walk:
+class _InputScanner:
     def __init__(self, contacts: str) -> None:
         self.contacts = contacts
         self.problems: list[tuple[str, str]] = []
@@ -44,7 +44,7 @@ class _Walk:
         return value
 
     def _data(self, value: Any, at: Location, name: str) -> Any:
-        """A password or a local phone number is known by its field's `name`, which must not be echoed in `at`."""
+        """Scans `data` with each field's `name`, which can give a password or phone away. Keep it out of `at`."""
         if isinstance(value, list):
             return [self._data(each, at, name) for each in value]
         if isinstance(value, dict):

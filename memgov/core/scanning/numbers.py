@@ -1,4 +1,4 @@
-"""Payment cards, bank accounts and government ids: a shape, then python-stdnum's check, then the words around it."""
+"""Finds payment cards, bank accounts and government ids by shape, python-stdnum's check and the words around them."""
 
 import re
 from collections.abc import Iterator
@@ -74,7 +74,7 @@ def ibans(text: str) -> Iterator[Span]:
 
 @cache
 def _iban_shape(country: str) -> re.Pattern[str] | None:
-    """Each country has one length, which says where a spaced IBAN ends and the next word begins."""
+    """Returns the pattern of a country's IBANs. Their fixed length says where a spaced one ends."""
     layout = numdb.get("iban").info(country)[0][1].get("bban")
     if not layout:
         return None

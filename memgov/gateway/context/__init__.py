@@ -1,1 +1,1 @@
-"""What an agent is given at the start of a session: gathered, fitted to a budget and written out."""
+"""Builds the context that an agent is given at the start of a session: gathers it, fits it to a budget, writes it."""

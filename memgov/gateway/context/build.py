@@ -1,5 +1,3 @@
-"""Fits a context to its budget."""
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -31,14 +29,14 @@ class Context:
         return tokens_in(self.text)
 
 
-class _Page:
+class _Selection:
     def __init__(self) -> None:
         self.lines: set[Line] = set()
         self.sections: set[Section] = set()
         self.size = 0
 
     def fill(self, lines: Iterable[Line], room: float) -> list[Line]:
-        """Takes each that fits, by worth, and returns the others."""
+        """Adds the lines that fit in `room`, highest worth first, and returns the others."""
         left = []
         for line in sorted(lines, key=lambda each: -each.worth):
             size = line.size + (0 if line.section in self.sections else len(line.section.opening) + len(CLOSING))
@@ -52,24 +50,24 @@ class _Page:
 
 
 def build_context(gatherer: Gatherer, budget_tokens: int) -> Context:
-    room, page, stable = budget_tokens * BYTES_PER_TOKEN, _Page(), list(gatherer.stable())
-    page.fill((line for line in stable if line.required), float("inf"))
-    if page.size > room:
-        needed = -(-page.size // BYTES_PER_TOKEN)
+    room, selection, stable = budget_tokens * BYTES_PER_TOKEN, _Selection(), list(gatherer.stable())
+    selection.fill((line for line in stable if line.required), float("inf"))
+    if selection.size > room:
+        needed = -(-selection.size // BYTES_PER_TOKEN)
         detail = f"Identity and pinned entries alone take {needed:,} tokens. Raise budget_tokens, or unpin some."
         raise Invalid("budget_too_small", detail, needed=needed)
 
-    fits_whole = not _Page().fill(stable, room * WHOLE_SHARE)
-    spilled = page.fill((line for line in stable if not line.required), room * (1 if fits_whole else CUT_SHARE))
-    stable = [line for line in stable if line in page.lines]
+    fits_whole = not _Selection().fill(stable, room * WHOLE_SHARE)
+    spilled = selection.fill((line for line in stable if not line.required), room * (1 if fits_whole else CUT_SHARE))
+    stable = [line for line in stable if line in selection.lines]
     changing = gatherer.changing(stable, spilled)
-    over_budget = page.fill(changing, room)
+    over_budget = selection.fill(changing, room)
 
-    text, served = _written([*stable, *(line for line in changing if line in page.lines)])
+    text, served = _render([*stable, *(line for line in changing if line in selection.lines)])
     manifest = record_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor)
     return Context(
         text,
-        len(_written(stable)[0]),
+        len(_render(stable)[0]),
         served,
         over_budget,
         +gatherer.withheld,
@@ -78,7 +76,7 @@ def build_context(gatherer: Gatherer, budget_tokens: int) -> Context:
     )
 
 
-def _written(lines: Sequence[Line]) -> tuple[str, list[tuple[int, Line]]]:
+def _render(lines: Sequence[Line]) -> tuple[str, list[tuple[int, Line]]]:
     parts, served, number = [], [], 1
     for section in Section:
         if inside := [line for line in lines if line.section == section]:

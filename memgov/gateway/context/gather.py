@@ -1,4 +1,4 @@
-"""Everything that a context could hold, each with why and how much it is worth."""
+"""Gathers every line that a context could hold, each with its reason and its worth."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,14 +23,14 @@ from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
 
-MATCHES, LEAST_SCORE = 10, 0.2
-# A relevance score is about 0 to 1.2. These place what has none above it.
+MATCHES, MIN_SCORE = 10, 0.2
+# A relevance score is about 0 to 1.2. Lines with no score get these worths, which rank above it.
 UNCONFIRMED, PINNED_VALUE, BEST_MATCH, HANDOFF, VALUE = 6, 5, 4, 3, 2
 
 
 @dataclass(frozen=True)
 class Unconfirmed:
-    """A change that this session has proposed, and nobody has decided yet."""
+    """Describes a change that this session has proposed and nobody has decided yet."""
 
     card: UUID
     scope: str
@@ -92,12 +92,12 @@ class Gatherer:
         return Line(section, about, entry.text if text is None else text, why, entry, labels=shown, **more)
 
     def stable(self) -> Iterator[Line]:
-        """Nothing here depends on the query, the session, the subject or the day."""
+        """Yields the lines that do not depend on the query, the session, the subject or the day."""
         skills = set()
         for entry in (each for each in self.entries if each.subject is None):
             role = entry.served_as
             is_pinned = entry.pinned and entry.scope.level != Level.BOARD
-            # Or one agent could make every other's context an error.
+            # Another writer's unreviewed pin is optional, or one agent could overflow every other's budget.
             required = is_pinned and not (entry.is_unreviewed and entry.writer_id != self.actor.id)
             is_users = entry.scope.level == Level.USER and role not in (Kind.EPISODE, Kind.HANDOFF, Kind.FILE)
             if role == Kind.IDENTITY:
@@ -108,17 +108,17 @@ class Gatherer:
                     continue
                 skills.add(skill.name)
                 why, text = "Skills are named, and their bodies load on demand.", f"{skill.name}: {skill.description}"
-                yield self._line(Section.SKILLS, entry, why, text=text, required=required, worth=_trust(entry) + 1)
+                yield self._line(Section.SKILLS, entry, why, text=text, required=required, worth=_priority(entry) + 1)
             elif is_users:
                 why = "It is the user's own memory."
-                yield self._line(Section.USER, entry, why, required=required, worth=_trust(entry) + is_pinned)
+                yield self._line(Section.USER, entry, why, required=required, worth=_priority(entry) + is_pinned)
             elif is_pinned:
                 yield self._line(Section.PINNED, entry, "It is pinned.", required=required, worth=1)
             elif role == Kind.RULE and entry.kind == Kind.FILE:
-                yield self._line(Section.PINNED, entry, "It is a file of rules.", worth=_trust(entry) + 2)
+                yield self._line(Section.PINNED, entry, "It is a file of rules.", worth=_priority(entry) + 2)
 
     def changing(self, served: Sequence[Line], spilled: Sequence[Line]) -> list[Line]:
-        """`spilled` are the stable lines that did not fit. They get another chance, by relevance, among the matches."""
+        """Returns the lines that vary by read. Stable lines that did not fit (`spilled`) compete as matches."""
         taken = {line.entry.id for line in served if line.entry}
         lines = [line for line in (*self._journal(), *self._handoff()) if line.entry and line.entry.id not in taken]
         lines += self._session()
@@ -134,7 +134,7 @@ class Gatherer:
         return lines + sorted(matches, key=lambda line: -line.worth)
 
     def _subject(self, taken: set[UUID]) -> list[Line]:
-        """All that is held about the subject, since the read asked for it. Its records are served as any others are."""
+        """Returns a line for each entry about the named subject, except records, which are served as usual."""
         held = (each for each in self.entries if each.subject and each.kind not in RECORDS and each.id not in taken)
         why = "It is about the subject."
         return [self._line(Section.SUBJECT, e, why, worth=1 + e.pinned + self.scores.get(e.id, 0)) for e in held]
@@ -174,7 +174,7 @@ class Gatherer:
             )
 
     def _matches(self, taken: set[UUID]) -> Iterator[Line]:
-        hits = [hit for hit in self.hits if hit.score >= LEAST_SCORE and hit.entry.id not in taken]
+        hits = [hit for hit in self.hits if hit.score >= MIN_SCORE and hit.entry.id not in taken]
         hits = [hit for hit in hits if hit.entry.served_as != Kind.SKILL]
         self.withheld["over_limit"] = len(hits) - MATCHES
         hits, by_id = hits[:MATCHES], {entry.id: entry for entry in self.entries}
@@ -190,7 +190,7 @@ class Gatherer:
             )
 
 
-def _trust(entry: Entry) -> float:
-    """With no query to go by: what guides every answer comes before what may be wrong. Age does not count."""
+def _priority(entry: Entry) -> float:
+    """Ranks an entry without a query: guidance goes up, what may be wrong goes down, and age does not count."""
     doubts = (entry.is_unreviewed, entry.uncertain, entry.flagged_at is not None, entry.is_stale)
     return (entry.kind in (Kind.RULE, Kind.PREFERENCE, Kind.REMINDER)) - sum(doubts) / 2

@@ -1,4 +1,4 @@
-"""How a context is written. Only memgov's own words ever start a line or make a tag."""
+"""Formats a context as text. Only memgov's own words ever start a line or make a tag."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from memgov.store.models import Entry
 
 
 class Section(StrEnum):
-    """In the order served. The first four are the stable part."""
+    """A context's sections are served in this order. The first four are its stable part."""
 
     IDENTITY = "identity"
     USER = "user"
@@ -34,24 +34,24 @@ BYTES_PER_TOKEN = 3  # English runs nearer to 4, and a Chinese or Hindi characte
 _TAG_START = re.compile(r"[<\N{FULLWIDTH LESS-THAN SIGN}\N{SMALL LESS-THAN SIGN}](?!=|\s?\d)")
 _TURN_MARK = re.compile(r"\[(?=/?\s*(?:INST|SYSTEM_PROMPT|TOOL_\w+|AVAILABLE_TOOLS)\s*\])", re.IGNORECASE)
 # Controls, direction overrides, and the tag characters that can spell out words unseen.
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 
 
 def tokens_in(text: str) -> int:
     return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
 
 
-def _defused(text: str) -> str:
-    return _TURN_MARK.sub("&#91;", _TAG_START.sub("&lt;", _UNSEEN.sub("", text)))
+def _escape(text: str) -> str:
+    return _TURN_MARK.sub("&#91;", _TAG_START.sub("&lt;", _INVISIBLE.sub("", text)))
 
 
 def _label(text: str) -> str:
-    return _defused(" ".join(text.split())).replace("]", "&#93;").replace(";", ",") if text else ""
+    return _escape(" ".join(text.split())).replace("]", "&#93;").replace(";", ",") if text else ""
 
 
 @dataclass(eq=False)
 class Line:
-    """One thing that could be served: `- [who; when; labels] text`, with each further line of it behind a bar."""
+    """A line is one item of a context, written `- [who; when; labels] text`, with further text lines behind a bar."""
 
     section: Section
     about: Sequence[str]
@@ -67,7 +67,7 @@ class Line:
     @cached_property
     def written(self) -> str:
         heading = "; ".join(_label(each) for each in (*self.about, *self.labels) if each)
-        body = "\n  | ".join(_defused(line) for line in self.text.strip().splitlines())
+        body = "\n  | ".join(_escape(line) for line in self.text.strip().splitlines())
         return f"- [{heading}] {body}\n"
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Keeps each process's shelves up with the database, by reading only the entries that have been touched since."""
+"""Keeps each process's indexes up with the database, by reading only the entries that have changed since."""
 
 import gc
 import threading
@@ -38,7 +38,7 @@ class _Kept:
 _kept: OrderedDict[UUID, _Kept] = OrderedDict()  # the one used last is at the end
 _keeping = threading.Lock()
 _first_loads = [threading.Lock() for _ in range(64)]
-_touched = Prepared(
+_changed_since = Prepared(
     lambda: (
         Entry.with_erased.filter(scope=Given("scope"), change_seq__gt=Given("change_seq", BigIntegerField()))
         .annotate(handle=F("writer__handle"), writer_kind=F("writer__kind"))
@@ -68,7 +68,7 @@ def _usable(scope: Scope, embedder: Embedder | None) -> _Kept | None:
 
 
 def index_of(scope: Scope, embedder: Embedder | None) -> ScopeIndex:
-    """`scope` comes fresh from the database with each read, so a kept shelf is never behind it."""
+    """`scope` comes fresh from the database with each read, so a kept index is never behind it."""
     if kept := _usable(scope, embedder):
         return kept.scope_index if _stamps(kept.scope_index.scope) == _stamps(scope) else _caught_up(kept, scope)
     # A large scope takes seconds, so one thread loads it for all. The wait is bounded, as it may hold a row's lock.
@@ -83,14 +83,14 @@ def index_of(scope: Scope, embedder: Embedder | None) -> ScopeIndex:
 
 def _caught_up(kept: _Kept, scope: Scope) -> ScopeIndex:
     ((has_written_nothing,),), old = prepared.run(_PLAIN), kept.scope_index
-    touched: list[Any] = _touched(scope=scope.id, change_seq=kept.change_seq)
-    named = {(each.writer_id, each.handle, each.writer_kind) for each in touched}
+    changed: list[Any] = _changed_since(scope=scope.id, change_seq=kept.change_seq)
+    named = {(each.writer_id, each.handle, each.writer_kind) for each in changed}
     writers = {writer_id: Principal(id=writer_id, handle=handle, kind=kind) for writer_id, handle, kind in named}
-    current = [each for each in touched if not each.retired]
+    current = [each for each in changed if not each.retired]
     served = [each for each in current if not (each.quarantined_at or each.cold_at)]
     for entry in served:
         entry.scope, entry.writer = scope, writers[entry.writer_id]
-    ids, added = {each.id for each in touched}, index(served, scope.id, old.embedder, wait=False)
+    ids, added = {each.id for each in changed}, index(served, scope.id, old.embedder, wait=False)
     large = (item for item in added if is_large(item.entry.text))
     for entry in {item.entry for item in large if item.vector is not None and not item.vector.any()}:
         embed_later(entry)
@@ -103,7 +103,7 @@ def _caught_up(kept: _Kept, scope: Scope) -> ScopeIndex:
     ).merged(wholly=scope.erased_at != old.scope.erased_at)
     if len(added) >= FROZEN_FROM:
         gc.freeze()  # or each full collection would walk them, for a second or more; they are still freed when dropped
-    keep = partial(_keep, _Kept(scope_index, touched[-1].change_seq if touched else kept.change_seq))
+    keep = partial(_keep, _Kept(scope_index, changed[-1].change_seq if changed else kept.change_seq))
     if has_written_nothing:
         keep()
     else:  # it may hold this transaction's own writes, which no other may see and which may yet be undone

@@ -1,4 +1,4 @@
-"""A scope's entries at one moment. A change makes a new shelf, which shares the old one's segments."""
+"""A scope's entries at one moment. A change makes a new index, which shares the old one's segments."""
 
 import math
 from bisect import bisect_right
@@ -126,7 +126,7 @@ class ScopeIndex:
 
 
 def bm25(indexes: Sequence[ScopeIndex], query: Sequence[str]) -> NDArray[np.float64]:
-    """For the items of all the shelves in turn. Their statistics are pooled, so one text scores the same on any."""
+    """For the items of all the indexes in turn. Their statistics are pooled, so one text scores the same on any."""
     standing = np.concatenate([scope_index.standing for scope_index in indexes])
     lengths = np.concatenate([scope_index.column("length") for scope_index in indexes])
     total, scores = int(np.count_nonzero(standing)), np.zeros(len(lengths))

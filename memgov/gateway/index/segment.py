@@ -1,4 +1,4 @@
-"""Some entries, indexed once and never changed. A shelf is a few of these."""
+"""Some entries, indexed once and never changed. A scope's index is a few of these."""
 
 import sys
 from collections import defaultdict

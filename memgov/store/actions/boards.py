@@ -1,4 +1,4 @@
-"""A board's settings. Its notes are written through `corrections`, like any entry."""
+"""Saves a board's settings. Its notes are written through `corrections`, like any entry."""
 
 from django.db import transaction
 from pydantic import Field
@@ -26,7 +26,7 @@ class BoardSpec(Input):
 
 @transaction.atomic
 def save_board(spec: BoardSpec, *, actor: Actor, must_be_new: bool = False) -> tuple[Scope, bool, list[str]]:
-    """Returns the board, whether it is new, and the settings that changed."""
+    """Creates or updates a board. Returns it, whether it is new, and the settings that changed."""
     actor.require_admin()
     lock_tenant()
     members = named(spec.members, kinds=[Kind.PERSON, Kind.TEAM, Kind.AGENT], field="members")

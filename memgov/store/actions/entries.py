@@ -1,4 +1,4 @@
-"""The only code that writes entries. Callers lock the scope, and decide whether the write is allowed."""
+"""This is the only code that writes entries. Callers lock the scope, and decide whether the write is allowed."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -49,10 +49,10 @@ def write_versions(
                     schema=[was, now_is],
                 )
             )
-        says_more = (entry.text, entry.data) != (step.content["text"], step.content["data"])
-        if says_more or card_id or entry.retired or step.entry is None:  # a pin or a tag vouches for nothing
+        content_changed = (entry.text, entry.data) != (step.content["text"], step.content["data"])
+        if content_changed or card_id or entry.retired or step.entry is None:  # a pin or a tag is not a review
             entry.review_at = review_at
-        if says_more and entry.flagged_at:
+        if content_changed and entry.flagged_at:
             entry.flagged_at = None
             reworded.append(entry)
         for name, value in step.content.items():
@@ -71,16 +71,16 @@ def write_versions(
         entry.salt = new_salt()
         entries.append(entry)
 
-    _follow_new_ids(entries)
+    _remap_imported_ids(entries)
     records = records_for(entries)
     for entry in entries:
         entry.consent_id = records.get(about_of(entry))
     insert(entries, or_update=_WRITTEN)
-    insert([_version_of(entry) for entry in entries])
+    insert([_history_row(entry) for entry in entries])
     record_all([*(_event(entry, actor) for entry in entries), *migrations])
     if reworded:
         Flag.objects.filter(entry__in=reworded).update(answered=True)
-    if any(entry.kind != Kind.EPISODE for entry in entries) and _owes_no_review(scope, entries):
+    if any(entry.kind != Kind.EPISODE for entry in entries) and _review_clock_restarts(scope, entries):
         scope.review_at = review_at
         scope.save(update_fields=["review_at"])
     for entry_id in {entry.corrects for entry in entries if entry.corrects}:
@@ -92,8 +92,7 @@ def write_versions(
     return entries
 
 
-def _version_of(entry: Entry) -> Any:
-    """Its row of the history."""
+def _history_row(entry: Entry) -> Any:
     return _Version(
         **{field.attname: getattr(entry, field.attname) for field in _Version.tracked_fields},
         history_date=entry.updated_at,
@@ -102,8 +101,8 @@ def _version_of(entry: Entry) -> Any:
     )
 
 
-def _follow_new_ids(entries: Sequence[Entry]) -> None:
-    """Entries from another memgov's export refer to each other by the ids that they had there."""
+def _remap_imported_ids(entries: Sequence[Entry]) -> None:
+    """Rewrites the references between entries imported from another memgov, from their old ids to their new ones."""
     new = [each for each in entries if each.version == 1 and "was" in (each.origin or {})]
     ids = {each.origin["was"]["id"]: str(each.id) for each in new if each.origin}
     for entry in new:
@@ -111,8 +110,8 @@ def _follow_new_ids(entries: Sequence[Entry]) -> None:
         entry.derived_from = [ids.get(each, each) for each in entry.derived_from]
 
 
-def _owes_no_review(scope: Scope, written: Sequence[Entry]) -> bool:
-    """A review that fell due while there was nothing to review is not owed by the next new entry."""
+def _review_clock_restarts(scope: Scope, written: Sequence[Entry]) -> bool:
+    """Says whether the review clock should restart: it never started, or fell due with nothing to review."""
     if scope.review_at is None or scope.review_at > timezone.now():
         return scope.review_at is None
     earlier = scope.entries.filter(retired=False).exclude(id__in=[each.id for each in written if each.version == 1])

@@ -1,4 +1,4 @@
-"""Marks on entries, which make no version because the content stays as it is. Each needs the scope's lock."""
+"""Marks entries as quarantined, kept, cold or flagged. A mark makes no new version, and needs the scope's lock."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -43,11 +43,11 @@ def mark_cold(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
 
 
 def mark_flagged(scope: Scope, entry: Entry, *, reason: str, actor: Actor) -> tuple[Flag, bool]:
-    """A reader has one flag on an entry, with their latest reason. Also says whether it is new."""
+    """Saves a reader's one flag on an entry, with their latest reason. Returns the flag and whether it is new."""
     whose: dict[str, Any] = {"reader": actor.principal, "user": actor.user}
     is_new, now = not entry.open_flags.filter(**whose).exists(), timezone.now()
-    said = {"reason": reason, "version": entry.version, "answered": False, **({"created_at": now} if is_new else {})}
-    flag, _ = Flag.objects.update_or_create(entry=entry, **whose, defaults=said)
+    fields = {"reason": reason, "version": entry.version, "answered": False, **({"created_at": now} if is_new else {})}
+    flag, _ = Flag.objects.update_or_create(entry=entry, **whose, defaults=fields)
     if is_new:
         _set_flagged_at(scope, entry, now)
     details = {"version": entry.version, "commitment": commitment(entry.salt, reason)}

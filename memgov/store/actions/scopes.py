@@ -19,7 +19,7 @@ WITH_PEOPLE = ("holder__owner", "writer", "rollback_owner")
 
 
 def lock_scopes(ids: Iterable[UUID]) -> dict[UUID, Scope]:
-    """A scope's lock also covers its entries and cases: nothing writes them without it."""
+    """Locks scopes and returns them by id. The lock also covers their entries and cases: nothing writes without it."""
     return lock(Scope.objects.select_related(*WITH_PEOPLE), ids)
 
 
@@ -32,7 +32,7 @@ def lock_scope(scope_id: UUID) -> Scope:
 
 @transaction.atomic
 def ensure_own_scope(holder: Principal, *, actor: Actor) -> Scope:
-    """A person's or an agent's scope, which is made on first use."""
+    """Returns a person's or an agent's own scope, creating it on first use."""
     level = Level.AGENT if holder.kind == Kind.AGENT else Level.USER
     scope, created = Scope.objects.get_or_create(
         holder=holder, defaults={"level": level, "name": holder.handle, "main_only": level == Level.USER}
@@ -57,7 +57,7 @@ def store_policy(scope: Scope, policy: Policy) -> None:
         named(handles, kinds=[*people, Kind.AGENT], field="restricted")
     for name in ("quorum", "self_approval", "require", "main_only", "contacts", "replay", "schema", "restricted"):
         setattr(scope, name, policy[name])
-    _set_rhythm(scope, policy)
+    _set_review_schedule(scope, policy)
     scope.save()
     scope.grants.all().delete()
     Grant.objects.bulk_create(
@@ -68,20 +68,20 @@ def store_policy(scope: Scope, policy: Policy) -> None:
 
 @transaction.atomic
 def set_own_review_schedule(scope: Scope, review_schedule: ReviewSchedule, *, actor: Actor) -> None:
-    """The settings of a user or agent scope, which are its keeper's."""
+    """Changes the review schedule of a user or agent scope, which only its keeper may do."""
     scope = lock_scope(scope.id)
     if not scope.holder_id or scope.keeper.id != actor.id:
         raise Forbidden("not_owner", "Only the person who keeps this memory changes how it is reviewed.")
     before, after = {name: getattr(scope, name) for name in ReviewSchedule.model_fields}, review_schedule.model_dump()
     if before != after:
-        _set_rhythm(scope, after)
+        _set_review_schedule(scope, after)
         scope.save()
         scope.move_head()
         record("scope.changed", scope, actor=actor, scope_id=scope.id, before=before, after=after)
 
 
-def _set_rhythm(scope: Scope, review_schedule: Policy) -> None:
-    """A shorter interval brings the next review forward. A longer one starts after it, when entries would go stale."""
+def _set_review_schedule(scope: Scope, review_schedule: Policy) -> None:
+    """Sets the schedule. A shorter interval brings the next review forward; a longer one starts after that review."""
     if scope.review_at and review_schedule["review_days"] < scope.review_days:
         scope.review_at -= timedelta(days=scope.review_days - review_schedule["review_days"])
     for name in ReviewSchedule.model_fields:

@@ -44,7 +44,7 @@ class Unerased(models.Manager["Entry"]):
 
 
 class Entry(TenantModel):
-    """The current version. Write it only through `store.actions.entries`, which keeps the history in step."""
+    """An entry's row is its current version. Write it only through `store.actions.entries`, which keeps the history."""
 
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="entries")
     version = models.PositiveIntegerField(default=0)
@@ -157,13 +157,13 @@ class Entry(TenantModel):
 
     @property
     def is_stale(self) -> bool:
-        """An episode tells of its own day, so it never is."""
+        """Says whether the entry is overdue for review. An episode describes its own day, so it never is."""
         due = self.updated_at + HANDOFF_LASTS if self.kind == Kind.HANDOFF else self.review_at
         return due <= timezone.now() and not self.retired and self.kind != Kind.EPISODE
 
     @property
     def is_unreviewed(self) -> bool:
-        """An agent wrote it, or may have, in a file that was synced; and no person has approved or kept it."""
+        """Says whether an agent or a file sync wrote this version, and no person has approved or kept it."""
         is_synced = self.origin is not None and self.origin.get("synced") == self.version
         return (
             (is_synced or self.writer.kind == Principal.Kind.AGENT)
@@ -189,7 +189,7 @@ class Entry(TenantModel):
 
 
 class Flag(TenantModel):
-    """A reader's word that an entry is wrong. It stands until the entry is reworded, or its owner keeps it."""
+    """A flag is a reader's report that an entry is wrong. It is open until the entry is reworded or kept."""
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="flags")
     version = models.PositiveIntegerField()
@@ -212,7 +212,7 @@ class RealField(models.FloatField):
 
 
 class Vector(TenantModel):
-    """The embedding of a text, found by its digest: a card's replay, its publication and a rollback share one."""
+    """Stores a text's embedding under its digest, so that a card's replay, publication and rollback share one."""
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="+", db_index=False)
     model = models.CharField(max_length=300)

@@ -17,7 +17,7 @@ DEFAULT_COLD_DAYS = 90
 
 
 class Level(models.TextChoices):
-    """In order of reach."""
+    """A scope's level says how far it reaches. The levels are listed narrowest first."""
 
     USER = "user"
     AGENT = "agent"
@@ -38,7 +38,7 @@ class Requirement(models.TextChoices):
 
 
 class Scope(TenantModel):
-    """A user or agent scope has a holder, and its policy follows from that. Any other names its people."""
+    """A scope holds entries under one policy. A user or agent scope takes it from its holder; others name people."""
 
     level = models.CharField(max_length=10, choices=Level)
     name = models.CharField(max_length=64)
@@ -121,7 +121,7 @@ class Scope(TenantModel):
 
     @property
     def keeper(self) -> Principal:
-        """The person who answers for a user or agent scope: its approver, writer and rollback owner."""
+        """Returns the person who answers for a user or agent scope: its approver, writer and rollback owner."""
         assert self.holder
         return self.holder.owner or self.holder
 
@@ -146,7 +146,7 @@ class Scope(TenantModel):
         return [grant.principal for grant in granted]
 
     def move_head(self) -> None:
-        """Call it on a locked scope, with each change to its entries, cases or policy."""
+        """Advances the scope's head. Call it under the lock, with each change to entries, cases or policy."""
         self.head += 1
         self.stamp = uuid.uuid4()
         prepared.run("UPDATE store_scope SET head = %s, stamp = %s WHERE id = %s", self.head, self.stamp, self.id)

@@ -9,7 +9,7 @@ from memgov.tenancy.models import Principal
 
 
 class Session(TenantModel):
-    """Working state for one task. Once it has ended only this row is left, so that its id can answer 410."""
+    """A session holds working state for one task. After it ends only this row is left, so its id can answer 410."""
 
     agent = models.ForeignKey(Principal, models.PROTECT, related_name="+", help_text="Or a person, with their token.")
     user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
@@ -44,7 +44,7 @@ class Value(TenantModel):
 
 
 class Trace(TenantModel):
-    """One change to a session's state."""
+    """Records one change to a session's state."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="trace")
     change = models.CharField(max_length=10)
@@ -53,7 +53,7 @@ class Trace(TenantModel):
 
 
 class Sighting(TenantModel):
-    """The last few sessions in which one value was derived. The value itself is not kept."""
+    """Records the last few sessions in which one value was derived. The value itself is not kept."""
 
     digest = models.CharField(max_length=64, help_text="A keyed hash of the agent, user, key and value.")
     sessions = ArrayField(models.UUIDField(), default=list)

@@ -4,7 +4,7 @@ from memgov.core.models import TenantModel
 
 
 class Setup(TenantModel):
-    """What a tenant's fleet file says about all of its memory."""
+    """Stores what a tenant's fleet file says about all of its memory."""
 
     ontology = models.JSONField(default=dict)
     model = models.JSONField(null=True, help_text="The chat model that may read journals and make suggestions.")

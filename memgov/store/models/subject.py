@@ -7,7 +7,7 @@ from memgov.tenancy.models import Principal
 
 
 class Subject(TenantModel):
-    """A customer or other person that memory is about, known only by the application's reference."""
+    """A subject is a customer or other person that memory is about, known only by the application's reference."""
 
     ref = models.CharField(max_length=128, help_text="A keyed hash of it, once the subject's erasure has finished.")
     erased_at = models.DateTimeField(null=True)
@@ -30,7 +30,7 @@ class Basis(models.TextChoices):
 
 
 class Consent(TenantModel):
-    """The record of a basis for one purpose. It is ended and never edited, so entries can point at it."""
+    """Records the legal basis for one purpose. It is ended and never edited, so entries can point at it."""
 
     class End(models.TextChoices):
         REPLACED = "replaced"

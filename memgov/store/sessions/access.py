@@ -17,7 +17,7 @@ UseCase = Annotated[str, Field(max_length=200), NotBlank]
 
 
 class Binding(Input):
-    """What the caller believes the session to be for. Whatever it names must match."""
+    """A binding states what the caller believes the session is for. Whatever it names must match."""
 
     use_case: UseCase | None = None
     subject: SubjectRef | None = None
@@ -31,7 +31,7 @@ def own_sessions(actor: Actor) -> QuerySet[Session]:
 
 
 def access_session(session_id: str | UUID, binding: Binding = ANY, *, locked: bool = False, actor: Actor) -> Session:
-    """One that has not ended. Take its lock last, after any scope's."""
+    """Returns the actor's session, provided that it has not ended. Take its lock last, after any scope's."""
     wanted = parse_id(session_id, "session")
     session = own_sessions(actor).filter(id=wanted).first()
     if session and locked:
@@ -49,7 +49,7 @@ def access_session(session_id: str | UUID, binding: Binding = ANY, *, locked: bo
 
 
 def overseen_by(actor: Actor) -> QuerySet[Session]:
-    """Those of a person, for them, or of their agents; for an admin, all."""
+    """Returns a person's own sessions, those run for them and those of their agents. An admin gets all."""
     sessions = Session.objects.select_related("agent", "user", "subject")
     return (
         sessions if actor.is_admin else sessions.filter(Q(agent=actor.id) | Q(user=actor.id) | Q(agent__owner=actor.id))
@@ -57,5 +57,5 @@ def overseen_by(actor: Actor) -> QuerySet[Session]:
 
 
 def shows_state(session: Session, *, actor: Actor) -> bool:
-    """What an agent works out for somebody is theirs to see, and not its owner's."""
+    """Says whether the actor may see a session's values. Those worked out for a user are not for the agent's owner."""
     return session.subject_id is None and actor.id == (session.user_id or session.agent.owner_id or session.agent_id)

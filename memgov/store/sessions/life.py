@@ -1,5 +1,3 @@
-"""Starting, extending, suspending and ending sessions."""
-
 from datetime import timedelta
 from typing import Annotated
 from uuid import UUID
@@ -57,25 +55,25 @@ def start_session(spec: SessionSpec, *, actor: Actor) -> Session:
 
 @transaction.atomic
 def extend_session(session_id: str, extension: Extension, binding: Binding = ANY, *, actor: Actor) -> Session:
-    """To that long from now, or else its first TTL. It never gets shorter."""
+    """Extends a session to the given time from now, or else to its first TTL from now. It never gets shorter."""
     session = access_session(session_id, binding, locked=True, actor=actor)
     ttl = timedelta(seconds=extension.ttl_seconds) if extension.ttl_seconds else session.ttl
     if session.time_left is None:
         session.expires_at = max(session.expires_at, timezone.now() + ttl)
     else:
         session.time_left = max(session.time_left, ttl)
-    return _saved(session, "session.extended", actor)
+    return _save_and_record(session, "session.extended", actor)
 
 
 @transaction.atomic
 def suspend_session(session_id: str, card_id: UUID | None, binding: Binding = ANY, *, actor: Actor) -> Session:
-    """Stops its clock and freezes its state, so that waiting for a person does not cost the agent its work."""
+    """Stops a session's clock and freezes its state, so that waiting for a person does not cost the agent its work."""
     session, now = access_session(session_id, binding, locked=True, actor=actor), timezone.now()
     if session.time_left is None:
         session.time_left = session.expires_at - now
         session.expires_at = max(session.expires_at, now + LONGEST_SUSPENSION)
     session.waits_for = card_id or session.waits_for
-    return _saved(session, "session.suspended", actor)
+    return _save_and_record(session, "session.suspended", actor)
 
 
 @transaction.atomic
@@ -84,7 +82,7 @@ def resume_session(session_id: str, binding: Binding = ANY, *, actor: Actor) -> 
     if session.time_left is None:
         return session
     session.expires_at, session.time_left, session.waits_for = timezone.now() + session.time_left, None, None
-    return _saved(session, "session.resumed", actor)
+    return _save_and_record(session, "session.resumed", actor)
 
 
 def require_running(session: Session) -> None:
@@ -92,7 +90,7 @@ def require_running(session: Session) -> None:
         raise Conflict("session_suspended", "That session is suspended. Resume it, then retry.")
 
 
-def _saved(session: Session, action: str, actor: Actor) -> Session:
+def _save_and_record(session: Session, action: str, actor: Actor) -> Session:
     session.save()
     record(action, session, actor=actor, expires_at=session.expires_at, card=session.waits_for)
     return session
@@ -107,7 +105,7 @@ def end_session(session_id: str, binding: Binding = ANY, *, actor: Actor) -> Ses
 
 @transaction.atomic
 def stop_session(session_id: UUID, *, actor: Actor) -> None:
-    """For the person whom it is for, the agent's owner, and admins."""
+    """Ends a session at the request of its user, the agent's owner or an admin."""
     if not overseen_by(actor).filter(id=session_id).exists():
         raise NotFound("session")
     _end(list(lock(Session.objects.filter(ended_at=None), [session_id]).values()), "stopped", actor)
@@ -120,7 +118,7 @@ def end_sessions_about(subject: Subject, *, actor: Actor) -> None:
 
 @transaction.atomic
 def end_expired_sessions() -> None:
-    """Reads have refused them since the moment that they expired. This deletes what they held."""
+    """Deletes what expired sessions held. Reads have refused them since the moment that they expired."""
     expired = Session.objects.filter(ended_at=None, expires_at__lte=timezone.now())
     if sessions := list(expired.select_for_update(skip_locked=True, no_key=True)[:BATCH]):
         _end(sessions, "expired", Actor.process())

@@ -1,5 +1,3 @@
-"""A session's keys and values."""
-
 import json
 from dataclasses import dataclass
 from datetime import timedelta
@@ -22,7 +20,7 @@ from memgov.tenancy.actor import Actor
 
 MAX_KEYS = 1000
 TRACE_KEPT, PREVIEW_CHARS = 100, 200
-WORTH_PROMOTING = 3  # sessions
+WORTH_PROMOTING = 3  # sessions in which a value must recur
 SHORTEST_WORTH_KEEPING = 8  # characters of JSON: `true` and `"done"` recur without meaning anything
 
 
@@ -63,11 +61,11 @@ def set_value(session_id: str, key: str, setting: Setting, binding: Binding = AN
     value, _ = Value.objects.update_or_create(session=session, key=key, defaults=fields)
     rotated = _make_room(session, value)
     _trace(session, [("set", key, text), *(("rotated", each, "") for each in rotated)])
-    return Stored(value, rotated, text != sent, _sight(session, value))
+    return Stored(value, rotated, text != sent, _record_sighting(session, value))
 
 
 def _screened(key: str, value: Any) -> Any:
-    """With its key, since that is what makes a short word a password."""
+    """Scans a value together with its key, since the key is what makes a short word a password."""
     try:
         return screened(parse(_Screened, {"key": key, "data": {key: value}}), None).data[key]
     except Invalid as refusal:
@@ -77,7 +75,7 @@ def _screened(key: str, value: Any) -> Any:
 
 
 def _make_room(session: Session, newest: Value) -> list[str]:
-    """Drops unpinned values, the one written longest ago first."""
+    """Drops unpinned values, oldest write first, until the session fits its limits. Returns their keys."""
     held = list(session.state.order_by("updated_at").values_list("key", "size", "pinned"))
     excess, extra = sum(size for _, size, _ in held) - settings.MEMGOV_MAX_SESSION_BYTES, len(held) - MAX_KEYS
     rotated = []
@@ -128,7 +126,7 @@ def _digest(session: Session, value: Value) -> str:
     return salted_hmac("sighting", json.dumps(named, sort_keys=True), algorithm="sha256").hexdigest()
 
 
-def _sight(session: Session, value: Value) -> bool:
+def _record_sighting(session: Session, value: Value) -> bool:
     if session.subject_id or len(value.json) < SHORTEST_WORTH_KEEPING:
         return False
     now = timezone.now()
@@ -142,7 +140,7 @@ def _sight(session: Session, value: Value) -> bool:
 
 
 def worth_promoting(session: Session, values: list[Value]) -> list[str]:
-    """The keys whose values this agent has derived, for this user, in session after session."""
+    """Returns the keys whose values this agent has derived, for this user, in session after session."""
     keys = {_digest(session, value): value.key for value in values}
     often = Sighting.objects.filter(digest__in=keys, sessions__len=WORTH_PROMOTING, promoted=False)
     return sorted(keys[digest] for digest in often.values_list("digest", flat=True))

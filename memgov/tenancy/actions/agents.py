@@ -1,5 +1,3 @@
-"""An agent's contract and its kill switch."""
-
 from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
@@ -28,7 +26,7 @@ def lock_agent(agent: Principal) -> Principal:
     return lock(Principal.objects.select_related("owner"), [agent.id])[agent.id]
 
 
-def _take(agent: Principal, actor: Actor) -> Principal:
+def _lock_managed_agent(agent: Principal, actor: Actor) -> Principal:
     agent = lock_agent(agent)
     if not manages_agent(agent, actor=actor):
         raise Forbidden("not_agent_owner", "An agent is managed by its owner and by admins. Ask one of them.")
@@ -37,14 +35,14 @@ def _take(agent: Principal, actor: Actor) -> Principal:
 
 @transaction.atomic
 def save_contract(agent: Principal, spec: ContractSpec, *, version: int | None = None, actor: Actor) -> Contract | None:
-    """Returns the new version, or None if nothing differs. `version` is the one that was edited; 0 before the first."""
-    agent = _take(agent, actor)
+    """Saves a contract version, or returns None if nothing differs. `version` is the one edited, 0 at first."""
+    agent = _lock_managed_agent(agent, actor)
     old = contract_of(agent)
     current = old.version if old else 0
     if version not in (None, current):
         detail = f"The contract is at version {current}, not {version}. Read it again, then retry."
         raise Conflict("version_conflict", detail, version=current)
-    was, spec = spec_of(old), screened_under(Contacts.ALLOW, spec)  # it names whom to call
+    was, spec = spec_of(old), screened_under(Contacts.ALLOW, spec)  # a contract may give contact details
     changed = [name for name in ContractSpec.model_fields if getattr(was, name) != getattr(spec, name)]
     if not changed:
         return None
@@ -59,8 +57,8 @@ def save_contract(agent: Principal, spec: ContractSpec, *, version: int | None =
 
 @transaction.atomic
 def set_paused(agent: Principal, paused: bool, why: Why, *, actor: Actor) -> Principal:
-    """Holds from the agent's next call. Nothing in the reason can stop it: what the screen finds is masked."""
-    agent = _take(agent, actor)
+    """Pauses or resumes an agent from its next call. Secrets in the reason are masked, so they cannot block it."""
+    agent = _lock_managed_agent(agent, actor)
     if bool(agent.paused_at) == paused:
         return agent
     now = timezone.now()

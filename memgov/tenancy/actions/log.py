@@ -1,4 +1,4 @@
-"""Keeping each tenant's log, and the events that agents add to it."""
+"""Seals, copies and trims each tenant's log, and records the tool calls that agents report."""
 
 import logging
 from typing import Annotated, Literal
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 class ToolCall(Input):
-    """No field can hold a payload, since nothing is ever taken out of the log."""
+    """An agent reports a tool call with this. No field can hold a payload, since nothing is taken out of the log."""
 
     tool: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.:/-]{0,99}$")]
     status: Literal["ok", "error", "denied"]
@@ -45,7 +45,7 @@ def report_tool_call(call: ToolCall, *, actor: Actor) -> Event:
 
 
 def keep_logs() -> None:
-    """One tenant's fault, or a storage that is down, holds up no other tenant's sealing."""
+    """Seals, copies and trims every tenant's log. One tenant's fault, or a storage that is down, stops no other."""
     for tenant in Tenant.objects.order_by("id"):
         try:
             keep_log(tenant)

@@ -1,5 +1,3 @@
-"""Adding, changing and deactivating people, teams and agents."""
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +62,7 @@ def save_agent(spec: AgentSpec, *, actor: Actor, must_be_new: bool = False) -> S
 
 
 def ensure_external(handle: str, *, actor: Actor) -> Principal | None:
-    """An application's end user, made on first use. None if the handle is anybody else's, or they are deactivated."""
+    """Returns an application's end user, made on first use, or None if deactivated or the handle is somebody else's."""
     person, created = Principal.objects.get_or_create(
         handle=handle, defaults={"kind": Kind.EXTERNAL, "password": make_password(None)}
     )
@@ -75,7 +73,7 @@ def ensure_external(handle: str, *, actor: Actor) -> Principal | None:
 
 @transaction.atomic
 def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
-    """Deactivating ends their tokens, links and browser sessions for good. What they did stays on record."""
+    """Deactivates or reactivates. Their tokens, links and browser sessions end for good; their record stays."""
     lock_tenant()
     principal.refresh_from_db()
     actor.require_admin()

@@ -1,4 +1,4 @@
-"""Stops again, in a restored tenant, whoever the ledger says was stopped."""
+"""Reapplies to a restored tenant the revocations, pauses and deactivations that the ledger records."""
 
 from collections import Counter
 from typing import Any

@@ -1,4 +1,4 @@
-"""What unattended runs report, and noticing one that does not."""
+"""Records what unattended runs report, and notices a scheduled run that does not report."""
 
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
@@ -41,7 +41,7 @@ class RunReport(Input):
 
 @transaction.atomic
 def report_run(report: RunReport, *, actor: Actor) -> tuple[Run, bool]:
-    """Also says whether anything was masked. Refusing a report for what its error message holds would lose an alert."""
+    """Records a run, and says whether anything was masked. Secrets are masked, as refusing would lose an alert."""
     if not actor.is_agent:
         raise Forbidden("agents_only", "A run is reported with the token of the agent that ran.")
     summary, output = masked(report.summary or ""), masked(report.output or "")
@@ -65,13 +65,13 @@ def report_run(report: RunReport, *, actor: Actor) -> tuple[Run, bool]:
     deadline = spec_of(contract).deadline_after(run.at + FAST_CLOCK)
     if deadline and deadline > (agent.run_due_at or now):  # an old run, reported late, moves nothing
         Principal.objects.filter(id=agent.id).update(run_due_at=deadline)
-    _recorded("run.reported", run, actor)
+    _record_and_alert("run.reported", run, actor)
     return run, (summary, output, coverage) != (report.summary or "", report.output or "", report.coverage)
 
 
 @transaction.atomic
 def note_missed_runs() -> None:
-    """One missed run for each silence: the next deadline is set when the agent reports again."""
+    """Records one missed run for each overdue agent. Its next deadline is set when it reports again."""
     late = Principal.objects.filter(run_due_at__lte=timezone.now(), paused_at=None, is_active=True)
     for agent in late.select_for_update(skip_locked=True, no_key=True):
         contract = contract_of(agent)
@@ -80,10 +80,10 @@ def note_missed_runs() -> None:
         at = agent.run_due_at - spec_of(contract).grace
         run = Run.objects.create(agent=agent, at=at, result=Run.Result.MISSED, contract=contract.version)
         Principal.objects.filter(id=agent.id).update(run_due_at=None)
-        _recorded("run.missed", run, Actor.process())
+        _record_and_alert("run.missed", run, Actor.process())
 
 
-def _recorded(action: str, run: Run, actor: Actor) -> None:
+def _record_and_alert(action: str, run: Run, actor: Actor) -> None:
     record(action, run.agent, actor=actor, run=run.id, result=run.result, verdict=run.verdict)
     if run.went_wrong:
         jobs.enqueue(ALERT, run.id)

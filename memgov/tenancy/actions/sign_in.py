@@ -1,5 +1,3 @@
-"""Signing people in, by single-use link, password or identity provider."""
-
 import hashlib
 import json
 import math
@@ -32,7 +30,7 @@ TRIES_PER_ADDRESS = 100  # an office shares one address
 
 @transaction.atomic
 def make_link(person: Principal, *, actor: Actor) -> str:
-    """Returns the link's secret, which is not stored."""
+    """Creates a single-use sign-in link and returns its secret, which is not stored."""
     actor.require_admin()
     if person.kind != Principal.Kind.PERSON:
         raise Invalid("not_a_person", f"{person.handle} is {person.a_kind}, and only staff sign in.")
@@ -60,7 +58,7 @@ def make_link(person: Principal, *, actor: Actor) -> str:
 
 
 def sign_in_by_link(secret: str, *, address: str) -> tuple[Principal, bool]:
-    """Also says whether it was an admin's invitation."""
+    """Uses up a sign-in link. Returns the person, and whether the link was an admin's invitation."""
     count_try(f"address:{address}", TRIES_PER_ADDRESS)
     refusal = Unauthenticated("link_invalid", "This link has been used or has expired.")
     tenant_id = credentials.tenant_of(secret)
@@ -71,25 +69,25 @@ def sign_in_by_link(secret: str, *, address: str) -> tuple[Principal, bool]:
         link = links.filter(digest=credentials.digest(secret), person__is_active=True).first()
         if link and link.expires_at > timezone.now() and not (link.is_invitation and link.person.last_login):
             link.delete()
-            return _admit(link.person, "invitation" if link.is_invitation else "link", address), link.is_invitation
+            return _sign_in(link.person, "invitation" if link.is_invitation else "link", address), link.is_invitation
         if Tenant.objects.filter(id=tenant_id).exists():
             record_refusal(refusal, actor=None, attempted="sign in by link", target_id=link.person_id if link else None)
     raise refusal
 
 
 def tenant_called(name: str) -> Tenant | None:
-    """No name will do where there is one tenant."""
+    """Returns the tenant of this name, or None. The name may be blank where there is only one tenant."""
     tenants = list((Tenant.objects.filter(name=name) if name else Tenant.objects.all())[:2])
     return tenants[0] if len(tenants) == 1 else None
 
 
 def sign_in_by_provider(tenant: Tenant, claims: dict[str, Any], *, address: str) -> Principal:
-    """The first time by a verified email that one person has, and from then on by the provider's id. It adds nobody."""
+    """Signs in an existing person by the provider's id or, the first time, by a verified email that only they have."""
     provider = sign_in_of(tenant).oidc
     assert provider
     identity = hashlib.sha256(json.dumps([provider.issuer, claims["sub"]]).encode()).hexdigest()
-    is_vouched = claims.get("email_verified", provider.trust_email) in (True, "true")
-    email = claims.get("email") if is_vouched else None
+    is_verified = claims.get("email_verified", provider.trust_email) in (True, "true")
+    email = claims.get("email") if is_verified else None
     refusal = Forbidden("unknown_identity", "Nobody here has that account's verified email. Ask an admin to add you.")
     with in_tenant(tenant.id):
         lock_tenant()
@@ -99,14 +97,14 @@ def sign_in_by_provider(tenant: Tenant, claims: dict[str, Any], *, address: str)
             found = list(people.filter(email__iexact=email, is_active=True))
         if len(found) == 1 and found[0].is_active and found[0].identity in ("", identity):
             people.filter(id=found[0].id).update(identity=identity)
-            return _admit(found[0], "oidc", address)
+            return _sign_in(found[0], "oidc", address)
         record_refusal(refusal, actor=None, attempted="single sign-on", target_id=found[0].id if found else None)
     raise refusal
 
 
 @transaction.atomic
 def reset_sign_in(person: Principal, *, actor: Actor) -> None:
-    """For a lost device or a new account at the provider. Only whoever runs the server may."""
+    """Clears a person's authenticator and single sign-on identity. Only whoever runs the server may do this."""
     assert actor.is_system
     Authenticator.objects.filter(user=person).delete()
     Principal.objects.filter(id=person.id).update(identity="", deactivations=F("deactivations") + 1)
@@ -114,7 +112,7 @@ def reset_sign_in(person: Principal, *, actor: Actor) -> None:
 
 
 def sign_in_by_password(name: str, password: str, *, address: str) -> Principal:
-    """`name` is `tenant/handle`. The handle alone will do where there is one tenant."""
+    """Signs in by password. `name` is `tenant/handle`, or the handle alone where there is only one tenant."""
     tenant_name, _, handle = name.strip().lower().rpartition("/")
     tenant = tenant_called(tenant_name)
     account = f"account:{tenant or tenant_name}/{handle}"
@@ -134,7 +132,7 @@ def sign_in_by_password(name: str, password: str, *, address: str) -> Principal:
             with in_tenant(person.tenant_id):
                 if person.check_password(password):
                     throttle.forget(account)
-                    return _admit(person, "password", address)
+                    return _sign_in(person, "password", address)
         raise Unauthenticated("wrong_password", "That name and password do not match.")
     except Refusal as refusal:
         if tenant:
@@ -167,7 +165,7 @@ def count_try(key: str, limit: int) -> None:
         raise TooFast("too_many_tries", f"Too many tries. Try again in {math.ceil(seconds / 60)} minutes.")
 
 
-def _admit(person: Principal, method: str, address: str) -> Principal:
+def _sign_in(person: Principal, method: str, address: str) -> Principal:
     throttle.refund(f"address:{address}")
     person.last_login = timezone.now()
     person.save(update_fields=["last_login"])

@@ -8,7 +8,7 @@ from memgov.tenancy.models import PUBLISHER, SYSTEM, Principal, Tenant
 
 @transaction.atomic
 def ensure_tenant(name: str) -> tuple[Tenant, bool]:
-    """The tenant, locked so that two fleet files are applied one after the other, and whether it is new."""
+    """Returns the tenant and whether it is new. It is locked, so that two fleet files are applied in turn."""
     tenant, created = Tenant.objects.select_for_update(no_key=True).get_or_create(name=name)
     if created:
         with in_tenant(tenant.id):
@@ -19,5 +19,5 @@ def ensure_tenant(name: str) -> tuple[Tenant, bool]:
 
 
 def lock_tenant() -> Tenant:
-    """Changes to people and policies take turns. Take it before any scope's lock."""
+    """Locks the tenant, so that changes to people and policies take turns. Call it before locking any scope."""
     return Tenant.objects.select_for_update(no_key=True).get(id=current_tenant_id())

@@ -23,7 +23,7 @@ def may_make_token(principal: Principal, *, actor: Actor) -> bool:
 
 @transaction.atomic
 def make_token(principal: Principal, mode: str = Mode.MAIN, *, actor: Actor) -> str:
-    """Returns the token itself, which is not stored."""
+    """Creates a token and returns its secret, which is not stored."""
     if not may_make_token(principal, actor=actor):
         raise Forbidden("not_your_token", "A person's token is made by that person, and an agent's by an admin.")
     if principal.kind not in (Principal.Kind.PERSON, Principal.Kind.AGENT):

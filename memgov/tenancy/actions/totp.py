@@ -1,4 +1,4 @@
-"""A second factor: an authenticator app, and recovery codes. django-allauth keeps and checks them."""
+"""Manages the second factor: an authenticator app and recovery codes, which django-allauth keeps and checks."""
 
 import base64
 from datetime import timedelta
@@ -25,7 +25,7 @@ CODE_LIFE = timedelta(seconds=90)  # its own 30 seconds, and as long either side
 
 
 class Adapter(DefaultMFAAdapter):
-    """Secrets are encrypted with a key that is not in the database."""
+    """Makes allauth encrypt authenticator secrets with a key that is not in the database."""
 
     def _cipher(self) -> Fernet:
         return Fernet(base64.urlsafe_b64encode(salted_hmac("totp", "", algorithm="sha256").digest()))
@@ -51,38 +51,38 @@ def has_totp(person: Principal) -> bool:
     return Authenticator.objects.filter(user=person).exists()
 
 
-def _wrong() -> Forbidden:
+def _wrong_code() -> Forbidden:
     return Forbidden(
         "wrong_code", "That code is wrong, or has been used. Wait for the next, and check the device's clock."
     )
 
 
 def _is_unused(code: str, actor: Actor) -> bool:
-    """allauth remembers a used code in one process only."""
+    """Marks a code as used and says whether it was fresh. allauth remembers a used code in one process only."""
     return throttle.count(f"code:{actor.id}:{code}", window=CODE_LIFE)[0] == 1
 
 
 @transaction.atomic
 def add_totp(secret: str, code: str, *, actor: Actor) -> list[str]:
-    """Returns the recovery codes, which are shown this once."""
+    """Adds an authenticator and returns the recovery codes, which are shown only this once."""
     person, code = lock(Principal.objects.all(), [actor.id])[actor.id], "".join(code.split())
     if has_totp(person):
         raise Conflict("has_totp", "You already have an authenticator. Remove it first.")
     if not (validate_totp_code(secret, code) and _is_unused(code, actor)):
-        raise _wrong()
+        raise _wrong_code()
     TOTP.activate(person, secret)
     record("person.totp_added", person, actor=actor)
     return list(RecoveryCodes.activate(person).get_unused_codes())
 
 
 def check_code(code: str, *, actor: Actor) -> None:
-    """Of the app, or a recovery code. Do not call it in a block that a refusal undoes, which would forget the try."""
+    """Checks an app or recovery code. Call it outside any block that a refusal rolls back, or the try is forgotten."""
     key, code = f"codes:{actor.id}", "".join(code.split())
     count_try(key, TRIES_PER_ACCOUNT)
     held = Authenticator.objects.filter(user=actor.principal) if code.isascii() and code.isdigit() else []
     accepted = next((each for each in held if each.wrap().validate_code(code)), None)
     if not (accepted and _is_unused(code, actor)):
-        raise _wrong()
+        raise _wrong_code()
     throttle.forget(key)
     record("person.code_accepted", actor.principal, actor=actor, method=accepted.type)
 

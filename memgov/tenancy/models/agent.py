@@ -5,7 +5,7 @@ from memgov.tenancy.models.principal import Principal
 
 
 class Contract(TenantModel):
-    """One version of what an agent is for and how it is kept in check. An edit makes another."""
+    """A contract says what an agent is for and how it is kept in check. Each edit makes a new version."""
 
     agent = models.ForeignKey(Principal, models.PROTECT, related_name="contracts")
     version = models.PositiveIntegerField()
@@ -17,7 +17,7 @@ class Contract(TenantModel):
 
 
 class Run(TenantModel):
-    """What one unattended run did. It is no entry, so no read of memory can serve it."""
+    """Records what one unattended run did. It is not an entry, so no read of memory can serve it."""
 
     class Result(models.TextChoices):
         SUCCESS = "success"

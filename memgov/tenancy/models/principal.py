@@ -27,7 +27,7 @@ class Mode(models.TextChoices):
 
 
 class Contacts(models.TextChoices):
-    """What the screen does with emails and phone numbers, strictest first."""
+    """Says what scanning does with emails and phone numbers. The choices are listed strictest first."""
 
     REFUSE = "refuse"
     REDACT = "redact"
@@ -35,7 +35,7 @@ class Contacts(models.TextChoices):
 
 
 class Tenant(models.Model):
-    """Outside row-level security: signing in must find it by name."""
+    """A tenant is one organisation. Its table is outside row-level security, since signing in finds it by name."""
 
     name = models.CharField(max_length=64, unique=True)
     contacts = models.CharField(max_length=10, choices=Contacts, default=Contacts.REFUSE)
@@ -98,7 +98,7 @@ class Principal(TenantModel, AbstractBaseUser):
 
     @property
     def a_kind(self) -> str:
-        """Its kind, for use in a sentence."""
+        """Returns the principal's kind with its article, such as "an agent", for use in a sentence."""
         words = {"agent": "an agent", "process": "a built-in process", "external": "an external person"}
         return words.get(self.kind, f"a {self.kind}")
 
