@@ -11,13 +11,13 @@ from corrections.queries import access_card
 from memgov.core.errors import Conflict
 from memgov.tenancy.actor import Actor
 
-TRIES = 4
+MAX_ATTEMPTS = 4
 
 
 @transaction.atomic
 def approve_card(card_id: str | UUID, *, revision: int, compatible: Sequence[str] = (), actor: Actor) -> Card:
-    """`compatible` names the conflicting entries that the approver holds can stay live beside the card."""
-    for _ in range(TRIES):
+    """Approves a revision. `compatible` names the conflicting entries that may stay live beside the card."""
+    for _ in range(MAX_ATTEMPTS):
         seen = conflicts.refresh_comparison(access_card(card_id, actor=actor))
         with transaction.atomic():
             card, _scopes = lock_card(seen)
@@ -44,13 +44,13 @@ def _approve(card: Card, compatible: Sequence[str], actor: Actor) -> Card:
         raise Conflict("conflict_unresolved", detail, entries=left)
 
     card.current.comparison.save()
-    waved = sorted({(each["entry"], each["version"]) for each in unresolved})
+    marked_compatible = sorted({(each["entry"], each["version"]) for each in unresolved})
     approval, is_new = Approval.objects.get_or_create(revision=card.current, approver=actor.principal)
-    if waved:
-        approval.compatible += waved
+    if marked_compatible:
+        approval.compatible += marked_compatible
         approval.save()
     card.claimed_by = card.claimed_at = None
     update_state(card, actor=actor)
-    if is_new or waved:
-        log("card.approved", card, actor=actor, compatible=waved)
+    if is_new or marked_compatible:
+        log("card.approved", card, actor=actor, compatible=marked_compatible)
     return card

@@ -1,5 +1,3 @@
-"""Writing to a board's key under its merge rule."""
-
 from typing import Annotated, Any
 
 from django.db import transaction
@@ -32,7 +30,7 @@ class Note(Input):
 
 @transaction.atomic
 def write_note(board: Scope, note: Note, *, actor: Actor) -> Written:
-    """Reads and writes under the board's lock, so that two appends or unions at once both survive."""
+    """Merges a note by its key's rule, under the board's lock, so that two appends or unions at once both survive."""
     note, board = screened(note, board), lock_scope(board.id)
     entry = board.entries.live().filter(live_key=note.key, subject=None).first()
     if entry and not may_see(entry, actor, Subjects.ANY):

@@ -1,4 +1,4 @@
-"""Recording and withdrawing a basis. It is here because the subject's undecided cards must follow."""
+"""Records and withdraws a legal basis. It is in this app because a withdrawal closes the subject's cards."""
 
 from typing import Annotated
 from uuid import UUID
@@ -42,18 +42,18 @@ def _require_recorder(purpose: str, actor: Actor) -> None:
     require_purpose(purpose, actor)
 
 
-def _checked(ref: str) -> str:
+def _validated_ref(ref: str) -> str:
     parse(Naming, {"subject": ref})
     return ref
 
 
 @transaction.atomic
 def record_consent(ref: str, new: NewConsent, *, actor: Actor) -> Consent:
-    """Makes the subject if it is new. A record that says the same as the one in force returns that one."""
+    """Records a basis, creating the subject if it is new. If the same basis is in force, that one is returned."""
     _require_recorder(new.purpose, actor)
     if fault := undeclared(new.purpose):
         raise Invalid.field("purpose", fault)
-    new, seen = screened(new, None), Subject.objects.get_or_create(ref=_checked(ref))[0]
+    new, seen = screened(new, None), Subject.objects.get_or_create(ref=_validated_ref(ref))[0]
     subject = lock(Subject.objects.all(), [seen.id])[seen.id]
     if subject.erased_at:
         raise Conflict("being_erased", "That subject is being erased. Try again once the erasure has finished.")
@@ -77,9 +77,9 @@ def end_consent(consent: Consent, end: Consent.End, *, actor: Actor) -> None:
 
 @transaction.atomic
 def withdraw_consent(ref: str, purpose: str, *, actor: Actor) -> Consent:
-    """Holds from the next read. Nothing is erased, and undecided cards about it are closed."""
+    """Withdraws a basis from the next read on, and closes the undecided cards that need it. Nothing is erased."""
     _require_recorder(purpose, actor)
-    subjects = lock(Subject.objects.all(), Subject.objects.filter(ref=_checked(ref)).values_list("id", flat=True))
+    subjects = lock(Subject.objects.all(), Subject.objects.filter(ref=_validated_ref(ref)).values_list("id", flat=True))
     consent = Consent.objects.filter(subject__in=subjects, purpose=purpose).order_by("created_at").last()
     if consent is None:
         raise NotFound("basis for that subject and purpose")

@@ -1,5 +1,3 @@
-"""After a bad rule: taking one entry out of service, and putting an earlier version of it back."""
-
 from typing import Any
 from uuid import UUID
 
@@ -31,7 +29,7 @@ def may_quarantine(scope: Scope, *, actor: Actor) -> bool:
 
 @transaction.atomic
 def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor) -> Entry:
-    """Needs no approval, and holds from the next read, for every version, until the entry is released."""
+    """Quarantines or releases every version of an entry. It needs no approval, and holds from the next read."""
     entries = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry"))
     seen = entries.first()
     if seen is None or not may_see(seen, actor, Subjects.ANY):
@@ -67,8 +65,8 @@ def restore_version(entry_id: str | UUID, *, version: int, to: int, evidence: Ev
     if earlier.expires_at and earlier.expires_at <= timezone.now():  # or it would lapse again at once
         content["expires_at"] = entry.scope.default_expiry()
     change = Replace.model_construct(action="replace", entry=str(entry.id), version=version, **content)
-    told: dict[str, Any] = {"source": earlier.source or None} | (
+    defaults: dict[str, Any] = {"source": earlier.source or None} | (
         {"correction": f"Restores version {to}."} if entry.scope.is_governed else {}
     )
     given = {name: value for name, value in evidence.given().items() if value}
-    return write_entry(entry.scope, change, Evidence.model_construct(**(told | given)), actor=actor)
+    return write_entry(entry.scope, change, Evidence.model_construct(**(defaults | given)), actor=actor)

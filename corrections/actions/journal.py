@@ -1,4 +1,4 @@
-"""Writing episodes, promoting what they say into curated memory, and finishing a maintenance pass."""
+"""Writes episodes, promotes what they say into curated memory, and finishes a maintenance pass."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -45,7 +45,7 @@ class Promotion(Evidence):
     key: Key | None = None
 
     def evidence_from(self, source: str, scope: Scope) -> Evidence:
-        """Where a card needs a source, an agent's own note is not one."""
+        """Returns the evidence with `source` as its default, except for a card, where an agent's note is none."""
         return self.evidence().model_copy(update={"source": self.source or (None if scope.is_governed else source)})
 
 
@@ -58,7 +58,7 @@ def add_episode(scope: Scope, episode: Episode, *, actor: Actor) -> Written:
 
 
 def promote_episode(entry_id: str, promotion: Promotion, *, actor: Actor) -> Written:
-    """A new entry that records where it came from, and so outlives the episode's going cold."""
+    """Writes a new entry that is derived from the episode, and is still served once the episode goes cold."""
     episode = access_entry(entry_id, actor=actor)
     if episode.kind != Kind.EPISODE or episode.retired:
         raise NotFound("episode")
@@ -79,7 +79,7 @@ def promote_episode(entry_id: str, promotion: Promotion, *, actor: Actor) -> Wri
 
 @transaction.atomic
 def finish_pass(scope: Scope, *, until: datetime, actor: Actor) -> Scope:
-    """`until` is when the owner was shown the journal. The next pass starts there."""
+    """Ends a maintenance pass. `until` is when the owner was shown the journal, and the next pass starts there."""
     scope = lock_scope(scope.id)
     require_owner(scope, actor)
     until = min(until, timezone.now())

@@ -1,4 +1,4 @@
-"""Entries that are written by name: files by path, and handoffs by task."""
+"""Writes the entries that are known by name: files by path, and handoffs by task."""
 
 from typing import Annotated, Any
 
@@ -41,7 +41,7 @@ class Handoff(Input):
 
 
 def handoff_markdown(entry: Entry) -> str:
-    """The date comes first, so that whoever picks it up sees at once how old it is."""
+    """Returns the handoff as Markdown, with the date first so that a reader sees at once how old it is."""
     task = " ".join((entry.key or "").split())
     date = entry.updated_at.astimezone(tenant_zone()).date()
     return f"# {date} handoff{f': {task}' if task else ''}{' (stale)' if entry.is_stale else ''}\n\n{entry.text}\n"
@@ -50,7 +50,7 @@ def handoff_markdown(entry: Entry) -> str:
 def put_handoff(
     scope: Scope, task: str, handoff: Handoff, *, version: int | None, evidence: Evidence, actor: Actor
 ) -> Written:
-    """With no version it replaces whatever is there, which stays in the history. On a board nothing does."""
+    """Writes a task's handoff. With no version it supersedes the current one, except on a board."""
     content = {
         "kind": Kind.HANDOFF,
         "text": handoff.as_text(),
@@ -60,7 +60,7 @@ def put_handoff(
 
 
 def put_file(scope: Scope, path: str, text: str, *, version: int | None, evidence: Evidence, actor: Actor) -> Written:
-    """With no version it only makes a new file, so that nobody overwrites an edit that they have not seen."""
+    """Writes a file. With no version it only creates one, so that nobody overwrites an edit unseen."""
     return _put(scope, path, {"kind": Kind.FILE, "text": text}, version or 0, evidence, actor)
 
 

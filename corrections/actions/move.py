@@ -1,4 +1,4 @@
-"""Moving an entry to a better scope. The original is retired only once the copy is live."""
+"""Moves an entry to another scope. The original is retired only once the copy is live."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -27,7 +27,7 @@ from memgov.tenancy.actor import Actor
 
 @transaction.atomic
 def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
-    """`entry` is one that the actor owns. Returns the copy, or the card that proposes it."""
+    """Moves an entry that the actor owns. Returns the copy, or the card that proposes it."""
     target = access_scope(address, actor=actor)
     if target not in destinations(entry.scope, actor=actor):
         raise Invalid.field("scope", f"An entry of {entry.scope} cannot move there. Choose another scope.")
@@ -40,10 +40,10 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
     lock_scopes([entry.scope_id, target.id])  # both at once, in the usual order
 
     origin = "somebody's own memory" if entry.scope.level == Level.USER else entry.scope
-    told = {"correction": f"Moved from {origin}."} if target.is_governed else {}
-    # Where somebody learnt a thing is theirs to tell, and the row that they moved it from does not show it.
+    correction = {"correction": f"Moved from {origin}."} if target.is_governed else {}
+    # The source of a personal entry is private, and its owner was not shown it when they chose to move it.
     source = None if entry.scope.level == Level.USER else entry.source or None
-    evidence = parse(Evidence, {"source": source, **told})
+    evidence = parse(Evidence, {"source": source, **correction})
     written = write_entry(
         target, parse(Add, {"action": "add", **content_of(entry), "origin": None}), evidence, actor=actor
     )
@@ -59,7 +59,7 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
 
 
 def finish_move(move_id: UUID, lease: jobs.Lease) -> None:
-    """Retires the original, or after a rollback brings it back, as its mover would. One that has changed is left."""
+    """Retires the original, or restores it after a rollback, as its mover. One that has changed since is left."""
     moves = Move.objects.filter(id=move_id).select_related("entry__scope", "card", "mover")
     with in_tenant(lease.job.tenant_id):
         if seen := moves.first():

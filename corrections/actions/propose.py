@@ -1,3 +1,5 @@
+"""Proposes a card, or counts the proposal on an earlier card that it repeats."""
+
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +38,7 @@ from memgov.store.subjects import about_of, require_basis
 from memgov.tenancy.actor import Actor
 
 MAX_ATTACHED = 50  # pieces of evidence on one card; past that, repeats only count
-MAX_SESSIONS = 200  # that one card shows in; the latest
+MAX_SESSIONS = 200  # a card is shown in at most this many sessions, the latest ones
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,7 @@ def refuse_board(scope: Scope) -> None:
 def propose_card(
     proposal: Proposal, *, needs_cases: bool = True, helpers: Collection[UUID] = (), actor: Actor
 ) -> Proposed:
-    """Whoever may read a scope may propose to it.
-
-    Only memgov's own actions waive cases, or name the `helpers` who wrote part of it and so may not approve it.
-    """
+    """Proposes to a scope that the actor reads. Only memgov waives cases, or names `helpers`, who may not approve."""
     scope = access_scope(proposal.scope, actor=actor)
     return propose_to(scope, proposal, needs_cases=needs_cases, helpers=helpers, actor=actor)
 
@@ -80,7 +79,7 @@ def propose_to(
     arrival: str = "",
     actor: Actor,
 ) -> Proposed:
-    """The actor reads the scope, or is memgov passing on a model's suggestions."""
+    """Proposes a card to `scope`. The actor must read the scope, or be memgov passing on a model's suggestions."""
     refuse_board(scope)
     sessions = [access_session(proposal.session, actor=actor).id] if proposal.session is not None else []
     if scope.holder_id and scope.keeper.is_external:
@@ -141,7 +140,7 @@ def propose_to(
 
 
 def find_repeated(scope: Scope, fingerprint: str, changes: list[dict[str, Any]]) -> Card | None:
-    """The same change to an entry that has moved on since is a new question, unless a rollback is what moved it."""
+    """Returns the card that this repeats, if any. A newer version of an entry is no repeat, unless by rollback."""
 
     def versions(of: list[dict[str, Any]], field: str = "version") -> set[tuple[str, int]]:
         return {(each["entry"], each[field]) for each in of if "entry" in each}
@@ -156,7 +155,7 @@ def find_repeated(scope: Scope, fingerprint: str, changes: list[dict[str, Any]])
 
 
 def count_repeat(card: Card, proposal: Proposal, *, needs_cases: bool, actor: Actor) -> None:
-    """On a locked scope. New evidence completes an incomplete card, and is attached to any other."""
+    """Counts a repeat, under the scope's lock. New evidence completes an incomplete card, or else is attached."""
     card.submissions += 1
     card.save()
     if card.state == State.INCOMPLETE and not card.sent_back:

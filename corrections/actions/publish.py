@@ -1,3 +1,5 @@
+"""Publishes a card: writes its entries and golden cases, and issues its receipt."""
+
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -20,7 +22,7 @@ from memgov.tenancy.actor import Actor
 
 @transaction.atomic
 def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
-    """The named writer's step. If its replay is out of date it is run again, and a pass then publishes the card."""
+    """Publishes a card as its named writer. If its replay is out of date, a new one must pass first."""
     seen = access_card(card_id, actor=actor)
     card, scopes = lifecycle.lock_card(seen, also=[scope.id for scope in scopes_replayed_for(seen.scope)])
     permissions = CardPermissions(card, actor)
@@ -37,7 +39,7 @@ def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
 
 
 def apply_card(card: Card, *, writer: Actor) -> None:
-    """Publishes a locked, settled card whose deciding replay passed at the scope's present head."""
+    """Publishes a locked, approved card whose deciding replay passed at the scope's present head."""
     scope, revision = card.scope, card.current
     steps = plan(scope, revision.load_changes())
     entries = write_versions(scope, steps, actor=writer, sources=[revision.source] * len(steps), card_id=card.id)

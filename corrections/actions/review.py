@@ -1,4 +1,4 @@
-"""What people say about a card, short of approving it."""
+"""Holds the review actions other than approval: reject, withdraw, send back, comment, claim and replay."""
 
 from uuid import UUID
 
@@ -37,7 +37,7 @@ def withdraw_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 
 @transaction.atomic
 def send_card_back(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
-    """It is incomplete, and out of the approvers' queue, until its next revision."""
+    """Makes the card incomplete, which keeps it out of the approvers' queue until its next revision."""
     card, permissions = lock_card_for(card_id, actor=actor)
     permissions.check_send_back()
     card.sent_back, card.reason = True, screened(why, card.scope).reason
@@ -50,7 +50,7 @@ def send_card_back(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 
 @transaction.atomic
 def comment_on_card(card_id: str | UUID, remark: Remark, *, actor: Actor) -> Card:
-    """Whoever sees a card may comment. That makes no revision."""
+    """Adds a comment, which makes no revision. Whoever sees a card may comment."""
     card, permissions = lock_card_for(card_id, actor=actor)
     permissions.check_unerased()
     if card.comments.count() >= MAX_COMMENTS:
@@ -64,7 +64,7 @@ def comment_on_card(card_id: str | UUID, remark: Remark, *, actor: Actor) -> Car
 
 @transaction.atomic
 def claim_card(card_id: str | UUID, *, actor: Actor) -> Card:
-    """Tells the other approvers to leave it. It is advice, not a lock: any of them may take it over or decide it."""
+    """Asks the other approvers to leave the card. It is no lock: any of them may take it over or decide it."""
     card, permissions = lock_card_for(card_id, actor=actor)
     permissions.check_claim()
     card.claimed_by, card.claimed_at = actor.principal, timezone.now()

@@ -1,4 +1,4 @@
-"""Editing and reopening a card. Either makes a new revision, which no approval covers."""
+"""Edits or reopens a card, and decides who counts as its author. Each new revision needs new approvals."""
 
 import json
 import uuid
@@ -44,17 +44,17 @@ from memgov.tenancy.models import Principal
 @transaction.atomic
 def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
     seen = conflicts.refresh_comparison(access_card(card_id, actor=actor))
-    _check(seen, edit.revision, actor)
-    old, target = seen.current, _target(seen, edit, actor)
+    _check_may_revise(seen, edit.revision, actor)
+    old, target = seen.current, _target_scope(seen, edit, actor)
     moves = target.id != seen.scope_id
     if moves:
-        edit = _whole(old, edit)
+        edit = _with_carried_fields(old, edit)
     edit = screened(edit, target)
     given, new = edit.model_fields_set, _edited(old, edit, actor)
     comparison = initial_comparison(target, new.changes) if moves or new.changes != old.changes else old.comparison
 
     card, scopes = lock_card(seen, also=[target.id])
-    _check(card, edit.revision, actor)
+    _check_may_revise(card, edit.revision, actor)
     target = scopes[target.id]
     if "changes" in given:
         check_data_is_seen(target, edit.changes, actor=actor)
@@ -87,7 +87,7 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
 def drop_changes(card_id: str | UUID, numbers: Collection[int], *, revision: int, actor: Actor) -> Card:
     """Takes changes out of a card, by their positions from 0."""
     card = access_card(card_id, actor=actor)
-    _check(card, revision, actor)
+    _check_may_revise(card, revision, actor)
     changes = card.current.changes
     if not numbers or not set(numbers) <= set(range(len(changes))):
         raise Invalid.field("changes", "Choose which of the card's changes to drop.")
@@ -96,18 +96,18 @@ def drop_changes(card_id: str | UUID, numbers: Collection[int], *, revision: int
 
 
 def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor: Actor) -> Card:
-    """Settles a conflict in the card's favour: its new text replaces the entry, or else it retires the entry too."""
+    """Resolves a conflict in the card's favour: its text replaces the entry, or else it retires the entry too."""
     card = conflicts.refresh_comparison(access_card(card_id, actor=actor))
-    _check(card, revision, actor)
+    _check_may_revise(card, revision, actor)
     in_scope = (each for each in card.current.comparison.related if each["scope"] == str(card.scope_id))
-    rival = next((each for each in in_scope if each["entry"] == entry_id), None)
-    if rival is None:
+    related = next((each for each in in_scope if each["entry"] == entry_id), None)
+    if related is None:
         raise NotFound("related entry in the card's scope")
-    changes, named = list(card.current.changes), {"entry": entry_id, "version": rival["version"]}
+    changes, named = list(card.current.changes), {"entry": entry_id, "version": related["version"]}
     subject = card.scope.entries.values_list("subject", flat=True).get(id=entry_id)
-    if changes[rival["change"]]["action"] == "add" and changes[rival["change"]].get("subject") == subject:
-        content = {name: value for name, value in changes[rival["change"]].items() if value is not None}
-        changes[rival["change"]] = content | named | {"action": "replace"}
+    if changes[related["change"]]["action"] == "add" and changes[related["change"]].get("subject") == subject:
+        content = {name: value for name, value in changes[related["change"]].items() if value is not None}
+        changes[related["change"]] = content | named | {"action": "replace"}
     else:
         changes.append(named | {"action": "retire"})
     return revise_card(card_id, parse(CardEdit, {"revision": revision, "changes": changes}), actor=actor)
@@ -133,20 +133,20 @@ def reopen_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
 
 
 def origins_of(card: Card) -> dict[str, Principal]:
-    """The own scopes of those who proposed a card, by address: the only user or agent scopes that it may move to."""
+    """Returns the card's proposers by their own scope's address: the only user or agent scopes it may move to."""
     people = [each for each in (card.proposed_for, card.proposer) if each and not each.is_external]
     return {
         f"{Level.AGENT if each.kind == Principal.Kind.AGENT else Level.USER}/{each.handle}": each for each in people
     }
 
 
-def _check(card: Card, revision: int, actor: Actor) -> None:
+def _check_may_revise(card: Card, revision: int, actor: Actor) -> None:
     permissions = CardPermissions(card, actor)
     permissions.check_revise()
     permissions.check_revision(revision)
 
 
-def _target(card: Card, edit: CardEdit, actor: Actor) -> Scope:
+def _target_scope(card: Card, edit: CardEdit, actor: Actor) -> Scope:
     if edit.scope in ("", card.scope.address):
         return card.scope
     origin = origins_of(card).get(edit.scope)
@@ -161,8 +161,8 @@ def _target(card: Card, edit: CardEdit, actor: Actor) -> Scope:
     return scope
 
 
-def _whole(old: Revision, edit: CardEdit) -> CardEdit:
-    """A move takes everything along, so all of it is screened and checked under the new scope's policy."""
+def _with_carried_fields(old: Revision, edit: CardEdit) -> CardEdit:
+    """Fills the edit with all of the old revision, so that a move checks it all under the new scope's policy."""
     if (old.entries and "changes" not in edit.model_fields_set) or (
         old.retire_cases and "retire_cases" not in edit.model_fields_set
     ):
@@ -194,9 +194,9 @@ def _edited(old: Revision, edit: CardEdit, actor: Actor) -> Revision:
 
 
 def makes_author(old: Revision, new: Revision, *, may_drop: bool, actor: Actor) -> bool:
-    """It does if it changes the proposed text or removes a case. Rewording a case of one's own is neither.
+    """Returns whether the edit makes the actor an author: it changes the proposed text or removes a case.
 
-    Nor is dropping lines from an import, where the reviewer `may_drop`.
+    Rewording a case of one's own does not count. Nor does dropping lines from an import, if `may_drop`.
     """
     kept = {case["id"] for case in new.cases}
     return (
@@ -217,25 +217,25 @@ def narrows(old: Scope, new: Scope) -> bool:
 
 
 def _proposes_the_same(old: Revision, new: Revision) -> bool:
-    """Settling a conflict is the reviewer's job: the same text may replace or retire an entry that was pointed out."""
+    """Returns whether the edit at most resolves conflicts, by replacing or retiring related entries."""
     pointed_out = {each["entry"] for each in old.comparison.related}
-    rivals = {each["entry"] for each in old.comparison.related if each["relation"] != "similar"}
+    conflicting = {each["entry"] for each in old.comparison.related if each["relation"] != "similar"}
     before, after = old.load_changes(), new.load_changes()
     extra = after[len(before) :]
     return (
         len(after) >= len(before)
-        and all(_same(one, other, pointed_out) for one, other in zip(before, after, strict=False))
-        and all(isinstance(each, Retire) and each.entry in rivals for each in extra)
+        and all(_is_same_change(one, other, pointed_out) for one, other in zip(before, after, strict=False))
+        and all(isinstance(each, Retire) and each.entry in conflicting for each in extra)
     )
 
 
-def _same(before: Change, after: Change, pointed_out: set[str]) -> bool:
+def _is_same_change(before: Change, after: Change, pointed_out: set[str]) -> bool:
     if isinstance(before, Add) and isinstance(after, Replace) and after.entry in pointed_out:
         return after.text == before.text and all(
             value == getattr(before, name) for name, value in edits_in(after).items()
         )
-    return _essence(before) == _essence(after)
+    return _comparable(before) == _comparable(after)
 
 
-def _essence(change: Change) -> Any:
+def _comparable(change: Change) -> Any:
     return change.model_dump() if isinstance(change, Add) else (change.action, change.entry, edits_in(change))

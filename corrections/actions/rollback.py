@@ -43,7 +43,7 @@ def roll_back_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
 
 
 def _cases_to_bring_back(receipt: Receipt) -> list[UUID]:
-    """Not one whose own card has been rolled back meanwhile, nor one that another card in force retired too."""
+    """Returns the cases that the receipt retired, unless their card is rolled back or another retired them too."""
     in_force = Receipt.objects.filter(scope=receipt.scope_id, reverts=None, reverted_by=None).exclude(id=receipt.id)
     others = in_force.filter(cases_retired__overlap=receipt.cases_retired).values_list("cases_retired", flat=True)
     wanted = set(receipt.cases_retired).difference(*others)
@@ -53,7 +53,7 @@ def _cases_to_bring_back(receipt: Receipt) -> list[UUID]:
 
 
 def plan_rollback(receipt: Receipt) -> tuple[list[Step], list[str]]:
-    """The steps and each one's source. Refused unless the entries say what the receipt left them saying."""
+    """Returns the steps that undo a receipt, and each one's source. Refuses if an entry has changed since."""
     entries = Entry.objects.select_related("writer").in_bulk([each["entry"] for each in receipt.versions])
     history = versions_at((each["entry"], each[side]) for each in receipt.versions for side in ("before", "after"))
     steps, sources = [], []

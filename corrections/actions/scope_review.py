@@ -1,7 +1,4 @@
-"""The periodic review of a whole scope.
-
-In a person's or an agent's scope each decision holds at once. In any other, changes wait, and become one card.
-"""
+"""Runs a scope's periodic review. Decisions hold at once, but in a workflow or shared scope become one card."""
 
 from collections import Counter
 from datetime import datetime
@@ -35,7 +32,7 @@ DUE = "review-due:"
 
 
 def open_review(scope: Scope) -> Review:
-    """On a locked scope."""
+    """Returns the scope's unfinished review, starting one if need be. The scope must be locked."""
     return Review.objects.get_or_create(scope=scope, finished_at=None)[0]
 
 
@@ -48,15 +45,15 @@ def decide_entry(tending: OwnerEdit, *, actor: Actor) -> Written | None:
     # A renewal cannot wait for the end of the review, so like a move it is a card of its own.
     if tending.verb in (Verb.KEEP, Verb.MOVE) or (tending.verb == Verb.RENEW and entry.scope.is_governed):
         (written,) = edit_own_entry(tending, actor=actor)
-        _note(tending.verb, entry, flags, actor, card=written.card)
+        _save_decision(tending.verb, entry, flags, actor, card=written.card)
         return written
     if entry.scope.is_governed:
-        _stage(tending, entry, actor)
+        _stage_for_card(tending, entry, actor)
         return None
     changes = changes_for(tending, entry, actor=actor)
     written = edit_own_entry(tending, actor=actor)[-1]
     for verb, changed, _ in changes:
-        _note(verb, changed, flags, actor, absorbed=None if changed == entry else entry.id)
+        _save_decision(verb, changed, flags, actor, absorbed=None if changed == entry else entry.id)
     return written
 
 
@@ -64,19 +61,19 @@ def _flags_on(entry: Entry, other: str | None) -> list[Flag]:
     return list(Flag.objects.filter(entry__in=[entry.id, parse_id(other or entry.id, "entry")], answered=False))
 
 
-def _stage(tending: OwnerEdit, entry: Entry, actor: Actor) -> None:
+def _stage_for_card(edit: OwnerEdit, entry: Entry, actor: Actor) -> None:
     decisions = Progress(lock_scope(entry.scope_id)).decisions
-    entry = owned_entry(tending.entry, tending.version, actor=actor)
-    if tending.into and (into := decisions.get(parse_id(tending.into, "entry"))) and into.is_staged_to_go:
+    entry = owned_entry(edit.entry, edit.version, actor=actor)
+    if edit.into and (into := decisions.get(parse_id(edit.into, "entry"))) and into.is_staged_to_go:
         raise Conflict("entry_retired", "This review already retires the other entry. Undo that first.")
-    for verb, changed, change in changes_for(tending, entry, actor=actor):
-        _note(
+    for verb, changed, change in changes_for(edit, entry, actor=actor):
+        _save_decision(
             verb, changed, [], actor, staged=dump_changes([change])[0], absorbed=None if changed == entry else entry.id
         )
 
 
-def _note(verb: Verb, was: Entry, flags: list[Flag], actor: Actor, **particulars: Any) -> None:
-    """`was` is the entry before the decision, and `flags` include those that it had then."""
+def _save_decision(verb: Verb, was: Entry, flags: list[Flag], actor: Actor, **particulars: Any) -> None:
+    """Saves a decision. `was` is the entry before it, and `flags` include those that the entry had then."""
     review = open_review(lock_scope(was.scope_id))
     earlier = review.decisions.filter(entry=was, version=was.version).select_related("by").first()
     if earlier and earlier.staged:
@@ -131,7 +128,7 @@ def _same_review(scope_id: UUID, seen_at: datetime, actor: Actor) -> Scope:
 
 @transaction.atomic
 def keep_the_rest(scope_id: UUID, *, seen_at: datetime, actor: Actor) -> int:
-    """Not what others wrote after the page was drawn. A flag stands until its entry is kept by itself."""
+    """Keeps every undecided entry but those that others wrote after `seen_at`. Their flags stay unanswered."""
     scope = lock_scope(access_reviewed_scope(scope_id, actor=actor).id)
     review = open_review(_same_review(scope_id, seen_at, actor))
     rest = list(Progress(scope).undecided.filter(Q(updated_at__lte=seen_at) | Q(writer=actor.id)))
@@ -157,7 +154,7 @@ def keep_the_rest(scope_id: UUID, *, seen_at: datetime, actor: Actor) -> int:
 
 @transaction.atomic
 def finish_review(scope_id: UUID, *, seen_at: datetime, source: str | None = None, actor: Actor) -> Proposed | None:
-    """Sets the next date. Returns the card that holds the changes to a workflow or shared scope."""
+    """Finishes the review and sets the next date. Returns the card with its changes, if the scope needs one."""
     progress = Progress(_same_review(scope_id, seen_at, actor))
     _require_all_decided(progress)
     proposed = _propose(progress, source, actor) if progress.staged else None  # compares before it locks

@@ -1,4 +1,4 @@
-"""Changing a scope's policy. It is here because the scope's undecided cards must follow."""
+"""Changes a scope's policy. It is in this app because the scope's undecided cards must be checked again."""
 
 from dataclasses import dataclass
 
@@ -70,7 +70,7 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
 
 @transaction.atomic
 def set_tenant_contacts(contacts: str, *, actor: Actor) -> bool:
-    """Sets the rule of every scope that has none of its own. Returns whether it changed."""
+    """Sets the rule for emails and phone numbers in scopes with none of their own. Returns whether it changed."""
     actor.require_admin()
     tenant = lock_tenant()
     was, tenant.contacts = tenant.contacts, contacts
@@ -88,7 +88,7 @@ def set_tenant_contacts(contacts: str, *, actor: Actor) -> bool:
 
 @transaction.atomic
 def set_scope_active(scope: Scope, active: bool, *, actor: Actor) -> None:
-    """A deactivated scope keeps its entries and cards, and is hidden from everyone."""
+    """Deactivates or reactivates a scope. A deactivated one keeps its entries and cards, and is hidden from all."""
     actor.require_admin()
     scope = lock_scope(scope.id)
     if scope.is_active == active:

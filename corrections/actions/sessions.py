@@ -1,4 +1,4 @@
-"""What may outlive a session: a value that is promoted, and a summary. Nothing else does."""
+"""Saves the two things that may outlive a session: a promoted value, and a summary."""
 
 import json
 from typing import Any
@@ -35,7 +35,7 @@ class ValuePromotion(Promotion):
 
 
 def _about(session: Session, purpose: str | None) -> dict[str, Any]:
-    """What outlives a session is about its subject."""
+    """Returns the subject and purpose that an entry made from this session must carry."""
     if session.subject and not purpose:
         raise Invalid.field("purpose", "This session is about a subject, so give a purpose.", "subject_needs_consent")
     return {"subject": session.subject and session.subject.ref, "purpose": purpose}
@@ -62,7 +62,7 @@ def promote_value(session_id: str, promotion: ValuePromotion, binding: Binding =
 def close_session(
     session_id: str, closing: Closing, binding: Binding = ANY, *, actor: Actor
 ) -> tuple[Session, Written | None]:
-    """If the summary is refused, the session stays open."""
+    """Ends a session and writes its summary as an episode. If the summary is refused, the session stays open."""
     session, written = access_session(session_id, binding, actor=actor), None
     if closing.summary is not None:
         scope = scope_for_records(closing.scope, actor=actor)

@@ -1,5 +1,3 @@
-"""Answering an agent's suggestion for one's own memory, in one click."""
-
 from uuid import UUID
 
 from django.db import transaction
@@ -13,7 +11,7 @@ from memgov.tenancy.actor import Actor
 
 @transaction.atomic
 def confirm_instead_of(card_id: str | UUID, entries: list[str], *, revision: int, actor: Actor) -> Card:
-    """Confirms it in the place of the entries that it conflicts with."""
+    """Approves an agent's suggestion for one's own memory, in place of the entries that it conflicts with."""
     card = access_card(card_id, actor=actor)
     for entry_id in entries:
         card = supersede_entry(card_id, entry_id, revision=revision, actor=actor)

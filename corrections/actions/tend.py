@@ -1,4 +1,4 @@
-"""An owner's care of one entry, inside a review or out of one, and a reader's word that one is wrong."""
+"""Lets an owner keep or edit one entry, inside a review or not, and lets a reader flag one as wrong."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -34,7 +34,7 @@ class Objection(Reason):
 
 @transaction.atomic
 def flag_entry(entry_id: str | UUID, why: Objection, *, actor: Actor) -> Flag:
-    """Any reader may. The entry is still served, marked, and its owners are told."""
+    """Flags an entry as wrong and tells its owners. Any reader may, and the entry is still served, marked."""
     scope = lock_scope(access_entry(entry_id, actor=actor).scope_id)
     entry = access_entry(entry_id, actor=actor)
     if entry.retired or entry.is_expired:
@@ -53,7 +53,7 @@ def flag_entry(entry_id: str | UUID, why: Objection, *, actor: Actor) -> Flag:
 
 @transaction.atomic
 def keep_entry(entry_id: str, *, version: int, seen_at: datetime | None = None, actor: Actor) -> Entry:
-    """Its owner holds that it is right: that moves its review date and answers its flags, with no new version."""
+    """Records that its owner still trusts an entry, which moves its review date and clears its flags."""
     scope = lock_scope(owned_entry(entry_id, version, actor=actor).scope_id)
     entry = owned_entry(entry_id, version, seen_at=seen_at, actor=actor)
     mark_kept(scope, [entry], until=scope.next_review(), actor=actor)
@@ -65,7 +65,7 @@ def keep_entry(entry_id: str, *, version: int, seen_at: datetime | None = None, 
 
 @transaction.atomic
 def edit_own_entry(tending: OwnerEdit, *, actor: Actor) -> list[Written]:
-    """At once in a person's or an agent's scope, and by card in any other."""
+    """Applies an owner's edit: at once in a person's or an agent's scope, and by card in any other."""
     if tending.verb == Verb.KEEP:
         return [Written(entry=keep_entry(tending.entry, version=tending.version, seen_at=tending.seen_at, actor=actor))]
     entry = owned_entry(tending.entry, tending.version, actor=actor)

@@ -1,4 +1,4 @@
-"""The one door for entry writes: it decides whether a write is live at once or becomes a card."""
+"""Decides whether a write to an entry is live at once or becomes a card. Every single write comes through here."""
 
 from dataclasses import dataclass, replace
 
@@ -33,7 +33,7 @@ from memgov.tenancy.specs import REMEMBER_FOR_USER
 
 @dataclass(frozen=True)
 class Written:
-    """Either the live entry or the pending card."""
+    """A write results in either a live entry or a pending card."""
 
     entry: Entry | None = None
     card: Card | None = None
@@ -52,7 +52,7 @@ def write_entry(
     embed: bool = True,
     actor: Actor,
 ) -> Written:
-    """`needs_cases` and `session` are for a card. A caller that holds a lock leaves embedding to the next read."""
+    """Writes or proposes a change. `needs_cases` and `session` are for a card. Under a lock, do not `embed`."""
     as_sent, kind = change, _kind_after(scope, change)
     contacts = contacts_rule(scope)
     change, evidence = screened_under(contacts, change), screened_under(contacts, evidence)
@@ -72,7 +72,7 @@ def write_entry(
 
 
 def _kind_after(scope: Scope, change: Change) -> str:
-    """Refuses text that is too long for that kind, before any time is spent on it."""
+    """Returns the entry's kind after the change, and refuses text that is too long for that kind."""
     content = edits_in(change)
     named = scope.entries.filter(id=parse_id(change.entry, "entry")) if isinstance(change, Replace) else None
     kind = content.get("kind") or (named is not None and named.values_list("kind", flat=True).first()) or Kind.FACT
@@ -89,7 +89,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
         held = scope.entries.live().filter(live_key=change.key, subject=change.subject, purpose=change.purpose)
         same = held.filter(visible_to(actor, Subjects.ANY), text=change.text).first()
         if same and (same.kind == Kind.FILE) == (change.kind == Kind.FILE):
-            return _unwritten(same, "An entry with that key and text is already live", actor)
+            return _nothing_written(same, "An entry with that key and text is already live", actor)
 
     check_data_is_seen(scope, [change], actor=actor)
     if isinstance(change, Add) and (about := about_of(change)):  # or a clash of keys would answer first
@@ -102,14 +102,14 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     at_once = all(writes_at_once(scope, each, actor) for each in steps)
     if step.entry and step.changes_nothing:
         if evidence.source in (None, step.entry.source):
-            return _unwritten(step.entry, "The entry already says that", actor)
+            return _nothing_written(step.entry, "The entry already says that", actor)
         if not at_once:
             raise Invalid.field("source", "Here a source comes with a card, and a card must change the entry itself.")
     if not at_once:
         return None
 
     if same := _same_fact(scope, step, actor):
-        return _unwritten(same, "That fact is already live", actor)
+        return _nothing_written(same, "That fact is already live", actor)
 
     sources = [each.entry.source if each.entry else "" for each in steps]
     if evidence.source is not None:
@@ -129,7 +129,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
 
 
 def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:
-    """Refuses a second value for a single-valued relation, which on a card is a conflict for its reviewer."""
+    """Returns the live entry with the same typed fact, if any. Refuses a second value where only one may be."""
     triple = step.content["triple"]
     if step.retire or not triple or (step.entry and not step.entry.retired and step.entry.triple == triple):
         return None
@@ -145,14 +145,14 @@ def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:
     return None if step.entry else same
 
 
-def _unwritten(entry: Entry, why: str, actor: Actor) -> Written:
+def _nothing_written(entry: Entry, why: str, actor: Actor) -> Written:
     if actor.is_agent:  # the reply serves the entry
         record_manifest([entry], actor=actor)
     return Written(entry=entry, notice=f"{why}, so nothing was written.")
 
 
 def writes_at_once(scope: Scope, step: Step, actor: Actor) -> bool:
-    """The actor reads the scope, so is a board's member, a keeper, or an agent that is or acts for the holder."""
+    """Returns whether the step needs no card. The caller has checked that the actor may read the scope."""
     if scope.is_governed:
         return False
     if actor.is_person or scope.level == Level.BOARD:

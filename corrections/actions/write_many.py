@@ -1,4 +1,4 @@
-"""The same door as `write_entry`, for many changes at once: those that may be live are, and the rest are one card."""
+"""Applies `write_entry`'s rules to many changes: those that may be live are written, and the rest are one card."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Batch:
 
 
 def needing_a_card(scope: Scope, steps: Sequence[Step], arrival: Arrival, actor: Actor) -> list[int]:
-    """Agents edit the files that a person syncs, so a sync changes nothing that steers one without a card."""
+    """Returns the positions of steps that need a card. Agents edit synced files, so what steers them does."""
 
     def needs(step: Step) -> bool:
         is_unvouched = arrival == Arrival.SYNC and steers(step)
@@ -49,7 +49,7 @@ def write_entries(
     arrival: Arrival,
     actor: Actor,
 ) -> Batch:
-    """The changes have been screened. `sources` has one for each, which a live write keeps if the evidence has none."""
+    """Writes or proposes screened changes. `sources` has one for each, used if the evidence names none."""
     evidence = screened(evidence, scope)
     scope = scope if scope.is_governed else lock_scope(scope.id)
     if not may_read(scope, actor=actor):
@@ -62,9 +62,9 @@ def write_entries(
 
     if live := sorted(set(range(len(changes))) - set(pending)):
         steps = plan(scope, [changes[number] for number in live])
-        told = [evidence.source or sources[number] for number in live]
-        told += [step.entry.source for step in steps[len(live) :] if step.entry]
-        lifecycle.entries_changed(scope, write_versions(scope, steps, actor=actor, sources=told), actor=actor)
+        live_sources = [evidence.source or sources[number] for number in live]
+        live_sources += [step.entry.source for step in steps[len(live) :] if step.entry]
+        lifecycle.entries_changed(scope, write_versions(scope, steps, actor=actor, sources=live_sources), actor=actor)
     if not (pending or evidence.cases):
         return Batch([])
     proposal = Proposal.model_construct(scope=scope.address, changes=[changes[n] for n in pending], **evidence.given())

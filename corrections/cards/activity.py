@@ -1,4 +1,4 @@
-"""What an agent has written, proposed and read. Counts are for all who manage it; text only where they may read it."""
+"""Reports what an agent wrote, proposed and read. All who manage it see counts, but only text that they may read."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Activity:
 
     @property
     def by_scope(self) -> list[tuple[str, int, int, int]]:
-        """Each scope with the versions written, the cards proposed and the entries served there."""
+        """Returns each scope with the numbers of versions written, cards proposed and entries served there."""
         counts = [
             list(self._versions.order_by().values_list("scope").annotate(Count("history_id"))),
             list(Card.objects.filter(proposer=self.agent).values_list("scope").annotate(Count("id"))),
@@ -76,7 +76,7 @@ class Activity:
 
     @property
     def outcomes(self) -> dict[str, int | None]:
-        """The rate is of the cards that people decided: one that was withdrawn or still waits says nothing."""
+        """Counts the agent's cards by outcome. The approval rate leaves out withdrawn and undecided cards."""
         states = self._states
         approved = states[State.PUBLISHED] + states[State.ROLLED_BACK]
         decided = approved + states[State.REJECTED]

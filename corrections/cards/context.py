@@ -1,4 +1,4 @@
-"""A context, with the one part that the gateway cannot know of: what its session has proposed."""
+"""Builds an agent's context, adding the one part that the gateway cannot know: its session's undecided cards."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -43,7 +43,7 @@ def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
 
 
 def context_from(scopes: list[Scope], asked: ContextRequest, *, actor: Actor) -> Context:
-    """`scopes` are some that the actor reads."""
+    """Builds a context from `scopes`, which the caller has checked that the actor may read."""
     session, unconfirmed, subject_access = None, [], subject_access_for(asked, actor=actor)
     if asked.session is not None:
         session = access_session(asked.session, Binding(use_case=asked.use_case, subject=asked.subject), actor=actor)

@@ -57,7 +57,7 @@ def log(action: str, card: Card, *, actor: Actor, **details: Any) -> None:
 
 
 def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = None, anew: bool = False) -> None:
-    """Saves the card in this state. If that is news, or `anew` says so, those concerned are told."""
+    """Saves the card in this state, and tells those concerned if the state is new or `anew` is set."""
     is_news = anew or state != card.state
     card.state, card.reason = state, reason
     if state != State.APPROVED:
@@ -130,7 +130,7 @@ def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) 
 
 
 def refresh_state(card: Card, *, actor: Actor) -> None:
-    """Settles a card that something else has affected."""
+    """Updates the state of a card that something else has affected, and logs any change."""
     before = card.state
     update_state(card)
     if card.state != before:
@@ -138,7 +138,7 @@ def refresh_state(card: Card, *, actor: Actor) -> None:
 
 
 def replay_again(card: Card, *, actor: Actor) -> None:
-    """The scope's head has moved under a card that had passed. Its approvals stand."""
+    """Queues a new replay of a card that passed before its scope changed. Its approvals stand."""
     move(card, State.APPROVED)
     log("card.moved_on", card, actor=actor, was=State.READY)
 
@@ -148,30 +148,27 @@ def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> 
         return
     touched = Q(current__entries__overlap=[entry.id for entry in entries])
     touched |= Q(current__keys__overlap=[entry.key for entry in entries if entry.key is not None])
-    _revisit(scope, touched, actor)
-    _head_moved(scope, actor)
+    _refresh_cards(scope, touched, actor)
+    _recheck_after_write(scope, actor)
 
 
 def policy_changed(scope: Scope, *, actor: Actor) -> None:
-    _revisit(scope, Q(), actor)
-    _head_moved(scope, actor)
+    _refresh_cards(scope, Q(), actor)
+    _recheck_after_write(scope, actor)
 
 
 def people_changed(scope: Scope, *, actor: Actor) -> None:
-    _revisit(scope, Q(), actor)
+    _refresh_cards(scope, Q(), actor)
 
 
-def _revisit(scope: Scope, which: Q, actor: Actor) -> None:
+def _refresh_cards(scope: Scope, which: Q, actor: Actor) -> None:
     for card in cards().filter(which, scope=scope, state__in=_IN_PLAY).order_by("created_at"):
         card.scope = scope
         refresh_state(card, actor=actor)
 
 
-def _head_moved(scope: Scope, actor: Actor) -> None:
-    """The oldest ready cards are replayed now, and any other when its writer publishes it.
-
-    Replaying them all would make publishing 100 in turn cost 5,000 replays.
-    """
+def _recheck_after_write(scope: Scope, actor: Actor) -> None:
+    """Replays the oldest ready cards. The rest wait for their writer, or publishing 100 would take 5,000."""
     for card in cards().filter(scope=scope, state=State.READY).order_by("created_at")[:REPLAYED_AT_ONCE]:
         replay_again(card, actor=actor)
     conflicts.compare_large_cards_again(scope)

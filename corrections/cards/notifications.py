@@ -1,4 +1,4 @@
-"""Who is told what about a card. Nothing here holds memory text: a notice names the scope and links to the card."""
+"""Tells people about cards. A notice holds no memory text: it names the scope and links to the card."""
 
 from corrections.models import Card, State
 from corrections.queries import eligible_approvers
@@ -9,8 +9,8 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 from memgov.tenancy.queries import expand_teams
 
-_STATE = "state:"
-_SAYS = {
+_STATE_TOPIC = "state:"
+_STATE_PHRASES = {
     State.INCOMPLETE: "is incomplete",
     State.OPEN: "is waiting for your approval",
     State.READY: "has passed, and is waiting for you to publish it",
@@ -23,7 +23,7 @@ _SAYS = {
 
 
 def _proposers(card: Card) -> list[Principal]:
-    """The people behind the proposal who can open the card."""
+    """Returns the people behind the proposal who can open the card."""
     people = [each for each in (card.proposer, card.proposed_for) if each and each.kind == Principal.Kind.PERSON]
     scope = card.scope
     readers = [*scope.readers, *scope.approvers, scope.named_writer, scope.named_rollback_owner] if people else []
@@ -39,7 +39,7 @@ def _approved_it(card: Card) -> set[Principal]:
 
 
 def concerned(card: Card) -> list[Principal]:
-    """The people who should hear of the card's present state."""
+    """Returns the people who should hear of the card's present state."""
     match card.state:
         case State.INCOMPLETE if card.sent_back:
             return _proposers(card) or approving_people(card.scope)  # an agent reads no inbox
@@ -58,28 +58,33 @@ def concerned(card: Card) -> list[Principal]:
 
 def _sentence(card: Card) -> str:
     says = (
-        "was sent back for an edit" if card.sent_back and card.state == State.INCOMPLETE else _SAYS[State(card.state)]
+        "was sent back for an edit"
+        if card.sent_back and card.state == State.INCOMPLETE
+        else _STATE_PHRASES[State(card.state)]
     )
     return f"A card in {card.scope} {says}."
 
 
 def card_moved(card: Card, *, actor: Actor | None) -> None:
-    clear_notices(card.path, topic_prefix=_STATE)
+    clear_notices(card.path, topic_prefix=_STATE_TOPIC)
     if people := [person for person in concerned(card) if not actor or person.id != actor.id]:
-        send_notice(people, _sentence(card), topic=f"{_STATE}{card.id}", path=card.path)
+        send_notice(people, _sentence(card), topic=f"{_STATE_TOPIC}{card.id}", path=card.path)
     send_webhook(f"card.{card.state}", card=str(card.id), scope=card.scope.address, revision=card.revision)
 
 
 def remind(card: Card, days: int) -> None:
-    clear_notices(card.path, topic_prefix=_STATE)
+    clear_notices(card.path, topic_prefix=_STATE_TOPIC)
     send_notice(
-        concerned(card), f"Reminder, after {days} days: {_sentence(card)}", topic=f"{_STATE}{card.id}", path=card.path
+        concerned(card),
+        f"Reminder, after {days} days: {_sentence(card)}",
+        topic=f"{_STATE_TOPIC}{card.id}",
+        path=card.path,
     )
 
 
 def commented(card: Card, *, actor: Actor) -> None:
-    talking = [comment.author for comment in card.comments.select_related("author")]
-    people = {*_proposers(card), *talking, *([card.claimant] if card.claimant else approving_people(card.scope))}
+    commenters = [comment.author for comment in card.comments.select_related("author")]
+    people = {*_proposers(card), *commenters, *([card.claimant] if card.claimant else approving_people(card.scope))}
     message = f"{actor.principal.handle} commented on a card in {card.scope}."
     send_notice(people - {actor.principal}, message, topic=f"comment:{card.id}", path=card.path)
     send_webhook("card.commented", card=str(card.id), scope=card.scope.address, revision=card.revision)

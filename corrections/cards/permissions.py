@@ -1,4 +1,4 @@
-"""What an actor may do to a card as it stands. Actions raise these refusals, and screens show them as reasons."""
+"""Checks what an actor may do to a card now. Actions raise these refusals, and screens show them as reasons."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What a caller says to propose or edit a card."""
+"""Defines the input with which a caller proposes or edits a card."""
 
 from datetime import datetime, timedelta
 from typing import Annotated, Any
@@ -17,20 +17,20 @@ MAX_CASES = 500
 MAX_PROSE_CHARS = 8000
 
 
-def _past(time: datetime) -> datetime:
+def _not_in_future(time: datetime) -> datetime:
     if time > timezone.now() + timedelta(days=1):  # a day's grace for clocks and time zones
         raise ValueError("Must not be in the future")
     return time
 
 
-def _few_enough(changes: Any) -> Any:
+def _within_change_limit(changes: Any) -> Any:
     if isinstance(changes, list) and len(changes) > settings.MEMGOV_MAX_CARD_CHANGES:
         raise ValueError(f"A card holds at most {settings.MEMGOV_MAX_CARD_CHANGES:,} changes; split it")
     return changes
 
 
 Prose = Annotated[str, Field(max_length=MAX_PROSE_CHARS)]
-Changes = Annotated[list[Change], BeforeValidator(_few_enough)]
+Changes = Annotated[list[Change], BeforeValidator(_within_change_limit)]
 
 
 class CaseDraft(Input):
@@ -43,11 +43,11 @@ class CaseDraft(Input):
 class Evidence(Input):
     correction: Prose | None = None
     source: Prose | None = None
-    checked_at: Annotated[Time, AfterValidator(_past)] | None = None
+    checked_at: Annotated[Time, AfterValidator(_not_in_future)] | None = None
     cases: list[CaseDraft] = Field([], max_length=MAX_CASES)
 
     def evidence(self) -> "Evidence":
-        """Alone, from a body that has other fields too."""
+        """Returns only the evidence fields of a body that has others too."""
         return Evidence.model_construct(**{name: getattr(self, name) for name in Evidence.model_fields})
 
 
@@ -60,7 +60,7 @@ class Proposal(Evidence):
 
 
 class CardEdit(Proposal):
-    """Only the fields that are given change. A list that is given takes the place of the old one."""
+    """An edit changes only the fields that are given. A list that is given replaces the old one."""
 
     revision: Number
     scope: str = ""

@@ -1,5 +1,3 @@
-"""The order in which a person works their cards."""
-
 from uuid import UUID
 
 from django.db.models import BooleanField, Case, ExpressionWrapper, Func, Q, TextField, Value, When
@@ -17,7 +15,7 @@ def count_waiting(actor: Actor) -> int:
 
 
 class Queue:
-    """Widest reach first, then oldest. Cards that touch one entry follow the first of them, as a group.
+    """A person's queue has the widest scopes first, then the oldest cards. Cards that touch one entry are grouped.
 
     It holds ids as text, since making thousands of UUIDs would take most of a page's time.
     """
@@ -36,7 +34,7 @@ class Queue:
             )
         )
         self.groups: list[list[str]] = []
-        self._taken: set[str] = set()
+        self._claimed_by_others: set[str] = set()
         group_of: dict[str, list[str]] = {}
         for card_id, entries, about, is_taken in rows:
             touched = [*entries.split(), about] if about else entries.split()
@@ -47,14 +45,14 @@ class Queue:
             for entry in touched:
                 group_of.setdefault(entry, group)
             if is_taken:
-                self._taken.add(card_id)
+                self._claimed_by_others.add(card_id)
         self.ids = [card_id for group in self.groups for card_id in group]
         actor.remembered("waiting", lambda: len(self.ids))
 
     def after(self, card_id: UUID) -> list[str]:
-        """The other cards in the order to offer them, going round from this one, without those that others claimed."""
+        """Returns the other cards in order, wrapping round from this one, without those that others claimed."""
         position = self.ids.index(str(card_id)) if str(card_id) in self.ids else 0
-        left_out = self._taken | {str(card_id)}
+        left_out = self._claimed_by_others | {str(card_id)}
         return [each for each in self.ids[position:] + self.ids[:position] if each not in left_out]
 
     def beside(self, card_id: UUID) -> list[str]:

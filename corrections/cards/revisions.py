@@ -1,4 +1,4 @@
-"""Making a card's next revision."""
+"""Makes a card's next revision, with the fingerprint that finds repeats and the subjects that the card inherits."""
 
 import hashlib
 import json
@@ -57,7 +57,7 @@ def stored_changes(changes: Sequence[Change]) -> list[dict[str, Any]]:
 
 
 def checked_case_ids(scope: Scope, ids: Sequence[str], *, known: Sequence[UUID] = ()) -> list[UUID]:
-    """`known` are ids that the card already had, which another card may have retired since."""
+    """Returns the ids, refusing any that is neither a live golden case nor `known` to the card already."""
     wanted = sorted({parse_id(each, "case") for each in ids})
     if scope.cases.filter(Q(live=True) | Q(id__in=known), id__in=wanted).count() < len(wanted):
         raise NotFound(f"case in the golden set of {scope}")
@@ -65,12 +65,12 @@ def checked_case_ids(scope: Scope, ids: Sequence[str], *, known: Sequence[UUID] 
 
 
 def draft_of(case: dict[str, Any]) -> dict[str, Any]:
-    """A stored case without its id and author."""
+    """Returns a stored case without its id and author."""
     return {name: case[name] for name in ("kind", "question", "assert", "top")}
 
 
 def stored_cases(drafts: Sequence[CaseDraft], earlier: list[dict[str, Any]], *, actor: Actor) -> list[dict[str, Any]]:
-    """A case that an edit leaves as it was keeps its id and its author."""
+    """Gives each draft an id and an author. A case that is the same as an `earlier` one keeps its own."""
     known = {json.dumps(draft_of(case), sort_keys=True): case for case in earlier}
     cases = []
     for draft in drafts:
@@ -85,7 +85,7 @@ def following(revision: Revision) -> Revision:
 
 
 def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor, comparison: Comparison) -> None:
-    """Makes it the card's current revision, which has no approvals and no replay yet."""
+    """Saves `revision` as the card's current one, which has no approvals and no replay yet."""
     if not (revision.changes or revision.cases or revision.retire_cases):
         raise Invalid.field("changes", "A card must change an entry, add a case or retire one.")
     revision.card = card
@@ -117,7 +117,7 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
 
 
 def approve_own_write(card: Card) -> bool:
-    """Under self_approval an approver's own card counts as approved, once no conflict is left to settle."""
+    """Approves an approver's own card under self_approval, if no conflict is left. Returns whether it did."""
     is_own = card.scope.self_approval and card.arrival != Arrival.SYNC and card.current.author_id == card.proposer_id
     if not (is_own and conflicts.is_up_to_date(card) and CardPermissions(card, Actor(card.proposer)).is_approver):
         return False
@@ -127,21 +127,21 @@ def approve_own_write(card: Card) -> bool:
 
 
 def initial_comparison(scope: Scope, changes: list[dict[str, Any]]) -> Comparison:
-    """For a new revision. Call it before locking."""
+    """Compares a new revision with the scope, unless it is large enough for a job. Call it before locking."""
     return Comparison() if conflicts.is_large(changes) else conflicts.compare(scope, changes)
 
 
 def fingerprint(scope: Scope, changes: list[dict[str, Any]], cases: list[dict[str, Any]], retired: list[Any]) -> str:
-    """The same for proposals whose changes differ only in case, spacing, order or the versions that they name."""
+    """Returns a hash that ignores the changes' case, spacing and order, and the versions that they name."""
     if changes:
-        parts: list[Any] = [_plain(change) for change in changes]
+        parts: list[Any] = [_normalised(change) for change in changes]
     else:
         parts = [*([case["kind"], folded(case["question"]), case["assert"]] for case in cases), *map(str, retired)]
     text = json.dumps(sorted(json.dumps(part, sort_keys=True) for part in parts))
     return hashlib.sha256(scope.id.bytes + text.encode()).hexdigest()
 
 
-def _plain(change: dict[str, Any]) -> dict[str, Any]:
+def _normalised(change: dict[str, Any]) -> dict[str, Any]:
     implied = DEFAULTS if change["action"] == "add" else {}
     fields = {name: value for name, value in change.items() if name not in implied or value != implied[name]}
     fields.pop("version", None)
@@ -151,18 +151,18 @@ def _plain(change: dict[str, Any]) -> dict[str, Any]:
 def inherit_from_changes(card: Card, revision: Revision) -> None:
     named = {About(each["subject"], each["purpose"]) for each in revision.changes if each.get("subject")}
     touched = Entry.objects.filter(id__in=revision.entries, subject__isnull=False)
-    _inherit(card, {*named, *touched.values_list("subject", "purpose")})
+    _add_subjects(card, {*named, *touched.values_list("subject", "purpose")})
 
 
 def inherit_from_origins(card: Card, sessions: Sequence[UUID], manifest_id: UUID | None) -> None:
-    """What is said about a subject's session, or about a read that was served their entries, may tell of them."""
+    """Ties the card to the subjects of its sessions and of the read that it cites, since it may tell of them."""
     refs: set[str | None] = set(Session.objects.filter(id__in=sessions).values_list("subject__ref", flat=True))
     if manifest_id and (manifest := Manifest.objects.filter(id=manifest_id).first()):
         refs |= set(Entry.objects.filter(id__in=manifest.entries).values_list("subject", flat=True))
-    _inherit(card, {(ref, "") for ref in refs if ref})
+    _add_subjects(card, {(ref, "") for ref in refs if ref})
 
 
-def _inherit(card: Card, named: Collection[tuple[Any, Any]]) -> None:
+def _add_subjects(card: Card, named: Collection[tuple[Any, Any]]) -> None:
     ids = dict(Subject.objects.filter(ref__in=[ref for ref, _ in named]).values_list("ref", "id"))
     rows = [CardSubject(card=card, subject_id=ids[ref], purpose=purpose) for ref, purpose in named if ref in ids]
     CardSubject.objects.bulk_create(rows, ignore_conflicts=True)

@@ -1,4 +1,4 @@
-"""How a queue is doing: counts and durations, with no memory text."""
+"""Measures a queue in counts and durations, with no memory text."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ AGES = {"Under a day": 1, "1 to 3 days": 3, "3 to 7 days": 7, "1 to 4 weeks": 28
 
 @dataclass(frozen=True)
 class QueueStatistics:
-    """Each series has a value for each of `days`, oldest first."""
+    """These figures describe a queue. Each list has a value for each of `days`, oldest first."""
 
     days: list[date]
     undecided: list[int]  # at the end of the day

@@ -1,4 +1,4 @@
-"""What a quarantine keeps from agents besides the entry: the cards and cases that would give its text away."""
+"""Keeps from agents the cards and cases that would give away the text of a quarantined entry."""
 
 from dataclasses import dataclass, field
 from typing import Any

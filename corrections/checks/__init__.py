@@ -1,1 +1,1 @@
-"""The machine checks on a card."""
+"""Checks a card for conflicts, and for what a reviewer should look at twice."""

@@ -58,7 +58,7 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
     model = embedder.current()
     indexes = [index_of(each, model) for each in (scope, *wider_scopes_read_with(scope))]
     touched = {change["entry"] for change in changes if "entry" in change}
-    live = [_live(scope_index, touched) for scope_index in indexes]
+    live = [_live_mask(index, touched) for index in indexes]
     found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] not in _EXACT}
     found = {pair: each for pair, each in found.items() if any(map(partial(_still_holds, each), indexes, live))}
 
@@ -69,18 +69,16 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
         for number, change in enumerate(changes)
         if "text" in change and change.get("kind") not in RECORDS
     }
-    unseen = [
-        (scope_index, mask & _unseen(scope_index, comparison)) for scope_index, mask in zip(indexes, live, strict=True)
-    ]
+    unseen = [(index, mask & _unseen_mask(index, comparison)) for index, mask in zip(indexes, live, strict=True)]
     if any(mask.any() for _, mask in unseen):
         vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model else []
         for position, (number, text) in enumerate(texts.items()):
             question = Question(text, vectors[position] if vectors else None)
-            for scope_index, mask in unseen:
+            for index, mask in unseen:
                 # Between two typed facts the ontology decides, and not the wording.
-                among = mask & ~scope_index.column("typed") if changes[number].get("triple") and mask.any() else mask
-                among = among & scope_index.open_to(_about(changes[number]))
-                found |= {(number, each["entry"]): each for each in _near(question, number, scope_index, among)}
+                among = mask & ~index.column("typed") if changes[number].get("triple") and mask.any() else mask
+                among = among & index.open_to(_about(changes[number]))
+                found |= {(number, each["entry"]): each for each in _related_by_text(question, number, index, among)}
     for each in (
         *_in_quarantine(scope, texts, touched),
         *_same_slot(indexes, changes, live),
@@ -89,10 +87,10 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
         found[each["change"], each["entry"]] = each
 
     comparison.related = _trimmed(sorted(found.values(), key=lambda each: -each["strength"]))
-    comparison.seen = {str(scope_index.scope.id): _mark(scope_index) for scope_index in indexes}
+    comparison.seen = {str(index.scope.id): _seen_marker(index) for index in indexes}
     comparison.complete = True
-    rivals = (each for each in comparison.related if each["relation"] != "similar" and each["scope"] == str(scope.id))
-    comparison.about = next((UUID(each["entry"]) for each in rivals), None)
+    clashes = (each for each in comparison.related if each["relation"] != "similar" and each["scope"] == str(scope.id))
+    comparison.about = next((UUID(each["entry"]) for each in clashes), None)
     return comparison
 
 
@@ -101,51 +99,46 @@ def _as_it_will_be(change: dict[str, Any], entry: Entry | None) -> dict[str, Any
 
 
 def _about(change: dict[str, Any]) -> About | None:
-    """A change is compared with general entries, and with those about its own subject for its own purpose."""
+    """Returns the change's subject and purpose. It is compared only with general entries and those that match."""
     return About(change["subject"], change.get("purpose", "")) if change.get("subject") else None
 
 
-def _live(scope_index: ScopeIndex, touched: set[str]) -> Any:
-    """Which items the card will leave standing."""
-    mask = scope_index.unexpired(timezone.now())
-    mask[[position for each in touched for position in scope_index.positions_of(UUID(each))]] = False
+def _live_mask(index: ScopeIndex, touched: set[str]) -> Any:
+    """Returns a mask of the index's items that the card will leave live."""
+    mask = index.unexpired(timezone.now())
+    mask[[position for each in touched for position in index.positions_of(UUID(each))]] = False
     return mask
 
 
-def _still_holds(found: Related, scope_index: ScopeIndex, live: Any) -> bool:
+def _still_holds(found: Related, index: ScopeIndex, live: Any) -> bool:
     return any(
-        live[at] and scope_index[at].entry.version == found["version"]
-        for at in scope_index.positions_of(UUID(found["entry"]))
+        live[at] and index[at].entry.version == found["version"] for at in index.positions_of(UUID(found["entry"]))
     )
 
 
-def _mark(scope_index: ScopeIndex) -> dict[str, Any]:
-    latest = scope_index.column("written").max(initial=0)
+def _seen_marker(index: ScopeIndex) -> dict[str, Any]:
+    latest = index.column("written").max(initial=0)
     # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
-    until = datetime.fromtimestamp(latest, UTC).isoformat() if latest and not scope_index.quarantined else None
-    return {"stamp": str(scope_index.scope.stamp), "until": until}
+    until = datetime.fromtimestamp(latest, UTC).isoformat() if latest and not index.quarantined else None
+    return {"stamp": str(index.scope.stamp), "until": until}
 
 
-def _unseen(scope_index: ScopeIndex, comparison: Comparison) -> Any:
-    mark = comparison.seen.get(str(scope_index.scope.id), {})
+def _unseen_mask(index: ScopeIndex, comparison: Comparison) -> Any:
+    mark = comparison.seen.get(str(index.scope.id), {})
     since = (datetime.fromisoformat(mark["until"]) - CLOCK_SKEW).timestamp() if mark.get("until") else 0
-    return (
-        (mark.get("stamp") != str(scope_index.scope.stamp))
-        & ~scope_index.column("record")
-        & (scope_index.column("written") > since)
-    )
+    return (mark.get("stamp") != str(index.scope.stamp)) & ~index.column("record") & (index.column("written") > since)
 
 
-def _near(question: Question, change: int, scope_index: ScopeIndex, mask: Any) -> Iterator[Related]:
+def _related_by_text(question: Question, change: int, index: ScopeIndex, mask: Any) -> Iterator[Related]:
     if not mask.any():
         return
     vector = question.vector
-    scores = bm25([scope_index], question.terms) if vector is None else scope_index.cosines(vector)
+    scores = bm25([index], question.terms) if vector is None else index.cosines(vector)
     nearest = best_of(scores, mask, NEAREST)
-    entries = [scope_index[at].entry for at in nearest]
+    entries = [index[at].entry for at in nearest]
     cosines = None if vector is None else [float(scores[at]) for at in nearest]
     relations = relate(
-        question.text, [each.text for each in entries], cosines, None if vector is None else scope_index.embedder
+        question.text, [each.text for each in entries], cosines, None if vector is None else index.embedder
     )
     for entry, relation in zip(entries, relations, strict=True):
         if relation:
@@ -153,11 +146,11 @@ def _near(question: Question, change: int, scope_index: ScopeIndex, mask: Any) -
 
 
 def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> Iterator[Related]:
-    """An agent that has learnt a bad rule is likely to propose it again."""
+    """Yields the quarantined entries that the card repeats, since an agent may propose a bad rule again."""
     quarantined = scope.entries.filter(retired=False, subject=None, quarantined_at__isnull=False)
-    stopped = list(quarantined.exclude(id__in=touched).exclude(kind=Kind.FILE))
-    for number, text in texts.items() if stopped else ():
-        for entry, relation in zip(stopped, relate(text, [each.text for each in stopped], None, None), strict=True):
+    entries = list(quarantined.exclude(id__in=touched).exclude(kind=Kind.FILE))
+    for number, text in texts.items() if entries else ():
+        for entry, relation in zip(entries, relate(text, [each.text for each in entries], None, None), strict=True):
             if relation and relation.kind == "duplicate":
                 yield _related(
                     entry, number, "conflict", "It says the same as that entry, which is in quarantine.", 1.5
@@ -169,8 +162,8 @@ def _same_slot(indexes: list[ScopeIndex], changes: list[dict[str, Any]], live: l
     if not triples:
         return
     ontology, in_slot = setup.ontology(), defaultdict(list)
-    for scope_index, mask in zip(indexes, live, strict=True):
-        for entry in scope_index.entries_at(mask & scope_index.column("typed")):
+    for index, mask in zip(indexes, live, strict=True):
+        for entry in index.entries_at(mask & index.column("typed")):
             assert entry.triple
             in_slot[slot_of(entry.triple)].append((entry, entry.triple))
     for number, triple in triples.items():
@@ -212,7 +205,7 @@ def _trimmed(strongest_first: list[Related]) -> list[Related]:
 
 
 def is_up_to_date(card: Card) -> bool:
-    """With the card's own scope, which is the one whose conflicts block."""
+    """Returns whether the card was compared with its own scope as it is now. Only conflicts there block it."""
     comparison = card.current.comparison
     return comparison.complete and comparison.seen[str(card.scope_id)]["stamp"] == str(card.scope.stamp)
 
@@ -233,7 +226,7 @@ def compare_large_cards_again(scope: Scope) -> None:
 
 
 def compare_again_if_behind(card: Card) -> None:
-    """For a large card that comes back to its approvers. A small one catches up when it is opened."""
+    """Queues a new comparison for a large card that is behind. A small one catches up when it is opened."""
     comparison = card.current.comparison
     if is_large(card.current.changes) and comparison.complete and not is_up_to_date(card):
         comparison.complete = False
@@ -242,14 +235,14 @@ def compare_again_if_behind(card: Card) -> None:
 
 
 def unresolved(card: Card) -> list[Related]:
-    """The conflicts in the card's own scope that no approver of this revision has marked compatible."""
-    waved = {tuple(pair) for approval in card.current.approvals.all() for pair in approval.compatible}
+    """Returns the conflicts in the card's own scope that no approver of this revision has marked compatible."""
+    compatible = {tuple(pair) for approval in card.current.approvals.all() for pair in approval.compatible}
     return [
         each
         for each in card.current.comparison.related
         if each["relation"] == "conflict"
         and each["scope"] == str(card.scope_id)
-        and (each["entry"], each["version"]) not in waved
+        and (each["entry"], each["version"]) not in compatible
     ]
 
 

@@ -1,4 +1,4 @@
-"""What a reviewer should look at twice. A flag never blocks a card."""
+"""Finds what a reviewer should look at twice. A flag never blocks a card."""
 
 import json
 import re

@@ -33,14 +33,14 @@ REPLY = "reply"  # what a card that was sent back is missing
 
 
 class Arrival(models.TextChoices):
-    """How a card that was not written by hand came."""
+    """An arrival says how a card came, if it was not written by hand."""
 
     IMPORT = "import"
     SYNC = "sync"
 
 
 class Card(TenantModel):
-    """A proposal's progress. What it proposes is in its revisions."""
+    """A card tracks a proposal's progress. What it proposes is in its revisions."""
 
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="cards")
     state = models.CharField(max_length=12, choices=State, default=State.OPEN)
@@ -67,7 +67,7 @@ class Card(TenantModel):
     sessions = ArrayField(models.UUIDField(), default=list, help_text="Whose contexts show it until it is decided.")
     arrival = models.CharField(max_length=6, choices=Arrival, blank=True)
     manifest_id = models.UUIDField(null=True)
-    # Of the current revision: its latest deciding replay or else its preview, and its receipts.
+    # These belong to the current revision. `replay` is its latest deciding replay, or else its preview.
     replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")
     receipt = models.ForeignKey("Receipt", models.PROTECT, null=True, related_name="+")
     rollback_receipt = models.ForeignKey("Receipt", models.PROTECT, null=True, related_name="+")
@@ -92,12 +92,12 @@ class Card(TenantModel):
 
     @property
     def barred(self) -> set[UUID]:
-        """Who may not approve it."""
+        """Returns the ids of those who may not approve the card."""
         return set(self.authors) if self.scope.is_governed and not self.scope.self_approval else set()
 
 
 class Revision(TenantModel):
-    """One wording of a card. An edit makes another."""
+    """A revision is one wording of a card. An edit makes another."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="revisions")
     number = models.PositiveIntegerField()
@@ -131,7 +131,7 @@ class Revision(TenantModel):
 
     @property
     def asks_for_cases(self) -> bool:
-        """A card that changes only cases needs no new ones either."""
+        """Returns whether the revision needs cases. One that changes no entry does not."""
         return self.needs_cases and bool(self.changes)
 
     def load_changes(self) -> list[Change]:
@@ -139,7 +139,7 @@ class Revision(TenantModel):
 
 
 class CardSubject(TenantModel):
-    """A subject that a card inherits, with its cases, comments and replays. No revision takes one away."""
+    """This row ties a card, with its cases, comments and replays, to a subject. No revision removes it."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="subjects", db_index=False)
     subject = models.ForeignKey(Subject, models.PROTECT, related_name="+")
@@ -152,7 +152,7 @@ class CardSubject(TenantModel):
 
 
 class Offer(TenantModel):
-    """The lines that an import or a sync put in a card, so that the next one does not send them again."""
+    """An offer lists the lines that an import or a sync put in a card, so that they are not sent again."""
 
     card = models.OneToOneField(Card, models.PROTECT, related_name="+")
     keys = ArrayField(models.CharField(max_length=16))

@@ -13,7 +13,7 @@ class CaseKind(models.TextChoices):
 
 
 class Case(TenantModel):
-    """A case that a published card brought. The live ones are their scope's golden set."""
+    """A case is a test that a published card brought. The live ones are their scope's golden set."""
 
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="cases")
     receipt = models.ForeignKey("Receipt", models.PROTECT, related_name="+")

@@ -8,7 +8,7 @@ from memgov.tenancy.models import Principal
 
 
 class Receipt(TenantModel):
-    """The permanent record of a publication or a rollback. It points at versions and holds no text."""
+    """A receipt permanently records a publication or a rollback. It points at versions and holds no text."""
 
     card = models.ForeignKey("Card", models.PROTECT, related_name="receipts")
     revision = models.ForeignKey("Revision", models.PROTECT, related_name="+", help_text="Holds the source.")

@@ -12,7 +12,7 @@ class ReplayVerdict(models.TextChoices):
 
 
 class Replay(TenantModel):
-    """One finished run of the cases: for a card, or with no revision, of a golden set as it stands.
+    """A replay is one finished run of a card's cases or, with no revision, of a golden set as it stands.
 
     Its results point at cases, versions and changes. Only `answers` holds text.
     """

@@ -9,7 +9,7 @@ from memgov.tenancy.models import Principal
 
 
 class Verb(models.TextChoices):
-    """What an owner does with an entry, with the word for it once it is done."""
+    """A verb is what an owner does with an entry. Its label is the word for it once it is done."""
 
     KEEP = "keep", "Kept"
     EDIT = "edit", "Edited"
@@ -22,7 +22,7 @@ class Verb(models.TextChoices):
 
 
 class Review(TenantModel):
-    """One pass through a scope. It begins with its notice or its first decision, whichever comes first."""
+    """A review is one pass through a scope. It begins with its notice or its first decision."""
 
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="reviews")
     told_at = models.DateTimeField(null=True)
@@ -35,7 +35,7 @@ class Review(TenantModel):
 
 
 class Decision(TenantModel):
-    """Saved progress, which is deleted when its review finishes."""
+    """A decision is what a review has chosen for one entry. It is deleted when the review finishes."""
 
     review = models.ForeignKey(Review, models.CASCADE, related_name="decisions")
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
@@ -54,7 +54,7 @@ class Decision(TenantModel):
 
     @property
     def stands(self) -> bool:
-        """Not once the entry has changed, or has been flagged since it was kept."""
+        """Returns False once the entry has changed, or has been flagged since it was kept."""
         entry = self.entry
         if self.card:
             return self.card.state in (*UNDECIDED, State.PUBLISHED)
@@ -67,7 +67,7 @@ class Decision(TenantModel):
 
 
 class Move(TenantModel):
-    """An entry that a card copies to another scope. It goes on publication, and returns on a rollback."""
+    """A move records an entry that a card copies elsewhere. Publication retires it, and a rollback restores it."""
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
     version = models.PositiveIntegerField()

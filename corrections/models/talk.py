@@ -14,7 +14,7 @@ class Comment(TenantModel):
 
 
 class Repeat(TenantModel):
-    """Somebody else who proposed a card's changes, or other evidence for them. The count is on the card."""
+    """A repeat records another proposer of a card's changes, or other evidence. The count is on the card."""
 
     card = models.ForeignKey("Card", models.PROTECT, related_name="repeats")
     proposer = models.ForeignKey(Principal, models.PROTECT, related_name="+")

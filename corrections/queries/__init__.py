@@ -1,4 +1,4 @@
-"""Cards, cases and receipts, as an actor may see them."""
+"""Finds the cards, cases and receipts that an actor may see."""
 
 from uuid import UUID
 
@@ -36,7 +36,7 @@ def cards() -> QuerySet[Card]:
     )
 
 
-def _usable() -> QuerySet[Card]:
+def _cards_with_basis() -> QuerySet[Card]:
     return cards().exclude(id__in=lacking_basis())
 
 
@@ -45,22 +45,22 @@ def with_details(rows: QuerySet[Card]) -> QuerySet[Card]:
     return rows.prefetch_related("current__approvals__approver", "comments__author", "repeats__proposer", *receipts)
 
 
-def _from(actor: Actor) -> Q:
+def _is_proposer(actor: Actor) -> Q:
     return Q(proposer=actor.id) | Q(proposed_for=actor.id)
 
 
 def _proposed_by(actor: Actor) -> Q:
-    return _from(actor) & Q(scope__in=ids_of(readable_scopes, actor))
+    return _is_proposer(actor) & Q(scope__in=ids_of(readable_scopes, actor))
 
 
 def _cards_visible_to(actor: Actor) -> Q:
-    """Its proposers and those who decide on it. An admin sees it once it is published, in order to roll it back."""
-    visible = _from(actor) & Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_answered_for_by(actor))
+    """Matches the cards that the actor proposed or decides on, and for an admin published ones, to roll back."""
+    visible = _is_proposer(actor) & Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_answered_for_by(actor))
     return visible | Q(scope__in=scopes_rolled_back_by(actor), receipt__isnull=False) if actor.is_admin else visible
 
 
 def visible_cards(actor: Actor) -> QuerySet[Card]:
-    return _usable().filter(_cards_visible_to(actor))
+    return _cards_with_basis().filter(_cards_visible_to(actor))
 
 
 def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
@@ -71,17 +71,17 @@ def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
 
 
 def followed_by(actor: Actor) -> QuerySet[Card]:
-    """Adds the cards that the actor repeated. They may follow those, but not read the first proposer's words."""
+    """Returns the visible cards and those that the actor repeated, whose text the actor may not read."""
     repeated = Q(id__in=Repeat.objects.filter(proposer=actor.id).values("card"), scope__in=readable_scopes(actor))
     return cards().filter(_cards_visible_to(actor) | repeated)
 
 
 def waiting_for(actor: Actor) -> QuerySet[Card]:
-    """The cards that cannot go on without this person or someone like them."""
+    """Returns the cards that wait for this person, or for another with the same duty."""
     approving = Q(scope__in=ids_of(scopes_approved_by, actor))
     barred = Q(authors__contains=[actor.id], scope__holder=None, scope__self_approval=False)
     done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
-    return _usable().filter(
+    return _cards_with_basis().filter(
         approving & Q(state=State.INCOMPLETE, sent_back=False)
         | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
         | approving & Q(state=State.OPEN) & ~barred & ~done
@@ -90,14 +90,14 @@ def waiting_for(actor: Actor) -> QuerySet[Card]:
 
 
 def blocked_for(actor: Actor) -> QuerySet[Card]:
-    """Failed, stale and sent-back cards that this person could revise, and that are not waiting for them."""
+    """Returns the failed, stale and sent-back cards that this person could revise and that do not wait for them."""
     mine = _proposed_by(actor) | Q(scope__in=ids_of(scopes_approved_by, actor))
     sent_back = Q(state=State.INCOMPLETE, sent_back=True) & ~_proposed_by(actor)
-    return _usable().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
+    return _cards_with_basis().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
 
 
 def undecided_from(actor: Actor) -> QuerySet[Card]:
-    return _usable().filter(_proposed_by(actor), state__in=UNDECIDED)
+    return _cards_with_basis().filter(_proposed_by(actor), state__in=UNDECIDED)
 
 
 def eligible_approvers(card: Card) -> list[Principal]:
@@ -106,7 +106,7 @@ def eligible_approvers(card: Card) -> list[Principal]:
 
 
 def shortage(eligible: int, scope: Scope) -> str | None:
-    """What a card says when it cannot reach its quorum."""
+    """Returns a warning if a card has too few eligible approvers to reach its quorum."""
     if eligible >= scope.quorum:
         return None
     people = "1 eligible approver" if eligible == 1 else f"{eligible} eligible approvers"
@@ -114,7 +114,6 @@ def shortage(eligible: int, scope: Scope) -> str | None:
 
 
 def counted_approvers(card: Card) -> list[Principal]:
-    """Those who approved this revision and still may."""
     return who_approved(card, among=eligible_approvers(card))
 
 
@@ -124,13 +123,13 @@ def who_approved(card: Card, *, among: list[Principal]) -> list[Principal]:
 
 
 def golden_set(scopes: QuerySet[Scope] | list[Scope]) -> QuerySet[Case]:
-    """Without the cases about a subject whose basis is not in force."""
+    """Returns the scopes' live cases, without those about a subject whose basis is not in force."""
     cases = Case.objects.filter(scope__in=scopes, live=True).exclude(receipt__card__in=lacking_basis())
     return cases.select_related("scope").annotate(card_id=F("receipt__card")).order_by("created_at", "id")
 
 
 def is_shown_to(actor: Actor) -> Q:
-    """Cases about a subject are for the people who answer for their scope."""
+    """Matches the cases that the actor may see. One about a subject is for those who answer for its scope."""
     return ~Q(receipt__card__in=about_a_subject().values("card")) | Q(scope__in=scopes_answered_for_by(actor))
 
 
@@ -146,8 +145,10 @@ def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
 
 
 def shows_text(receipt: Receipt, *, actor: Actor) -> bool:
-    """An auditor sees every receipt, but no text from a person's or an agent's scope.
-    Text about a subject is for those who answer for the scope, while its basis is in force.
+    """Returns whether the actor may see the text behind a receipt.
+
+    An auditor sees none from a person's or an agent's scope. Text about a subject is for those who answer for the
+    scope, while its basis is in force.
     """
     if about_a_subject().filter(card=receipt.card_id, card__erased_at=None).exists():
         return scopes_answered_for_by(actor).filter(id=receipt.scope_id).exists() and not lacks_basis(receipt.card_id)

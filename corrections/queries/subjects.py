@@ -16,7 +16,7 @@ def about_a_subject() -> QuerySet[CardSubject]:
 
 
 def lacking_basis() -> QuerySet[Any]:
-    """The ids of cards whose text nobody is shown, for want of a basis."""
+    """Returns the ids of the cards whose text nobody is shown, because a subject's basis is not in force."""
     basis = in_force().filter(subject=OuterRef("subject"), purpose=OuterRef("purpose"))
     return about_a_subject().filter(~Exists(basis), card__erased_at=None).values("card")
 

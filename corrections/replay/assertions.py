@@ -1,4 +1,4 @@
-"""Assertions on an answer, with promptfoo's names and meaning. None runs code."""
+"""Checks assertions on an answer, with promptfoo's names and meaning. None runs code."""
 
 from collections.abc import Callable
 from typing import Any, Self

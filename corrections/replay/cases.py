@@ -1,4 +1,4 @@
-"""A case as it is put to a runner, and what the gateway serves for it."""
+"""Prepares a case for a runner, and finds the entries that the gateway serves for it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,19 +32,22 @@ class ReplayCase:
     about: frozenset[About] = frozenset()  # it reads as one who names its card's subjects
 
     @cached_property
-    def _asked(self) -> Question:
+    def _search_question(self) -> Question:
         return Question(self.question)
 
     def served(self, indexes: Sequence[ScopeIndex]) -> list[Entry]:
         search = Search.model_construct(query=self.question, limit=self.top)
-        return [hit.entry for hit in rank(indexes, self._asked, search, subject_access=SubjectAccess(self.about)).hits]
+        return [
+            hit.entry
+            for hit in rank(indexes, self._search_question, search, subject_access=SubjectAccess(self.about)).hits
+        ]
 
     def unmet(self, answer: str) -> list[int]:
         return [number for number, assertion in enumerate(self.assertions) if not holds(assertion, answer)]
 
 
 def replay_cases_of(golden: Iterable[Any], retiring: Collection[UUID] = ()) -> list[ReplayCase]:
-    """Of the cases of `golden_set`."""
+    """Turns rows of `golden_set` into replay cases, marking those that the card is `retiring`."""
     cases = list(golden)
     abouts = subjects_of(case.card_id for case in cases)
     return [
@@ -74,7 +77,7 @@ def pointers(entries: Sequence[Entry], change_of: Mapping[UUID, int]) -> list[di
 
 
 def overlay_of(revision: Revision, scope: Scope) -> Overlay:
-    """The entries as the revision would leave them, in the order of its changes. Raises Conflict if it is stale."""
+    """Returns the entries as the revision would leave them, in its order. Raises Conflict if it is stale."""
     entries, now = [], timezone.now()
     for number, step in enumerate(plan(scope, revision.load_changes(), keys_may_clash=True)):
         old = step.entry

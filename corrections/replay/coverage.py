@@ -1,4 +1,4 @@
-"""Which entries a golden set protects, and cases that would protect more."""
+"""Finds which entries a golden set protects, and drafts cases that would protect more."""
 
 import re
 from collections.abc import Sequence
@@ -26,22 +26,20 @@ def _looks_for(replay_case: ReplayCase, entry: Entry) -> bool:
 
 
 def uncovered(scope: Scope) -> list[Entry]:
-    """A case covers an entry if it is served that entry and looks for something that the entry says."""
-    scope_index = index_of(scope, embedder.current())
+    """Returns the entries that no case covers. A case covers one if it is served it and looks for its words."""
+    index = index_of(scope, embedder.current())
     replay_cases = replay_cases_of(golden_set([scope]))
     covered = {
         entry.id
         for replay_case in replay_cases
-        for entry in replay_case.served([scope_index])
+        for entry in replay_case.served([index])
         if _looks_for(replay_case, entry)
     }
-    return [
-        entry for entry in scope_index.entries if entry.id not in covered and not (entry.is_expired or entry.subject)
-    ]
+    return [entry for entry in index.entries if entry.id not in covered and not (entry.is_expired or entry.subject)]
 
 
 def draft_case(entry: Entry) -> dict[str, Any] | None:
-    """A known-good case that asks about the start of the entry's first sentence and looks for its end."""
+    """Drafts a known-good case that asks about the start of the entry's first sentence and looks for its end."""
     words = list(re.finditer(r"\S+", re.split(r"(?<=[.!?。])\s|\n", entry.text.strip()[:400])[0]))
     if len(words) < 4:
         return None
@@ -57,29 +55,29 @@ def draft_case(entry: Entry) -> dict[str, Any] | None:
 
 
 def drafts_for(card: Card) -> list[dict[str, Any]]:
-    """Cases for the card's nearest neighbours that pass today, and that no case looks for yet."""
+    """Drafts cases that pass today for the card's nearest entries, where no case looks for them yet."""
     revision = card.current
     text = next((change["text"][:2000] for change in revision.changes if change.get("text")), None)
     if text is None:
         return []
-    scope_index = index_of(card.scope, embedder.current())
-    rivals = {each["entry"] for each in revision.comparison.related if each["relation"] != "similar"}
+    index = index_of(card.scope, embedder.current())
+    in_doubt = {each["entry"] for each in revision.comparison.related if each["relation"] != "similar"}
     replay_cases: Sequence[ReplayCase] = [
         *replay_cases_of(golden_set([card.scope])),
         *(_replay_case(case, card) for case in revision.cases),
     ]
-    hits = rank([scope_index], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits
+    hits = rank([index], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits
     # An entry that a waiting card would change is in doubt, so it is not known to be good.
     waiting = Card.objects.filter(
         scope=card.scope, state__in=UNDECIDED, current__entries__overlap=[hit.entry.id for hit in hits]
     )
-    rivals |= {str(entry) for entries in waiting.values_list("current__entries", flat=True) for entry in entries}
+    in_doubt |= {str(entry) for entries in waiting.values_list("current__entries", flat=True) for entry in entries}
     drafts = []
     for hit in hits:
         entry = hit.entry
-        if str(entry.id) in rivals or any(_looks_for(replay_case, entry) for replay_case in replay_cases):
+        if str(entry.id) in in_doubt or any(_looks_for(replay_case, entry) for replay_case in replay_cases):
             continue
-        if (draft := draft_case(entry)) and entry in _replay_case(draft, card).served([scope_index]):
+        if (draft := draft_case(entry)) and entry in _replay_case(draft, card).served([index]):
             drafts.append(draft)
         if len(drafts) == DRAFTS:
             break

@@ -1,4 +1,4 @@
-"""Running a scope's golden set with no card, and raising the alarm."""
+"""Runs a scope's golden set with no card, and alerts its approvers to failures."""
 
 from uuid import UUID, uuid5
 
@@ -67,7 +67,7 @@ def run(scope_id: UUID, lease: jobs.Lease) -> None:
 
 
 def _alert(scope: Scope, replay: Replay) -> None:
-    """When a case starts to fail, and not again while it goes on failing."""
+    """Tells the approvers when the run errs or a case starts to fail, and not while the case goes on failing."""
     path = console_path("golden", scope.id)
     if broken := [result["case"] for result in replay.results if blocks(result)]:
         cases = "A golden case has" if len(broken) == 1 else f"{len(broken)} golden cases have"

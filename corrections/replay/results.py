@@ -1,4 +1,4 @@
-"""The shape of a replay's results, and the pass bar that judges them."""
+"""Defines a replay's results, and judges whether they pass."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, TypedDict
@@ -25,7 +25,7 @@ class Result(TypedDict):
 
 
 def blocks(result: Result) -> bool:
-    """A golden case that already failed does not block, and neither does one that the card retires."""
+    """Returns whether a result fails the card. A golden case that already failed, or is being retired, does not."""
     if result["after"]["passed"]:
         return False
     return result["origin"] == "card" or (result["origin"] == "golden" and result["before"]["passed"])

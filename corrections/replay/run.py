@@ -44,7 +44,7 @@ def is_current(replay: Replay, scopes: Sequence[Scope]) -> bool:
 
 
 def run_replay(card: Card, *, deciding: bool) -> Replay:
-    """Returns it unsaved. Raises Conflict if the card is stale or erased. Previews never call out."""
+    """Returns the card's replay, unsaved. Raises Conflict if it is stale or erased. A preview never calls out."""
     spec = runner_of(card.scope) if deciding else RunnerSpec()
     with in_tenant(card.tenant_id):
         if not Card.objects.filter(id=card.id, erased_at=None).exclude(id__in=lacking_basis()).exists():
@@ -52,17 +52,17 @@ def run_replay(card: Card, *, deciding: bool) -> Replay:
         scopes, overlay = scopes_replayed_for(card.scope), overlay_of(card.current, card.scope)
         before = {scope.id: index_of(scope, embedder.current()) for scope in scopes}
         indexes = {"before": before, "after": {**before, card.scope_id: before[card.scope_id].under(overlay)}}
-        replay = _blank(card.scope, scopes, spec, revision=card.current, deciding=deciding)
-        replay.basis = _basis(list(before.values()), spec)
+        replay = _new_replay(card.scope, scopes, spec, revision=card.current, deciding=deciding)
+        replay.basis = _basis_hash(list(before.values()), spec)
         known = _reuse_before(replay)
         replay_cases = list(_replay_cases(card, scopes))
-    asks = [
+    requests = [
         _ask(replay_case, phase, indexes[phase], card.scope, card.id)
         for phase in ("before", "after")
         for replay_case in replay_cases
         if phase == "after" or replay_case.case not in known
     ]
-    outcomes = _outcomes(asks, spec, replay, {entry.id: number for number, entry in enumerate(overlay.entries)})
+    outcomes = _outcomes(requests, spec, replay, {entry.id: number for number, entry in enumerate(overlay.entries)})
     if outcomes is not None:
         replay.results = [
             _result(
@@ -83,14 +83,14 @@ def run_replay(card: Card, *, deciding: bool) -> Replay:
 
 
 def run_golden_set(scope: Scope) -> Replay:
-    """With no card. Each result's `before` is the previous run's; a case that is new passed when it was published."""
+    """Replays a golden set with no card. Each `before` is from the previous run, and is a pass for a new case."""
     spec = runner_of(scope)
     with in_tenant(scope.tenant_id):
         indexes = {scope.id: index_of(scope, embedder.current())}
         replay_cases = replay_cases_of(golden_set([scope]))
         runs = Replay.objects.filter(scope=scope, revision=None).exclude(verdict=ReplayVerdict.ERROR)
         previous = runs.order_by("-created_at").values_list("results", flat=True).first() or []
-    replay = _blank(scope, [scope], spec, deciding=False)
+    replay = _new_replay(scope, [scope], spec, deciding=False)
     outcomes = _outcomes(
         [_ask(replay_case, "after", indexes, scope, None) for replay_case in replay_cases], spec, replay, {}
     )
@@ -105,27 +105,27 @@ def run_golden_set(scope: Scope) -> Replay:
     return replay
 
 
-def _blank(scope: Scope, read: Sequence[Scope], spec: RunnerSpec, **fields: Any) -> Replay:
+def _new_replay(scope: Scope, read: Sequence[Scope], spec: RunnerSpec, **fields: Any) -> Replay:
     return Replay(
         scope=scope, runner=spec.runner, heads=heads_of(read), keyword_only=embedder.current() is None, **fields
     )
 
 
-def _basis(indexes: Sequence[ScopeIndex], spec: RunnerSpec) -> str:
-    """Everything that `before` depends on. Entries expire with no change of head, so that is counted too."""
+def _basis_hash(indexes: Sequence[ScopeIndex], spec: RunnerSpec) -> str:
+    """Hashes all that `before` depends on. Entries expire with no change of head, so they are counted too."""
     facts = [
         (
-            str(scope_index.scope.stamp),
-            scope_index.embedder and scope_index.embedder.name,
-            int(scope_index.unexpired(timezone.now()).sum()),
+            str(index.scope.stamp),
+            index.embedder and index.embedder.name,
+            int(index.unexpired(timezone.now()).sum()),
         )
-        for scope_index in indexes
+        for index in indexes
     ]
     return hashlib.sha256(json.dumps([spec.runner, facts]).encode()).hexdigest()
 
 
 def _reuse_before(replay: Replay) -> dict[str, Outcome]:
-    """The `before` outcomes of the last replay on the same basis. A card that is replayed again asks afresh.
+    """Returns the `before` outcomes of the last replay on the same basis, unless the card is being replayed again.
 
     An agent's failure is not reused: it may have been a passing fault, and would excuse a case that the card breaks.
     """
@@ -155,27 +155,27 @@ def _ask(
 
 
 def _outcomes(
-    asks: list[RunnerRequest], spec: RunnerSpec, replay: Replay, change_of: Mapping[UUID, int]
+    requests: list[RunnerRequest], spec: RunnerSpec, replay: Replay, change_of: Mapping[UUID, int]
 ) -> dict[tuple[str, str], Outcome] | None:
-    """By case and phase. Keeps the answers on the replay; if a call fails, marks it an error and returns None."""
+    """Returns outcomes by case and phase, and keeps the answers. A failed call marks the replay and gives None."""
     hosts = None if spec.runner == "retrieval" else Tenant.objects.get(id=replay.scope.tenant_id).outbound_hosts
     try:
-        with tokens_for(asks, spec, replay.revision) as token_for:
-            answered = answers_to(asks, spec, token_for, hosts)
+        with tokens_for(requests, spec, replay.revision) as token_for:
+            answered = answers_to(requests, spec, token_for, hosts)
     except CallFailed as failure:
         replay.verdict, replay.summary, replay.answers = ReplayVerdict.ERROR, f"The replay could not run: {failure}", {}
         return None
     outcomes = {}
-    for ask, answers in zip(asks, answered, strict=True):
-        faults = [unmet for answer in answers if (unmet := ask.replay_case.unmet(answer))]
+    for request, answers in zip(requests, answered, strict=True):
+        faults = [unmet for answer in answers if (unmet := request.replay_case.unmet(answer))]
         passed = len(faults) * 2 < len(answers)  # most of the repeats
-        served = pointers(ask.entries, change_of if ask.phase == "after" else {})
-        outcomes[ask.replay_case.case, ask.phase] = Outcome(
+        served = pointers(request.entries, change_of if request.phase == "after" else {})
+        outcomes[request.replay_case.case, request.phase] = Outcome(
             passed=passed, unmet=[] if passed else faults[0], served=served
         )
         if spec.runner != "retrieval":
             kept = [masked(answer[: MAX_KEPT_CHARS * 2])[:MAX_KEPT_CHARS] for answer in answers]
-            replay.answers.setdefault(ask.replay_case.case, {})[ask.phase] = kept
+            replay.answers.setdefault(request.replay_case.case, {})[request.phase] = kept
     return outcomes
 
 

@@ -1,4 +1,4 @@
-"""Who answers a case's question. Each runner raises CallFailed rather than guess."""
+"""Gets answers to cases from retrieval, an agent or a model. Each runner raises CallFailed rather than guess."""
 
 import uuid
 from collections.abc import Callable, Sequence
@@ -38,45 +38,48 @@ class RunnerRequest:
 
 
 def answers_to(
-    asks: Sequence[RunnerRequest], spec: RunnerSpec, token_for: Callable[[RunnerRequest], str], hosts: outbound.Hosts
+    requests: Sequence[RunnerRequest],
+    spec: RunnerSpec,
+    token_for: Callable[[RunnerRequest], str],
+    hosts: outbound.Hosts,
 ) -> list[list[str]]:
-    """For each ask, one answer for each repeat. It touches no database, and stops at the first failure."""
+    """Returns each request's answers, one for each repeat. It uses no database, and stops at the first failure."""
     if spec.runner == "retrieval":
-        return [[joined(ask.entries)] for ask in asks]
+        return [[joined(request.entries)] for request in requests]
 
     def answer(ask: RunnerRequest) -> str:
         return _ask_agent(ask, spec, token_for(ask), hosts) if spec.runner == "http" else _ask_model(ask, spec, hosts)
 
     pool = ThreadPoolExecutor(spec.concurrency)
     try:
-        answers = list(pool.map(answer, [ask for ask in asks for _ in range(spec.repeats)]))
+        answers = list(pool.map(answer, [request for request in requests for _ in range(spec.repeats)]))
     finally:
         pool.shutdown(cancel_futures=True)
     return [answers[start : start + spec.repeats] for start in range(0, len(answers), spec.repeats)]
 
 
-def _ask_agent(ask: RunnerRequest, spec: RunnerSpec, token: str, hosts: outbound.Hosts) -> str:
+def _ask_agent(request: RunnerRequest, spec: RunnerSpec, token: str, hosts: outbound.Hosts) -> str:
     body = {
-        "question": ask.replay_case.question,
-        "context": joined(ask.entries),
-        "entries": [{"id": str(each.id), "version": each.version, "text": each.text} for each in ask.entries],
-        "phase": ask.phase,
+        "question": request.replay_case.question,
+        "context": joined(request.entries),
+        "entries": [{"id": str(each.id), "version": each.version, "text": each.text} for each in request.entries],
+        "phase": request.phase,
         "token": token,
         "api": f"{settings.MEMGOV_URL}/api/v1",
-        "scope": ask.scope.address,
-        "card": ask.card_id and str(ask.card_id),
-        "case": ask.replay_case.case,
-        "about": [each._asdict() for each in sorted(ask.replay_case.about)],
+        "scope": request.scope.address,
+        "card": request.card_id and str(request.card_id),
+        "case": request.replay_case.case,
+        "about": [each._asdict() for each in sorted(request.replay_case.about)],
     }
-    secret = outbound.signing_secret(ask.scope.id)
+    secret = outbound.signing_secret(request.scope.id)
     reply = outbound.post_signed(
         spec.url or "", body, secret=secret, message_id=str(uuid.uuid4()), timeout=spec.timeout, hosts=hosts
     )
     return text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
 
 
-def _ask_model(ask: RunnerRequest, spec: RunnerSpec, hosts: outbound.Hosts) -> str:
-    brief = MODEL_BRIEF + "\n".join(f"- {each.text}" for each in ask.entries)
+def _ask_model(request: RunnerRequest, spec: RunnerSpec, hosts: outbound.Hosts) -> str:
+    brief = MODEL_BRIEF + "\n".join(f"- {each.text}" for each in request.entries)
     return ask_model(
-        spec.url, spec.model, brief=brief, question=ask.replay_case.question, timeout=spec.timeout, hosts=hosts
+        spec.url, spec.model, brief=brief, question=request.replay_case.question, timeout=spec.timeout, hosts=hosts
     )

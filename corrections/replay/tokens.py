@@ -1,4 +1,4 @@
-"""The short-lived, read-only tokens that let an agent under test fetch memory for itself."""
+"""Issues the short-lived, read-only tokens that let an agent under test fetch memory for itself."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -23,15 +23,19 @@ LONGEST_LIFE = timedelta(hours=6)
 
 @contextmanager
 def tokens_for(
-    asks: Sequence[RunnerRequest], spec: RunnerSpec, revision: Revision | None
+    requests: Sequence[RunnerRequest], spec: RunnerSpec, revision: Revision | None
 ) -> Iterator[Callable[[RunnerRequest], str]]:
-    """Committed before the agent is called, and deleted afterwards. The expiry covers a worker that is killed."""
-    views = {(ask.phase, ask.scope_ids, ask.replay_case.about) for ask in asks} if spec.runner == "http" else set()
+    """Commits tokens before the agent is called, and deletes them after. They expire if the worker is killed."""
+    views = (
+        {(request.phase, request.scope_ids, request.replay_case.about) for request in requests}
+        if spec.runner == "http"
+        else set()
+    )
     if not views:
-        yield lambda ask: ""
+        yield lambda request: ""
         return
-    slowest = timedelta(seconds=spec.timeout * math.ceil(len(asks) * spec.repeats / spec.concurrency) + 60)
-    tenant_id = asks[0].scope.tenant_id
+    slowest = timedelta(seconds=spec.timeout * math.ceil(len(requests) * spec.repeats / spec.concurrency) + 60)
+    tenant_id = requests[0].scope.tenant_id
     with in_tenant(tenant_id):
         ReplayToken.objects.filter(expires_at__lt=timezone.now()).delete()
         secrets = {view: credentials.make(PREFIX) for view in views}
@@ -46,7 +50,7 @@ def tokens_for(
             for (phase, scope_ids, about), secret in secrets.items()
         )
     try:
-        yield lambda ask: secrets[ask.phase, ask.scope_ids, ask.replay_case.about]
+        yield lambda request: secrets[request.phase, request.scope_ids, request.replay_case.about]
     finally:
         with in_tenant(tenant_id):
             ReplayToken.objects.filter(id__in=[row.id for row in rows]).delete()

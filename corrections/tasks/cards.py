@@ -1,4 +1,4 @@
-"""The jobs that move cards on. Each reads and replays without a lock, then locks, checks again and writes."""
+"""Holds the jobs that move cards on. Each reads and replays without a lock, then locks, checks again and writes."""
 
 from uuid import UUID
 
@@ -81,7 +81,7 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
         jobs.enqueue(lifecycle.DECIDE, card.id, lane=card.scope_id)
         return
 
-    writer = _writer_at_hand(card)
+    writer = _automatic_writer(card)
     if replay.verdict != ReplayVerdict.PASS:
         _attach(card, replay, State.FAILED)
     elif writer:
@@ -91,8 +91,8 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
         _attach(card, replay, State.READY)
 
 
-def _writer_at_hand(card: Card) -> Principal | None:
-    """Who publishes the card with no further click, if anyone. A keeper's confirmation covers this too."""
+def _automatic_writer(card: Card) -> Principal | None:
+    """Returns who publishes the card with no further click, if anyone. A keeper's approval also publishes."""
     named, asked = card.scope.named_writer, card.publish_asked_by
     if named.kind == Principal.Kind.PROCESS or not card.scope.is_governed:
         return named
@@ -110,7 +110,7 @@ def _attach(card: Card, replay: Replay, state: State | None = None) -> None:
     lifecycle.log("card.replayed", card, actor=Actor.process(), **details)
 
 
-def _error(card: Card, *, deciding: bool) -> Replay:
+def _error_replay(card: Card, *, deciding: bool) -> Replay:
     return Replay(
         revision=card.current,
         scope=card.scope,
@@ -124,7 +124,7 @@ def _error(card: Card, *, deciding: bool) -> Replay:
 
 def preview_died(revision_id: UUID, lease: jobs.Lease) -> None:
     if seen := _awaiting_preview(revision_id):
-        _attach_preview(seen, _error(seen, deciding=False), lease)
+        _attach_preview(seen, _error_replay(seen, deciding=False), lease)
 
 
 def decision_died(card_id: UUID, lease: jobs.Lease) -> None:
@@ -132,11 +132,11 @@ def decision_died(card_id: UUID, lease: jobs.Lease) -> None:
         card, _ = lifecycle.lock_card(seen)
         lease.hold()
         if card.state == State.APPROVED:
-            _attach(card, _error(card, deciding=True), State.FAILED)
+            _attach(card, _error_replay(card, deciding=True), State.FAILED)
 
 
 def recheck(_principal_id: UUID, lease: jobs.Lease) -> None:
-    """Someone has left, come back or changed teams, so approvals may count differently."""
+    """Checks the waiting cards again after someone leaves, returns or changes teams, as approvals may differ."""
     with in_tenant(lease.job.tenant_id):
         waiting = Card.objects.filter(state__in=[State.INCOMPLETE, State.OPEN, State.READY])
         scope_ids = list(Scope.objects.filter(id__in=waiting.values("scope")).values_list("id", flat=True))

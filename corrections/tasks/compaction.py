@@ -56,15 +56,15 @@ def suggest(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         actor = Actor.process()
         changes = _usable(list(_suggested(answer, episodes, ontology)), scope, actor)
-        told = f"The model {model.name} drew these from {len(episodes)} episodes. Check each against the journal."
+        correction = f"The model {model.name} drew these from {len(episodes)} episodes. Check each against the journal."
         days = sorted(each.day for each in episodes if each.day)
         source = f"The journal of {scope}, {days[0]} to {days[-1]}"
-        proposal = Proposal(scope=scope.address, changes=list(changes), correction=told, source=source)
+        proposal = Proposal(scope=scope.address, changes=list(changes), correction=correction, source=source)
         card = propose_to(scope, proposal, actor=actor).card if changes else None
         locked = lock_scope(scope_id)
         lease.hold()
         if locked.suggested_until != scope.suggested_until:
-            transaction.set_rollback(True)  # a twin has done this
+            transaction.set_rollback(True)  # another run of this job has done it
             return
         locked.suggested_until = episodes[-1].created_at
         locked.save(update_fields=["suggested_until"])
@@ -86,7 +86,7 @@ def _unsent(scope: Scope) -> list[Entry]:
 
 
 def _parsed(answer: str) -> dict[str, Any]:
-    """Models put a code fence or a remark round their JSON."""
+    """Returns the JSON object in a model's answer, ignoring any code fence or remark round it."""
     found = re.search(r"\{.*\}", answer, re.DOTALL)
     try:
         return dict(json.loads(found[0] if found else ""))
@@ -95,7 +95,7 @@ def _parsed(answer: str) -> dict[str, Any]:
 
 
 def _suggested(answer: dict[str, Any], episodes: Sequence[Entry], ontology: Ontology) -> Iterator[dict[str, Any]]:
-    """A suggestion that cites no line it was given is taken to be invented."""
+    """Yields the model's suggestions as changes. One that cites no line it was given is dropped as invented."""
     for name in ("summaries", "facts"):
         for each in answer[name] if isinstance(answer.get(name), list) else ():
             cited = each.get("from") if isinstance(each, dict) and not any(unstorable(each)) else None
@@ -112,7 +112,7 @@ def _suggested(answer: dict[str, Any], episodes: Sequence[Entry], ontology: Onto
 
 
 def _usable(suggested: list[dict[str, Any]], scope: Scope, actor: Actor) -> list[Add]:
-    """Without what the screen or the ontology refuses, or the scope already says."""
+    """Returns the suggestions that pass the secret scan and the ontology, and are new to the scope."""
     changes: list[Add] = []
     said = set(map(folded, scope.entries.live().filter(kind="fact").values_list("text", flat=True)))
     for fields in suggested[:MOST_SUGGESTIONS]:

@@ -1,4 +1,4 @@
-"""Once a day for each tenant: the golden sets, the reminders and the digests. And dropping old manifests."""
+"""Queues each tenant's daily golden runs, reminders and digests, and deletes old manifests."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -62,7 +62,7 @@ def send_digest(person_id: UUID, lease: jobs.Lease) -> None:
 
 
 def forget_old_manifests() -> None:
-    """Each version's readers stay, in the tallies. So does a manifest that a card gives as evidence."""
+    """Deletes old manifests once their readers are tallied, except those that a card gives as evidence."""
     old = Manifest.objects.filter(
         tallied=True, created_at__lt=timezone.now() - timedelta(days=settings.MEMGOV_MANIFEST_DAYS)
     )

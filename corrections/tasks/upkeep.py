@@ -1,4 +1,4 @@
-"""What falls due in a scope as time passes. Each step leaves a mark under the scope's lock, so it happens once."""
+"""Does what falls due in a scope as time passes. Each step leaves a mark under the scope's lock, so happens once."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -44,7 +44,7 @@ def _expired() -> QuerySet[Entry]:
 
 
 def _lapsing() -> QuerySet[Entry]:
-    """Published entries, and rules in any scope, whose owners have not been warned."""
+    """Returns the published entries, and rules in any scope, that expire soon and whose owners are not warned."""
     soon = Entry.objects.live().filter(expires_at__lte=timezone.now() + WARNING).exclude(warned_of=F("expires_at"))
     return soon.filter(Q(scope__level__in=GOVERNED) | Q(kind__in=STEERING))
 
@@ -54,15 +54,15 @@ def _unconfirmed(among: QuerySet[Card]) -> QuerySet[Card]:
     return waiting.filter(current__created_at__lte=timezone.now() - SUGGESTIONS_LAST)
 
 
-def _untold() -> QuerySet[Scope]:
-    """A review that is never finished is announced again after each further interval."""
+def _reviews_to_announce() -> QuerySet[Scope]:
+    """Returns the scopes whose review is due and unannounced. An unfinished one is announced every interval."""
     lately = Value(timezone.now()) - OuterRef("review_days") * timedelta(days=1)
     told = Review.objects.filter(scope=OuterRef("id"), finished_at=None, told_at__gt=lately)
     return due(Scope.objects.all()).filter(~Exists(told))
 
 
 def queue_upkeep() -> None:
-    wanted = set(_untold().values_list("id", flat=True))
+    wanted = set(_reviews_to_announce().values_list("id", flat=True))
     wanted |= set(passes_to_announce().values_list("id", flat=True))
     for rows in (_expired(), _lapsing(), going_cold(), _unconfirmed(Card.objects.all())):
         wanted |= set(rows.filter(scope__is_active=True).values_list("scope", flat=True).distinct())
@@ -73,12 +73,19 @@ def queue_upkeep() -> None:
 def run_upkeep(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         scope, actor = lock_scope(scope_id), Actor.process()
-        for step in (_retire_expired, _warn_of_lapsing, _lapse_suggestions, _announce_review, _announce_pass, _cool):
+        for step in (
+            _retire_expired,
+            _warn_of_lapsing,
+            _lapse_suggestions,
+            _announce_review,
+            _announce_pass,
+            _mark_old_episodes_cold,
+        ):
             step(scope, actor)
 
 
 def _retire_expired(scope: Scope, actor: Actor) -> None:
-    """Reads have left them out since the moment that they expired. This makes it a version, and frees their keys."""
+    """Retires expired entries, which frees their keys. Reads have left them out since they expired."""
     if expired := list(_expired().filter(scope=scope)[:BATCH]):
         steps = [Step(entry, content_of(entry), retire=True) for entry in expired]
         entries = write_versions(scope, steps, actor=actor, sources=[entry.source for entry in expired])
@@ -103,13 +110,13 @@ def _warn_of_lapsing(scope: Scope, actor: Actor) -> None:
 
 
 def _lapse_suggestions(scope: Scope, actor: Actor) -> None:
-    """Withdrawn and not rejected, so an agent may suggest the same again."""
+    """Withdraws old unconfirmed suggestions. They are not rejected, so an agent may suggest the same again."""
     for card in _unconfirmed(cards().filter(scope=scope)):
         lifecycle.close(card, LAPSED, actor=actor, lapsed=True)
 
 
 def _announce_review(scope: Scope, actor: Actor) -> None:
-    if not _untold().filter(id=scope.id).exists():
+    if not _reviews_to_announce().filter(id=scope.id).exists():
         return
     review = open_review(scope)
     review.told_at = timezone.now()
@@ -136,7 +143,7 @@ def _announce_pass(scope: Scope, actor: Actor) -> None:
         jobs.enqueue(SUGGEST, scope.id)
 
 
-def _cool(scope: Scope, actor: Actor) -> None:
+def _mark_old_episodes_cold(scope: Scope, actor: Actor) -> None:
     if old := list(going_cold().filter(scope=scope)[:BATCH]):
         mark_cold(scope, old, actor=actor)
         lifecycle.entries_changed(scope, [], actor=actor)

@@ -1,4 +1,4 @@
-"""What an owner asks for on one entry, and the changes that it comes to."""
+"""Turns an owner's edit of one entry into changes and evidence, and lists the scopes that an entry may move to."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from memgov.store.subjects import about_of
 from memgov.store.words import terms
 from memgov.tenancy.actor import Actor
 
-_DONE = {
+_PAST_TENSE = {
     Verb.EDIT: "edited",
     Verb.MERGE: "merged",
     Verb.RENEW: "renewed",
@@ -33,21 +33,21 @@ _DONE = {
 }
 
 
-def _asked_for(verb: Verb) -> Verb:
+def _not_absorb(verb: Verb) -> Verb:
     if verb == Verb.ABSORB:
         raise ValueError("Merge the other entry into this one")
     return verb
 
 
 class OwnerEdit(Input):
-    verb: Annotated[Verb, AfterValidator(_asked_for)]
+    verb: Annotated[Verb, AfterValidator(_not_absorb)]
     entry: str
     version: Number
     text: Text | None = None  # of an edit, or for the entry that a merge leaves
     into: str | None = None  # of a merge: the entry that stays
     into_version: Number | None = None
     scope: str | None = None  # of a move
-    seen_at: Time | None = None  # when its row was drawn, so that keeping it answers no flag unseen
+    seen_at: Time | None = None  # when the owner was shown it, so that keeping it clears no later flag
 
 
 def require_owner(scope: Scope, actor: Actor) -> None:
@@ -57,23 +57,23 @@ def require_owner(scope: Scope, actor: Actor) -> None:
 
 
 def owned_entry(entry_id: str, version: int, *, seen_at: datetime | None = None, actor: Actor) -> Entry:
-    """A live entry of a scope that the actor owns, at the version that they saw."""
+    """Returns a live entry of a scope that the actor owns, refusing if it has changed since they saw it."""
     entry = access_entry(entry_id, actor=actor)
     require_owner(entry.scope, actor)
     if entry.retired or entry.version != version:
-        raise _changed(entry, "been retired" if entry.retired else "changed")
+        raise _version_conflict(entry, "been retired" if entry.retired else "changed")
     if seen_at and entry.flagged_at and entry.flagged_at > seen_at:
-        raise _changed(entry, "been flagged")
+        raise _version_conflict(entry, "been flagged")
     return entry
 
 
-def changes_for(tending: OwnerEdit, entry: Entry, *, actor: Actor) -> list[tuple[Verb, Entry, Replace | Retire]]:
-    """For an edit, a merge, a renewal, a retirement or making it a file."""
-    verb, scope = tending.verb, entry.scope
+def changes_for(edit: OwnerEdit, entry: Entry, *, actor: Actor) -> list[tuple[Verb, Entry, Replace | Retire]]:
+    """Returns the changes that edit, merge, renew or retire the entry, or make it a file."""
+    verb, scope = edit.verb, entry.scope
     if verb == Verb.EDIT:
-        if tending.text is None:
+        if edit.text is None:
             raise Invalid.field("text", "Write the new text, or retire the entry.")
-        return [(verb, entry, _replace(entry, text=tending.text))]
+        return [(verb, entry, _replace(entry, text=edit.text))]
     if verb == Verb.RENEW:
         if entry.expires_at is None:
             raise Invalid.field("entry", "It does not lapse, so it needs no renewal.")
@@ -81,24 +81,24 @@ def changes_for(tending: OwnerEdit, entry: Entry, *, actor: Actor) -> list[tuple
         return [(verb, entry, _replace(entry, expires_at=max(entry.expires_at, timezone.now()) + lasts))]
     if verb == Verb.FILE:
         return [(verb, entry, _replace(entry, kind=Kind.FILE, key=_path_for(entry), triple=None))]
-    going = (verb, entry, Retire(action="retire", entry=str(entry.id), version=entry.version))
+    retirement = (verb, entry, Retire(action="retire", entry=str(entry.id), version=entry.version))
     if verb == Verb.RETIRE:
-        return [going]
+        return [retirement]
 
-    return [going, *_absorbed(tending, entry, actor)]
+    return [retirement, *_merge_into(edit, entry, actor)]
 
 
-def _absorbed(tending: OwnerEdit, entry: Entry, actor: Actor) -> list[tuple[Verb, Entry, Replace]]:
-    """The entry that stays gains whatever only the other had, and lasts as long as either would have."""
-    into = access_entry(tending.into or "", actor=actor)
+def _merge_into(edit: OwnerEdit, entry: Entry, actor: Actor) -> list[tuple[Verb, Entry, Replace]]:
+    """Returns the change that gives a merge's surviving entry what only the other had, and the later expiry."""
+    into = access_entry(edit.into or "", actor=actor)
     if into.scope_id != entry.scope_id or into.id == entry.id or into.retired or into.is_expired or into.quarantined_at:
         raise NotFound(f"other live entry in {entry.scope}")
     if about_of(into) != about_of(entry):
         raise Invalid.field("into", "Entries are merged only if they have the same subject and purpose.")
-    if not into.history.filter(version=tending.into_version or 0, text=into.text).exists():
-        raise _changed(into)
+    if not into.history.filter(version=edit.into_version or 0, text=into.text).exists():
+        raise _version_conflict(into)
     merged = {
-        "text": tending.text or into.text,
+        "text": edit.text or into.text,
         "tags": list(dict.fromkeys(into.tags + entry.tags)),
         "pinned": into.pinned or entry.pinned,
         "expires_at": into.expires_at and entry.expires_at and max(into.expires_at, entry.expires_at),
@@ -106,7 +106,7 @@ def _absorbed(tending: OwnerEdit, entry: Entry, actor: Actor) -> list[tuple[Verb
     }
     gained = {name: value for name, value in merged.items() if value != getattr(into, name)}
     # A word that neither had is new wording, which needs a source and cases like any other edit.
-    is_new_wording = not set(terms(tending.text or "")) <= set(terms(f"{entry.text} {into.text}"))
+    is_new_wording = not set(terms(edit.text or "")) <= set(terms(f"{entry.text} {into.text}"))
     return [(Verb.EDIT if is_new_wording else Verb.ABSORB, into, _replace(into, **gained))] if gained else []
 
 
@@ -120,7 +120,7 @@ def _path_for(entry: Entry) -> str:
     )
 
 
-def _changed(entry: Entry, what: str = "changed") -> Conflict:
+def _version_conflict(entry: Entry, what: str = "changed") -> Conflict:
     detail = f"Entry {entry.id} has {what} since you saw it. Look at it again, then retry."
     return Conflict("version_conflict", detail, entry=str(entry.id), version=entry.version)
 
@@ -131,16 +131,16 @@ def _replace(entry: Entry, **content: Any) -> Replace:
 
 
 def evidence_of_review(scope: Scope, verbs: Sequence[Verb], source: str | None = None) -> Evidence:
-    """The review is the source for what it tidies. New wording needs one of its own."""
+    """Returns the evidence for an owner's changes. The review is their source, unless any has new wording."""
     counts = Counter(verbs)
     now = timezone.now()
     if Verb.EDIT not in counts:
         source = source or f"Review of {scope}, {formats.date_format(timezone.localtime(now), 'j M Y')}"
-    done = ", ".join(f"{counts[verb]} {word}" for verb, word in _DONE.items() if verb in counts)
+    done = ", ".join(f"{counts[verb]} {word}" for verb, word in _PAST_TENSE.items() if verb in counts)
     return Evidence(correction=f"Its owner's review: {done}.", source=source, checked_at=now if source else None)
 
 
 def destinations(scope: Scope, *, actor: Actor) -> list[Scope]:
-    """Narrowest first. What a workflow or shared scope holds does not become one person's."""
+    """Returns where an entry may move, narrowest first. A workflow or shared entry stays in such scopes."""
     others = readable_scopes(actor).exclude(id=scope.id).exclude(level=Level.BOARD).order_by("name")
     return sorted((each for each in others if each.is_governed or not scope.is_governed), key=lambda each: each.reach)

@@ -1,4 +1,4 @@
-"""Which episodes await their owner's maintenance pass, and which are old enough to go cold."""
+"""Finds the episodes that await their owner's maintenance pass, and those that are old enough to go cold."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -29,7 +29,7 @@ def since_last_pass() -> QuerySet[Entry]:
 
 
 def passes_due() -> QuerySet[Scope]:
-    """Once an episode has waited for the scope's `pass_days`."""
+    """Returns the scopes in which an episode has waited for `pass_days`."""
     waited = since_last_pass().filter(created_at__lte=_days_ago("scope__pass_days"))
     return Scope.objects.filter(id__in=waited.values("scope"), is_active=True)
 
@@ -39,7 +39,7 @@ def passes_to_announce() -> QuerySet[Scope]:
 
 
 def going_cold() -> QuerySet[Entry]:
-    """An old episode that was only just written down stays warm until its owner has had a pass over it."""
+    """Returns the episodes due to go cold. One about an old day but newly written waits for its owner's pass."""
     threshold = _days_ago("scope__cold_days")
     had_its_chance = Q(created_at__lte=threshold) | Q(created_at__lte=F("scope__passed_until"))
     return episodes().filter(had_its_chance, day__lt=threshold, cold_at=None, pinned=False)

@@ -1,5 +1,3 @@
-"""Where a scope's review stands."""
-
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
@@ -25,7 +23,7 @@ def reviewable_entries() -> QuerySet[Entry]:
 
 
 def reviewable(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
-    """Those that hold something, and have somebody to review it."""
+    """Returns the scopes that hold something, and have somebody to review it."""
     holding = scopes.filter(Exists(reviewable_entries().filter(scope=OuterRef("id"))), is_active=True)
     return holding.exclude(Q(level=Level.BOARD) | Q(holder__kind=Principal.Kind.EXTERNAL) | Q(holder__is_active=False))
 
@@ -52,17 +50,17 @@ class Progress:
 
     @cached_property
     def decisions(self) -> dict[UUID, Decision]:
-        """Those that stand, by entry."""
+        """Returns the decisions that still stand, by entry id."""
         return {each.entry_id: each for each in self._made if each.stands}
 
     @property
     def overtaken(self) -> dict[UUID, Decision]:
-        """The changes that were waiting for the card when their entries changed."""
+        """Returns the staged changes that are void because their entries have changed since."""
         return {each.entry_id: each for each in self._made if each.staged and not each.stands}
 
     @property
     def entries(self) -> QuerySet[Entry]:
-        """With those that this review has retired, which can still be brought back."""
+        """Returns the entries under review, with those that it has retired and can still bring back."""
         shown = Q(id__in=reviewable_entries().filter(scope=self.scope).values("id")) | Q(id__in=list(self.decisions))
         return self.scope.entries.filter(shown, has_basis()).select_related("writer").order_by("created_at", "id")
 

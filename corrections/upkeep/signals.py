@@ -1,4 +1,4 @@
-"""Signs that an entry wants its owner's attention. A signal changes nothing by itself."""
+"""Finds signs in an entry's wording, history and use that it needs its owner's attention. They change nothing."""
 
 import re
 from collections import defaultdict
@@ -23,7 +23,13 @@ from memgov.store.queries import reader_ids
 from memgov.store.subjects import about_of
 from memgov.tenancy.actor import Actor
 
+UNUSED_AFTER = timedelta(days=90)
+WARNING = timedelta(days=14)  # before an entry lapses
+CHURN_WEEKS, CHURN_WINDOW = 3, timedelta(weeks=5)
+POPULAR_READERS, POPULAR_READS = 3, 3  # readers, and reads by each
 SPRAWLING_LIST = 12  # items
+SPRAWLING_SECTION = 20  # entries
+NEAREST = 3  # entries that each is compared with
 
 _PROJECT_STATE = re.compile(
     r"""\b(?:
@@ -40,12 +46,6 @@ _PROJECT_STATE = re.compile(
 _BULLET = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t]", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;]\s|[、،\N{FULLWIDTH COMMA}]")
 _LONGEST_ITEM = 4  # words; a longer piece between commas is a clause
-UNUSED_AFTER = timedelta(days=90)
-WARNING = timedelta(days=14)  # before an entry lapses
-CHURN_WEEKS, CHURN_WINDOW = 3, timedelta(weeks=5)
-SEVERAL, KEEPS_USING = 3, 3  # readers, and reads by each
-SPRAWLING_SECTION = 20  # entries
-NEAREST = 3
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Signal:
 
 
 class Signals:
-    """For some entries of one scope, in a fixed number of queries."""
+    """Finds the signals for some entries of one scope, in a fixed number of queries."""
 
     def __init__(self, scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
         self.scope, self.actor, self.now = scope, actor, timezone.now()
@@ -73,17 +73,19 @@ class Signals:
         if entry.expires_at and entry.expires_at <= self.now + WARNING:
             yield Signal("lapsing")
         if entry.kind not in RECORDS:
-            yield from self._in_its_words(entry)
+            yield from self._from_wording(entry)
         if max(entry.created_at, self.usage[entry.id].last_at or entry.created_at) <= self.now - UNUSED_AFTER:
             yield Signal("unused")
         yield from self._popular(entry)
 
-    def _in_its_words(self, entry: Entry) -> Iterator[Signal]:
-        yield from self._twin(entry)
+    def _from_wording(self, entry: Entry) -> Iterator[Signal]:
+        yield from self._duplicate_or_conflict(entry)
         if (weeks := self._weeks_edited[entry.id]) >= CHURN_WEEKS and entry.kind not in STEERING:
             yield Signal("churn", weeks)
         if self.scope.level == Level.USER and is_project_state(entry.text):
-            yield Signal("project", scope=self._best(entry, Level.WORKFLOW) or self._best(entry, Level.AGENT))
+            yield Signal(
+                "project", scope=self._best_scope(entry, Level.WORKFLOW) or self._best_scope(entry, Level.AGENT)
+            )
         if (items := list_length(entry.text)) >= SPRAWLING_LIST:
             yield Signal("list", items)
         if entry.id in self._crowded_out:
@@ -106,16 +108,16 @@ class Signals:
     def _index(self) -> ScopeIndex:
         return index_of(self.scope, embedder.current())
 
-    def _twin(self, entry: Entry) -> Iterator[Signal]:
-        scope_index = self._index
-        if not (positions := scope_index.positions_of(entry.id)):
+    def _duplicate_or_conflict(self, entry: Entry) -> Iterator[Signal]:
+        index = self._index
+        if not (positions := index.positions_of(entry.id)):
             return
-        item = scope_index[positions[0]]
-        cosines = None if item.vector is None else scope_index.cosines(item.vector)
-        by_meaning = cosines is not None and scope_index.embedder and scope_index.embedder.understands(entry.text)
-        scores = cosines if by_meaning and cosines is not None else bm25([scope_index], list(set(item.terms)))
-        for at in best_of(scores, scope_index.open_to(about_of(entry)), NEAREST + 1):
-            other = scope_index[at].entry
+        item = index[positions[0]]
+        cosines = None if item.vector is None else index.cosines(item.vector)
+        by_meaning = cosines is not None and index.embedder and index.embedder.understands(entry.text)
+        scores = cosines if by_meaning and cosines is not None else bm25([index], list(set(item.terms)))
+        for at in best_of(scores, index.open_to(about_of(entry)), NEAREST + 1):
+            other = index[at].entry
             if about_of(other) != about_of(entry):
                 continue
             if other.id == entry.id or other.is_expired or other.kind in RECORDS or (other.triple and entry.triple):
@@ -126,7 +128,7 @@ class Signals:
 
     @cached_property
     def _weeks_edited(self) -> dict[UUID, int]:
-        """In how many of the last few weeks each was reworded."""
+        """Returns, for each entry, in how many of the last few weeks it was reworded."""
         since = self.now - CHURN_WINDOW
         busy = self.scope.entries.filter(id__in=self._ids, version__gt=CHURN_WEEKS, updated_at__gt=since)
         versions = Entry.history.filter(id__in=busy.values("id")).order_by("id", "version")
@@ -138,7 +140,7 @@ class Signals:
 
     @cached_property
     def _crowded_out(self) -> dict[UUID, int]:
-        """In a section of personal memory that has sprawled: all but its newest entries, with its size."""
+        """Returns all but the newest entries of each overlong section of personal memory, with its size."""
         sections = defaultdict(list)
         for entry in () if self.scope.is_governed else self._index.entries:
             if entry.section and not entry.pinned and entry.kind not in RECORDS:
@@ -161,17 +163,17 @@ class Signals:
             )
             for each in filter(None, counted):
                 reads[each] += use.count
-        regulars = sum(count >= KEEPS_USING for count in reads.values())
-        if regulars >= SEVERAL:
-            wider = None if self.scope.is_governed else self._best(entry, Level.WORKFLOW)
-            yield Signal("popular", regulars, scope=wider or self._best(entry, Level.SHARED))
+        regulars = sum(count >= POPULAR_READS for count in reads.values())
+        if regulars >= POPULAR_READERS:
+            wider = None if self.scope.is_governed else self._best_scope(entry, Level.WORKFLOW)
+            yield Signal("popular", regulars, scope=wider or self._best_scope(entry, Level.SHARED))
 
     @cached_property
     def _readers(self) -> dict[UUID, set[UUID]]:
         return {scope.id: reader_ids(scope) for scope in self.destinations}
 
-    def _best(self, entry: Entry, level: Level) -> Scope | None:
-        """The scope of that level which most of the entry's writer and readers read."""
+    def _best_scope(self, entry: Entry, level: Level) -> Scope | None:
+        """Returns the scope of that level which most of the entry's writer and readers read."""
         users = {entry.writer_id, *(use.reader for use in self.usage[entry.id].uses)}
         scopes = [scope for scope in self.destinations if scope.level == level]
         return max(scopes, key=lambda scope: len(users & self._readers[scope.id]), default=None)
@@ -182,7 +184,7 @@ def is_project_state(text: str) -> bool:
 
 
 def list_length(text: str) -> int:
-    """Its bullets, or else its longest run of short pieces between commas."""
+    """Counts the text's bullets or its longest run of short pieces between commas, whichever is more."""
     longest = run = 0
     for piece in _SEPARATOR.split(text):
         run = run + 1 if len(piece.split()) <= _LONGEST_ITEM and len(piece) < 60 else 1
