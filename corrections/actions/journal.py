@@ -1,5 +1,3 @@
-"""Writes episodes, promotes what they say into curated memory, and finishes a maintenance pass."""
-
 from datetime import datetime
 from typing import Annotated, Any
 

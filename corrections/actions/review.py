@@ -1,5 +1,3 @@
-"""Holds the review actions other than approval: reject, withdraw, send back, comment, claim and replay."""
-
 from uuid import UUID
 
 from django.db import transaction

@@ -9,8 +9,8 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 from memgov.tenancy.queries import expand_teams
 
-_STATE_TOPIC = "state:"
-_STATE_PHRASES = {
+_TOPIC = "state:"
+_PHRASES = {
     State.INCOMPLETE: "is incomplete",
     State.OPEN: "is waiting for your approval",
     State.READY: "has passed, and is waiting for you to publish it",
@@ -60,25 +60,22 @@ def _sentence(card: Card) -> str:
     says = (
         "was sent back for an edit"
         if card.sent_back and card.state == State.INCOMPLETE
-        else _STATE_PHRASES[State(card.state)]
+        else _PHRASES[State(card.state)]
     )
     return f"A card in {card.scope} {says}."
 
 
 def card_moved(card: Card, *, actor: Actor | None) -> None:
-    clear_notices(card.path, topic_prefix=_STATE_TOPIC)
+    clear_notices(card.path, topic_prefix=_TOPIC)
     if people := [person for person in concerned(card) if not actor or person.id != actor.id]:
-        send_notice(people, _sentence(card), topic=f"{_STATE_TOPIC}{card.id}", path=card.path)
+        send_notice(people, _sentence(card), topic=f"{_TOPIC}{card.id}", path=card.path)
     send_webhook(f"card.{card.state}", card=str(card.id), scope=card.scope.address, revision=card.revision)
 
 
 def remind(card: Card, days: int) -> None:
-    clear_notices(card.path, topic_prefix=_STATE_TOPIC)
+    clear_notices(card.path, topic_prefix=_TOPIC)
     send_notice(
-        concerned(card),
-        f"Reminder, after {days} days: {_sentence(card)}",
-        topic=f"{_STATE_TOPIC}{card.id}",
-        path=card.path,
+        concerned(card), f"Reminder, after {days} days: {_sentence(card)}", topic=f"{_TOPIC}{card.id}", path=card.path
     )
 
 

@@ -1,5 +1,3 @@
-"""Defines the input with which a caller proposes or edits a card."""
-
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 

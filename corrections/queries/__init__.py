@@ -1,5 +1,3 @@
-"""Finds the cards, cases and receipts that an actor may see."""
-
 from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
@@ -36,7 +34,7 @@ def cards() -> QuerySet[Card]:
     )
 
 
-def _cards_with_basis() -> QuerySet[Card]:
+def _usable() -> QuerySet[Card]:
     return cards().exclude(id__in=lacking_basis())
 
 
@@ -60,7 +58,7 @@ def _cards_visible_to(actor: Actor) -> Q:
 
 
 def visible_cards(actor: Actor) -> QuerySet[Card]:
-    return _cards_with_basis().filter(_cards_visible_to(actor))
+    return _usable().filter(_cards_visible_to(actor))
 
 
 def access_card(card_id: str | UUID, *, actor: Actor) -> Card:
@@ -81,7 +79,7 @@ def waiting_for(actor: Actor) -> QuerySet[Card]:
     approving = Q(scope__in=ids_of(scopes_approved_by, actor))
     barred = Q(authors__contains=[actor.id], scope__holder=None, scope__self_approval=False)
     done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
-    return _cards_with_basis().filter(
+    return _usable().filter(
         approving & Q(state=State.INCOMPLETE, sent_back=False)
         | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
         | approving & Q(state=State.OPEN) & ~barred & ~done
@@ -93,11 +91,11 @@ def blocked_for(actor: Actor) -> QuerySet[Card]:
     """Returns the failed, stale and sent-back cards that this person could revise and that do not wait for them."""
     mine = _proposed_by(actor) | Q(scope__in=ids_of(scopes_approved_by, actor))
     sent_back = Q(state=State.INCOMPLETE, sent_back=True) & ~_proposed_by(actor)
-    return _cards_with_basis().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
+    return _usable().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
 
 
 def undecided_from(actor: Actor) -> QuerySet[Card]:
-    return _cards_with_basis().filter(_proposed_by(actor), state__in=UNDECIDED)
+    return _usable().filter(_proposed_by(actor), state__in=UNDECIDED)
 
 
 def eligible_approvers(card: Card) -> list[Principal]:

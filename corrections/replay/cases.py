@@ -32,15 +32,12 @@ class ReplayCase:
     about: frozenset[About] = frozenset()  # it reads as one who names its card's subjects
 
     @cached_property
-    def _search_question(self) -> Question:
+    def _query(self) -> Question:
         return Question(self.question)
 
     def served(self, indexes: Sequence[ScopeIndex]) -> list[Entry]:
         search = Search.model_construct(query=self.question, limit=self.top)
-        return [
-            hit.entry
-            for hit in rank(indexes, self._search_question, search, subject_access=SubjectAccess(self.about)).hits
-        ]
+        return [hit.entry for hit in rank(indexes, self._query, search, subject_access=SubjectAccess(self.about)).hits]
 
     def unmet(self, answer: str) -> list[int]:
         return [number for number, assertion in enumerate(self.assertions) if not holds(assertion, answer)]

@@ -1,5 +1,3 @@
-"""Defines a replay's results, and judges whether they pass."""
-
 from collections.abc import Sequence
 from typing import Any, Literal, TypedDict
 

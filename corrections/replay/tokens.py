@@ -27,12 +27,10 @@ def tokens_for(
 ) -> Iterator[Callable[[RunnerRequest], str]]:
     """Commits tokens before the agent is called, and deletes them after. They expire if the worker is killed."""
     views = (
-        {(request.phase, request.scope_ids, request.replay_case.about) for request in requests}
-        if spec.runner == "http"
-        else set()
+        {(each.phase, each.scope_ids, each.replay_case.about) for each in requests} if spec.runner == "http" else set()
     )
     if not views:
-        yield lambda request: ""
+        yield lambda each: ""
         return
     slowest = timedelta(seconds=spec.timeout * math.ceil(len(requests) * spec.repeats / spec.concurrency) + 60)
     tenant_id = requests[0].scope.tenant_id
@@ -50,7 +48,7 @@ def tokens_for(
             for (phase, scope_ids, about), secret in secrets.items()
         )
     try:
-        yield lambda request: secrets[request.phase, request.scope_ids, request.replay_case.about]
+        yield lambda each: secrets[each.phase, each.scope_ids, each.replay_case.about]
     finally:
         with in_tenant(tenant_id):
             ReplayToken.objects.filter(id__in=[row.id for row in rows]).delete()

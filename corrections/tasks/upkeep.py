@@ -73,14 +73,7 @@ def queue_upkeep() -> None:
 def run_upkeep(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         scope, actor = lock_scope(scope_id), Actor.process()
-        for step in (
-            _retire_expired,
-            _warn_of_lapsing,
-            _lapse_suggestions,
-            _announce_review,
-            _announce_pass,
-            _mark_old_episodes_cold,
-        ):
+        for step in (_retire_expired, _warn_of_lapsing, _lapse_suggestions, _announce_review, _announce_pass, _go_cold):
             step(scope, actor)
 
 
@@ -143,7 +136,7 @@ def _announce_pass(scope: Scope, actor: Actor) -> None:
         jobs.enqueue(SUGGEST, scope.id)
 
 
-def _mark_old_episodes_cold(scope: Scope, actor: Actor) -> None:
+def _go_cold(scope: Scope, actor: Actor) -> None:
     if old := list(going_cold().filter(scope=scope)[:BATCH]):
         mark_cold(scope, old, actor=actor)
         lifecycle.entries_changed(scope, [], actor=actor)

@@ -79,13 +79,11 @@ class Signals:
         yield from self._popular(entry)
 
     def _from_wording(self, entry: Entry) -> Iterator[Signal]:
-        yield from self._duplicate_or_conflict(entry)
+        yield from self._overlap(entry)
         if (weeks := self._weeks_edited[entry.id]) >= CHURN_WEEKS and entry.kind not in STEERING:
             yield Signal("churn", weeks)
         if self.scope.level == Level.USER and is_project_state(entry.text):
-            yield Signal(
-                "project", scope=self._best_scope(entry, Level.WORKFLOW) or self._best_scope(entry, Level.AGENT)
-            )
+            yield Signal("project", scope=self._best(entry, Level.WORKFLOW) or self._best(entry, Level.AGENT))
         if (items := list_length(entry.text)) >= SPRAWLING_LIST:
             yield Signal("list", items)
         if entry.id in self._crowded_out:
@@ -108,7 +106,7 @@ class Signals:
     def _index(self) -> ScopeIndex:
         return index_of(self.scope, embedder.current())
 
-    def _duplicate_or_conflict(self, entry: Entry) -> Iterator[Signal]:
+    def _overlap(self, entry: Entry) -> Iterator[Signal]:
         index = self._index
         if not (positions := index.positions_of(entry.id)):
             return
@@ -165,14 +163,14 @@ class Signals:
                 reads[each] += use.count
         regulars = sum(count >= POPULAR_READS for count in reads.values())
         if regulars >= POPULAR_READERS:
-            wider = None if self.scope.is_governed else self._best_scope(entry, Level.WORKFLOW)
-            yield Signal("popular", regulars, scope=wider or self._best_scope(entry, Level.SHARED))
+            wider = None if self.scope.is_governed else self._best(entry, Level.WORKFLOW)
+            yield Signal("popular", regulars, scope=wider or self._best(entry, Level.SHARED))
 
     @cached_property
     def _readers(self) -> dict[UUID, set[UUID]]:
         return {scope.id: reader_ids(scope) for scope in self.destinations}
 
-    def _best_scope(self, entry: Entry, level: Level) -> Scope | None:
+    def _best(self, entry: Entry, level: Level) -> Scope | None:
         """Returns the scope of that level which most of the entry's writer and readers read."""
         users = {entry.writer_id, *(use.reader for use in self.usage[entry.id].uses)}
         scopes = [scope for scope in self.destinations if scope.level == level]
