@@ -1,4 +1,4 @@
-"""The Python client of memgov. The adapters are in `memgov_client.langgraph` and `memgov_client.anthropic`."""
+"""This is memgov's Python client. The adapters are in `memgov_client.langgraph` and `memgov_client.anthropic`."""
 
 from memgov_client.client import AsyncClient, Client
 from memgov_client.errors import Conflict, Forbidden, Invalid, MemgovError, NotFound, Unreachable

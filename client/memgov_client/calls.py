@@ -27,13 +27,13 @@ def given(**fields: Any) -> dict[str, Any]:
 
 
 def quote_name(name: str) -> str:
-    """For the end of a route, which may hold slashes. Dots are escaped where a URL would resolve them."""
+    """Quotes a name for the end of a route. Slashes stay, and dots are escaped where a URL would resolve them."""
     parts = (quote(part, safe="", errors="surrogatepass") for part in name.split("/"))
     return "/".join(part.replace(".", "%2E") if part in (".", "..") else part for part in parts)
 
 
 def quote_id(id: str) -> str:
-    """The server decodes a path before it routes it, so even an escaped slash would reach another route."""
+    """Quotes an id, refusing any slash: the server decodes a path first, so even an escaped one would misroute."""
     if not id or "/" in id:
         raise MemgovError("bad_argument", f"{id!r} is not an id or a name; give one that is not empty and has no '/'.")
     return quote_name(id)

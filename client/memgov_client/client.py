@@ -1,4 +1,4 @@
-"""The two clients, which share one table of operations."""
+"""Defines the two clients, which share one table of operations."""
 
 from collections.abc import Callable, Coroutine
 from functools import wraps
@@ -79,8 +79,8 @@ class Operations:
 
 
 class Client(Blocking, Operations):
-    """`url` and `token` default to MEMGOV_URL and MEMGOV_TOKEN. Threads may share one."""
+    """Calls memgov, blocking. `url` and `token` default to MEMGOV_URL and MEMGOV_TOKEN. Threads may share one."""
 
 
 class AsyncClient(Awaiting, Operations):
-    """The same methods as `Client`, awaited. Its connections belong to one event loop."""
+    """Has the same methods as `Client`, awaited. Its connections belong to one event loop."""

@@ -1,10 +1,8 @@
-"""Every failure is a `MemgovError`."""
-
 from typing import Any
 
 
 class MemgovError(Exception):
-    """`status` is None when no reply came. `problem` is the server's whole reply, with such fields as `errors`."""
+    """Every failure is one of these. `status` is None if no reply came, and `problem` is the server's whole reply."""
 
     def __init__(
         self, code: str, detail: str, status: int | None = None, problem: dict[str, Any] | None = None
@@ -25,19 +23,19 @@ class Unreachable(MemgovError):
 
 
 class Forbidden(MemgovError):
-    """401 or 403."""
+    """The server answered 401 or 403."""
 
 
 class NotFound(MemgovError):
-    """404, or 410 for a session that has ended."""
+    """The server answered 404, or 410 for a session that has ended."""
 
 
 class Conflict(MemgovError):
-    """409."""
+    """The server answered 409."""
 
 
 class Invalid(MemgovError):
-    """413 or 422, which includes a refusal by the screen."""
+    """The server answered 413 or 422, which includes text refused for holding a secret or personal data."""
 
 
 BY_STATUS: dict[int, type[MemgovError]] = {

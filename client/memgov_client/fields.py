@@ -1,4 +1,4 @@
-"""Optional fields that several operations take as keywords. They have the API's names."""
+"""Defines the optional fields that several operations take as keywords. They have the API's names."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -20,7 +20,7 @@ class About(TypedDict, total=False):
 
 
 class Details(Evidence, About, total=False):
-    """An entry's content, apart from its text, and the evidence for it."""
+    """These fields are an entry's content, apart from its text, and the evidence for it."""
 
     key: str | None
     kind: str

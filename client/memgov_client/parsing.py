@@ -1,5 +1,3 @@
-"""Turns replies into the types of `results`."""
-
 from dataclasses import is_dataclass
 from datetime import date, datetime
 from functools import cache

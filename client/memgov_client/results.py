@@ -1,4 +1,4 @@
-"""What the operations return. Fields that are not named here are ignored, and enum values are plain strings."""
+"""Defines what the operations return. Fields that are not named here are ignored, and enum values are strings."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -62,7 +62,7 @@ class Handoff(Entry):
 
 @result
 class Hit(Entry):
-    """Of a file, `text` is one passage, which `path`, `heading` and `line` place."""
+    """A hit is a recalled entry. In a file, `text` is one passage, which `path`, `heading` and `line` locate."""
 
     score: float
     path: str | None = None
@@ -136,7 +136,7 @@ class Card:
 
     @property
     def was_refused(self) -> bool:
-        """A write that repeats such a card is counted on it, and nobody reviews it again."""
+        """Returns whether it was rejected or rolled back. A repeat is then only counted, and nobody reviews it."""
         return self.state in ("rejected", "rolled_back")
 
 

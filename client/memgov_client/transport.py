@@ -1,5 +1,3 @@
-"""The two ways to run an operation: blocking, and awaited."""
-
 from asyncio import sleep as sleep_async
 from collections.abc import Mapping
 from itertools import count
@@ -44,7 +42,7 @@ class Blocking:
         return read_reply(outcome, self.settings)
 
     def run(self, steps: Steps[T]) -> T:
-        """A call's failure is raised inside the operation, which may handle it."""
+        """Runs an operation to its end. A call's failure is raised inside the operation, which may handle it."""
         try:
             call = next(steps)
             while True:
@@ -98,7 +96,7 @@ class Awaiting:
         return read_reply(outcome, self.settings)
 
     async def run(self, steps: Steps[T]) -> T:
-        """A call's failure is raised inside the operation, which may handle it."""
+        """Runs an operation to its end. A call's failure is raised inside the operation, which may handle it."""
         try:
             call = next(steps)
             while True:

@@ -1,4 +1,4 @@
-"""What goes over HTTP and when it is sent again. Nothing here waits or does I/O."""
+"""Decides what goes over HTTP and when it is sent again. Nothing here waits or does I/O."""
 
 import json
 import os
@@ -39,7 +39,7 @@ class Settings:
 
 
 def build_request(call: Call, settings: Settings) -> httpx2.Request:
-    """Built once for all its attempts, which so share an Idempotency-Key."""
+    """Builds the request once for all its attempts, so that they share an Idempotency-Key."""
     headers = _identify(settings)
     if call.method.upper() not in ("GET", "HEAD") and call.path not in _READS:
         headers["Idempotency-Key"] = str(uuid.uuid4())
@@ -63,7 +63,7 @@ def build_request(call: Call, settings: Settings) -> httpx2.Request:
 
 
 def _identify(settings: Settings) -> dict[str, str]:
-    """Checked here, since the HTTP library's own complaint would quote the token."""
+    """Returns the caller's headers, checked here since the HTTP library's own error would quote the token."""
     if not settings.token:
         raise MemgovError("no_token", "There is no token; set MEMGOV_TOKEN to one from `memgov token TENANT/HANDLE`.")
     headers = given(**{"Authorization": f"Bearer {settings.token}", "On-Behalf-Of": settings.on_behalf_of})
@@ -91,7 +91,7 @@ def _write_time(value: Any) -> str:
 
 
 def wait_before_retry(outcome: Outcome, attempt: int, settings: Settings) -> float | None:
-    """In seconds, or None if this outcome is final. Attempts count from 0."""
+    """Returns the seconds to wait, or None if this outcome is final. Attempts count from 0."""
     if attempt >= settings.retries:
         return None
     if isinstance(outcome, httpx2.Response):

@@ -17,7 +17,7 @@ def _reply(parts: dict[str, str]) -> JsonResponse:
 
 @require_safe
 def readyz(request: HttpRequest) -> JsonResponse:
-    """Whether this process can serve. Reads and writes need the database and nothing else."""
+    """Answers whether this process can serve. Reads and writes need the database and nothing else."""
     try:
         connection.ensure_connection()
         return _reply({"database": "ok" if connection.is_usable() else "down"})

@@ -31,7 +31,7 @@ def _hashed(*parts: Any) -> str:
 def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], HttpResponse]) -> HttpResponse:
     """Answers a repeated write with its first reply.
 
-    The key's row is written in the write's own transaction. So a twin sent at the same moment waits on the unique
+    The key's row is written in the write's own transaction. So a repeat sent at the same moment waits on the unique
     index, and a write that is refused leaves its key unused.
     """
     key = request.headers.get("Idempotency-Key")
@@ -57,7 +57,7 @@ def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], Ht
 
 
 def _check_still_allowed(body: str, actor: Actor) -> None:
-    """A kept reply holds memory text, which the caller may have lost the right to since."""
+    """Refuses to repeat a kept reply whose memory text the caller has since lost the right to see."""
     if not body:
         raise Conflict("erased", "That write was made. What it wrote has since been erased.")
     reply = json.loads(body)

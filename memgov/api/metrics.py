@@ -1,4 +1,4 @@
-"""/metrics. Timings and refusals are this process's own. The rest is read from the database, so any process has it."""
+"""Serves /metrics. Timings and refusals are this process's own, and the rest is read from the database."""
 
 from django.conf import settings
 from django.db.models import Count, Min
@@ -27,7 +27,7 @@ from memgov.tenancy.models import Tenant
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 LATENCY = Histogram("memgov_request_seconds", "Time in the server, by route.", ["route"], buckets=BUCKETS)
 REFUSALS = Counter("memgov_refusals", "Refused API calls, by code.", ["code"])
-_OF_TENANTS = {
+_TENANT_GAUGES = {
     "queue_cards": "Undecided cards.",
     "queue_age_seconds": "Age of the oldest undecided card.",
     "jobs_queued": "Jobs that could start now.",
@@ -57,7 +57,7 @@ def _from_the_database() -> CollectorRegistry:
     parts = Gauge("memgov_part_alive", "Whether it was heard from lately.", ["part"], registry=registry)
     for part in ("worker", "beat"):
         parts.labels(part).set(part in alive)
-    gauges = [Gauge(f"memgov_{name}", words, ["tenant"], registry=registry) for name, words in _OF_TENANTS.items()]
+    gauges = [Gauge(f"memgov_{name}", words, ["tenant"], registry=registry) for name, words in _TENANT_GAUGES.items()]
     for tenant in Tenant.objects.order_by("name"):
         with in_tenant(tenant.id):
             for gauge, figure in zip(gauges, _figures(), strict=True):

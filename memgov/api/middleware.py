@@ -41,7 +41,7 @@ def observe(respond: Respond) -> Respond:
 
 
 def skip_console_middleware(respond: Respond) -> Respond:
-    """A call with a token needs none of the middleware below, which is for pages."""
+    """Sends API calls straight to their view, past the middleware that only pages need."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith(PREFIX) or request.path == f"{PREFIX}docs":
@@ -61,7 +61,7 @@ def skip_console_middleware(respond: Respond) -> Respond:
 
 
 def limit_body(respond: Respond) -> Respond:
-    """For pages. The API makes the same check once it knows who is calling."""
+    """Refuses a page's request whose body is too large. The API does so once it knows who is calling."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith(PREFIX) and (refusal := too_large(request)):

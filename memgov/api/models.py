@@ -6,7 +6,7 @@ from memgov.tenancy.models import Principal
 
 
 class KeptReply(TenantModel):
-    """The reply to a write that carried an Idempotency-Key, kept for a day."""
+    """Keeps for a day the reply to a write that carried an Idempotency-Key."""
 
     principal = models.ForeignKey(Principal, models.CASCADE, related_name="+", db_index=False)
     key = models.CharField(max_length=64, help_text="A hash of the key and the person acted for.")

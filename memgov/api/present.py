@@ -1,5 +1,3 @@
-"""Turns models into the replies of `shapes`."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +27,7 @@ IN_QUARANTINE = "It changes an entry that is in quarantine. Agents get that entr
 
 
 def entry(row: Any, actor: Actor) -> dict[str, Any]:
-    """An entry, or a row of its history."""
+    """Describes an entry, or a row of its history."""
     data = without_fields(row.data, hidden_fields(row.scope, actor))
     plain = ("id", "version", "retired", "created_at", "updated_at", "review_at")
     return {
@@ -78,7 +76,7 @@ def case(row: Case) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class _Viewer:
-    """What one caller may see of a page of cards, worked out once."""
+    """Holds what one caller may see of a page of cards, worked out once."""
 
     readable: set[str]
     approves: frozenset[UUID]

@@ -1,4 +1,4 @@
-"""Refusals as RFC 9457 problems."""
+"""Turns refusals into RFC 9457 problems."""
 
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -54,7 +54,7 @@ def invalid(errors: Sequence[dict[str, Any]]) -> Invalid:
 
 
 def _field(location: Sequence[Any]) -> str:
-    """The field as the caller wrote it, without the argument's name or the tag of a change."""
+    """Returns the field as the caller wrote it, without the argument's name or the tag of a change."""
     parts = list(location[2:] if location[0] == "body" else location[-1:])
     if parts[:1] == ["changes"] and len(parts) > 2 and parts[2] in _ACTIONS:
         del parts[2]

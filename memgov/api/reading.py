@@ -1,4 +1,4 @@
-"""Reading a call's headers, query and body, and refusing what could not be stored."""
+"""Reads a call's headers, query and body, and refuses what could not be stored."""
 
 import json
 from itertools import islice

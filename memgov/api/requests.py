@@ -1,4 +1,4 @@
-"""What happens around every route: the token, the tenant, the limits, and the audit of a refusal."""
+"""Wraps every route: checks the token and the limits, enters the tenant, and audits a refusal."""
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -79,7 +79,7 @@ def no_token() -> Unauthenticated:
 
 
 def bearer_of(authorization: str) -> tuple[str, int | None]:
-    """The secret, and the tenant that it names."""
+    """Returns the bearer token's secret, and the tenant that it names."""
     scheme, _, secret = authorization.partition(" ")
     return secret, credentials.tenant_of(secret) if scheme.lower() == "bearer" else None
 

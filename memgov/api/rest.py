@@ -1,5 +1,3 @@
-"""The REST API, assembled."""
-
 from typing import Any, NoReturn
 
 from django.http import HttpRequest, HttpResponse

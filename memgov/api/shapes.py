@@ -1,4 +1,4 @@
-"""The replies, as OpenAPI describes them. `present` fills them in."""
+"""Defines the replies, as OpenAPI describes them. `present` fills them in."""
 
 from datetime import date, datetime
 from typing import Any, Generic, Literal, TypeVar

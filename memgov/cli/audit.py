@@ -1,5 +1,3 @@
-"""`memgov audit`."""
-
 from pathlib import Path
 from typing import Annotated
 

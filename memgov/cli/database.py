@@ -1,5 +1,3 @@
-"""Gets Django and its database ready for a command."""
-
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -40,7 +38,7 @@ def set_up_django() -> Home:
 
 @contextmanager
 def database(*, migrated: bool = True) -> Iterator[None]:
-    """Works whether or not `memgov up` is running."""
+    """Makes the database reachable, whether or not `memgov up` is running."""
     home = set_up_django()
     with ExitStack() as stack:
         if is_private():

@@ -1,4 +1,4 @@
-"""`memgov doctor`: what is wrong with this installation, and what to do about it."""
+"""Finds what is wrong with this installation for `memgov doctor`, and says what to do about it."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""The `memgov` command. Models can be imported only once Django is set up, so commands import what they need."""
+"""Defines the `memgov` command. Models can be imported only once Django is set up, so each command imports its own."""
 
 import sys
 from collections.abc import Iterator

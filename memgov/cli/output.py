@@ -6,5 +6,5 @@ class CannotRun(Exception):
 
 
 def say(message: str) -> None:
-    """Progress goes to stderr, so that stdout holds only a command's result."""
+    """Prints progress to stderr, so that stdout holds only a command's result."""
     print(message, file=sys.stderr, flush=True)

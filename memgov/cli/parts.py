@@ -1,4 +1,4 @@
-"""The web server, the worker and beat: how each is started, by `up` or by itself."""
+"""Starts the web server, the worker and beat, for `up` or each by itself."""
 
 import errno
 import logging
@@ -93,7 +93,7 @@ def check_broker() -> None:
 
 
 def fetch_models() -> None:
-    """Before a part starts. Once running, it only reads them from disk."""
+    """Downloads the models before a part starts. Once running, it only reads them from disk."""
     from memgov.store import embedder, reranker
 
     for setting, files, without in (

@@ -1,4 +1,4 @@
-"""`memgov up`: starts every part, restarts one that dies, and stops them all."""
+"""Implements `memgov up`, which starts every part, restarts one that dies, and stops them all."""
 
 import http.client
 import os

@@ -1,4 +1,4 @@
-"""The pieces that a file is read into, and what is said about those that cannot go in."""
+"""Defines the blocks that a file is read into, and the remarks on those that cannot be imported."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ def digest_of(*parts: Any) -> str:
 
 @dataclass(frozen=True)
 class Remark:
-    """About a line of a file, or with no line about all of it. It never quotes the file."""
+    """A remark is about one line of a file or, with no line, all of it. It never quotes the file."""
 
     path: str
     line: int | None
@@ -27,7 +27,7 @@ class Remark:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """What becomes one entry."""
+    """A block is the part of a file that becomes one entry."""
 
     text: str
     form: Form
@@ -48,7 +48,7 @@ class Block:
 
 @dataclass
 class Reading:
-    """What one file comes to."""
+    """A reading holds the blocks, cases and remarks that came of one file."""
 
     path: str
     blocks: list[Block] = field(default_factory=list)

@@ -18,7 +18,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def faults_by_line(text: str, contacts: str) -> dict[int, str]:
-    """Lines count from 0. Bytes that were not UTF-8 are surrogates here."""
+    """Returns why lines cannot be stored, by line number from 0. Bytes that were not UTF-8 are surrogates here."""
     faults = {}
 
     def line_of(position: int) -> int:
@@ -87,7 +87,7 @@ def _clean_block(block: Block, reading: Reading, contacts: str) -> Block:
 
 
 def clean_record(block: Block, reading: Reading, contacts: str) -> Block:
-    """One of another system's export, which goes in whole or not at all."""
+    """Screens a record from another system's export, which is imported whole or not at all."""
     fields = {"text": block.text, "section": block.section, **block.content}
     try:
         for at, message in unstorable(fields):

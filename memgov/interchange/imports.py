@@ -1,4 +1,4 @@
-"""Importing files into a scope. Importing a path again changes only what has changed in that file."""
+"""Imports files into a scope. Importing a path again changes only what has changed in that file."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -73,7 +73,7 @@ class Imported:
 
     @property
     def flagged(self) -> list[Remark]:
-        """What went in, and is worth a second look."""
+        """Returns remarks on what was imported but is worth a second look."""
         found = []
         for item in (each for each in self.items if not each.step.retire):
             text, is_file = item.step.content["text"], item.step.content["kind"] == Kind.FILE
@@ -101,7 +101,7 @@ def import_files(asked: Import, *, actor: Actor) -> Imported:
 
 
 def default_mode(path: str, texts: dict[str, str], out: Outgoing) -> Mode:
-    """As the scope already holds it, or else by its name."""
+    """Chooses between a whole file and entries: as the scope already holds the path, or else by its name."""
     if path in out.files or out.by_path.get(path):
         return "files" if path in out.files and not any(map(is_standing, out.by_path.get(path, []))) else "entries"
     folder = PurePosixPath(path).parent
@@ -111,7 +111,7 @@ def default_mode(path: str, texts: dict[str, str], out: Outgoing) -> Mode:
 
 
 def clean_file(reading: Reading, text: str, contacts: str) -> str | None:
-    """A file comes back byte for byte, so one with a line that is refused does not go in."""
+    """Returns the text to store, or None if any line is refused, since a file must come back byte for byte."""
     faults = faults_by_line(text, contacts)
     for number, reason in sorted(faults.items()):
         reading.refuse(number + 1, f"{reason} A file is stored whole, so none of this one went in.")
@@ -126,8 +126,8 @@ class _Importer:
         is_markdown = all(layouts.suffix_of(path) in layouts.MARKDOWN for path in texts)  # JSON is matched with all
         self.out = Outgoing(scope, Arrival.IMPORT, actor, list(texts) if is_markdown else None)
         self.result, self.texts = Imported(scope), texts
-        permissions = (each for each in self.out.entries if each.kind != Kind.FILE and is_standing(each))
-        loose = (each for each in permissions if not each.origin or each.origin["form"] == "record")
+        standing = (each for each in self.out.entries if each.kind != Kind.FILE and is_standing(each))
+        loose = (each for each in standing if not each.origin or each.origin["form"] == "record")
         self.loose = Counter(digest_of(each.text.split()) for each in loose)  # those that are in no Markdown file
         for path, text in texts.items():
             self.result.readings.append(reading := Reading(path))
@@ -153,17 +153,17 @@ class _Importer:
                 reading.note(None, "It is no export or test file that memgov reads, so it is kept as a file.")
         form = default_mode(path, self.texts, self.out) if mode == "auto" else mode
         if form == "files" or served_as(Kind.FILE, path) == Kind.SKILL:  # a skill's steps mean nothing apart
-            if self._file(reading, text) and mode == "files":
-                self._replace(reading, [each for each in self.out.by_path.get(path, []) if is_standing(each)])
+            if self._import_file(reading, text) and mode == "files":
+                self._retire_other_form(reading, [each for each in self.out.by_path.get(path, []) if is_standing(each)])
             return "file"
         if mode == "entries" and path in self.out.files:
-            self._replace(reading, [self.out.files[path]])
+            self._retire_other_form(reading, [self.out.files[path]])
         document = read_markdown(text)
         reading.blocks = list(clean_document(document, reading, self.out.contacts))
         used = {block.section or "" for block in document.blocks}
         for heading in (each for each in document.headings if not any(s.startswith(each.section) for s in used)):
             reading.note(heading.start + 1, "Nothing is under this heading, so it makes no entry.")
-        self._entries(reading, layouts.content_by_layout(path, text))
+        self._import_entries(reading, layouts.content_by_layout(path, text))
         return "entries"
 
     def _other_format(self, reading: Reading, text: str, suffix: str) -> str:
@@ -176,27 +176,27 @@ class _Importer:
         elif suffix in (".json", ".jsonl", ".ndjson") and records.is_mcp_memory(text) and '"memory"' not in text[:200]:
             found = records.read_mcp_memory(text, setup.ontology(), reading)
             reading.blocks = [clean_record(block, reading, contacts) for block in found]
-            self._entries(reading, {})
+            self._import_entries(reading, {})
             return "mcp-memory"
         elif suffix == ".json" and native.is_native(document := records.load_json(text)):
-            self._native(reading, document)
+            self._import_native(reading, document)
             return "memgov"
         elif suffix == ".json" and (listed := records.mem0_records(document)) is not None:
             reading.blocks = [
                 clean_record(b, reading, contacts) for b in records.read_mem0(listed, document, text, reading)
             ]
-            self._entries(reading, {})
+            self._import_entries(reading, {})
             return "mem0"
         raise Unreadable("This is not Markdown, or an export or test file that memgov reads. Import it as a file.")
 
-    def _replace(self, reading: Reading, entries: list[Entry]) -> None:
-        """A path is held whole or as entries, and not both ways."""
+    def _retire_other_form(self, reading: Reading, entries: list[Entry]) -> None:
+        """Retires the entries that hold this path in the other form, since it is held whole or as entries, not both."""
         for entry in entries:
             self.out.remove(reading, entry)
         if entries:
             reading.note(None, "The scope held this path in the other form, which is retired and stays in its history.")
 
-    def _file(self, reading: Reading, text: str) -> bool:
+    def _import_file(self, reading: Reading, text: str) -> bool:
         require_text(text)
         cleaned, entry = clean_file(reading, text, self.out.contacts), self.out.files.get(reading.path)
         entry = None if entry and entry.is_expired else entry
@@ -212,7 +212,7 @@ class _Importer:
             self.out.put_file(reading, cleaned, entry)
         return True
 
-    def _entries(self, reading: Reading, usual: dict[str, Any]) -> None:
+    def _import_entries(self, reading: Reading, usual: dict[str, Any]) -> None:
         entries = in_order(self.out.by_path.get(reading.path, []))
         ids = {entry.id for entry in entries}
         held = [Held.of(entry) for entry in entries if entry.corrected_by not in ids]  # not what this file corrected
@@ -251,8 +251,8 @@ class _Importer:
                         block.start + 1, "It has changed in memgov and not in this file, so that change stays."
                     )
 
-    def _native(self, reading: Reading, document: dict[str, Any]) -> None:
-        """It adds to the scope, and replaces an entry with the same key. It removes nothing."""
+    def _import_native(self, reading: Reading, document: dict[str, Any]) -> None:
+        """Imports memgov's own export, which adds entries, replaces those with the same key, and removes none."""
         live = [each for each in self.out.entries if not (each.retired or each.is_expired)]
         keyed, said = {each.key: each for each in live if each.key}, Counter((each.kind, each.text) for each in live)
         for found, source in native.read_native(document, reading, self.out.contacts):

@@ -1,4 +1,4 @@
-"""What a file's name says about it, in the layouts that agents' memory usually has."""
+"""Works out what a file holds from its name, in the layouts that agents' memory usually has."""
 
 import re
 from contextlib import suppress
@@ -32,21 +32,18 @@ def daily_path(day: date) -> str:
 
 
 def claude_code_type(text: str) -> str | None:
-    """Of one of Claude Code's topic files."""
+    """Returns the type of one of Claude Code's topic files, or None for any other file."""
     named = front_matter_of(text).get("type") if "---" in text[:5] else None
     return named if named in _CLAUDE_CODE_KINDS else None
 
 
 def is_list_of_memories(path: str, *, beside_topics: bool) -> bool:
-    """Whether its lines stand alone. Any other file is a document, and is best kept whole.
-
-    That includes a MEMORY.md beside Claude Code's topic files, which is only their index.
-    """
+    """Returns whether each line stands alone. A MEMORY.md beside Claude Code's topic files is only their index."""
     return day_of(path) is not None or (PurePosixPath(path).name.lower() in _LISTS and not beside_topics)
 
 
 def content_by_layout(path: str, text: str) -> dict[str, Any]:
-    """For each entry that is read from the file."""
+    """Returns the fields, such as kind and tags, that every entry read from this file gets."""
     if day := day_of(path):
         return {"kind": Kind.EPISODE, "day": day}
     role, topic = served_as(Kind.FILE, path), claude_code_type(text)

@@ -74,7 +74,7 @@ def read_markdown(text: str) -> Document:
 
 
 def _spans(tokens: list[Token], lines: list[str]) -> Iterator[Block]:
-    """In order. A heading has its tag as its marker, and one with no text only covers its lines."""
+    """Yields blocks in order. A heading has its tag as its marker, and a block with no text only covers its lines."""
     for number, token in enumerate(tokens):
         if token.map is None or token.level > (token.type == "list_item_open"):
             continue
@@ -100,7 +100,7 @@ def _block(lines: list[str], start: int, end: int, form: Form) -> Block:
 
 
 def _item(lines: list[str], start: int, end: int) -> Block:
-    """With whatever is nested under it, which often means nothing alone."""
+    """Reads a list item with whatever is nested under it, which often means nothing alone."""
     whole = _block(lines, start, end, "item")
     found = _MARKER.match(lines[start])
     marker = found[0] if found else ""
@@ -120,7 +120,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _table(lines: list[str], start: int, end: int) -> Iterator[Block]:
-    """A row reads "Column: cell; Column: cell". A table with no rows has only its header to keep."""
+    """Yields each row as "Column: cell; Column: cell". A table with no rows yields its header."""
     if end <= start + 2:
         yield _block(lines, start, end, "raw")
         return
@@ -133,7 +133,7 @@ def _table(lines: list[str], start: int, end: int) -> Iterator[Block]:
 
 
 def _within_limit(block: Block, lines: list[str]) -> Iterator[Block]:
-    """Cuts one that is too long between lines, and failing that within a line."""
+    """Cuts a block that is too long for an entry between lines, and failing that within a line."""
     if len(block.text) <= settings.MEMGOV_MAX_ENTRY_CHARS:
         yield block
         return

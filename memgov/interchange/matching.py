@@ -16,7 +16,7 @@ NEIGHBOURS = 150  # on each side, among the lines that are left over
 
 
 class Link(NamedTuple):
-    """How an entry and its block stood when they last agreed, as digests."""
+    """A link holds the digests of an entry and its block from when they last agreed."""
 
     block: str
     text: str
@@ -26,7 +26,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Held:
-    """An entry that belongs to the file."""
+    """Pairs an entry that belongs to the file with the base that both sides are compared with."""
 
     entry: Entry
     base: Link
@@ -34,7 +34,7 @@ class Held:
 
     @classmethod
     def of(cls, entry: Entry, link: Link | None = None, seen: Collection[str] = ()) -> "Held":
-        """With no link, the base is what was imported. So it is if this folder has sent a newer wording since."""
+        """Takes the link as the base, or what was imported if there is none or this folder has sent newer wording."""
         imported = origin_digest(entry)
         if link and not (imported != link.origin and imported in seen):
             return cls(entry, link, was_on_disk=True)
@@ -57,7 +57,7 @@ class Pair:
 
     @property
     def would_lose_words(self) -> bool:
-        """The edit has spoilt a line that the entry holds, and the rest of the block is less than the entry."""
+        """Returns whether a refused line holds words of the entry that the rest of the block lacks."""
         if not (self.is_edited and self.held and self.block and self.block.left_out):
             return False
         lost = set(terms(self.held.entry.text)) - set(terms(self.block.text))
@@ -73,7 +73,7 @@ def was_synced(entry: Entry) -> bool:
 
 
 def outdated_by_a_sync(pairs: Sequence[Pair]) -> list[Pair]:
-    """If a file has a synced entry's earlier wording, it is an old copy: the pairs in which it would undo a sync."""
+    """Returns the pairs that would undo a sync, if the file is an old copy with a synced entry's earlier wording."""
     synced = [(pair, pair.held.entry) for pair in pairs if pair.held and was_synced(pair.held.entry)]
     edited = {entry.id: pair for pair, entry in synced if pair.block and pair.is_edited}
     earlier = set(Entry.history.filter(id__in=edited).values_list("id", "text"))
@@ -82,7 +82,7 @@ def outdated_by_a_sync(pairs: Sequence[Pair]) -> list[Pair]:
 
 
 def is_standing(entry: Entry) -> bool:
-    """A cold episode still stands, and one that has been corrected does not."""
+    """Returns whether the entry is in force. A cold episode is, and one that has been corrected is not."""
     return not (entry.retired or entry.is_expired or entry.quarantined_at or entry.corrected_by)
 
 
@@ -93,7 +93,7 @@ def pair_up(
     may_be_edited: Callable[[Held], bool],
     earlier: Mapping[Held, Collection[str]] | None = None,
 ) -> list[Pair]:
-    """A pair for each block, in order, then one for each entry that has none. `earlier` has digests of old versions."""
+    """Returns a pair for each block, in order, then for each entry with none. `earlier` has old versions' digests."""
     paired: dict[Block, Pair] = {}
     taken: set[Held] = set()
 
@@ -126,7 +126,7 @@ def pair_up(
 
 
 def _alike(blocks: Sequence[Block], held: Sequence[Held]) -> list[tuple[Block, Held]]:
-    """Most alike first."""
+    """Returns the blocks and entries that share enough words to be an edit, most alike first."""
     words = [set(terms(each.entry.text)) for each in held]
     found = []
     for number, block in enumerate(blocks if held else ()):
@@ -139,7 +139,7 @@ def _alike(blocks: Sequence[Block], held: Sequence[Held]) -> list[tuple[Block, H
 
 
 def positions_for(pairs: Sequence[Pair]) -> dict[Block, float]:
-    """A new block goes between its neighbours, so that no other entry has to change."""
+    """Gives each block a position. A new one goes between its neighbours, so that no other entry has to change."""
     placed = [(pair.block, position_of(pair.held.entry) if pair.held else None) for pair in pairs if pair.block]
     positions, run, before = dict[Block, float](), list[Block](), 0.0
     for block, position in [*placed, (None, None)]:

@@ -1,4 +1,4 @@
-"""The changes that some files come to, and sending them through the door."""
+"""Collects the changes that an import or a sync makes, and sends them to `write_entries`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -53,7 +53,7 @@ class Item:
 
 
 def key_of(change: dict[str, Any]) -> str:
-    """The same for a change however often it is offered, and whatever a reviewer has done to its wording."""
+    """Returns a key that is the same however often a change is offered, even if a reviewer has reworded it."""
     origin = change.get("origin")
     return (
         digest_of(origin["path"], origin["digest"]) if origin else digest_of(change.get("entry"), change.get("version"))
@@ -76,7 +76,7 @@ class Outgoing:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Those that stand or have been imported. A removal from the file takes a retired entry's origin away."""
+        """Returns the entries that are unretired or have an origin. Removal from the file takes the origin away."""
         entries = self.scope.entries.filter(visible_to(self.actor))
         if self.paths is not None:
             unplaced = Q(origin__isnull=True) | Q(origin__form="record") | Q(kind=Kind.FILE)
@@ -102,7 +102,7 @@ class Outgoing:
     def put_block(
         self, reading: Reading, block: Block, entry: Entry | None, position: float, usual: dict[str, Any]
     ) -> None:
-        """`usual` is what the file's name says of a new entry. An episode is corrected, since none is edited."""
+        """Adds or edits a block's entry, or corrects its episode. `usual` has the fields that a new entry gets."""
         content = {"text": block.text, "section": block.section, **block.content}
         corrected = entry if entry and entry.kind == Kind.EPISODE else None
         if corrected:
@@ -157,7 +157,7 @@ class Outgoing:
         for number in needing_a_card(self.scope, [item.step for item in self.items], self.arrival, self.actor):
             self.items[number].by_card = True
 
-        answers = self._answers({item.key for item in self.items if item.by_card})
+        answers = self._earlier_outcomes({item.key for item in self.items if item.by_card})
         asked = [(item, answers.get(item.key) if item.by_card and answers else None) for item in self.items]
         self.items = [item for item, state in asked if state is None]
         self.waiting = [item for item, state in asked if state and state not in _DECLINED]
@@ -166,8 +166,8 @@ class Outgoing:
             if state in _DECLINED:
                 item.reading.note(item.line, _DECLINED[state])
 
-    def _answers(self, keys: set[str]) -> dict[str, State]:
-        """An import is an explicit request, so it is held back only by a reviewer who dropped the line."""
+    def _earlier_outcomes(self, keys: set[str]) -> dict[str, State]:
+        """Returns the state of each key's earlier card. An import is held back only if a reviewer dropped the line."""
         offers = Offer.objects.filter(card__scope=self.scope, keys__overlap=list(keys)).select_related("card__current")
         offers = offers.exclude(card__state__in=[State.STALE, State.WITHDRAWN]).order_by("created_at")
         answers: dict[str, State | None] = {}
@@ -178,7 +178,7 @@ class Outgoing:
         return {key: state for key, state in answers.items() if state}
 
     def embed(self) -> None:
-        """Before any lock is taken. A card's texts are embedded when it is compared."""
+        """Embeds the new texts, before any lock is taken. A card's texts are embedded when it is compared."""
         model = embedder.current()
         steps = [item.step for item in self.items if not (item.step.retire or self.scope.is_governed)]
         contents = [step.content for step in steps if not is_large(step.content["text"])]

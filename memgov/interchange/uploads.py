@@ -1,5 +1,3 @@
-"""The files of an import or a sync, as they arrive."""
-
 import base64
 import binascii
 from collections import Counter
@@ -46,7 +44,7 @@ class Upload(Protocol):
 
 
 def decode_all(files: Sequence[Upload]) -> dict[str, str | None]:
-    """Bytes that are not UTF-8 become surrogates, which are refused by line and written back as they came."""
+    """Decodes each file. Bytes that are not UTF-8 become surrogates, refused by line and written back unchanged."""
     twice = [number for number, count in enumerate(Counter(each.path for each in files).values()) if count > 1]
     if twice:
         raise Invalid.field(f"files[{twice[0]}].path", "Two files have this path; send one.")
@@ -64,7 +62,7 @@ def encode(text: str) -> str:
 
 
 def encode_pieces(pieces: Iterable[str]) -> Iterator[bytes]:
-    """The same as `encode` of them all. Base64 takes three bytes at a time."""
+    """Yields the same as `encode` of the joined pieces, which base64 takes three bytes at a time."""
     held = b""
     for piece in pieces:
         held += piece.encode()

@@ -19,7 +19,7 @@ def as_item(text: str, marker: str = "- ") -> list[str]:
 
 
 def as_it_stands(text: str) -> list[str] | None:
-    """Its own lines, if those would be read back as this one block."""
+    """Returns the text's own lines, if those would be read back as this one block."""
     document = read_markdown(text)
     return text.split("\n") if [each.text for each in document.blocks] == [text] and not document.headings else None
 
@@ -47,7 +47,7 @@ def headings_between(old: str | None, new: str | None) -> list[str]:
 
 
 def lines_for(entry: Entry) -> list[str]:
-    """In the form that it was imported in, where it still fits that."""
+    """Returns the entry's lines in the form that it was imported in, where it still fits that."""
     is_prose = entry.origin and entry.origin["form"] in ("paragraph", "raw")
     own = as_it_stands(entry.text) if is_prose else None
     return ["", *own, ""] if own else as_item(entry.text)
@@ -63,7 +63,7 @@ def joined(pieces: Sequence[list[str]]) -> list[str]:
 
 @dataclass
 class Splice:
-    """Edits to a file, which are made together."""
+    """A splice collects edits to a file, and makes them together."""
 
     text: str
     document: Document
@@ -97,7 +97,7 @@ class Splice:
         return self._expect([*above, *lines])
 
     def insert(self, entry: Entry, after: Block | None) -> str:
-        """After that block, or else under its section's heading, or else at the end."""
+        """Inserts the entry after that block, or else under its section's heading, or else at the end."""
         lines, blocks = lines_for(entry), self.document.blocks
         heading = next((each for each in self.document.headings if is_under(entry, each.section)), None)
         if after is None and heading:
@@ -129,7 +129,7 @@ class Splice:
         return digests[0] if len(digests) == 1 else ""
 
     def result(self) -> str | None:
-        """None if the file would then be read as anything but its old blocks with these edits."""
+        """Returns the edited text, or None if it would be read as anything but its old blocks with these edits."""
         old = self.document.lines
         newline = next((line[len(line.rstrip("\r\n")) :] for line in old if line[-1] in "\r\n"), "\n")
         starting = {block.start: block for block in self._replaced}
@@ -163,5 +163,5 @@ class Splice:
 
 
 def is_under(entry: Entry, section: str) -> bool:
-    """An agent may name only the innermost heading."""
+    """Returns whether the entry belongs under that heading. An agent may name only the innermost one."""
     return bool(entry.section) and entry.section in (section, section.rpartition(SEPARATOR)[2])

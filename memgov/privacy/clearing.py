@@ -1,5 +1,3 @@
-"""Counting what was found, and making it unreadable."""
-
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -24,48 +22,48 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 
-def count(found: ErasurePlan) -> dict[str, int]:
-    entries = Entry.objects.filter(id__in=found["entries"])
+def count(plan: ErasurePlan) -> dict[str, int]:
+    entries = Entry.objects.filter(id__in=plan["entries"])
     return {
-        **{place.name: place.holding(found).count() for place in READABLE if place.name},
-        "names": int(bool(found.principal and (found.principal.name or found.principal.email))),
-        "cards": Card.objects.filter(id__in=found["cards"], erased_at=None).count(),
+        **{place.name: place.holding(plan).count() for place in READABLE if place.name},
+        "names": int(bool(plan.principal and (plan.principal.name or plan.principal.email))),
+        "cards": Card.objects.filter(id__in=plan["cards"], erased_at=None).count(),
         "episodes": entries.filter(kind=Kind.EPISODE).count(),
         "edges": entries.filter(triple__isnull=False).count(),
-        "golden": Case.objects.filter(id__in=found["cases"], live=True).count(),
+        "golden": Case.objects.filter(id__in=plan["cases"], live=True).count(),
         "vectors": 0,  # known once the job has run
     }
 
 
-def agents_that_read(found: ErasurePlan) -> list[dict[str, Any]]:
+def agents_that_read(plan: ErasurePlan) -> list[dict[str, Any]]:
     reads, last = Counter[UUID](), dict[UUID, datetime]()
-    for use in (use for usage in usage_of(found["entries"]).values() for use in usage.uses if use.by_agent):
+    for use in (use for usage in usage_of(plan["entries"]).values() for use in usage.uses if use.by_agent):
         reads[use.reader] += use.count
         last[use.reader] = max(use.last_at, last.get(use.reader, use.last_at))
     agents = Principal.objects.filter(id__in=reads).order_by("handle")
     return [{"agent": each.handle, "reads": reads[each.id], "last_at": last[each.id].isoformat()} for each in agents]
 
 
-def widen_and_lock(found: ErasurePlan, *, derived: bool) -> list[Scope]:
-    """Nothing is written in a scope without its lock, so once all are held, nothing more can turn up in them."""
+def widen_and_lock(plan: ErasurePlan, *, derived: bool) -> list[Scope]:
+    """Widens the plan until all its scopes are locked. Writes need the lock, so nothing more can then turn up."""
     locked: dict[UUID, Scope] = {}
     while True:
-        widen(found, derived=derived)
-        if found["scopes"] <= set(locked):
+        widen(plan, derived=derived)
+        if plan["scopes"] <= set(locked):
             return list(locked.values())
-        locked = lock_scopes(found["scopes"])
+        locked = lock_scopes(plan["scopes"])
 
 
-def make_unreadable(found: ErasurePlan, scopes: Sequence[Scope], *, actor: Actor) -> None:
-    """`scopes` are those of what was found, locked. Their heads move, so a replay under way decides nothing."""
+def make_unreadable(plan: ErasurePlan, scopes: Sequence[Scope], *, actor: Actor) -> None:
+    """Empties the plan's rows. `scopes` are its own, locked. Their heads move, voiding any replay under way."""
     now = timezone.now()
-    golden = Counter(Case.objects.filter(id__in=found["cases"], live=True).values_list("scope", flat=True))
-    for card in cards().filter(id__in=found["cards"], state__in=UNDECIDED):
+    golden = Counter(Case.objects.filter(id__in=plan["cases"], live=True).values_list("scope", flat=True))
+    for card in cards().filter(id__in=plan["cards"], state__in=UNDECIDED):
         lifecycle.close(card, "", actor=actor, erased=True)
-    Card.objects.filter(id__in=found["cards"], erased_at=None).update(erased_at=now, updated_at=now)
+    Card.objects.filter(id__in=plan["cards"], erased_at=None).update(erased_at=now, updated_at=now)
     for place in READABLE:
-        place.clear(found)
-    Scope.objects.filter(id__in=found["scopes"]).update(erased_at=now)
+        place.clear(plan)
+    Scope.objects.filter(id__in=plan["scopes"]).update(erased_at=now)
     for scope in scopes:
         scope.move_head()
         lifecycle.entries_changed(scope, [], actor=actor)

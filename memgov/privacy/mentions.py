@@ -20,7 +20,7 @@ from memgov.store.models import Entry, Subject
 from memgov.tenancy.actor import Actor
 
 MOST = 500
-AROUND = 80  # characters
+MARGIN = 80  # characters on each side of a match
 SORTS = {
     "entries": "An entry",
     "flags": "A flag’s reason",
@@ -61,7 +61,8 @@ class Mention:
 
 
 def _pattern(terms: Sequence[str]) -> str:
-    """For PostgreSQL and Python alike: either Unicode form, either apostrophe, and any spacing, as text or in JSON.
+    """Returns a regex, for PostgreSQL and Python, that ignores Unicode form, apostrophe, spacing and JSON escapes.
+
     Each letter's cases are spelt out, since what PostgreSQL folds depends on the database's locale.
     """
 
@@ -80,7 +81,7 @@ def _pattern(terms: Sequence[str]) -> str:
 
 
 def search_mentions(asked: Terms, *, actor: Actor) -> tuple[list[Mention], bool]:
-    """In every scope and every version, whatever the case. Also says whether there are more than it returns."""
+    """Searches every scope and version, ignoring case. Returns the mentions, and whether there are more."""
     actor.require_compliance()
     pattern, found = _pattern(asked.terms), dict[str, Mention]()
     for place in (each for each in READABLE if each.searched):
@@ -99,12 +100,12 @@ def search_mentions(asked: Terms, *, actor: Actor) -> tuple[list[Mention], bool]
 
 
 def written_beside(subject: Subject | None) -> list[Mention]:
-    """General entries from cards that named the subject's session or read. A person judges if they are theirs."""
+    """Returns general entries from cards that named the subject's session or read, for a person to judge."""
     cards = CardSubject.objects.filter(subject=subject, purpose="").values("card")
     written = Entry.history.filter(card_id__in=cards).values("id")
     entries = Entry.objects.filter(id__in=written, subject=None).select_related("scope").order_by("created_at")
     what = "An entry from a card that named their session or memory"
-    return [Mention(f"entries:{each.id}", what, str(each.scope), each.text[: 4 * AROUND]) for each in entries[:MOST]]
+    return [Mention(f"entries:{each.id}", what, str(each.scope), each.text[: 4 * MARGIN]) for each in entries[:MOST]]
 
 
 def require_existing(mention_ids: Collection[str]) -> None:
@@ -117,15 +118,15 @@ def require_existing(mention_ids: Collection[str]) -> None:
         raise NotFound(f"mention ({min(wanted)})")
 
 
-def covered_by(found: ErasurePlan) -> set[str]:
-    """The ids of the mentions that an erasure of what was found takes in any case."""
-    rows = ((place, place.holding(found).values_list(place.column, flat=True)) for place in READABLE if place.searched)
-    named = (f"{sort}:{each}" for sort in SORTS for each in found[sort])
+def covered_by(plan: ErasurePlan) -> set[str]:
+    """Returns the ids of the mentions that the plan erases in any case."""
+    rows = ((place, place.holding(plan).values_list(place.column, flat=True)) for place in READABLE if place.searched)
+    named = (f"{sort}:{each}" for sort in SORTS for each in plan[sort])
     return {*named, *(f"{place.sort}:{each}" for place, ids in rows for each in ids)}
 
 
 def _excerpt(columns: Sequence[str], pattern: str) -> str:
     match = next(filter(None, (re.search(pattern, each, re.IGNORECASE) for each in columns)), None)
     text = match.string if match else columns[0]
-    start, end = (max(match.start() - AROUND, 0), match.end() + AROUND) if match else (0, 2 * AROUND)
+    start, end = (max(match.start() - MARGIN, 0), match.end() + MARGIN) if match else (0, 2 * MARGIN)
     return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))

@@ -8,7 +8,7 @@ from memgov.tenancy.models import Principal
 
 
 class Erasure(TenantModel):
-    """One request, and its certificate. It holds ids and counts, and no name or search term."""
+    """An erasure is one request and its certificate. It holds ids and counts, and no name or search term."""
 
     class Of(models.TextChoices):
         SUBJECT = "subject", "A subject"
@@ -39,12 +39,12 @@ class Erasure(TenantModel):
 
     @property
     def takes_derived(self) -> bool:
-        """An owner forgets one entry, and under retention a derived entry has its own age."""
+        """Returns whether derived entries go too. They stay when an owner forgets an entry, and under retention."""
         return self.of not in (self.Of.ENTRY, self.Of.RETENTION)
 
 
 class Hold(TenantModel):
-    """A legal hold on a subject, or on a person's own memory."""
+    """A legal hold keeps a subject's records, or a person's own memory, from being erased."""
 
     subject = models.ForeignKey(Subject, models.PROTECT, null=True, related_name="holds")
     principal = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")

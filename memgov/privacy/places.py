@@ -1,4 +1,4 @@
-"""Every place that can hold memory text, and how it is emptied. A test holds this list against the schema."""
+"""Lists every place that can hold memory text, and how it is emptied. A test checks the list against the schema."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ from memgov.store.vectors import digest_in, searched_texts
 @dataclass(frozen=True)
 class Place:
     name: str  # in an erasure's counts; blank where it is not counted
-    label: str  # of its model. Not imported, since one belongs to a package above this one.
+    label: str  # names its model, which is not imported, since one belongs to a package above this one.
     blank: Mapping[str, Any]  # each column that can hold text, with what it holds once erased
-    sort: str  # of the found ids that name its rows
+    sort: str  # which of the plan's sets of ids names its rows
     column: str = "id"
-    also: Callable[[ErasurePlan], Q] = lambda found: Q(pk__in=[])
+    also: Callable[[ErasurePlan], Q] = lambda plan: Q(pk__in=[])
     marks: Callable[[], dict[str, Any]] = dict  # what else is set
     deletes: bool = False
     searched: Sequence[str] = ()  # the columns in which mentions are looked for
@@ -33,23 +33,23 @@ class Place:
     def model(self) -> type[Model]:
         return apps.get_model(self.label)
 
-    def holding(self, found: ErasurePlan) -> QuerySet[Any]:
-        """The rows that go with what was found, and are not yet empty."""
-        rows = self.model._base_manager.filter(Q(**{f"{self.column}__in": found[self.sort]}) | self.also(found))
+    def holding(self, plan: ErasurePlan) -> QuerySet[Any]:
+        """Returns the rows that the plan erases and that are not yet empty."""
+        rows = self.model._base_manager.filter(Q(**{f"{self.column}__in": plan[self.sort]}) | self.also(plan))
         empty = dict((f"{name}__isnull", True) if is_ is None else (name, is_) for name, is_ in self.blank.items())
         return rows if self.deletes else rows.exclude(**empty)
 
-    def clear(self, found: ErasurePlan) -> int:
-        rows = self.holding(found)
+    def clear(self, plan: ErasurePlan) -> int:
+        rows = self.holding(plan)
         return rows.delete()[1].get(self.label, 0) if self.deletes else rows.update(**self.blank, **self.marks())
 
 
 class Answers(Place):
-    """A replay of another card keeps its answers, but for the cases that are erased or were served an erased entry."""
+    """Erases answers: in other cards' replays, only those for cases that are erased or were served an erased entry."""
 
-    def _trimmed(self, found: ErasurePlan) -> Iterator[tuple[UUID, dict[str, Any]]]:
-        gone = set(map(str, found["entries"] | found["cases"]))
-        read = Replay.objects.filter(heads__has_any_keys=list(map(str, found["scopes"]))).exclude(answers={})
+    def _trimmed(self, plan: ErasurePlan) -> Iterator[tuple[UUID, dict[str, Any]]]:
+        gone = set(map(str, plan["entries"] | plan["cases"]))
+        read = Replay.objects.filter(heads__has_any_keys=list(map(str, plan["scopes"]))).exclude(answers={})
         for replay_id, answers, results in read.values_list("id", "answers", "results").iterator(20):
             tainted = {
                 result["case"]
@@ -60,20 +60,20 @@ class Answers(Place):
             if tainted & set(answers):
                 yield replay_id, {case: answer for case, answer in answers.items() if case not in tainted}
 
-    def holding(self, found: ErasurePlan) -> QuerySet[Any]:
-        return super().holding(found) | Replay.objects.filter(id__in=[each for each, _ in self._trimmed(found)])
+    def holding(self, plan: ErasurePlan) -> QuerySet[Any]:
+        return super().holding(plan) | Replay.objects.filter(id__in=[each for each, _ in self._trimmed(plan)])
 
-    def clear(self, found: ErasurePlan) -> int:
-        whole = super().holding(found).update(answers={})
-        return whole + sum(Replay.objects.filter(id=each).update(answers=kept) for each, kept in self._trimmed(found))
+    def clear(self, plan: ErasurePlan) -> int:
+        whole = super().holding(plan).update(answers={})
+        return whole + sum(Replay.objects.filter(id=each).update(answers=kept) for each, kept in self._trimmed(plan))
 
 
 class Vectors(Place):
-    """A vector is known only by a digest of its text, so in each scope all go that no text in use accounts for."""
+    """Erases the vectors that match no text in use in their scope, since a vector is known only by a digest."""
 
-    def holding(self, found: ErasurePlan) -> QuerySet[Any]:
+    def holding(self, plan: ErasurePlan) -> QuerySet[Any]:
         unused = []
-        for scope_id in found["scopes"]:
+        for scope_id in plan["scopes"]:
             held = list(Vector.objects.filter(scope=scope_id).values_list("id", "digest"))
             used = {digest_in(scope_id, text) for text in _texts_in_use(scope_id)} if held else set()
             unused += [vector_id for vector_id, digest in held if digest not in used]
@@ -87,21 +87,21 @@ def _texts_in_use(scope_id: UUID) -> Iterator[str]:
         yield from (change["text"] for change in changes if "text" in change)
 
 
-def _source_came_from(found: ErasurePlan) -> Q:
-    """A card gives its source to every entry that it writes, and a later edit carries that on."""
-    written = Entry.history.filter(card_id__in=found["cards"])
+def _source_came_from(plan: ErasurePlan) -> Q:
+    """Matches the entries whose source came from an erased card, which gave it to them and to later edits."""
+    written = Entry.history.filter(card_id__in=plan["cards"])
     return Q(id__in=written.values("id")) & Q(Exists(written.filter(id=OuterRef("id"), source=OuterRef("source"))))
 
 
 def _in_cards(path: str = "card") -> Callable[[ErasurePlan], Q]:
-    return lambda found: Q(**{f"{path}__in": found["cards"]})
+    return lambda plan: Q(**{f"{path}__in": plan["cards"]})
 
 
 def _erased(**more: Any) -> Callable[[], dict[str, Any]]:
     return lambda: {"erased_at": timezone.now(), **more}
 
 
-_SAID = ("text", "key", "section", "tags", "data", "origin", "triple", "source")
+_TEXT_COLUMNS = ("text", "key", "section", "tags", "data", "origin", "triple", "source")
 _CONTENT: dict[str, Any] = {
     **dict.fromkeys(["key", "section", "data", "origin", "triple", "subject", "purpose"]),
     "text": "",
@@ -122,15 +122,17 @@ READABLE = [
         {**_CONTENT, "quarantine_reason": ""},
         "entries",
         marks=_erased(retired=True, quarantined_at=None, flagged_at=None),
-        searched=(*_SAID, "quarantine_reason"),
+        searched=(*_TEXT_COLUMNS, "quarantine_reason"),
     ),
-    Place("versions", "store.HistoricalEntry", _CONTENT, "entries", marks=_erased(retired=True), searched=_SAID),
+    Place(
+        "versions", "store.HistoricalEntry", _CONTENT, "entries", marks=_erased(retired=True), searched=_TEXT_COLUMNS
+    ),
     Place(
         "flags",
         "store.Flag",
         {"reason": ""},
         "flags",
-        also=lambda found: Q(entry__in=found["entries"]),
+        also=lambda plan: Q(entry__in=plan["entries"]),
         searched=["reason"],
     ),
     Place(
@@ -171,7 +173,7 @@ READABLE = [
         {"about": []},
         "cards",
         "revision__card",
-        also=lambda found: Q(about__contains=[[found.subject.ref]]) if found.subject else Q(pk__in=[]),
+        also=lambda plan: Q(about__contains=[[plan.subject.ref]]) if plan.subject else Q(pk__in=[]),
         deletes=True,
     ),
     Place(
@@ -179,7 +181,7 @@ READABLE = [
         "corrections.Decision",
         {"staged": None},
         "decisions",
-        also=lambda found: Q(entry__in=found["entries"]) | Q(absorbed__in=found["entries"]),
+        also=lambda plan: Q(entry__in=plan["entries"]) | Q(absorbed__in=plan["entries"]),
         deletes=True,
         searched=["staged"],
     ),
@@ -201,7 +203,7 @@ READABLE = [
         "store.Sighting",
         {"digest": ""},
         "",
-        also=lambda found: Q(sessions__overlap=list(found["sessions"])),
+        also=lambda plan: Q(sessions__overlap=list(plan["sessions"])),
         deletes=True,
     ),
     Place("consents", "store.Consent", {"evidence": ""}, "consents", searched=["evidence"]),
@@ -220,7 +222,7 @@ READABLE = [
         "tenancy.Principal",
         {"name": "", "email": ""},
         "",
-        also=lambda found: Q(id=found.principal.id, erased_at__isnull=False) if found.principal else Q(pk__in=[]),
+        also=lambda plan: Q(id=plan.principal.id, erased_at__isnull=False) if plan.principal else Q(pk__in=[]),
     ),
     Place("", "notify.Notice", {"message": ""}, "notices", deletes=True, searched=["message"]),
     Place(
@@ -228,9 +230,7 @@ READABLE = [
         "api.KeptReply",
         {"body": ""},
         "",
-        also=lambda found: Q(
-            ids__overlap=[each for sort, ids in found.ids.items() if sort != "scopes" for each in ids]
-        ),
+        also=lambda plan: Q(ids__overlap=[each for sort, ids in plan.ids.items() if sort != "scopes" for each in ids]),
     ),
 ]
 PLACES = [*READABLE, INDEX]

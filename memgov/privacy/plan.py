@@ -1,4 +1,4 @@
-"""What an erasure takes, by id, and how one thing leads to another."""
+"""Collects the ids of what an erasure takes, following each thing to those that came of it."""
 
 import re
 from collections import defaultdict
@@ -40,70 +40,70 @@ class ErasurePlan:
         return {sort: sorted(map(str, ids)) for sort, ids in self.ids.items() if ids}
 
 
-def add_memory_of(found: ErasurePlan, person: Principal) -> None:
-    """What they have now. What is remembered for them afterwards is new, and stays."""
-    found.add("entries", Entry.objects.filter(scope__holder=person))
-    found.add("cards", Card.objects.filter(scope__holder=person, erased_at=None))
-    found.add("sessions", Session.objects.filter(Q(user=person) | Q(agent=person)))
+def add_memory_of(plan: ErasurePlan, person: Principal) -> None:
+    """Adds what the person has now. What is remembered for them afterwards is new, and stays."""
+    plan.add("entries", Entry.objects.filter(scope__holder=person))
+    plan.add("cards", Card.objects.filter(scope__holder=person, erased_at=None))
+    plan.add("sessions", Session.objects.filter(Q(user=person) | Q(agent=person)))
     if person.name:
-        found.add("notices", Notice.objects.filter(message__regex=rf"(?<!\w){re.escape(person.name)}(?!\w)"))
+        plan.add("notices", Notice.objects.filter(message__regex=rf"(?<!\w){re.escape(person.name)}(?!\w)"))
 
 
-def add_entity(found: ErasurePlan, entity: str) -> None:
-    """Each typed fact that has ever had it at either end, and each card that proposed one."""
+def add_entity(plan: ErasurePlan, entity: str) -> None:
+    """Adds each typed fact that has ever had the entity at either end, and each card that proposed one."""
     wanted = entity_key(entity)
 
     def names_it(triple: Any) -> bool:
         return bool(triple) and wanted in (entity_key(triple["subject"]), entity_key(triple["object"]))
 
     versions = Entry.history.filter(triple__isnull=False).values_list("id", "triple")
-    found["entries"].update(entry_id for entry_id, triple in versions.iterator() if names_it(triple))
-    found["cards"].update(card for card, change in _proposed("triple") if names_it(change.get("triple")))
+    plan["entries"].update(entry_id for entry_id, triple in versions.iterator() if names_it(triple))
+    plan["cards"].update(card for card, change in _proposed("triple") if names_it(change.get("triple")))
 
 
 def _proposed(*fields: str) -> Iterator[tuple[UUID, dict[str, Any]]]:
-    """The changes, in any revision of any card, that may have one of these fields."""
+    """Yields the changes, in any revision of any card, that may have one of these fields."""
     revisions = Revision.objects.filter(changes__regex=f'"({"|".join(fields)})": [^n]')
     for card_id, changes in revisions.values_list("card", "changes").iterator(100):
         yield from ((card_id, change) for change in changes)
 
 
-def widen(found: ErasurePlan, *, derived: bool) -> None:
+def widen(plan: ErasurePlan, *, derived: bool) -> None:
     """Adds what is tagged with its subject, what was derived from its entries, and the cards and cases of all that."""
-    if subject := found.subject:
-        found.add("entries", Entry.objects.filter(subject=subject.ref))
-        found.add("cards", CardSubject.objects.filter(subject=subject), "card")
-        found.add("sessions", subject.sessions.all())
-        found.add("consents", subject.consents.all())
-        found.add("holds", subject.holds.exclude(lifted_at=None))
-    if found.principal:
-        found.add("holds", Hold.objects.filter(principal=found.principal).exclude(lifted_at=None))
-    if derived and found["entries"]:
-        _add_derived(found)
-    entries = list(found["entries"])
-    found.add("cards", Entry.history.filter(id__in=entries), "card_id")
-    found.add("cards", Move.objects.filter(entry__in=entries, card__receipts=None), "card")
+    if subject := plan.subject:
+        plan.add("entries", Entry.objects.filter(subject=subject.ref))
+        plan.add("cards", CardSubject.objects.filter(subject=subject), "card")
+        plan.add("sessions", subject.sessions.all())
+        plan.add("consents", subject.consents.all())
+        plan.add("holds", subject.holds.exclude(lifted_at=None))
+    if plan.principal:
+        plan.add("holds", Hold.objects.filter(principal=plan.principal).exclude(lifted_at=None))
+    if derived and plan["entries"]:
+        _add_derived(plan)
+    entries = list(plan["entries"])
+    plan.add("cards", Entry.history.filter(id__in=entries), "card_id")
+    plan.add("cards", Move.objects.filter(entry__in=entries, card__receipts=None), "card")
     touching = Revision.objects.exclude(entries=[]).values_list("card", "entries") if entries else ()
-    found["cards"].update(card for card, touched in touching if not found["entries"].isdisjoint(touched))
-    found.add("cases", Case.objects.filter(receipt__card__in=found["cards"]))
-    found.add("scopes", Entry.with_erased.filter(id__in=entries), "scope")
-    found.add("scopes", Case.objects.filter(id__in=found["cases"]), "scope")
+    plan["cards"].update(card for card, touched in touching if not plan["entries"].isdisjoint(touched))
+    plan.add("cases", Case.objects.filter(receipt__card__in=plan["cards"]))
+    plan.add("scopes", Entry.with_erased.filter(id__in=entries), "scope")
+    plan.add("scopes", Case.objects.filter(id__in=plan["cases"]), "scope")
     # From the log, which also has the scopes that a card has moved out of.
-    found.add("scopes", Event.objects.filter(target_id__in=found["cards"]), "scope_id")
-    found.add("scopes", Card.objects.filter(id__in=found["cards"]), "scope")
+    plan.add("scopes", Event.objects.filter(target_id__in=plan["cards"]), "scope_id")
+    plan.add("scopes", Card.objects.filter(id__in=plan["cards"]), "scope")
 
 
-def _add_derived(found: ErasurePlan) -> None:
+def _add_derived(plan: ErasurePlan) -> None:
     children = defaultdict(set)
     linked = Entry.history.filter(~Q(derived_from=[]) | Q(corrects__isnull=False))
     for entry_id, origins, corrects in linked.values_list("id", "derived_from", "corrects").iterator():
         for origin in filter(None, (*origins, corrects)):
             children[UUID(origin)].add(entry_id)
-    entries, waiting = found["entries"], list(found["entries"])
+    entries, waiting = plan["entries"], list(plan["entries"])
     while waiting:
         new = children[waiting.pop()] - entries
         entries |= new
         waiting += new
     for card_id, change in _proposed("derived_from", "corrects"):
         if any(UUID(each) in entries for each in (*change.get("derived_from", ()), change.get("corrects")) if each):
-            found["cards"].add(card_id)
+            plan["cards"].add(card_id)

@@ -12,7 +12,7 @@ from memgov.tenancy.models import Principal, Role
 
 
 def subject_named(ref: str) -> Subject:
-    """The latest of that reference, which may be an erased one."""
+    """Returns the latest subject with that reference, which may be an erased one."""
     subject = subjects_called(ref).last()
     if subject is None:
         raise NotFound("subject")

@@ -1,5 +1,3 @@
-"""All that is held about one subject, for its page and for an access request."""
-
 import json
 from collections import defaultdict
 from dataclasses import dataclass
@@ -24,7 +22,7 @@ FORMAT, VERSION = "memgov-subject-export", 1
 
 @dataclass(frozen=True)
 class SubjectRecords:
-    """For compliance, who see it whether or not a basis is in force."""
+    """Gathers all that is held about a subject for compliance, who see it whether or not a basis is in force."""
 
     subject: Subject
 
@@ -48,7 +46,7 @@ class SubjectRecords:
 
     @cached_property
     def readers(self) -> list[dict[str, Any]]:
-        """Each reader and the person whom they acted for, by purpose."""
+        """Returns each reader, and the person whom they acted for, by purpose."""
         usage, rows = usage_of(entry.id for entry in self.entries), defaultdict(list)
         for entry in self.entries:
             for use in usage[entry.id].uses:
@@ -99,7 +97,7 @@ class SubjectRecords:
         }
 
     def _card(self, card: Card) -> dict[str, Any]:
-        """Of a card that is about other subjects too, only the changes that are about this one."""
+        """Describes a card. If it is about other subjects too, only the changes about this one are included."""
         is_shared = any(each.subject_id != self.subject.id for each in card.subjects.all())
         came_of_them = any(not each.purpose for each in card.subjects.all())  # so its general text may tell of them
         own = {str(entry.id) for entry in self.entries}

@@ -1,4 +1,4 @@
-"""Backends for Anthropic's memory tool that keep its files in a memgov scope."""
+"""These backends for Anthropic's memory tool keep its files in a memgov scope."""
 
 from memgov_client.anthropic.tool import AsyncMemgovMemoryTool, MemgovMemoryTool
 

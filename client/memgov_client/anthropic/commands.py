@@ -1,4 +1,4 @@
-"""The six commands, as operations that the sync and async tools both run."""
+"""Implements the six commands, as operations that the sync and async tools both run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ SNIPPET_MARGIN = 2
 
 @dataclass(frozen=True)
 class Place:
-    """What is at a path now."""
+    """A place is what is at a path now: a file, a directory or nothing."""
 
     path: Path
     file: File | None
@@ -168,7 +168,7 @@ class Commands:
 
 
 def _lines_with(part: str, text: str) -> list[int]:
-    """The line on which each occurrence starts, overlapping ones too."""
+    """Returns the line on which each occurrence starts, overlapping ones too."""
     numbers, line, counted, at = [], 1, 0, -1
     while (at := text.find(part, at + 1)) >= 0:
         line, counted = line + text.count("\n", counted, at), at

@@ -1,4 +1,4 @@
-"""The model's paths, and the keys of their entries: /memories/a/b.md is memories/a/b.md."""
+"""Maps the model's paths to the keys of their entries: /memories/a/b.md is memories/a/b.md."""
 
 import json
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Path:
         return ["/".join((FOLDER, *self.parts[:depth])) for depth in range(1, len(self.parts))]
 
     def fault(self, what: str) -> ToolError:
-        """Worded as the SDK's own backend words it."""
+        """Returns an error about this path, worded as the SDK's own backend words it."""
         relative = self.given.removeprefix(f"/{FOLDER}").lstrip("/")
         return ToolError(f"memory: {what}: {json.dumps(relative, ensure_ascii=not relative.isprintable())}")
 

@@ -38,7 +38,7 @@ class _Memory:
 
 
 def _argument(command: object, name: str) -> Any:
-    """The SDK passes on what the model sent without checking it."""
+    """Returns one of the command's arguments, checked, since the SDK passes on whatever the model sent."""
     value = getattr(command, name, None)
     if name == "new_str" and value is None:  # which deletes the old text
         return ""
@@ -99,7 +99,7 @@ class MemgovMemoryTool(BetaAbstractMemoryTool):
 
 
 class AsyncMemgovMemoryTool(BetaAsyncAbstractMemoryTool):
-    """`MemgovMemoryTool`, for `AsyncAnthropic`."""
+    """Works as `MemgovMemoryTool` does, for `AsyncAnthropic`."""
 
     def __init__(
         self,

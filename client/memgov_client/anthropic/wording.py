@@ -1,5 +1,3 @@
-"""What the model is told."""
-
 from collections.abc import Sequence
 
 from memgov_client.anthropic.paths import Path

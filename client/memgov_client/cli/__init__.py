@@ -1,4 +1,4 @@
-"""The commands that need only a token: `memgov-client`, which the server's `memgov` has too."""
+"""Defines `memgov-client`, whose commands need only a token. The server's `memgov` has them too."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""`connect claude-code`, and the two commands that it sets Claude Code up to run."""
+"""Implements `connect claude-code`, and the two commands that it sets Claude Code up to run."""
 
 import difflib
 import json

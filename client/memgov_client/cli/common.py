@@ -17,11 +17,11 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, 
 
 
 class Stop(Exception):
-    """One sentence that names the cause and the fix."""
+    """Stops a command with one sentence that names the cause and the fix."""
 
 
 def printable(text: str) -> str:
-    """Other people's words must not drive the terminal."""
+    """Replaces control characters, so that other people's words cannot drive the terminal."""
     return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
 
 

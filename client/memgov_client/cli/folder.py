@@ -1,4 +1,4 @@
-"""A folder of memory files. Nothing is read or written outside it, by `..` or through a link."""
+"""Reads and writes a folder of memory files, and nothing outside it, whether by `..` or through a link."""
 
 import json
 import os
@@ -24,7 +24,7 @@ def _is_passed_over(name: str) -> bool:
 
 @dataclass
 class State:
-    """What the last sync left. It holds ids and digests, and no text or token."""
+    """Records what the last sync left. It holds ids and digests, and no text or token."""
 
     scope: str
     files: dict[str, Any] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Folder:
         self.root = root.resolve()
 
     def listed(self) -> Iterator[str]:
-        """Every file that is not hidden, links included."""
+        """Yields every file that is not hidden, links included."""
         for folder, folders, names in os.walk(self.root):
             linked = [name for name in folders if (Path(folder) / name).is_symlink()]
             folders[:] = sorted(name for name in folders if not _is_passed_over(name) and name not in linked)
@@ -43,7 +43,7 @@ class Folder:
                 yield (Path(folder) / name).relative_to(self.root).as_posix()
 
     def why_not(self, path: str) -> str | None:
-        """Why that path is not touched, if it is not. A path from the server is trusted no more than any other."""
+        """Returns why the path must not be touched, or None. A path from the server is trusted no more than another."""
         parts = path.split("/")
         if "\\" in path or ":" in parts[0] or {"", ".", ".."} & set(parts) or not path.isprintable():
             return "its name is not a plain path inside the folder"
@@ -69,7 +69,7 @@ class Folder:
             raise Stop(f"{path} cannot be read: {error.strerror}.") from None
 
     def write(self, path: str, content: bytes | None) -> None:
-        """Whole or not at all, keeping its permissions. None deletes it."""
+        """Writes the file whole or not at all, keeping its permissions. None deletes it."""
         target = self.root.joinpath(*PurePosixPath(path).parts)
         try:
             if content is None:

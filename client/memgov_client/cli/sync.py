@@ -1,4 +1,4 @@
-"""`sync`: sends a folder to the server, which merges it, and writes what comes back."""
+"""Implements `sync`, which sends a folder to the server to be merged, and writes what comes back."""
 
 import base64
 from collections import Counter
@@ -64,7 +64,7 @@ class Syncer:
         return self.outcome
 
     def _round(self, state: State) -> bool:
-        """Returns whether a file was saved while it was being merged."""
+        """Syncs once, and returns whether a file was saved while it was being merged."""
         sent = {path: self.folder.read(path) for path in self.paths(state) if self._may_touch(path)}
         files = [
             {
@@ -105,11 +105,11 @@ class Syncer:
         state.files[path] = file["state"]
         if file["state"] is None and self.folder.read(path) is None:
             del state.files[path]
-        self.outcome.lines += [line for line in _told(path, file["report"]) if line not in self.outcome.lines]
+        self.outcome.lines += [line for line in _describe(path, file["report"]) if line not in self.outcome.lines]
         self.outcome.needs_attention |= any(each["what"] in ("conflict", "refused") for each in file["report"])
 
     def watch(self, every: float) -> None:
-        """A fault that may pass, such as a server that is down, is said once and waited out."""
+        """Syncs whenever either side changes. A passing fault, such as a server that is down, is reported once."""
         last, said = None, list[str]()
         while True:
             try:
@@ -132,7 +132,7 @@ class Syncer:
         return times, self.client.request("GET", "/sync", params={"scope": self.options["scope"]})["stamp"]
 
 
-def _told(path: str, report: list[dict[str, Any]]) -> Iterator[str]:
+def _describe(path: str, report: list[dict[str, Any]]) -> Iterator[str]:
     for what, did in _DID.items():
         happened = [each for each in report if each["what"] == what]
         counts = ", ".join(

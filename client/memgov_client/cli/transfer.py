@@ -1,5 +1,3 @@
-"""`import` and `export`."""
-
 import base64
 from collections import Counter
 from collections.abc import Iterator
@@ -50,7 +48,7 @@ def _progress() -> Progress:
 
 
 def _folder_of(given: Path) -> Folder:
-    """The folder that paths are counted from: a synced one that holds it, or else the nearest."""
+    """Returns the folder that paths are counted from: a synced one that holds `given`, or else the nearest."""
     nearest = given.resolve() if given.is_dir() else given.resolve().parent
     return Folder(next((each for each in (nearest, *nearest.parents) if (each / STATE).is_file()), nearest))
 
@@ -77,7 +75,7 @@ def _gathered(paths: list[Path]) -> dict[str, bytes]:
 
 
 def _batches(files: dict[str, bytes], *, whole: bool) -> Iterator[dict[str, bytes]]:
-    """A folder with a MEMORY.md goes together, since what lies beside that says how to read it."""
+    """Splits files into requests. A folder with a MEMORY.md stays together, as its neighbours say how to read it."""
     indexed = {path.rpartition("/")[0] for path in files if path.rpartition("/")[2].lower() == "memory.md"}
     batch: dict[str, bytes] = {}
     last = None
@@ -137,7 +135,7 @@ def _report(replies: list[dict[str, Any]], scope: str, url: str, *, dry_run: boo
 
 
 def _prepare_sync(folder: Folder, scope: str, replies: list[dict[str, Any]]) -> None:
-    """So that the next sync can tell a line that has been deleted since from one that was never here."""
+    """Records the imported lines, so that a sync can tell one deleted since from one that was never here."""
     try:
         state = folder.state() or State(scope)
         for file in (each for reply in replies for each in reply["files"] if each["state"]):

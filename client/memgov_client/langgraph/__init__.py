@@ -1,4 +1,4 @@
-"""A LangGraph store that keeps its items in a memgov scope."""
+"""This LangGraph store keeps its items in a memgov scope."""
 
 from memgov_client.langgraph.store import MemgovStore, PendingReview
 

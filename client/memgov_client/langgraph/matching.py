@@ -1,4 +1,4 @@
-"""LangGraph's filters and namespace patterns. They are applied here, since recall's filter does not nest."""
+"""Applies LangGraph's filters and namespace patterns in the client, since recall's filter does not nest."""
 
 import operator
 from typing import Any

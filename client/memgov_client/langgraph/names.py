@@ -1,4 +1,4 @@
-"""The entry key and tags of a namespace and key, such as langgraph/users/ben/theme."""
+"""Turns a namespace and key into an entry's tags and key, such as langgraph/users/ben/theme."""
 
 import hashlib
 import re
@@ -19,7 +19,7 @@ def entry_key(namespace: Namespace, key: str) -> str:
 
 
 def key_prefix(namespace: Namespace) -> str:
-    """Every entry under the namespace has it. Under a very long one, so may its neighbours'."""
+    """Returns the prefix of every key under the namespace. A very long namespace may share it with others."""
     return f"{_join(namespace)}/"[: KEY_CHARS - _DIGEST_CHARS - 1]
 
 
@@ -28,7 +28,7 @@ def search_tag(namespace: Namespace) -> str:
 
 
 def search_tags(namespace: Namespace) -> list[str]:
-    """One for each prefix, so that recall can rank within any of them."""
+    """Returns a tag for each prefix of the namespace, so that recall can rank within any of them."""
     return [search_tag(namespace[:depth]) for depth in range(min(len(namespace) + 1, TAGS))]
 
 

@@ -1,5 +1,3 @@
-"""Getting, searching and listing."""
-
 from itertools import takewhile
 
 from langgraph.store.base import GetOp, Item, ListNamespacesOp, SearchItem, SearchOp
@@ -24,7 +22,7 @@ def get_item(scope: str, op: GetOp) -> Steps[Item | None]:
 
 
 def search_items(scope: str, op: SearchOp) -> Steps[list[SearchItem]]:
-    """What recall ranks comes first. The rest follows with no score, so that no match is ever out of reach."""
+    """Returns what recall ranks, then the other matches with no score, so that none is ever out of reach."""
     prefix, end = tuple(op.namespace_prefix), op.offset + op.limit
     found: list[SearchItem] = []
     if query := (op.query or "").strip()[:QUERY_CHARS]:
@@ -48,7 +46,7 @@ def list_namespaces(scope: str, op: ListNamespacesOp) -> Steps[list[Namespace]]:
 
 
 def _list_items(scope: str, prefix: Namespace) -> Steps[list[SearchItem]]:
-    """In InMemoryStore's order: a namespace at a time, and the oldest first."""
+    """Lists items in InMemoryStore's order: a namespace at a time, and the oldest first."""
     entries = yield from list_entries(scope=scope, prefix=key_prefix(prefix))
     groups: dict[Namespace, list[SearchItem]] = {}
     for item in _under(prefix, [_item_of(entry) for entry in entries]):
@@ -61,7 +59,7 @@ def _under(prefix: Namespace, items: list[SearchItem | None]) -> list[SearchItem
 
 
 def _item_of(entry: Entry, score: float | None = None) -> SearchItem | None:
-    """None for an entry that is not one of the store's, or that is not where its data says."""
+    """Returns the entry's item, or None if it is not one of the store's or is not where its data says."""
     match entry.data:
         case {"namespace": list(labels), "key": str(key), "value": dict(value)}:
             namespace = tuple(map(str, labels))

@@ -62,7 +62,7 @@ class MemgovStore(BaseStore):
             return await client.run(self._apply(ops))
 
     def _apply(self, ops: Iterable[Op]) -> Steps[list[Result]]:
-        """As in LangGraph's own stores, a batch's reads come before its puts, and a key's last put wins."""
+        """Runs a batch. As in LangGraph's own stores, reads come before puts, and a key's last put wins."""
         if self.scope is None:
             self.scope = (yield from me()).scope
         results: list[Result] = []

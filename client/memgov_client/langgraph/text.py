@@ -1,4 +1,4 @@
-"""A value as the text that people read and correct: a line of `name: value` for each field."""
+"""Converts between a value and the text that people read and correct: a line of `name: value` for each field."""
 
 import json
 import re
@@ -11,14 +11,14 @@ _FIELD = re.compile(r'("(?:[^"\\]|\\.)*"|[^:]+): (.*)')
 
 
 def render(value: dict[str, Any]) -> str:
-    """Sorted, since the database does not keep the order of fields."""
+    """Returns the value as text, with its fields sorted, since the database does not keep their order."""
     lines = (f"{_dump(name) if ':' in name else _write(name)}: {_write(value[name])}" for name in sorted(value))
     text = "\n".join(lines) or EMPTY
     return text if len(text) <= SHOWN_CHARS else text[:SHOWN_CHARS] + CUT
 
 
 def corrected(value: dict[str, Any], text: str) -> dict[str, Any]:
-    """The value as its text now has it. Otherwise a person's correction would never reach the graph."""
+    """Returns the value as its text now has it, so that a person's correction reaches the graph."""
     if text == (written := render(value)):
         return value
     lines = [line.strip() for line in text.strip().split("\n")]
@@ -40,7 +40,7 @@ def _dump(value: Any) -> str:
 
 
 def _write(value: Any) -> str:
-    """A string goes without quotes wherever it would be read back the same."""
+    """Returns the value as JSON, or a string without quotes wherever it would be read back the same."""
     is_plain = isinstance(value, str) and value and value.isprintable() and _read(value.strip()) == value
     return value if is_plain else _dump(value)
 

@@ -1,4 +1,4 @@
-"""Putting and deleting. LangGraph's last writer wins, and memgov wants a version, so a lost race is run again."""
+"""Puts and deletes items. LangGraph's last writer wins, and memgov wants a version, so a lost race is run again."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -18,7 +18,7 @@ _RACES = ("key_taken", "version_conflict", "entry_retired", "not_found")
 
 
 def put_item(scope: str, op: PutOp, source: str | None) -> Steps[Written | None]:
-    """None when there was nothing to delete."""
+    """Puts or deletes an item. Returns None when there was nothing to delete."""
     refusals: list[str] = []
     while True:
         try:
@@ -54,7 +54,7 @@ def _put_once(scope: str, op: PutOp, source: str | None) -> Steps[Written | None
             yield from forget(entry.id, entry.version)
             detail = "The scope redacts an email or phone number in that namespace or key; use an opaque id instead."
             raise MemgovError("refused_by_screen", detail, 422)
-        # A rival's entry with the same text is returned as it is, and may differ in what the text does not show.
+        # Another writer's entry with the same text is returned as it is, and may differ in what the text does not show.
         if (entry.data, entry.tags, entry.expires_at) == (details["data"], details["tags"], details["expires_at"]):
             return written
     # A card cannot change only the source, so a put that changes nothing else leaves it out.

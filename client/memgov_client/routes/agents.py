@@ -8,7 +8,7 @@ from memgov_client.results import Me, Run
 
 
 def me() -> Steps[Me]:
-    """Whose token this is, their own scope, and the scopes that they read."""
+    """Returns whose token this is, their own scope, and the scopes that they read."""
     return parse(Me, (yield Call("GET", "/me")))
 
 

@@ -20,13 +20,13 @@ def write_note(
     version: int | None = None,
     audience: Sequence[str] | None = None,
 ) -> Steps[Live]:
-    """Merged with what the key holds, by the rule that its first write set."""
+    """Merges a note with what its key holds, by the rule that the key's first write set."""
     body = given(key=key, text=text, values=values, merge=merge, version=version, audience=audience)
     return parse(Live, (yield Call("POST", f"{_path(board)}/notes", body)))
 
 
 def board_changes(board: str, *, cursor: str | None = None) -> Steps[BoardChanges]:
-    """Every version written after `cursor`. Keep the result's cursor for next time."""
+    """Returns every version written after `cursor`. Keep the result's cursor for next time."""
     items = []
     while True:
         page = yield Call("GET", f"{_path(board)}/changes", params={"limit": PAGE, "cursor": cursor})

@@ -24,7 +24,7 @@ def journal(
 def list_episodes(
     *, scope: str | None = None, since: date | None = None, until: date | None = None, tag: str | None = None
 ) -> Steps[list[Entry]]:
-    """In the order written. Both `since` and `until` are included."""
+    """Lists episodes in the order written. Both `since` and `until` are included."""
     return parse(list[Entry], (yield from fetch_all("/journal", scope=scope, since=since, until=until, tag=tag)))
 
 
@@ -40,7 +40,7 @@ def put_handoff(
     version: int | None = None,
     **evidence: Unpack[Evidence],
 ) -> Steps[Written]:
-    """With no `version` it replaces whatever the task has."""
+    """Writes a task's handoff. With no `version` it replaces whatever the task has."""
     body = given(goal=goal, done=done, next=next, learned=learned, abandoned=abandoned, scope=scope, version=version)
     return parse_written((yield Call("PUT", f"/handoffs/{quote_name(task)}", {**body, **evidence})))
 
@@ -62,5 +62,5 @@ def get_file(path: str, *, scope: str | None = None) -> Steps[Entry]:
 
 
 def list_files(*, scope: str | None = None, prefix: str | None = None) -> Steps[list[File]]:
-    """Without their text."""
+    """Lists files, without their text."""
     return parse(list[File], (yield from fetch_all("/files", scope=scope, prefix=prefix)))

@@ -31,7 +31,7 @@ def get_entry(id: str, **about: Unpack[About]) -> Steps[Entry]:
 def list_entries(
     *, scope: str | None = None, key: str | None = None, prefix: str | None = None, **about: Unpack[About]
 ) -> Steps[list[Entry]]:
-    """Live entries, oldest first. `prefix` is of the key."""
+    """Lists live entries, oldest first. `prefix` matches the start of the key."""
     return parse(list[Entry], (yield from fetch_all("/entries", scope=scope, key=key, prefix=prefix, **about)))
 
 

@@ -17,7 +17,7 @@ def context(
     subject: str | None = None,
     purpose: str | None = None,
 ) -> Steps[Context]:
-    """One text to start a session from."""
+    """Returns one text to start a session from."""
     body = given(query=query, budget_tokens=budget_tokens, session=session, task=task, scopes=scopes)
     return parse(Context, (yield Call("POST", "/context", body | given(subject=subject, purpose=purpose))))
 
@@ -38,7 +38,7 @@ def recall(
     purpose: str | None = None,
     rerank: bool | None = None,
 ) -> Steps[Recalled]:
-    """The entries that best answer a query, by default from every scope that the caller reads."""
+    """Returns the entries that best answer a query, by default from every scope that the caller reads."""
     body = given(query=query, scopes=scopes, limit=limit, min_score=min_score, kinds=kinds, tags=tags, filter=filter)
     body |= given(since=since, until=until, as_of=as_of, subject=subject, purpose=purpose, rerank=rerank)
     return parse(Recalled, (yield Call("POST", "/recall", body)))

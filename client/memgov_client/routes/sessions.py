@@ -21,7 +21,7 @@ def get_session(id: str) -> Steps[SessionState]:
 
 
 def set_state(id: str, key: str, value: Any, *, pinned: bool | None = None) -> Steps[Stored]:
-    """The result's `rotated` names the keys that were dropped to make room."""
+    """Sets a value in the session. The result's `rotated` names the keys that were dropped to make room."""
     body = {"value": value, **given(pinned=pinned)}
     return parse(Stored, (yield Call("PUT", f"{_path(id)}/state/{quote_name(key)}", body)))
 

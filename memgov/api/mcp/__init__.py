@@ -1,1 +1,1 @@
-"""MCP at /mcp. Each tool is a call to the REST route of the same meaning, so the two cannot drift apart."""
+"""Serves MCP at /mcp. Each tool calls the REST route of the same meaning, so the two cannot drift apart."""

@@ -25,7 +25,7 @@ _PASSED_ON = ("host", "authorization", "on-behalf-of")
 
 @sync_to_async(thread_sensitive=False)
 def _check_token(authorization: str, refused: Refusal | None = None) -> Refusal | None:
-    """Says what is wrong with it, if anything. `refused` is recorded against its holder."""
+    """Returns what is wrong with the token, if anything. `refused` is recorded against its holder."""
     try:
         secret, tenant_id = bearer_of(authorization)
         if tenant_id is None:
@@ -44,13 +44,13 @@ def _check_token(authorization: str, refused: Refusal | None = None) -> Refusal 
 
 
 def _check_origin(headers: Headers) -> Refusal | None:
-    """As the protocol requires. Only a browser sends one."""
+    """Refuses another site's Origin header, as the protocol requires. Only a browser sends one."""
     is_ours = headers.get("origin") in (None, settings.MEMGOV_URL)
     return None if is_ours else Forbidden("foreign_origin", "Pages of other sites may not call /mcp.")
 
 
 class Mcp:
-    """An ASGI application. `sessions.run()` must be entered for as long as it serves."""
+    """Serves MCP as an ASGI application. `sessions.run()` must be entered for as long as it serves."""
 
     def __init__(self, rest: Any) -> None:
         self._rest = httpx2.ASGITransport(rest)

@@ -81,7 +81,7 @@ class Tool:
 
 
 def _without_details(context: dict[str, Any]) -> dict[str, Any]:
-    """They would take more of a model's window than the text, and Claude Code does not show a result that large."""
+    """Trims a context's item details, which would outweigh its text and be too large for Claude Code to show."""
     omitted = Counter[str]()
     for each in context["omitted"]:
         omitted[each["reason"]] += each["count"]

@@ -56,14 +56,14 @@ def get_agent(request: Request, handle: str) -> dict[str, Any]:
 
 @router.put("/agents/{handle}/contract", response=shapes.Agent)
 def put_contract(request: Request, handle: str, body: ContractEdit) -> dict[str, Any]:
-    """The whole contract. `version` is the one that it replaces, and 0 for the first."""
+    """Replaces the whole contract. `version` is the one that it replaces, and 0 for the first."""
     save_contract(agent_named(handle), body.contract, version=body.version, actor=request.actor)
     return _agent(agent_named(handle))
 
 
 @router.post("/agents/{handle}/pause", response=shapes.Agent)
 def pause(request: Request, handle: str, body: Why = Why()) -> dict[str, Any]:
-    """By its owner or an admin. From its next call, every token of the agent gets 403."""
+    """Pauses an agent, as its owner or an admin. From its next call, every token of the agent gets 403."""
     return _agent(set_paused(agent_named(handle), True, body, actor=request.actor))
 
 
@@ -74,7 +74,7 @@ def resume(request: Request, handle: str, body: Why = Why()) -> dict[str, Any]:
 
 @router.post("/runs", response={201: shapes.Run})
 def add_run(request: Request, body: RunReport) -> Status[Any]:
-    """By the agent that ran. A run that failed, or failed its check, alerts the owner."""
+    """Reports a run, as the agent that ran. A run that failed, or failed its check, alerts the owner."""
     run, is_masked = report_run(body, actor=request.actor)
     notice = "Secrets, personal numbers or contacts were taken out." if is_masked else None
     return Status(201, _run(run) | {"notice": notice})
@@ -82,7 +82,7 @@ def add_run(request: Request, body: RunReport) -> Status[Any]:
 
 @router.get("/runs", response=shapes.Listing[shapes.Run])
 def list_runs(request: Request, query: Query[RunFilter]) -> dict[str, Any]:
-    """An agent's own, those of a person's agents, or for an admin all."""
+    """Lists an agent's own runs, those of a person's agents, or for an admin all runs."""
     runs = runs_seen_by(request.actor)
     if query.agent is not None:
         runs = runs.filter(agent=access_agent(query.agent, actor=request.actor))

@@ -19,14 +19,14 @@ class Changes(shapes.ServedEntries):
 
 @router.post("/boards/{name}/notes", response={200: shapes.Live, 201: shapes.Live})
 def write_to_board(request: Request, name: str, body: Note) -> Status[Any]:
-    """Merged with what the key holds, by the key's rule. Read a board with `GET /entries?scope=board/NAME`."""
+    """Merges a note with what its key holds, by the key's rule. Read a board with `GET /entries?scope=board/NAME`."""
     board = access_scope(f"board/{name}", actor=request.actor)
     return present.written(write_note(board, body, actor=request.actor), request.actor)
 
 
 @router.get("/boards/{name}/changes", response=Changes)
 def follow_board(request: Request, name: str, query: Query[Paging]) -> dict[str, Any]:
-    """Every version in the order written, retirements included."""
+    """Lists every version in the order written, retirements included."""
     board = access_scope(f"board/{name}", actor=request.actor)
     rows, cursor, manifest = reads.list_changes(board, limit=query.limit, cursor=query.cursor, actor=request.actor)
     items = [present.entry(row, request.actor) for row in rows]

@@ -57,7 +57,7 @@ def propose(request: Request, body: Proposal) -> Status[Any]:
 
 @router.get("/cards", response=shapes.Listing[shapes.Card])
 def list_cards(request: Request, query: Query[CardFilter]) -> dict[str, Any]:
-    """The cards that the caller proposed or decides on, oldest first."""
+    """Lists the cards that the caller proposed or decides on, oldest first."""
     cards = queries.with_details(queries.followed_by(request.actor))
     if query.scope is not None:
         cards = cards.filter(scope=access_scope(query.scope, actor=request.actor))
@@ -89,7 +89,7 @@ def drop(request: Request, id: str, body: Drop) -> shapes.Card:
 
 @router.post("/cards/{id}/approve", response=shapes.Card)
 def approve(request: Request, id: str, body: Approve) -> shapes.Card:
-    """Refused while a conflict is unresolved. Once the quorum is met, the deciding replay is queued."""
+    """Approves a card, unless a conflict is unresolved. Once the quorum is met, the deciding replay is queued."""
     card = approve_card(id, revision=body.revision, compatible=body.compatible, actor=request.actor)
     return present.card(card, request.actor)
 
@@ -123,13 +123,13 @@ def replay(request: Request, id: str, body: AtRevision) -> shapes.Card:
 
 @router.post("/cards/{id}/publish", response=shapes.Card)
 def publish(request: Request, id: str, body: AtRevision) -> shapes.Card:
-    """By the named writer. Check `state`: a card whose replay or approvals no longer hold goes back a step."""
+    """Publishes a card, as its named writer. Check `state`: if its replay or approvals no longer hold, it goes back."""
     return present.card(publish_card(id, revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/rollback", response=shapes.Card)
 def roll_back(request: Request, id: str, body: Reason) -> shapes.Card:
-    """Needs no approval or replay, and holds from the next read."""
+    """Rolls a card back. This needs no approval or replay, and holds from the next read."""
     return present.card(roll_back_card(id, body, actor=request.actor), request.actor)
 
 
@@ -141,7 +141,7 @@ def reopen(request: Request, id: str, body: AtRevision) -> shapes.Card:
 
 @router.get("/cases", response=shapes.Listing[shapes.Case])
 def list_cases(request: Request, query: Query[CaseFilter]) -> dict[str, Any]:
-    """A scope's golden set. With no scope, those of every scope that the caller reads."""
+    """Lists a scope's golden set or, with no scope, those of every scope that the caller reads."""
     scopes = access_scopes(None if query.scope is None else [query.scope], actor=request.actor)
     cases, withheld = queries.cases_shown_to(request.actor, scopes), Withheld.from_actor(request.actor)
     if withheld.entries:

@@ -52,7 +52,7 @@ def _named(line: Line) -> dict[str, Any]:
 
 @router.post("/context", response=Context)
 def get_context(request: Request, body: ContextRequest = ContextRequest()) -> dict[str, Any]:
-    """Everything that an agent needs at the start of a session, as one text that fits a budget."""
+    """Returns everything that an agent needs at the start of a session, as one text that fits a budget."""
     replay_view = request.replay_view
     context = (
         context_in_replay(replay_view, body, actor=request.actor)

@@ -1,5 +1,3 @@
-"""Entries that are known by name: files, handoffs and skills."""
-
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -77,7 +75,7 @@ class Skills(shapes.Listing[Skill]):
 
 @router.get("/files", response=shapes.Listing[File])
 def list_files(request: Request, query: Query[FileFilter]) -> dict[str, Any]:
-    """Without their text."""
+    """Lists files, without their text."""
     files = entries_in(query.scope, actor=request.actor).filter(kind=Kind.FILE, key__startswith=query.prefix)
     sized = files.defer("text").annotate(bytes=Func("text", function="octet_length", output_field=IntegerField()))
     found = page(sized, limit=query.limit, cursor=query.cursor)
@@ -90,7 +88,7 @@ def list_files(request: Request, query: Query[FileFilter]) -> dict[str, Any]:
 
 @router.get("/files/{path:path}", response=shapes.ServedEntry)
 def get_file(request: Request, path: str, query: Query[InScope]) -> dict[str, Any]:
-    """From the scope that is named, or else the caller's own."""
+    """Returns a file from the scope that is named, or else from the caller's own."""
     scope = scope_or_own(query.scope, browsing=True, actor=request.actor)
     entry, manifest = read_by_key(scope, path, Kind.FILE, actor=request.actor)
     return {**present.entry(entry, request.actor), "manifest": manifest}
@@ -122,7 +120,7 @@ def get_handoff(request: Request, task: str, query: Query[InScope]) -> dict[str,
 
 @router.put("/handoffs/{path:task}", response=shapes.WRITTEN)
 def write_handoff(request: Request, task: str, body: HandoffBody) -> Status[Any]:
-    """A task has one in a scope, and each write is a version. With `version`, a write that is behind gets 409."""
+    """Writes the next version of a task's one handoff in a scope. With `version`, a write that is behind gets 409."""
     actor, scope = request.actor, scope_for_records(body.scope, actor=request.actor)
     return present.written(
         put_handoff(scope, task, body, version=body.version, evidence=body.evidence(), actor=actor), actor
@@ -131,7 +129,7 @@ def write_handoff(request: Request, task: str, body: HandoffBody) -> Status[Any]
 
 @router.get("/skills", response=Skills)
 def list_skills(request: Request, query: Query[ScopeFilter]) -> dict[str, Any]:
-    """Names and descriptions, widest scope first."""
+    """Lists skills' names and descriptions, widest scope first."""
     skills = skills_of(query.scope, actor=request.actor)
     found = slice_of([each.entry for each in skills], limit=query.limit, cursor=query.cursor)
     items = [
@@ -144,7 +142,7 @@ def list_skills(request: Request, query: Query[ScopeFilter]) -> dict[str, Any]:
 
 @router.get("/skills/{path:name}", response=shapes.ServedEntry)
 def get_skill(request: Request, name: str, query: Query[InScope]) -> dict[str, Any]:
-    """Its body. Of two with one name, that of the wider scope, unless `scope` says which."""
+    """Returns a skill's body. Of two with one name it takes the wider scope's, unless `scope` says which."""
     entry = next((each.entry for each in skills_of(query.scope, actor=request.actor) if each.name == name), None)
     if entry is None:
         raise NotFound("skill")

@@ -50,7 +50,7 @@ class EntryFilter(NamedPaging):
     prefix: str | None = Field(None, description="Of the key.")
 
 
-def _admission(request: Request, query: Named) -> SubjectAccess:
+def _subject_access(request: Request, query: Named) -> SubjectAccess:
     return (request.replay_view.subject_access_for if request.replay_view else subject_access_for)(
         query, actor=request.actor
     )
@@ -58,7 +58,7 @@ def _admission(request: Request, query: Named) -> SubjectAccess:
 
 @router.post("/entries", response=shapes.WRITTEN)
 def add_entry(request: Request, body: NewEntry) -> Status[Any]:
-    """Live at once where the caller may write; otherwise a card, with 202."""
+    """Adds an entry. It is live at once where the caller may write, and otherwise becomes a card, with 202."""
     scope = access_scope(body.scope, actor=request.actor)
     change = Add.model_construct(action="add", **edits_in(body))
     return present.written(write_entry(scope, change, body.evidence(), actor=request.actor), request.actor)
@@ -66,8 +66,8 @@ def add_entry(request: Request, body: NewEntry) -> Status[Any]:
 
 @router.get("/entries", response=shapes.ServedEntries)
 def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
-    """Live entries, oldest first. With no scope, those of every scope that the caller reads."""
-    subject_access = _admission(request, query)
+    """Lists live entries, oldest first. With no scope, it lists those of every scope that the caller reads."""
+    subject_access = _subject_access(request, query)
     asked = {"subject_access": subject_access, **query.model_dump(include={"key", "prefix", "limit", "cursor"})}
     found, manifest = (
         (request.replay_view.page(query.scope, **asked), None)
@@ -79,7 +79,7 @@ def list_entries(request: Request, query: Query[EntryFilter]) -> dict[str, Any]:
 
 @router.get("/entries/{id}", response=shapes.ServedEntry)
 def get_entry(request: Request, id: str, query: Query[Named]) -> dict[str, Any]:
-    subject_access = _admission(request, query)
+    subject_access = _subject_access(request, query)
     entry, manifest = (
         (request.replay_view.entry(id, subject_access), None)
         if request.replay_view
@@ -105,9 +105,9 @@ def retire_entry(request: Request, id: str, version: int) -> Status[Any]:
 
 @router.get("/entries/{id}/versions", response=shapes.ServedEntries)
 def list_versions(request: Request, id: str, query: Query[NamedPaging]) -> dict[str, Any]:
-    """Oldest first."""
+    """Lists an entry's versions, oldest first."""
     found, manifest = reads.list_versions(
-        id, subject_access=_admission(request, query), limit=query.limit, cursor=query.cursor, actor=request.actor
+        id, subject_access=_subject_access(request, query), limit=query.limit, cursor=query.cursor, actor=request.actor
     )
     return present.served(found, manifest, request.actor)
 
@@ -151,7 +151,7 @@ def keep(request: Request, id: str, body: AtVersion) -> dict[str, Any]:
 
 @router.get("/entries/{id}/reads", response=shapes.Listing[shapes.Read])
 def list_reads(request: Request, id: str, query: Query[ReadFilter]) -> dict[str, Any]:
-    """Who was served it, oldest first."""
+    """Lists who was served the entry, oldest first."""
     entry = access_traced_entry(id, actor=request.actor)
     found, cursor = reads_of(entry, version=query.version, limit=query.limit, cursor=query.cursor)
     return {"items": [asdict(each) for each in found], "next_cursor": cursor}
@@ -159,7 +159,7 @@ def list_reads(request: Request, id: str, query: Query[ReadFilter]) -> dict[str,
 
 @router.get("/entries/{id}/readers", response=shapes.Listing[shapes.Reader])
 def list_readers(request: Request, id: str, query: Query[ReadFilter]) -> dict[str, Any]:
-    """Each version's readers, for good. `/reads` goes back only as far as manifests are kept."""
+    """Lists each version's readers, which are kept for good. `/reads` goes back only as far as manifests are kept."""
     found = readers_of(access_traced_entry(id, actor=request.actor).id, query.version)
     start = max(position_of(query.cursor, int)[0], 0) if query.cursor else 0
     end = start + query.limit

@@ -35,14 +35,14 @@ def _event(event: Any) -> dict[str, Any]:
 
 @router.post("/events", response={201: LoggedEvent})
 def add_event(request: Request, body: ToolCall) -> Status[Any]:
-    """By an agent: a tool that it called, with no payload."""
+    """Records a tool that the calling agent called, with no payload."""
     added: Event = report_tool_call(body, actor=request.actor)
     return Status(201, _event(events_seen_by(request.actor).get(id=added.id)))
 
 
 @router.get("/events", response=Listing[LoggedEvent])
 def list_events(request: Request, query: Query[Paging]) -> dict[str, Any]:
-    """The caller's own activity, or all of it for an auditor, compliance or an admin."""
+    """Lists the caller's own activity, or all of it for an auditor, compliance or an admin."""
     (after,) = position_of(query.cursor, int) if query.cursor else (0,)
     events = list(events_seen_by(request.actor).filter(id__gt=after).order_by("id")[: query.limit + 1])
     more = cursor_at(events[query.limit - 1].id) if len(events) > query.limit else None

@@ -35,13 +35,13 @@ def get_ontology(request: Request) -> Ontology:
 
 @router.post("/graph/facts", response=shapes.WRITTEN)
 def write_fact(request: Request, body: NewFact) -> Status[Any]:
-    """An entry with a `triple`, by the same rules as any other. With no text, it is given a plain one."""
+    """Writes an entry with a `triple`, by the same rules as any other. With no text, it is given a plain one."""
     return present.written(add_fact(body, actor=request.actor), request.actor)
 
 
 @router.get("/graph", response=Neighbourhood)
 def walk_graph(request: Request, query: Query[Walk]) -> dict[str, Any]:
-    """The facts around an entity, breadth first, among those that the caller may read."""
+    """Returns the facts around an entity, breadth first, among those that the caller may read."""
     found = Graph(
         query.scope, subject_access=subject_access_for(query, actor=request.actor), actor=request.actor
     ).around(query)

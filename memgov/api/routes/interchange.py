@@ -152,13 +152,13 @@ def export(request: Request, query: Query[ExportQuery]) -> FileResponse:
 
 @router.get("/sync", response=Stamp)
 def get_stamp(request: Request, scope: str) -> dict[str, str]:
-    """It changes when the scope or one of its cards does, so a watcher need not send its files to find out."""
+    """Returns a stamp that changes with the scope or its cards, so a watcher need not send its files to find out."""
     return {"stamp": stamp_of(access_scope(scope, actor=request.actor))}
 
 
 @router.post("/sync", response=Synced, tags=[REPEATABLE])
 def sync(request: Request, body: Sync) -> dict[str, Any]:
-    """The server's half of `memgov sync`. Send every file of the folder, each with the state that it last got."""
+    """Merges a folder for `memgov sync`. Send every file of the folder, each with the state that it last got."""
     done = sync_folder(body, actor=request.actor)
     sent, waiting, card = _by_path(done.out.items), _by_path(done.out.waiting), done.proposed and done.proposed.card
     return {

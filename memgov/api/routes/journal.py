@@ -56,14 +56,14 @@ class Passed(shapes.Shape):
 
 @router.post("/journal", response=shapes.WRITTEN)
 def write_episode(request: Request, body: NewEpisode) -> Status[Any]:
-    """By default to the user's journal, or else the caller's. A correction names the episode that it `corrects`."""
+    """Adds an episode, by default to the user's journal or else the caller's. A correction names what it `corrects`."""
     scope = scope_for_records(body.scope, actor=request.actor)
     return present.written(add_episode(scope, body, actor=request.actor), request.actor)
 
 
 @router.get("/journal", response=shapes.ServedEntries)
 def list_episodes(request: Request, query: Query[JournalFilter]) -> dict[str, Any]:
-    """In the order written. Both ends of a range of days count. `cold` adds cold episodes, for people."""
+    """Lists episodes in the order written. Both ends of a range of days count. `cold` adds cold ones, for people."""
     if query.cold and request.actor.is_agent:
         raise Forbidden("people_only", "Cold episodes are kept for audit, and are not served to agents.")
     asked = {
@@ -83,7 +83,7 @@ def list_episodes(request: Request, query: Query[JournalFilter]) -> dict[str, An
 
 @router.get("/journal/pass", response=Pass)
 def get_pass(request: Request, query: Query[PassFilter]) -> dict[str, Any]:
-    """For a scope's owner: its episodes since the last maintenance pass."""
+    """Lists a scope's episodes since the last maintenance pass, for its owner."""
     scope, until = access_scope(query.scope, actor=request.actor), timezone.now()
     require_owner(scope, request.actor)
     episodes = since_last_pass().filter(scope=scope).select_related("scope", "writer")

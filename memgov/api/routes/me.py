@@ -20,7 +20,7 @@ class Me(Shape):
 
 @router.get("/me", response=Me)
 def who_am_i(request: Request) -> dict[str, Any]:
-    """Whose token this is, their own scope, and the scopes that they read."""
+    """Returns whose token this is, their own scope, and the scopes that they read."""
     actor = request.actor
     return {
         "handle": actor.principal.handle,

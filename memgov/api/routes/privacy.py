@@ -93,7 +93,7 @@ def _hold(hold: models.Hold) -> dict[str, Any]:
 
 @router.post("/subjects/{ref}/consents", response={201: Consent})
 def add_consent(request: Request, ref: str, body: NewConsent) -> Status[Any]:
-    """By compliance, or an agent with the capability record_consent. After a withdrawal, by compliance alone."""
+    """Records a basis, as compliance or an agent with record_consent. After a withdrawal, only compliance may."""
     return Status(201, described(record_consent(ref, body, actor=request.actor)) | {"subject": ref})
 
 
@@ -105,7 +105,7 @@ def remove_consent(request: Request, ref: str, purpose: str) -> dict[str, Any]:
 
 @router.get("/subjects/{ref}/consents", response=shapes.Listing[Consent])
 def list_consents(request: Request, ref: str, query: Query[Paging]) -> dict[str, Any]:
-    """For compliance: every record, oldest first."""
+    """Lists every record of a basis, oldest first, for compliance."""
     request.actor.require_compliance()
     found = page(subject_named(ref).consents.select_related("recorded_by"), limit=query.limit, cursor=query.cursor)
     return {"items": [described(each) | {"subject": ref} for each in found.items], "next_cursor": found.next_cursor}
@@ -113,21 +113,21 @@ def list_consents(request: Request, ref: str, query: Query[Paging]) -> dict[str,
 
 @router.get("/subjects/{ref}/export", response=dict[str, Any])
 def export_for_subject(request: Request, ref: str) -> dict[str, Any]:
-    """For an access request: consents, every version of every entry, cards, sessions and readers."""
+    """Answers an access request with consents, every version of every entry, cards, sessions and readers."""
     request.actor.require_compliance()
     return export_subject(subject_named(ref), actor=request.actor)
 
 
 @router.post("/mentions", response=Mentions, tags=[READS])
 def find_mentions(request: Request, body: Terms) -> dict[str, Any]:
-    """For compliance: text anywhere that holds one of the terms, which are not stored."""
+    """Finds text anywhere that holds one of the terms, for compliance. The terms are not stored."""
     found, truncated = search_mentions(body, actor=request.actor)
     return {"items": [asdict(each) for each in found], "truncated": truncated}
 
 
 @router.post("/erasures", response=Erasure)
 def request_erasure(request: Request, body: erasing.ErasureRequest) -> dict[str, Any]:
-    """It is unreadable once this answers, and `destroyed` once a sweep has found nothing."""
+    """Erases what is named. It is unreadable once this answers, and `destroyed` once a sweep has found nothing."""
     done = erasing.erase(body, actor=request.actor)
     shown = _erasure(done.erasure, request.actor, {f"entries:{each}" for each in done.found["entries"]})
     return shown | {"blocked_by": done.hold and erasing.why_held(done.hold, request.actor)}

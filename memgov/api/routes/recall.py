@@ -30,7 +30,7 @@ def _hit(hit: Hit, actor: Actor) -> dict[str, Any]:
 
 @router.post("/recall", response=shapes.Recalled)
 def recall_entries(request: Request, body: Search) -> HttpResponse:
-    """The entries that best answer a query, from the scopes named or else all that the caller reads."""
+    """Returns the entries that best answer a query, from the scopes named or else all that the caller reads."""
     replay_view = request.replay_view
     recalled = (
         recall_in_replay(replay_view, body, actor=request.actor) if replay_view else recall(body, actor=request.actor)
@@ -51,13 +51,13 @@ class ToScreen(Input):
 
 @router.post("/screen", response=shapes.Findings)
 def screen(request: Request, body: ToScreen) -> dict[str, Any]:
-    """Where the text holds secrets, financial and government ids, emails or phone numbers. It stores nothing."""
+    """Finds secrets, financial and government ids, emails and phone numbers in the text. It stores nothing."""
     return {"findings": [asdict(finding) for finding in find(body.text)]}
 
 
 @router.get("/manifests/{id}", response=shapes.Manifest)
 def get_manifest(request: Request, id: str) -> dict[str, Any]:
-    """What one read served. An approver sees the items of the scopes that they approve."""
+    """Returns what one read served. An approver sees the items of the scopes that they approve."""
     manifest, items = access_manifest(id, actor=request.actor)
     return {
         "id": manifest.id,

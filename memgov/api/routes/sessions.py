@@ -73,7 +73,7 @@ def _session(session: models.Session) -> dict[str, Any]:
 
 @router.post("/sessions", response={201: Session})
 def start_session(request: Request, body: life.SessionSpec) -> Status[Any]:
-    """For the caller and the user in On-Behalf-Of. Any other agent or user gets 404 for it."""
+    """Starts a session for the caller and the user in On-Behalf-Of. Any other agent or user gets 404 for it."""
     return Status(201, _session(life.start_session(body, actor=request.actor)))
 
 
@@ -115,7 +115,7 @@ def remove_value(request: Request, id: str, key: str, binding: Query[Binding]) -
 
 @router.get("/sessions/{id}/trace", response=shapes.Listing[Change])
 def get_trace(request: Request, id: str, binding: Query[Binding]) -> dict[str, Any]:
-    """The latest changes to its state, oldest first."""
+    """Lists the latest changes to the session's state, oldest first."""
     trace = access_session(id, binding, actor=request.actor).trace.order_by("created_at")
     return {"items": list(trace.values("change", "key", "preview", at=F("created_at"))), "next_cursor": None}
 

@@ -1,1 +1,1 @@
-"""`memgov backup` and `memgov restore`."""
+"""Implements `memgov backup` and `memgov restore`."""

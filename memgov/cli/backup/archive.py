@@ -1,5 +1,3 @@
-"""A backup's file: a zip of a manifest and a PostgreSQL dump."""
-
 import os
 import shutil
 import subprocess
@@ -43,7 +41,7 @@ def row_counts(connection: psycopg.Connection[Any]) -> dict[str, int]:
 
 
 def run_tool(name: str, version: int, url: str, *arguments: str | Path) -> None:
-    """The password goes in the environment, where other accounts cannot list it."""
+    """Runs a PostgreSQL tool, with the password in the environment, where other accounts cannot list it."""
     parts = conninfo_to_dict(url)
     environment = os.environ | ({"PGPASSWORD": str(parts.pop("password"))} if "password" in parts else {})
     command = [
@@ -59,7 +57,7 @@ def run_tool(name: str, version: int, url: str, *arguments: str | Path) -> None:
 
 
 def write_backup(path: Path) -> Manifest:
-    """Of one moment, while others write. The file appears only when it is whole."""
+    """Writes a snapshot of one moment, while others write. The file appears only when it is whole."""
     with (
         psycopg.connect(settings.DATABASE_OWNER_URL) as connection,
         tempfile.TemporaryDirectory(dir=path.parent, prefix=".memgov-") as folder,
@@ -90,7 +88,7 @@ def write_backup(path: Path) -> Manifest:
 
 
 def unpack_backup(path: Path, dump: Path) -> Manifest:
-    """Reading a zip to its end checks each file's checksum."""
+    """Extracts the dump and returns the manifest. Reading each file to its end verifies its checksum."""
     try:
         with zipfile.ZipFile(path) as zipped:
             with zipped.open(MANIFEST) as opened:

@@ -59,7 +59,7 @@ def _ledger_for(manifest: Manifest) -> list[dict[str, Any]]:
 
 
 def _cluster(home: Home) -> psycopg.Connection[Any]:
-    """A database cannot be renamed from inside it."""
+    """Connects to the `postgres` database, since a database cannot be renamed from inside it."""
     url = home.database_url(postgres.SUPERUSER) if database.is_private() else settings.DATABASE_OWNER_URL
     return psycopg.connect(url, dbname="postgres", autocommit=True, connect_timeout=5)
 
@@ -110,7 +110,7 @@ def _using(name: str) -> Iterator[None]:
 
 
 def _keep_current(home: Home) -> list[str]:
-    """In case this was the wrong backup, and for the log's later events."""
+    """Backs up the current database, for its later log events and in case the wrong backup was chosen."""
     path = home.path / f"replaced-{timezone.now():%Y%m%dT%H%M%S}.backup"
     try:
         write_backup(path)
@@ -120,7 +120,7 @@ def _keep_current(home: Home) -> list[str]:
 
 
 def _swap(cluster: psycopg.Connection[Any], name: str, staged: str) -> None:
-    """The old one takes the staged one's name, under which it is dropped."""
+    """Swaps the two databases' names. The old one is then dropped under the staged one's name."""
     aside = f"{name[:50]}_swapping"
     with cluster.transaction():
         for old, new in ((name, aside), (staged, name), (aside, staged)):

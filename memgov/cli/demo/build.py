@@ -42,7 +42,7 @@ _HERE = Path(__file__).parent
 
 @transaction.atomic
 def ensure_demo() -> str:
-    """Makes it the first time, whole or not at all. Returns a greeting with fresh sign-in links."""
+    """Makes the demo if it is missing, whole or not at all. Returns a greeting with fresh sign-in links."""
     is_new = not Tenant.objects.filter(name=TENANT).exists()
     if is_new:
         say("Making the demo company")
@@ -60,45 +60,45 @@ def ensure_demo() -> str:
 
 
 def _play(story: dict[str, Any], tenant: Tenant) -> None:
-    for told in story["cards"]:
-        proposer = actor_named(told["by"], told.get("for"))
-        proposal = _proposal(told, proposer)
-        for _ in range(told.get("times", 1)):
+    for spec in story["cards"]:
+        proposer = actor_named(spec["by"], spec.get("for"))
+        proposal = _proposal(spec, proposer)
+        for _ in range(spec.get("times", 1)):
             card = propose_card(proposal, actor=proposer).card
-        for author, text in told.get("comments", {}).items():
+        for author, text in spec.get("comments", {}).items():
             comment_on_card(card.id, Remark(text=text), actor=actor_named(author))
-        for approver in told.get("approvers", []):
+        for approver in spec.get("approvers", []):
             compatible = [each["entry"] for each in card.current.comparison.related]
             approve_card(card.id, revision=1, compatible=compatible, actor=actor_named(approver))
         jobs.run_queued(tenant.id)
-        if "publish" in told:
-            publish_card(card.id, revision=1, actor=actor_named(told["publish"]))
+        if "publish" in spec:
+            publish_card(card.id, revision=1, actor=actor_named(spec["publish"]))
     for note in story["memory"]:
         writer = actor_named(note["by"], note.get("for"))
         change = parse(Add, {"action": "add", "text": note["text"], "kind": note["kind"]})
         write_entry(access_scope(note["scope"], actor=writer), change, Evidence(), actor=writer)
     for note in story["aged"]:
         remember_long_ago(note, person="asha")
-    for told in story["runs"]:
-        at = timezone.now() - timedelta(days=told.pop("days"))
-        report_run(parse(RunReport, {"at": at, **told}), actor=actor_named("morning-brief"))
+    for spec in story["runs"]:
+        at = timezone.now() - timedelta(days=spec.pop("days"))
+        report_run(parse(RunReport, {"at": at, **spec}), actor=actor_named("morning-brief"))
     fill_tiers(YAML(typ="safe").load(_HERE / "tiers.yaml"))
-    for ref, told in story["subjects"].items():
-        about = {"subject": ref, "purpose": told["basis"]["purpose"]}
-        record_consent(ref, parse(NewConsent, told["basis"]), actor=actor_named("meera"))
+    for ref, spec in story["subjects"].items():
+        about = {"subject": ref, "purpose": spec["basis"]["purpose"]}
+        record_consent(ref, parse(NewConsent, spec["basis"]), actor=actor_named("meera"))
         writer = actor_named("morning-brief")
-        for text in told["notes"]:
+        for text in spec["notes"]:
             change = parse(Add, {"action": "add", "text": text, **about})
             write_entry(scope_or_own(None, actor=writer), change, Evidence(), actor=writer)
-        recall(parse(Search, {"query": told["notes"][0], "limit": 2, **about}), actor=writer)
+        recall(parse(Search, {"query": spec["notes"][0], "limit": 2, **about}), actor=writer)
     queue_upkeep()
     jobs.run_queued(tenant.id)
 
 
-def _proposal(told: dict[str, Any], proposer: Actor) -> Proposal:
-    entries = access_scope(told["scope"], actor=proposer).entries
-    changes = [{"action": "add", "kind": "rule", "key": key, "text": text} for key, text in told.get("add", {}).items()]
-    for key, text in told.get("replace", {}).items():
+def _proposal(spec: dict[str, Any], proposer: Actor) -> Proposal:
+    entries = access_scope(spec["scope"], actor=proposer).entries
+    changes = [{"action": "add", "kind": "rule", "key": key, "text": text} for key, text in spec.get("add", {}).items()]
+    for key, text in spec.get("replace", {}).items():
         entry = entries.get(live_key=key)
         changes.append({"action": "replace", "entry": str(entry.id), "version": entry.version, "text": text})
     cases = [
@@ -107,10 +107,10 @@ def _proposal(told: dict[str, Any], proposer: Actor) -> Proposal:
             "question": question,
             "assert": [{"type": "icontains", "value": says}, *({"type": "not-icontains", "value": v} for v in never)],
         }
-        for kind, question, says, *never in told["cases"]
+        for kind, question, says, *never in spec["cases"]
     ]
-    evidence: dict[str, Any] = {"source": told["source"], "checked_at": timezone.now()} if "source" in told else {}
-    if "asked" in told:
-        evidence["manifest"] = str(recall(Search(query=told["asked"], limit=3), actor=proposer).manifest.id)
-    fields = {"scope": told["scope"], "correction": told["correction"], "changes": changes, "cases": cases}
+    evidence: dict[str, Any] = {"source": spec["source"], "checked_at": timezone.now()} if "source" in spec else {}
+    if "asked" in spec:
+        evidence["manifest"] = str(recall(Search(query=spec["asked"], limit=3), actor=proposer).manifest.id)
+    fields = {"scope": spec["scope"], "correction": spec["correction"], "changes": changes, "cases": cases}
     return parse(Proposal, fields | evidence)

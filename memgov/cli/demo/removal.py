@@ -14,7 +14,7 @@ from memgov.tenancy.models import Principal, Tenant
 
 
 def find_demo() -> Tenant:
-    """A tenant that somebody else named demo is not it."""
+    """Returns the demo tenant, and refuses one that somebody else named demo."""
     tenant = Tenant.objects.filter(name=TENANT).first()
     if tenant is None:
         raise CannotRun("There is no demo here.")
@@ -38,7 +38,7 @@ def remove(tenant: Tenant) -> None:
 
 
 def _delete_rows(tenant_id: int) -> None:
-    """As the database's owner, who alone can set aside the triggers that guard the log, for this one transaction."""
+    """Deletes a tenant's rows as the database's owner, who alone can suspend the log's triggers for a transaction."""
     guarded = [model._meta.db_table for model in apps.get_models() if getattr(model._meta, "triggers", None)]
     with transaction.atomic(using="owner"), connections["owner"].cursor() as sql:
         sql.execute("SET LOCAL lock_timeout = '15s'")

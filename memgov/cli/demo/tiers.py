@@ -1,5 +1,3 @@
-"""Fills each tier of memory for the demo."""
-
 from datetime import timedelta
 from typing import Any
 
@@ -21,20 +19,20 @@ AGENT, OWNER, BOARD = "morning-brief", "asha", "board/onboarding"
 MONTH = 30 * 24 * 60 * 60
 
 
-def fill_tiers(told: dict[str, Any]) -> None:
+def fill_tiers(story: dict[str, Any]) -> None:
     agent, none = actor_named(AGENT), Evidence()
     scope = scope_or_own(None, actor=agent)
-    for content in told["owner_writes"]:
+    for content in story["owner_writes"]:
         write_entry(scope, parse(Add, {"action": "add", **content}), none, actor=actor_named(OWNER))
-    for path, text in told["files"].items():
+    for path, text in story["files"].items():
         put_file(scope, path, text, version=None, evidence=none, actor=agent)
-    for task, handoff in told["handoffs"].items():
+    for task, handoff in story["handoffs"].items():
         put_handoff(scope, task, parse(Handoff, handoff), version=None, evidence=none, actor=agent)
-    for subject, relation, value in told["facts"]:
+    for subject, relation, value in story["facts"]:
         add_fact(NewFact(subject=subject, relation=relation, object=value), actor=agent)
 
     last = None
-    for line in told["journal"]:
+    for line in story["journal"]:
         days, corrects = line.pop("days"), line.pop("corrects_last", False) and last
         fields = {
             **line,
@@ -44,10 +42,10 @@ def fill_tiers(told: dict[str, Any]) -> None:
         last = add_episode(scope, parse(Episode, fields), actor=agent).entry
         assert last
         date_back(last, days)
-    for note in told["board"]:
+    for note in story["board"]:
         writer = actor_named(note.pop("by"))
         write_note(access_scope(BOARD, actor=writer), parse(Note, note), actor=writer)
 
-    session = start_session(SessionSpec(use_case=told["session"]["use_case"], ttl_seconds=MONTH), actor=agent)
-    for key, value in told["session"]["state"].items():
+    session = start_session(SessionSpec(use_case=story["session"]["use_case"], ttl_seconds=MONTH), actor=agent)
+    for key, value in story["session"]["state"].items():
         set_value(str(session.id), key, Setting(value=value), actor=agent)

@@ -1,4 +1,4 @@
-"""Child processes that do not outlive their parent."""
+"""Runs child processes that do not outlive their parent."""
 
 import ctypes
 import os

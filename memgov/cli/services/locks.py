@@ -1,4 +1,4 @@
-"""File locks, which the kernel releases however their holder dies."""
+"""Takes file locks, which the kernel releases however their holder dies."""
 
 import fcntl
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import IO
 
 
 def try_lock(path: Path) -> IO[str] | None:
-    """The open file if the lock was free. Close it to let go."""
+    """Returns the open file if the lock was free. Close it to release the lock."""
     file = path.open("a")
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""A home's private PostgreSQL: no TCP, and a socket in a folder that only its account can enter."""
+"""Runs a home's private PostgreSQL, with no TCP and a socket in a folder that only its account can enter."""
 
 import os
 import pwd
@@ -35,7 +35,7 @@ SETTINGS = {
 
 
 def _account(folder: Path) -> pwd.struct_passwd | None:
-    """Whom PostgreSQL runs as, if not the caller. It refuses to run as root."""
+    """Returns the account that PostgreSQL runs as, or None for the caller's own. It refuses to run as root."""
     if os.geteuid() != 0:
         return None
     if folder.exists() and folder.stat().st_uid != 0:
@@ -61,7 +61,7 @@ def _connect(home: Home, database: str = "postgres") -> psycopg.Connection[Any]:
     return psycopg.connect(home.database_url(SUPERUSER, database), autocommit=True, connect_timeout=5)
 
 
-def _answers(home: Home, role: str = SUPERUSER, database: str = "postgres") -> bool:
+def _is_up(home: Home, role: str = SUPERUSER, database: str = "postgres") -> bool:
     try:
         psycopg.connect(home.database_url(role, database), connect_timeout=5).close()
     except psycopg.OperationalError:
@@ -123,7 +123,7 @@ def running(home: Home, lock: IO[str]) -> Iterator[Child]:
         server.start()
         stack.callback(stop, server)
         deadline = time.monotonic() + START_SECONDS
-        while not _answers(home):
+        while not _is_up(home):
             if not server.is_running or time.monotonic() > deadline:
                 raise CannotRun(f"PostgreSQL did not start: the end of {log.name} says why.")
             time.sleep(0.05)
@@ -132,7 +132,7 @@ def running(home: Home, lock: IO[str]) -> Iterator[Child]:
 
 
 def _initialise(home: Home, initdb: list[Path | str], options: dict[str, Any]) -> None:
-    """Under another name until it is whole, so that an interrupted first run leaves nothing in the way."""
+    """Makes the cluster under another name first, so that an interrupted first run leaves nothing in the way."""
     say(f"Making a private database in {home.path}")
     draft = home.path / "postgres" / "draft"
     shutil.rmtree(draft, ignore_errors=True)
@@ -144,7 +144,7 @@ def _initialise(home: Home, initdb: list[Path | str], options: dict[str, Any]) -
 
 @contextmanager
 def owned(home: Home) -> Iterator[Child]:
-    """For `memgov up`, which must be the server's parent. Waits for a command that is running one."""
+    """Runs the server as a child of `memgov up`, first waiting for any other command that is running one."""
     lock = try_lock(home.path / "database.lock")
     if lock is None:
         say("Waiting for another memgov process to let go of the database")
@@ -155,7 +155,7 @@ def owned(home: Home) -> Iterator[Child]:
 
 @contextmanager
 def reachable(home: Home) -> Iterator[None]:
-    """For other commands: uses the server that is running, or runs one until the last user has finished."""
+    """Uses the server that is running, or runs one until the last command that uses it has finished."""
     users = home.path / "database-users.lock"
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
@@ -168,7 +168,7 @@ def reachable(home: Home) -> Iterator[None]:
                         stop(server)
             return
         with wait_for_lock(users, shared=True):
-            if _answers(home, OWNER_ROLE, DATABASE):
+            if _is_up(home, OWNER_ROLE, DATABASE):
                 yield
                 return
         time.sleep(0.1)

@@ -22,7 +22,7 @@ DOWNLOAD_SECONDS = 600
 
 
 def postgres_folder(version: int | None) -> Path:
-    """The folder with `postgres` and `initdb`. A database that exists needs the version which made it."""
+    """Returns the folder with `postgres` and `initdb`. A database that exists needs the version which made it."""
     if version in (None, POSTGRES_VERSION) and (folder := _downloaded()):
         return folder
     installed = {int(path.parent.name): path for path in DEBIAN_POSTGRES.glob("[0-9][0-9]/bin")}
@@ -37,7 +37,7 @@ def postgres_folder(version: int | None) -> Path:
 
 
 def postgres_tool(name: str, version: int) -> Path:
-    """Of the server's own version: an older one cannot read it, and a newer one writes what it cannot load."""
+    """Finds a tool of the server's version: an older one cannot read it, and a newer one writes what it cannot load."""
     if version == POSTGRES_VERSION and (folder := _downloaded()):
         return folder / name
     for found in map(shutil.which, (f"{DEBIAN_POSTGRES}/{version}/bin/{name}", name)):
@@ -69,7 +69,7 @@ def _blocked(program: str, variable: str) -> CannotRun:
 
 @cache
 def _downloaded() -> Path | None:
-    """The programs' folder, or None if they cannot be had. They hold their own path, so it must never move."""
+    """Returns the programs' folder, or None if the download fails. They hold its path, so it must never move."""
     prefix = Path(os.environ.get("MEMGOV_PROGRAMS") or data_root() / "programs").resolve()
     whole = prefix / ".complete"
     if not whole.exists():

@@ -1,4 +1,4 @@
-"""A home's private broker. It keeps nothing on disk: jobs are rows, and the sweeper sends again what is lost."""
+"""Runs a home's private broker. It keeps nothing on disk: jobs are rows, and the sweeper resends what is lost."""
 
 import socket
 import time
@@ -26,7 +26,7 @@ def running(home: Home) -> Iterator[Child]:
         server.start()
         try:
             deadline = time.monotonic() + START_SECONDS
-            while not _answers(path):
+            while not _is_up(path):
                 if not server.is_running or time.monotonic() > deadline:
                     raise CannotRun(f"Valkey did not start: the end of {log.name} says why.")
                 time.sleep(0.02)
@@ -35,6 +35,6 @@ def running(home: Home) -> Iterator[Child]:
             stop(server)
 
 
-def _answers(path: Path) -> bool:
+def _is_up(path: Path) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
         return probe.connect_ex(str(path)) == 0

@@ -1,4 +1,4 @@
-"""A scope as files, in pieces. Only a few ids for each entry are held in memory, however large the scope."""
+"""Exports a scope as files, in pieces. Only a few ids for each entry are held in memory, however large the scope."""
 
 from typing import Literal, get_args
 
@@ -20,7 +20,7 @@ LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 
 
 def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor) -> Files:
-    """Read each file before the next, inside the transaction. `notes` then says what is left out."""
+    """Yields files, each to be read before the next and inside the transaction. `notes` gets what is left out."""
     scope = access_scope(address, browsing=True, actor=actor)
     served = Served(entries_in(scope, cold=actor.is_person and layout != "claude-code", actor=actor))
     if layout == "json":

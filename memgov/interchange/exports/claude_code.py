@@ -1,4 +1,4 @@
-"""Claude Code's memory folder: a file for each memory, and an index that fits what Claude Code loads."""
+"""Exports Claude Code's memory folder: a file for each memory, and an index that fits what Claude Code loads."""
 
 import json
 from urllib.parse import quote
@@ -24,7 +24,7 @@ _TYPES: dict[str, str] = {
 
 
 def as_claude_code(served: Served, notes: list[str]) -> Files:
-    """Pinned entries come first and then the newest, so that it is the oldest which go on to a later page."""
+    """Yields the files and their index, pinned and then newest first, so that the oldest go on later pages."""
     zone, lines = tenant_zone(), []
     stored = {INDEX, *(key or "" for key in served.rows.filter(kind=Kind.FILE).values_list("key", flat=True))}
     for entry in served.entries(served.ids("-pinned", "-updated_at", "-created_at", corrected_by=None)):

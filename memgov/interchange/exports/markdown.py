@@ -1,4 +1,4 @@
-"""For people to read: files as they are, and entries under their headings, each with its date."""
+"""Exports Markdown for people to read: files as they are, and entries under their headings, each with its date."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -18,7 +18,7 @@ from memgov.tenancy.queries import tenant_today, tenant_zone
 
 
 def unused(path: str, taken: Collection[str]) -> str:
-    """Some file systems do not tell capitals apart."""
+    """Returns the path, numbered if it is taken. Case is ignored, as it is by some file systems."""
     wanted, folded, number = PurePosixPath(path), {each.casefold() for each in taken}, 1
     while path.casefold() in folded:
         number += 1
@@ -45,7 +45,7 @@ def as_markdown(scope: Scope, served: Served) -> Files:
 
 
 def _text(pieces: Iterable[list[str]]) -> Iterator[str]:
-    """A piece may have a blank line at either edge, and two that meet make one."""
+    """Yields the pieces' lines, making one blank line of two that meet between pieces."""
     is_after_blank = True
     for piece in filter(None, pieces):
         yield from (f"{line}\n" for line in (piece[1:] if is_after_blank and not piece[0] else piece))

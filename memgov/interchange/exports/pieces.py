@@ -1,5 +1,3 @@
-"""Reads the entries of an export a batch at a time."""
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -27,7 +25,7 @@ class Served:
         return list(self.rows.filter(**condition).order_by(*order).values_list("id", flat=True))
 
     def batches(self, ids: Sequence[UUID]) -> Iterator[list[Entry]]:
-        """In that order, without any that has been retired or erased meanwhile."""
+        """Yields the entries in the order of `ids`, without any that has been retired or erased meanwhile."""
         for wanted in (ids[start : start + BATCH] for start in range(0, len(ids), BATCH)):
             found = self.rows.select_related(None).prefetch_related("scope", "writer").in_bulk(wanted)
             self.versions += [Version(each.id, each.version) for each in found.values()]

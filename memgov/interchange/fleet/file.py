@@ -26,7 +26,7 @@ class FleetAgent(AgentSpec):
 
 
 class Outline(SetupSpec):
-    """Scopes are read apart from the rest, because a board's settings differ from a governed scope's."""
+    """Holds a fleet file's settings. Scopes are checked apart, since a board's settings differ from the others'."""
 
     tenant: Handle
     contacts: Contacts = Contacts.REFUSE
@@ -38,7 +38,7 @@ class Outline(SetupSpec):
     @model_validator(mode="before")
     @classmethod
     def _empty_sections(cls, data: Any) -> Any:
-        """`teams:` with nothing under it is null in YAML, and means no teams."""
+        """Drops empty sections, since `teams:` with nothing under it is null in YAML and means no teams."""
         if not isinstance(data, dict):
             return data
         if data.get("outbound_hosts", []) is None:  # which could mean none or any
@@ -154,7 +154,7 @@ def _faults(root: Node, problems: Sequence[tuple[Location, str]]) -> Invalid:
 
 
 def _line(node: Node, at: Location) -> int:
-    """The line of the value at `at`, or of the nearest thing around it that exists."""
+    """Returns the line of the value at `at`, or of the nearest thing around it that exists."""
     line = node.start_mark.line
     for part in at:
         if isinstance(node, MappingNode):

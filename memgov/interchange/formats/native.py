@@ -1,5 +1,3 @@
-"""memgov's own JSON export."""
-
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
@@ -29,7 +27,7 @@ class _Encoder(DjangoJSONEncoder):
 def write_native(
     scope: Scope, batches: Iterable[list[Entry]], cases: Sequence[Case], hidden: frozenset[str]
 ) -> Iterator[str]:
-    """In pieces, with an entry on each line."""
+    """Yields the export's JSON in pieces, with an entry on each line."""
 
     def described(row: Any) -> dict[str, Any]:
         plain = {
@@ -60,7 +58,7 @@ def is_native(document: Any) -> bool:
 
 
 def read_native(document: dict[str, Any], reading: Reading, contacts: str) -> Iterator[tuple[Block, str]]:
-    """Each entry with its source. Who wrote it, and when, is kept under `origin.was`."""
+    """Yields each entry with its source. Who wrote it, and when, is kept under `origin.was`."""
     if document.get("version") != VERSION:
         raise Unreadable(
             f"This export has another format version, and this memgov reads version {VERSION}. Upgrade it."

@@ -1,4 +1,4 @@
-"""promptfoo's tests, in YAML or CSV, as cases. Each assertion that memgov cannot run is named."""
+"""Reads promptfoo's tests, in YAML or CSV, as cases. Each assertion that memgov cannot run is reported."""
 
 import csv
 import io
@@ -37,7 +37,7 @@ class Test:
 
 
 def tests_in_yaml(text: str, reading: Reading) -> list[Test] | None:
-    """None if it is some other YAML."""
+    """Returns the tests in the YAML, or None if it is not a promptfoo file."""
     if len(re.findall(r"[\s\[,]\*\w", text)) > MOST_ALIASES:
         raise Unreadable(f"It has more than {MOST_ALIASES} YAML aliases. Write them out.")
     try:

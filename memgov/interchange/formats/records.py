@@ -1,4 +1,4 @@
-"""Other memory systems' exports: mem0's JSON, and the MCP memory server's JSON Lines."""
+"""Reads other memory systems' exports: mem0's JSON, and the MCP memory server's JSON Lines."""
 
 import json
 import re
@@ -25,7 +25,7 @@ def mem0_records(document: Any) -> list[Any] | None:
 
 
 def read_mem0(records: list[Any], document: Any, text: str, reading: Reading) -> Iterator[Block]:
-    """A record's other fields become its entry's `data`."""
+    """Yields a block for each record. The record's other fields become its entry's `data`."""
     lines, line, position = [], 0, 0
     for found in re.finditer(r'(?<!\\)"memory"\s*:', text):
         line, position = line + text.count("\n", position, found.start()), found.start()
@@ -55,7 +55,7 @@ def is_mcp_memory(text: str) -> bool:
 
 
 def read_mcp_memory(text: str, ontology: Ontology, reading: Reading) -> Iterator[Block]:
-    """An entry for each observation and relation. A relation that the ontology allows is a typed fact."""
+    """Yields a block for each observation and relation. A relation that the ontology allows is a typed fact."""
     records: dict[int, Any] = {}
     for number, line in enumerate(text.split("\n")):
         try:

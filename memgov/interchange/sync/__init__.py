@@ -1,1 +1,1 @@
-"""A three-way merge of a folder with a scope. The server does the merging, and the folder keeps the state."""
+"""Merges a folder with a scope, three ways. The server does the merging, and the folder keeps the state."""

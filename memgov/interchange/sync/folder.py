@@ -41,7 +41,7 @@ class Synced:
 
 
 def stamp_of(scope: Scope) -> str:
-    """Differs whenever a sync of an unchanged folder could have something to do or say."""
+    """Returns a digest that changes whenever a sync of an unchanged folder could have something to do or say."""
     expired = scope.entries.filter(retired=False).exclude(unexpired()).count()
     return digest_of(scope.stamp, scope.cards.aggregate(at=Max("moved_at"))["at"], expired)
 
@@ -82,8 +82,8 @@ class _Folder:
         return self._modes[path]
 
     def merge(self) -> Synced:
-        homes = self._homes()
-        for path in sorted({*homes, *(path for path, entry in self.out.files.items() if is_standing(entry))}):
+        by_file = self._entries_by_file()
+        for path in sorted({*by_file, *(path for path, entry in self.out.files.items() if is_standing(entry))}):
             self.files.setdefault(path, Merged(Reading(path), None, None))
         for path, file in self.files.items():
             try:
@@ -94,7 +94,7 @@ class _Folder:
                 if self._is_whole(path):
                     merge_whole(file, self.out, self.asked.prefer)
                 else:
-                    LineMerge(file, homes[path], self.out, self.asked.prefer).run()
+                    LineMerge(file, by_file[path], self.out, self.asked.prefer).run()
                     if path in self.out.files:
                         file.reading.note(None, "memgov also has a whole file of this name, which is not synced.")
             except Unreadable as fault:
@@ -106,7 +106,7 @@ class _Folder:
         return Synced(list(self.files.values()), self.out)
 
     def _may_have_been_erased(self, item: Item) -> bool:
-        """What a folder has sent is tied to its entry by the next sync, and an erasure may come between the two."""
+        """Refuses a line that was sent before, since an erasure may have come before a sync tied it to its entry."""
         state = self.files[item.reading.path].old_state
         origin = item.change.origin if isinstance(item.change, Add) else None
         if state is None or origin is None or origin["digest"] not in state.sent:
@@ -114,15 +114,15 @@ class _Folder:
         item.reading.refuse(item.line, "It was sent before, and may have been erased since. Delete or reword it here.")
         return True
 
-    def _homes(self) -> dict[str, list[Entry]]:
-        """The entries of each file. One that has never been in a file goes where its text or its heading already is."""
+    def _entries_by_file(self) -> dict[str, list[Entry]]:
+        """Returns each file's entries. One that has never been in a file goes where its text or heading already is."""
         linked = {
             key: path for path, file in self.files.items() for key in (file.old_state.links if file.old_state else ())
         }
         known = {str(each.id) for each in self.out.entries}
         theirs = visible_to(self.out.actor) | Q(erased_at__isnull=False)  # an erased entry's line goes
         entries = Entry.with_erased.filter(theirs, scope=self.out.scope, id__in=set(linked) - known)
-        homes, homeless = defaultdict(list), []
+        by_file, unplaced = defaultdict(list), []
         for entry in (*self.out.entries, *entries):
             if entry.kind == Kind.FILE and str(entry.id) not in linked:
                 continue
@@ -131,22 +131,22 @@ class _Folder:
                 entry.retired = True
             placed = entry.origin["path"] if entry.origin and entry.origin["form"] != "record" else None
             if path := linked.get(str(entry.id)) or (placed if placed and is_path(placed) else None):
-                homes[path].append(entry)
+                by_file[path].append(entry)
             elif is_standing(entry) and entry.kind != Kind.HANDOFF:
-                homeless.append(entry)
+                unplaced.append(entry)
 
         lists = {
-            path: read_markdown(text) for path, text in self.present.items() if homeless and not self._is_whole(path)
+            path: read_markdown(text) for path, text in self.present.items() if unplaced and not self._is_whole(path)
         }
         said = {block.digest: path for path, document in lists.items() for block in document.blocks}
         catch_all = (
             SPARE if self._is_whole(layouts.CATCH_ALL) or self.out.actor.mode != Mode.MAIN else layouts.CATCH_ALL
         )
-        for entry in homeless:
+        for entry in unplaced:
             undated = (path for path in lists if not layouts.day_of(path))
             under = (path for path in undated if any(is_under(entry, each.section) for each in lists[path].headings))
             usual = layouts.daily_path(entry.day) if entry.day else next(under, catch_all)
             path = said.get(digest_of(entry.text), usual)
-            homes[SPARE if path != SPARE and self._is_whole(path) else path].append(entry)
+            by_file[SPARE if path != SPARE and self._is_whole(path) else path].append(entry)
         self._modes[SPARE] = SPARE in self.out.files
-        return homes
+        return by_file

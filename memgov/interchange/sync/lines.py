@@ -43,16 +43,16 @@ class LineMerge:
         self.removed: set[str] = set()
         entries = [each for each in in_order(entries) if str(each.id) not in self.gone]
         held = [Held.of(each, self.state.links.get(str(each.id)), seen) for each in entries]
-        self.pairs = pair_up(blocks, held, may_be_edited=self._may_be_edited, earlier=self._earlier(held))
+        self.pairs = pair_up(blocks, held, may_be_edited=self._may_be_edited, earlier=self._old_digests(held))
         self.positions = positions_for(self.pairs)
         self.usual = layouts.content_by_layout(file.reading.path, file.old or "")
 
     def _may_be_edited(self, held: Held) -> bool:
-        """Only what was in this file can have been edited there. Before a first sync, that is what was imported."""
+        """Returns whether the entry was in this file. Before a first sync, that is true of what was imported."""
         return held.was_on_disk or (self.file.old_state is None and not held.is_gone and bool(held.base.origin))
 
-    def _earlier(self, held: Sequence[Held]) -> dict[Held, list[str]]:
-        """A copy that has never been synced may be any number of versions behind."""
+    def _old_digests(self, held: Sequence[Held]) -> dict[Held, list[str]]:
+        """Returns the digests of old versions, since a copy that has never been synced may be any number behind."""
         by_id = {each.entry.id: each for each in held if each.entry.version > 1 and self.file.old_state is None}
         digests = defaultdict(list)
         for entry_id, text in Entry.history.filter(id__in=by_id).values_list("id", "text"):
@@ -65,19 +65,19 @@ class LineMerge:
                 self.file.reading.note(pair.block.start + 1, KEPT)
                 self._keep_link(pair.held)
             elif pair.block and pair.held:
-                self._both(pair.block, pair.held, is_edited=pair.is_edited)
+                self._merge_pair(pair.block, pair.held, is_edited=pair.is_edited)
             elif pair.held:
-                self._missing(pair.held)
+                self._merge_missing(pair.held)
             elif pair.block and not pair.block.is_refused:
-                self._up(pair.block, None)
+                self._send(pair.block, None)
         self._finish()
 
-    def _both(self, block: Block, held: Held, *, is_edited: bool) -> None:
+    def _merge_pair(self, block: Block, held: Held, *, is_edited: bool) -> None:
         entry, line = held.entry, block.start + 1
         if block.is_refused:
             self._keep_link(held)
         elif is_edited and (not held.has_changed or self.prefer == "disk"):
-            self._up(block, held)
+            self._send(block, held)
         elif is_edited and self.prefer is None:
             self._clash(
                 held,
@@ -89,7 +89,7 @@ class LineMerge:
         elif held.is_gone or (
             block.digest != digest_of(entry.text) and (held.has_changed or block.digest != held.base.block)
         ):
-            self._down(block, held)
+            self._receive(block, held)
         elif (
             held.base.origin
             and digest_of(block.section) != held.base.section
@@ -97,13 +97,13 @@ class LineMerge:
             and not entry.day
             and block.text == entry.text
         ):
-            self._up(block, held)  # it has moved under another heading
+            self._send(block, held)  # it has moved under another heading
         else:
             self.links[str(entry.id)] = Link(
                 block.digest, digest_of(entry.text), digest_of(block.section), origin_digest(entry)
             )
 
-    def _missing(self, held: Held) -> None:
+    def _merge_missing(self, held: Held) -> None:
         if held.is_gone:
             self.gone.add(str(held.entry.id))
         elif held.was_on_disk and (not held.has_changed or self.prefer == "disk"):
@@ -116,14 +116,14 @@ class LineMerge:
             self.written[str(held.entry.id)] = held.entry, self.splice.insert(held.entry, self._before(held.entry))
 
     def _before(self, entry: Entry) -> Block | None:
-        """The block that an entry from another copy of this file follows."""
+        """Returns the block after which an entry from another copy of this file belongs."""
         position = position_of(entry)
         earlier = [
             b for b, p in self.positions.items() if position is not None and p < position and b.section == entry.section
         ]
         return self.on_disk[max(earlier, key=lambda block: block.start)] if earlier else None
 
-    def _up(self, block: Block, held: Held | None) -> None:
+    def _send(self, block: Block, held: Held | None) -> None:
         entry = held.entry if held and not held.is_gone else None
         self.out.put_block(self.file.reading, block, entry, self.positions[block], self.usual)
         self.sent.append(block.digest)
@@ -132,7 +132,7 @@ class LineMerge:
         if held and (entry is None or entry.kind == Kind.EPISODE):  # a new entry takes its place
             self.gone.add(str(held.entry.id))
 
-    def _down(self, block: Block, held: Held) -> None:
+    def _receive(self, block: Block, held: Held) -> None:
         if block.is_partial or block.form == "piece":
             self._clash(
                 held, block.start + 1, "It has changed in memgov, which holds only part of it. Edit it by hand."

@@ -14,7 +14,7 @@ Side = Literal["disk", "memgov"]
 
 
 class FileState(Input):
-    """How a file stood after the last sync. It holds ids and digests, and no text."""
+    """Records how a file stood after the last sync. It holds ids and digests, and no text."""
 
     entry: Id | None = None  # of one that is kept whole, with the version that it was last merged with
     version: Number | None = None
@@ -46,7 +46,7 @@ class Clash:
 
 @dataclass
 class Merged:
-    """One file, before and after."""
+    """Holds one file's text and state, before and after the merge."""
 
     reading: Reading
     old: str | None

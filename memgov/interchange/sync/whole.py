@@ -61,9 +61,9 @@ def _sent(file: Merged, text: str) -> list[str]:
 
 
 def _base(file: Merged, entry: Entry | None, out: Outgoing) -> str | None:
-    """The version that the folder last had: one that it sent since, or the one that it was last merged with.
+    """Returns the merge's base: a version that the folder has sent since its last merge, or else that merge's.
 
-    A folder that has never been synced has a version that equals its file, or else the one that was imported.
+    For a folder that has never been synced it is a version that equals its file, or else the one that was imported.
     """
     state = file.old_state or FileState()
     known = out.scope.entries.filter(visible_to(out.actor), key=file.reading.path, kind="file").values("id")
@@ -113,7 +113,7 @@ def _merged(
 
 
 def _line_by_line(was: list[str], here: list[str], there: list[str]) -> list[str] | None:
-    """In a list of notes, edits to neighbouring lines, or additions at one place, do not contradict each other."""
+    """Merges edits to neighbouring lines, or additions at one place, which in a list of notes do not conflict."""
     if not was and here[-1:] and here[-1].endswith(("\n", "\r")):
         return here + [line for line in there if line not in here or not line.strip()]
     if len(was) == len(here) == len(there) and all(

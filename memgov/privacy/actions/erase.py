@@ -1,4 +1,4 @@
-"""Starting an erasure. Its one commit empties all that a read can reach, and `sweep` does the rest."""
+"""Starts an erasure. Its one commit empties all that a read can reach, and `sweep` does the rest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,54 +63,54 @@ class Erased:
 
 @transaction.atomic
 def erase(request: ErasureRequest, *, actor: Actor) -> Erased:
-    found = _own_entry(request.entry, actor) if request.entry is not None else _requested(request, actor)
+    plan = _own_entry(request.entry, actor) if request.entry is not None else _requested(request, actor)
     erasure = Erasure(
         of=next(iter(request.named), Of.MENTIONS),
-        subject=found.subject,
-        principal=found.principal,
+        subject=plan.subject,
+        principal=plan.principal,
         requested_by=actor.principal,
     )
     if not request.dry_run:
-        start_erasure(erasure, found, actor=actor)
-        return Erased(erasure, found)
-    widen(found, derived=erasure.takes_derived)
-    erasure.state, erasure.counts, erasure.readers = Erasure.State.DRY_RUN, count(found), agents_that_read(found)
+        start_erasure(erasure, plan, actor=actor)
+        return Erased(erasure, plan)
+    widen(plan, derived=erasure.takes_derived)
+    erasure.state, erasure.counts, erasure.readers = Erasure.State.DRY_RUN, count(plan), agents_that_read(plan)
     erasure.save()
     record("erasure.counted", erasure, actor=actor, of=erasure.of, counts=erasure.counts)
-    return Erased(erasure, found, hold_on(found))
+    return Erased(erasure, plan, hold_on(plan))
 
 
 def _own_entry(entry_id: str, actor: Actor) -> ErasurePlan:
     entry = access_entry(entry_id, actor=actor)
     if not (entry.scope.holder_id and actor.is_person and entry.scope.keeper.id == actor.id):
         raise Forbidden("not_owner", "A person forgets entries of their own memory or their agents'. Ask compliance.")
-    found = ErasurePlan()
-    found["entries"].add(entry.id)
-    return found
+    plan = ErasurePlan()
+    plan["entries"].add(entry.id)
+    return plan
 
 
 def _requested(request: ErasureRequest, actor: Actor) -> ErasurePlan:
     actor.require_compliance()
-    found = ErasurePlan(
+    plan = ErasurePlan(
         subject=subject_named(request.subject) if request.subject else None,
         principal=person_named(request.principal) if request.principal else None,
     )
     if request.entity:
-        add_entity(found, request.entity)
-        if not (found["entries"] or found["cards"] or request.include):
+        add_entity(plan, request.entity)
+        if not (plan["entries"] or plan["cards"] or request.include):
             raise NotFound("entity in the graph")
-    if found.principal:
-        add_memory_of(found, found.principal)
+    if plan.principal:
+        add_memory_of(plan, plan.principal)
     if request.include:  # one that goes anyway is left out, since naming a replay would take all of its answers
         require_existing(request.include)
-        widen(found, derived=True)
-        for sort, _, row_id in (each.partition(":") for each in set(request.include) - covered_by(found)):
-            found[sort].add(UUID(row_id))
-    return found
+        widen(plan, derived=True)
+        for sort, _, row_id in (each.partition(":") for each in set(request.include) - covered_by(plan)):
+            plan[sort].add(UUID(row_id))
+    return plan
 
 
 def why_held(hold: Hold, actor: Actor) -> str:
-    """The reason is for compliance: whoever a hold concerns may not be meant to know it."""
+    """Says that a legal hold blocks an erasure. Only compliance is told why, as others may not be meant to know."""
     if not actor.is_compliance:
         return "This is under a legal hold, so it cannot be erased. Ask compliance."
     return f"There is a legal hold on {hold.on}, placed by {hold.placed_by.handle}: {hold.reason}"

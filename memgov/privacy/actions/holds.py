@@ -1,4 +1,4 @@
-"""Legal holds, and what they keep from being erased."""
+"""Places and lifts legal holds, and finds what they keep from being erased."""
 
 from typing import Self
 from uuid import UUID
@@ -59,7 +59,7 @@ def place_hold(new: NewHold, *, actor: Actor) -> Hold:
         reason=screened(Reason(reason=new.reason), None).reason,
         placed_by=actor.principal,
     )
-    return _noted("hold.placed", hold, actor)
+    return _record_change("hold.placed", hold, actor)
 
 
 @transaction.atomic
@@ -73,10 +73,10 @@ def lift_hold(hold_id: str | UUID, *, actor: Actor) -> Hold:
         return hold
     hold.lifted_at = timezone.now()
     hold.save()
-    return _noted("hold.lifted", hold, actor)
+    return _record_change("hold.lifted", hold, actor)
 
 
-def _noted(action: str, hold: Hold, actor: Actor) -> Hold:
+def _record_change(action: str, hold: Hold, actor: Actor) -> Hold:
     record(action, hold.subject or hold.principal, actor=actor, hold=hold.id)
     jobs.run_after_commit(NOTE, hold.id)
     return hold
@@ -102,7 +102,7 @@ def cards_under(holds: QuerySet[Hold]) -> QuerySet[Card]:
 
 
 def hold_on(found: ErasurePlan) -> Hold | None:
-    """The first that covers any of it. A card that two subjects share is under a hold on either."""
+    """Returns the first hold on any part of the plan. A card about two subjects is under a hold on either."""
     for hold in standing_holds():
         one = Hold.objects.filter(id=hold.id)
         session = Q(subject=hold.subject) if hold.subject else Q(user=hold.principal)
@@ -118,8 +118,8 @@ def hold_on(found: ErasurePlan) -> Hold | None:
     return None
 
 
-def _cards_of(found: ErasurePlan) -> Q:
-    """With those that would lose only a part."""
+def _cards_of(plan: ErasurePlan) -> Q:
+    """Matches the cards that the plan erases, wholly or in part."""
     parts = {"id": "cards", "comments": "comments", "repeats": "repeats", "revisions__replays": "replays"}
-    cased = Case.objects.filter(id__in=found["cases"]).values("receipt__card")
-    return Q(*((f"{path}__in", found[sort]) for path, sort in parts.items()), Q(id__in=cased), _connector=Q.OR)
+    cased = Case.objects.filter(id__in=plan["cases"]).values("receipt__card")
+    return Q(*((f"{path}__in", plan[sort]) for path, sort in parts.items()), Q(id__in=cased), _connector=Q.OR)

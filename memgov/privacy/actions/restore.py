@@ -1,4 +1,4 @@
-"""What is done to a restored database before it serves."""
+"""Applies the ledger to a restored database before it serves."""
 
 from collections import Counter
 from datetime import datetime
@@ -44,7 +44,7 @@ def apply_again(lines: Lines | None, *, made_at: str) -> Counter[str]:
 
 
 def _named(line: dict[str, Any]) -> dict[str, Any]:
-    """Either may be younger than the backup."""
+    """Returns the line's subject and principal. Either is None if it was made after the backup."""
     return {
         "subject": store.Subject.objects.filter(id=line["subject"]).first(),
         "principal": Principal.objects.filter(id=line["principal"]).first(),
@@ -72,19 +72,19 @@ def _hold_again(lines: Lines, *, actor: Actor) -> Counter[str]:
 
 
 def _erase_again(lines: Lines, *, actor: Actor) -> Counter[str]:
-    """No hold stops these: none did at the time."""
+    """Repeats the erasures made since the backup. No hold stops them, since none did at the time."""
     done = Counter[str]()
     for line in lines:
         if Erasure.objects.filter(id=line["id"]).exists():
             continue
         at = datetime.fromisoformat(line["at"])
         erasure = Erasure(id=line["id"], created_at=at, of=line["of"], found=line["found"], **_named(line))
-        erasure.requested_by, found = actor.principal, ErasurePlan.of(erasure)
-        found["scopes"].clear()  # some are younger than the backup, and the others are found again
+        erasure.requested_by, plan = actor.principal, ErasurePlan.of(erasure)
+        plan["scopes"].clear()  # some are younger than the backup, and the others are found again
         # One that had ended by the time of the erasure could not be searched for mentions.
-        found.add("sessions", store.Session.objects.filter(subject=None, ended_at=None))
-        if found.principal:
-            add_memory_of(found, found.principal)
-        commit(erasure, found, take_locks(erasure, found), actor=actor)
+        plan.add("sessions", store.Session.objects.filter(subject=None, ended_at=None))
+        if plan.principal:
+            add_memory_of(plan, plan.principal)
+        commit(erasure, plan, take_locks(erasure, plan), actor=actor)
         done["erasures made"] += 1
     return done

@@ -1,5 +1,3 @@
-"""Erases what has been held about a subject for longer than its purpose allows."""
-
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
@@ -24,13 +22,13 @@ BATCH = 2000  # entries in one erasure; the next run takes the rest
 
 @transaction.atomic
 def enforce_retention() -> None:
-    """An entry's age counts from its last write, and a card's from its last revision. What is under a hold stays."""
+    """Erases entries and cards last written or revised before their purpose's limit, unless under a hold."""
     Erasure.objects.filter(state=Erasure.State.DRY_RUN, created_at__lt=timezone.now() - timedelta(days=30)).delete()
     limited = [each for each in purposes().values() if each.keep_days or each.scopes]
     if not limited:
         return
     lock_tenant()
-    holds, found = standing_holds(), ErasurePlan()
+    holds, plan = standing_holds(), ErasurePlan()
     held = cards_under(holds).values("id")
     in_held_cards = {
         each for ids in Revision.objects.filter(card__in=held).values_list("entries", flat=True) for each in ids
@@ -46,13 +44,13 @@ def enforce_retention() -> None:
         for days, where in _by_days(purpose, scopes).items():
             limit = timezone.now() - timedelta(days=days)
             old = free.filter(scope__in=where, purpose=purpose.name, updated_at__lt=limit)
-            found["entries"].update(old.values_list("id", flat=True)[:BATCH])
+            plan["entries"].update(old.values_list("id", flat=True)[:BATCH])
             about = Card.objects.filter(scope__in=where, subjects__purpose=purpose.name, erased_at=None)
             about = about.filter(current__created_at__lt=limit).exclude(id__in=held)
-            found["cards"].update(about.values_list("id", flat=True)[:BATCH])
-    if found["entries"] or found["cards"]:
+            plan["cards"].update(about.values_list("id", flat=True)[:BATCH])
+    if plan["entries"] or plan["cards"]:
         actor = Actor.process()
-        start_erasure(Erasure(of=Erasure.Of.RETENTION, requested_by=actor.principal), found, actor=actor)
+        start_erasure(Erasure(of=Erasure.Of.RETENTION, requested_by=actor.principal), plan, actor=actor)
 
 
 def _by_days(purpose: PurposeSpec, scopes: Sequence[Scope]) -> dict[int, list[UUID]]:
