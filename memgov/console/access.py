@@ -1,4 +1,4 @@
-"""A browser session: starting one, and what it must still do before it is let in."""
+"""These functions start a browser session and say which sign-in step it still lacks."""
 
 from django.contrib import auth
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -17,7 +17,7 @@ METHOD, CODE_GIVEN = "method", "code_given"  # keys in the session
 ALWAYS_OPEN = ("logout", "code")
 
 
-def address_of(request: HttpRequest) -> str:
+def client_address(request: HttpRequest) -> str:
     return str(request.META.get("REMOTE_ADDR", ""))
 
 
@@ -33,7 +33,7 @@ def continue_after_sign_in(onward: str | None) -> HttpResponse:
 
 
 def pending_sign_in_step(request: Request) -> str | None:
-    """The screen that must come first. It is asked on every request, so a new requirement holds at once."""
+    """Every request asks which screen must come first, so that a new sign-in requirement holds at once."""
     screen, required = request.resolver_match and request.resolver_match.url_name, sign_in_of(current_tenant()).require
     # A link from whoever runs the server is the way in while the provider is down.
     if "oidc" in required and request.session.get(METHOD) not in ("oidc", "link"):

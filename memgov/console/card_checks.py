@@ -1,4 +1,4 @@
-"""What the machine checks found on a card, with texts filled in as far as the viewer may read them."""
+"""The findings of a card's checks are shown with only the texts that the viewer may read."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ MAX_SHOWN = 50
 
 
 @dataclass(frozen=True)
-class Rival:
+class RelatedEntry:
     entry: Any  # the version that was compared
     relation: str
     reason: str
@@ -30,7 +30,7 @@ class Rival:
 
 
 @dataclass(frozen=True)
-class Checks:
+class CardChecks:
     card: Card
     actor: Actor
 
@@ -39,21 +39,21 @@ class Checks:
         return conflicts.readable_scope_ids(self.actor)
 
     @cached_property
-    def _rivals(self) -> list[Rival]:
+    def _related(self) -> list[RelatedEntry]:
         card = self.card
         blocking = conflicts.unresolved(card) if card.state in (State.INCOMPLETE, State.OPEN) else []
         found = [each for each in card.current.comparison.related if each["scope"] in self._readable]
         # Every conflict that blocks is shown, since each needs an answer. An entry is shown once, at its strongest.
         shown = {each["entry"]: each for each in reversed(blocking + found[:MAX_SHOWN])}
         history = versions_at((each["entry"], each["version"]) for each in shown.values())
-        rivals = []
+        related = []
         for each in sorted(shown.values(), key=lambda each: -each["strength"]):
             version, change = history[each["entry"], each["version"]], card.current.changes[each["change"]]
             if version.erased_at or (version.subject and not may_see(version, self.actor, Subjects.ANY)):
                 continue
             content = content_of(version)
-            rivals.append(
-                Rival(
+            related.append(
+                RelatedEntry(
                     version,
                     each["relation"],
                     each["reason"],
@@ -64,31 +64,31 @@ class Checks:
                     same_key=each["reason"] == conflicts.SAME_KEY,
                 )
             )
-        return rivals
+        return related
 
     @property
-    def blocking(self) -> list[Rival]:
-        return [each for each in self._rivals if each.blocks]
+    def blocking(self) -> list[RelatedEntry]:
+        return [each for each in self._related if each.blocks]
 
     @property
-    def rivals(self) -> list[Rival]:
-        return [each for each in self._rivals if each.relation != "similar"]
+    def conflicts_and_duplicates(self) -> list[RelatedEntry]:
+        return [each for each in self._related if each.relation != "similar"]
 
     @property
-    def similar(self) -> list[Rival]:
-        return [each for each in self._rivals if each.relation == "similar"]
+    def similar(self) -> list[RelatedEntry]:
+        return [each for each in self._related if each.relation == "similar"]
 
     @property
     def summary(self) -> str:
         if not self.card.current.comparison.complete:
             return "Still being compared."
-        kinds = [each.relation for each in self.rivals]
+        kinds = [each.relation for each in self.conflicts_and_duplicates]
         counts = [f"{n} {kind}{'s' * (n > 1)}" for kind in ("conflict", "duplicate") if (n := kinds.count(kind))]
         return f"{' and '.join(counts) or 'No conflict or duplicate'} found."
 
     @cached_property
-    def read(self) -> tuple[Manifest, list[tuple[Any, bool]], int] | None:
-        """The read behind the wrong answer: each version, whether the card changes it, and how many are hidden."""
+    def original_read(self) -> tuple[Manifest, list[tuple[Any, bool]], int] | None:
+        """The result is the manifest, each version with whether the card changes it, and how many are hidden."""
         manifest = (
             Manifest.objects.select_related("reader").filter(id=self.card.manifest_id).first()
             if self.card.manifest_id
@@ -103,7 +103,7 @@ class Checks:
 
     @cached_property
     def may_name_a_subject(self) -> bool:
-        """It came of a subject's session or memory, and has text that would be served to everybody."""
+        """A card may name a subject if it came from their session or memory and has text that everybody would get."""
         is_general = any(each["action"] == "add" and not each.get("subject") for each in self.card.current.changes)
         is_general = is_general or Entry.objects.filter(id__in=self.card.current.entries, subject=None).exists()
         return self.card.state in UNDECIDED and self.card.subjects.filter(purpose="").exists() and is_general

@@ -1,4 +1,4 @@
-"""A card's nine fields as Markdown, for a pull request."""
+"""A card's nine fields can be copied as Markdown, for a pull request."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from django.conf import settings
 
 from corrections.models import CaseKind
 from memgov.console.card_page import CardPage
-from memgov.console.wording import demand
+from memgov.console.wording import assertions_in_words
 from memgov.store.queries import versions_at
 
 PASS_BAR = "Its cases must pass, and no golden case may break."
@@ -16,11 +16,11 @@ _PUNCTUATION = re.compile(r"([\\`*_\[\]<>|#!~&@$])")
 
 
 def _plain(text: object) -> str:
-    """People's words, on one line and with nothing that Markdown would act on."""
+    """The text is put on one line, with every character escaped that Markdown would act on."""
     return _PUNCTUATION.sub(r"\\\1", " ".join(str(text).split()))
 
 
-def _diff(page: CardPage) -> str:
+def _diff_block(page: CardPage) -> str:
     changes = page.card.current.changes
     history = versions_at((each["entry"], each["version"]) for each in changes if "entry" in each)
 
@@ -35,9 +35,10 @@ def _diff(page: CardPage) -> str:
     return f"{fence}diff\n{body}\n{fence}" if body else "It changes only the golden set."
 
 
-def _case(case: dict[str, Any]) -> str:
-    demands = " and ".join(map(demand, case["assert"]))
-    return _plain(f"{CaseKind(case['kind']).label}: when asked “{case['question']}” {demands}")
+def _case_line(case: dict[str, Any]) -> str:
+    return _plain(
+        f"{CaseKind(case['kind']).label}: when asked “{case['question']}” {assertions_in_words(case['assert'])}"
+    )
 
 
 def as_markdown(page: CardPage) -> str:
@@ -48,7 +49,7 @@ def as_markdown(page: CardPage) -> str:
         else "not checked"
     )
     approved = ", ".join(map(_plain, page.approved_by)) or "nobody yet"
-    cases = "".join(f"\n   - {_case(case)}" for case in revision.cases)
+    cases = "".join(f"\n   - {_case_line(case)}" for case in revision.cases)
     replay = (
         f"{card.replay.verdict} ({card.replay.runner} runner). {card.replay.summary}" if card.replay else "Not run yet."
     )
@@ -66,4 +67,4 @@ def as_markdown(page: CardPage) -> str:
         "Rollback and review": f"{_plain(scope.named_rollback_owner)} owns the rollback. Review {review}.",
     }
     numbered = "\n".join(f"{number}. **{name}:** {value}" for number, (name, value) in enumerate(fields.items(), 1))
-    return f"## Correction card\n\n{_diff(page)}\n\n{numbered}\n\n<{settings.MEMGOV_URL}{card.path}>\n"
+    return f"## Correction card\n\n{_diff_block(page)}\n\n{numbered}\n\n<{settings.MEMGOV_URL}{card.path}>\n"

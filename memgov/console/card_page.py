@@ -1,4 +1,4 @@
-"""Works out what the card page shows."""
+"""`CardPage` works out what the card page shows to one person."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -15,11 +15,11 @@ from corrections.cards.permissions import CardPermissions, refusal_of
 from corrections.models import UNDECIDED, Card, Comment, Repeat, State
 from corrections.queries.subjects import lacking_basis
 from corrections.replay.coverage import drafts_for
-from memgov.console.card_checks import Checks
+from memgov.console.card_checks import CardChecks
 from memgov.console.card_stages import Stage, stages_of
 from memgov.console.diffs import Diff, diff, live_content
 from memgov.console.replay_table import ReplayTable, replay_table
-from memgov.console.wording import short
+from memgov.console.wording import shorten
 from memgov.core.errors import Refusal
 from memgov.store.content import Add, Change, Retire, content_of, edits_in
 from memgov.store.models import GOVERNED, Entry, Scope
@@ -42,12 +42,12 @@ class CardPage:
     def __init__(self, card: Card, actor: Actor, page_number: str | None = None) -> None:
         self.card, self.actor = card, actor
         self.permissions = CardPermissions(card, actor)
-        self.checks = Checks(card, actor)
+        self.checks = CardChecks(card, actor)
         self.changes = Paginator(card.current.load_changes(), CHANGES_PER_PAGE).get_page(page_number)
 
     @property
     def stamp(self) -> str:
-        return stamp_of(self.card)
+        return change_stamp(self.card)
 
     @property
     def is_undecided(self) -> bool:
@@ -60,7 +60,7 @@ class CardPage:
 
     @property
     def other_scopes(self) -> list[str]:
-        """Where a card of new entries could go instead, narrowest first."""
+        """A card that only adds entries can move to these scopes, which are listed narrowest first."""
         card = self.card
         if card.current.entries or card.current.retire_cases or not self.buttons["revise"].offered:
             return []
@@ -69,8 +69,8 @@ class CardPage:
         return [*(origins_of(card) if card.scope.is_governed else ()), *(scope.address for scope in governed)]
 
     @property
-    def drafts(self) -> list[tuple[dict[str, Any], str]]:
-        """Each suggested case, and the JSON that its button sends."""
+    def suggested_cases(self) -> list[tuple[dict[str, Any], str]]:
+        """Each suggested case is paired with the JSON that its button sends."""
         offered = (
             self.card.state in (State.INCOMPLETE, State.OPEN)
             and self.card.scope.is_governed
@@ -83,8 +83,8 @@ class CardPage:
         return list(self._diffs(self.changes))
 
     @property
-    def droppable(self) -> list[tuple[int, Diff]]:
-        """On the card of an import or a sync: this page's changes, with their positions."""
+    def droppable_changes(self) -> list[tuple[int, Diff]]:
+        """The card of an import or a sync lets a reviewer drop changes, which are named by their positions."""
         offered = self.card.arrival and self.buttons["revise"].offered and self.changes.paginator.count > 1
         return list(enumerate(self.diffs, self.changes.start_index() - 1)) if offered else []
 
@@ -104,9 +104,7 @@ class CardPage:
                 continue
             entry, note = now.get(change.entry), ""
             if entry and entry.version != change.version:
-                note = (
-                    "It has since been retired." if entry.retired else f"It has since become: {short(entry.text, 1000)}"
-                )
+                note = "It has since " + ("been retired." if entry.retired else f"become: {shorten(entry.text, 1000)}")
             version = history[change.entry, change.version]
             after = None if isinstance(change, Retire) else content_of(version) | edits_in(change)
             yield diff(live_content(version), after, entry_id=change.entry, note=note, hidden=hidden)
@@ -120,7 +118,7 @@ class CardPage:
         return runner_of(self.card.scope).runner
 
     @property
-    def attached(self) -> list[Repeat]:
+    def repeats(self) -> list[Repeat]:
         return list(self.card.repeats.exclude(evidence={}).select_related("proposer"))
 
     @property
@@ -133,7 +131,7 @@ class CardPage:
         return list(self.card.comments.select_related("author"))
 
     @property
-    def retiring(self) -> Any:
+    def cases_to_retire(self) -> Any:
         return self.card.scope.cases.filter(id__in=self.card.current.retire_cases, erased_at=None).exclude(
             receipt__card__in=lacking_basis()
         )
@@ -182,8 +180,8 @@ class CardPage:
         return stages_of(self.card, approvals=len(self.approved_by))
 
 
-def stamp_of(card: Card) -> str:
-    """Differs whenever the card's page would."""
+def change_stamp(card: Card) -> str:
+    """The stamp changes whenever the card's page would look different."""
     return f"{card.updated_at.timestamp():.6f}"
 
 

@@ -1,4 +1,4 @@
-"""The six steps of a card's life, and where one card stands among them."""
+"""The card page shows the six steps of a card's life, and which of them the card has reached."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Word-level differences between two versions of an entry."""
+"""Two versions of an entry are compared word by word."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -21,7 +21,7 @@ _WORD = regex.compile(
     regex.VERSION1,
 )
 LONGEST_BY_WORD = 8000  # characters
-AROUND = 3  # unchanged lines that are shown beside a change
+CONTEXT_LINES = 3  # unchanged lines that are shown beside a change
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,17 @@ def diff(
     note: str = "",
     hidden: Collection[str] = (),
 ) -> Diff:
-    """By word, or for a long file by line. `hidden` are the fields of `data` that the viewer may not see."""
+    """Long texts are compared by line, and others by word. The `hidden` fields of `data` are left out."""
     before, after = (side and side | {"data": without_fields(side["data"], hidden)} for side in (before, after))
     texts = [side["text"] if side else "" for side in (before, after)]
     is_long = max(map(len, texts)) > LONGEST_BY_WORD
     old, new = (text.splitlines(keepends=True) if is_long else _WORD.findall(text) for text in texts)
     runs = SequenceMatcher(None, old, new).get_opcodes()
-    shorten = _folded if is_long else lambda tag, pieces: (tag, pieces)
+    fold = _fold_unchanged if is_long else lambda tag, pieces: (tag, pieces)
     details = [
-        (name.replace("_", " "), _detail(name, before[name]) if before else "", _detail(name, after[name]))
+        (name.replace("_", " "), _field_text(name, before[name]) if before else "", _field_text(name, after[name]))
         for name in CONTENT_FIELDS
-        if after and name not in ("text", "origin") and _shown((before or DEFAULTS)[name]) != _shown(after[name])
+        if after and name not in ("text", "origin") and _as_text((before or DEFAULTS)[name]) != _as_text(after[name])
     ]
     schemas = [schema_version_of(text) for text in texts]
     if after and schemas[0] != schemas[1]:
@@ -67,8 +67,8 @@ def diff(
             ("migration of schema version" if before else "schema version", schemas[0] or "", schemas[1] or "none")
         )
     return Diff(
-        _marked("del", [shorten(tag, old[start:end]) for tag, start, end, _, _ in runs]) if before else None,
-        _marked("ins", [shorten(tag, new[start:end]) for tag, _, _, start, end in runs]) if after else None,
+        _mark_changes("del", [fold(tag, old[start:end]) for tag, start, end, _, _ in runs]) if before else None,
+        _mark_changes("ins", [fold(tag, new[start:end]) for tag, _, _, start, end in runs]) if after else None,
         details,
         entry_id,
         note,
@@ -77,17 +77,18 @@ def diff(
     )
 
 
-def _folded(tag: str, lines: list[str]) -> tuple[str, list[str]]:
-    if tag != "equal" or len(lines) <= 3 * AROUND:
+def _fold_unchanged(tag: str, lines: list[str]) -> tuple[str, list[str]]:
+    if tag != "equal" or len(lines) <= 3 * CONTEXT_LINES:
         return tag, lines
-    return tag, [*lines[:AROUND], f"[{len(lines) - 2 * AROUND:,} lines are the same]\n", *lines[-AROUND:]]
+    summary = f"[{len(lines) - 2 * CONTEXT_LINES:,} lines are the same]\n"
+    return tag, [*lines[:CONTEXT_LINES], summary, *lines[-CONTEXT_LINES:]]
 
 
 def live_content(version: Any) -> dict[str, Any] | None:
     return content_of(version) if version and not version.retired else None
 
 
-def _marked(element: str, runs: Sequence[tuple[str, list[str]]]) -> SafeString:
+def _mark_changes(element: str, runs: Sequence[tuple[str, list[str]]]) -> SafeString:
     def piece(tag: str, text: str) -> str:
         if tag == "equal":
             return text
@@ -97,15 +98,15 @@ def _marked(element: str, runs: Sequence[tuple[str, list[str]]]) -> SafeString:
     return format_html_join("", "{}", ((piece(tag, "".join(words)),) for tag, words in runs if words))
 
 
-def _detail(name: str, value: Any) -> str:
+def _field_text(name: str, value: Any) -> str:
     if name == "triple" and value:
         return " → ".join(value[part] for part in ("subject", "relation", "object"))
     if name == "derived_from" and value:
         return "1 entry" if len(value) == 1 else f"{len(value)} entries"
-    return _shown(value)
+    return _as_text(value)
 
 
-def _shown(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if value is None or value == []:
         return "none"
     if isinstance(value, bool):

@@ -1,4 +1,4 @@
-"""The rows of My memory and of a review: an entry with its use, its signals and what can be done with it."""
+"""My memory and reviews show each entry as a row, with its use, its warnings and its buttons."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,7 +15,7 @@ from corrections.upkeep.edits import OwnerEdit
 from corrections.upkeep.progress import Progress
 from corrections.upkeep.signals import Signal, Signals
 from memgov.console.forms.base import as_typed
-from memgov.console.pages import Request, audit_refusal, number, posted
+from memgov.console.pages import Request, audit_refusal, posted_fields, posted_number
 from memgov.console.wording import with_links
 from memgov.core.errors import NotFound, Refusal
 from memgov.core.inputs import parse, parse_id
@@ -29,8 +29,8 @@ PER_PAGE = 200
 
 
 @dataclass
-class Outcome:
-    """What came of a button on a row, to be shown on that row."""
+class RowResult:
+    """A row shows this result after one of its buttons is pressed."""
 
     problem: str = ""
     notice: str | None = None
@@ -39,28 +39,28 @@ class Outcome:
 
 
 @dataclass
-class Row:
+class EntryRow:
     entry: Entry
     usage: Usage
     signals: list[Signal]
     decision: Decision | None
     overtaken: Decision | None
-    outcome: Outcome | None = None
+    outcome: RowResult | None = None
 
 
-def rows_of(
+def rows_context(
     scope: Scope, entries: Sequence[Entry], progress: Progress | None = None, *, actor: Actor
 ) -> dict[str, Any]:
-    """The context that `parts/entry_row.html` needs."""
+    """The result is the context that `parts/entry_row.html` needs."""
     now, signals = timezone.now(), Signals(scope, entries, actor=actor)
     decisions, overtaken = (progress.decisions, progress.overtaken) if progress else ({}, {})
     going = {entry_id for entry_id, decision in decisions.items() if decision.is_staged_to_go}
 
-    def row(entry: Entry) -> Row:
+    def row(entry: Entry) -> EntryRow:
         entry.scope = scope
         found = () if entry.retired or entry.id in decisions else signals.of(entry)
-        standing = [each for each in found if not (each.other and each.other.id in going)]
-        return Row(entry, signals.usage[entry.id], standing, decisions.get(entry.id), overtaken.get(entry.id))
+        current = [each for each in found if not (each.other and each.other.id in going)]
+        return EntryRow(entry, signals.usage[entry.id], current, decisions.get(entry.id), overtaken.get(entry.id))
 
     return {
         "scope": scope,
@@ -70,22 +70,20 @@ def rows_of(
     }
 
 
-def redrawn(request: Request, entry: Entry, also: Sequence[UUID] = ()) -> list[Entry]:
-    """The row that was pressed, then its twin, whose signal may have gone or whose text may have changed."""
-    entries, twins = (
-        entry.scope.entries.filter(visible_to(request.actor, Subjects.ANSWERED_FOR)).select_related("writer"),
-        list(also),
-    )
+def entries_to_redraw(request: Request, entry: Entry, also: Sequence[UUID] = ()) -> list[Entry]:
+    """The pressed entry comes first, then any entry paired with it, whose warning or text may have changed."""
+    entries = entry.scope.entries.filter(visible_to(request.actor, Subjects.ANSWERED_FOR)).select_related("writer")
+    paired = list(also)
     with suppress(NotFound):
-        twins.append(parse_id(request.POST.get("into", ""), "entry"))
-    return [entries.get(id=entry.id), *entries.filter(id__in=twins).exclude(id=entry.id)]
+        paired.append(parse_id(request.POST.get("into", ""), "entry"))
+    return [entries.get(id=entry.id), *entries.filter(id__in=paired).exclude(id=entry.id)]
 
 
 def owner_edit_from(request: Request, entry: Entry) -> OwnerEdit:
     """A row is one form, so the button says which of its fields count."""
-    sent = posted(request, "verb", "text", "merged", "into", "scope", "move_to", "seen_at")
+    sent = posted_fields(request, "verb", "text", "merged", "into", "scope", "move_to", "seen_at")
     verb = "move" if sent["move_to"] else sent["verb"]
-    fields: dict[str, Any] = {"verb": verb, "entry": str(entry.id), "version": number(request, "version")}
+    fields: dict[str, Any] = {"verb": verb, "entry": str(entry.id), "version": posted_number(request, "version")}
     if verb == "keep":
         fields["seen_at"] = sent["seen_at"] or None
     elif verb == "edit":
@@ -93,15 +91,15 @@ def owner_edit_from(request: Request, entry: Entry) -> OwnerEdit:
     elif verb == "move":
         fields["scope"] = sent["move_to"] or sent["scope"]
     elif verb in ("merge", "reword"):
-        fields |= {"verb": "merge", "into": sent["into"], "into_version": number(request, "into_version")}
+        fields |= {"verb": "merge", "into": sent["into"], "into_version": posted_number(request, "into_version")}
         fields["text"] = sent["merged"] if verb == "reword" else None
     return parse(OwnerEdit, fields)
 
 
 @contextmanager
-def on_row(request: Request) -> Iterator[Outcome]:
-    """Like `attempt`, but the refusal is shown on the row, with what was typed."""
-    outcome = Outcome()
+def attempt_on_row(request: Request) -> Iterator[RowResult]:
+    """This works like `attempt`, but a refusal is shown on the row, with what was typed."""
+    outcome = RowResult()
     try:
         with transaction.atomic():
             yield outcome

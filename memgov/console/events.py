@@ -1,16 +1,16 @@
-"""An event of the log, in words."""
+"""These functions put an event of the audit log into words."""
 
 from typing import Any
 
 from audit.names import ACTIONS
 
-_SHOWN = (
+_DETAILS_SHOWN = (
     *("attempted", "code", "version", "revision", "state", "verdict", "method", "mode", "roles", "changed", "verb"),
     *("result", "events", "since", "until", "made_at", "capabilities", "purposes", "host", "purpose", "basis", "of"),
 )
 
 
-_OF_ACCESS = ("readers", "approvers", "quorum", "self_approval", "writer", "rollback_owner")
+_ACCESS_FIELDS = ("readers", "approvers", "quorum", "self_approval", "writer", "rollback_owner")
 
 
 def who(event: Any) -> str:
@@ -26,11 +26,11 @@ def what(event: Any) -> str:
     return f"{words}: {event.principal}" if event.principal else words
 
 
-def _words(value: Any, name: str = "") -> str:
+def _as_words(value: Any, name: str = "") -> str:
     if value in (None, "", {}):
         return "any" if name == "outbound_hosts" else "the default"
     if isinstance(value, dict):
-        return "(" + ", ".join(f"{key} {_words(each)}" for key, each in value.items()) + ")"
+        return "(" + ", ".join(f"{key} {_as_words(each)}" for key, each in value.items()) + ")"
     if isinstance(value, bool):
         return "on" if value else "off"
     return ", ".join(map(str, value)) or "none" if isinstance(value, list) else str(value)
@@ -38,13 +38,13 @@ def _words(value: Any, name: str = "") -> str:
 
 def details(event: Any) -> str:
     held = event.details
-    parts = [(name, _words(held[name])) for name in _SHOWN if held.get(name)]
+    parts = [(name, _as_words(held[name])) for name in _DETAILS_SHOWN if held.get(name)]
     parts += [(name, str(number)) for name, number in held.get("counts", {}).items() if number]
     if event.action.startswith("principal."):
         listed = [*event.listed, *["external people"] * held.get("acts_for_anyone", False)]
-        parts += [(name, _words(listed)) for name in ("members", "acts_for") if name in held]
-    parts += [(name, _words(value)) for name, value in held.get("policy", {}).items() if name in _OF_ACCESS]
+        parts += [(name, _as_words(listed)) for name in ("members", "acts_for") if name in held]
+    parts += [(name, _as_words(value)) for name, value in held.get("policy", {}).items() if name in _ACCESS_FIELDS]
     for name, value in held.get("after", {}).items():
-        parts.append((name, f"from {_words(held['before'][name], name)} to {_words(value, name)}"))
+        parts.append((name, f"from {_as_words(held['before'][name], name)} to {_as_words(value, name)}"))
     text = "; ".join(f"{name}: {words}" for name, words in parts)
     return text.replace("<uuid:id>", "…").replace("<id>", "…").replace("_", " ")

@@ -1,10 +1,10 @@
-"""Lays an entity's neighbourhood out as a tree, with one column for each step from it."""
+"""An entity's neighbours are laid out as a tree, with one column for each step away from it."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import count
 
-from memgov.console.wording import short
+from memgov.console.wording import shorten
 from memgov.gateway.graph import Neighbourhood
 
 BOX, COLUMN, ROW = 150, 260, 50
@@ -58,7 +58,7 @@ def draw(found: Neighbourhood) -> Drawing:
         """Each leaf has a row of its own, and any other node sits level with the middle of its children."""
         below = [place(child) for child in children[key]] or [next(rows) * ROW + ROW // 2 + 15]
         kind, _, name = names[key].partition(":") if key in found.depths else ("", "", names[key])
-        label = short(name, LABEL_WIDTH // 2 if max(name, default="") > "\u2e80" else LABEL_WIDTH)
+        label = shorten(name, LABEL_WIDTH // 2 if max(name, default="") > "\u2e80" else LABEL_WIDTH)
         x, y = depths[key] * COLUMN + BOX // 2 + 15, (below[0] + below[-1]) // 2
         nodes[key] = Node(x, y, label, kind.lower(), names[key], key == centre)
         return y
@@ -69,8 +69,8 @@ def draw(found: Neighbourhood) -> Drawing:
 
 
 def _arrow(source: Node, target: Node, label: str, has_return: bool) -> Arrow:
-    """Its label is at the outer end, where arrows have spread apart."""
-    label, half = short(label, 17), BOX // 2
+    """An arrow's label goes at its outer end, where the arrows have spread apart."""
+    label, half = shorten(label, 17), BOX // 2
     if source.x == target.x:
         side, bulge = source.x + half, source.x + half + 50
         path = f"M{side} {source.y - 8}C{bulge} {source.y - 8} {bulge} {target.y + 8} {side} {target.y + 8}"

@@ -1,4 +1,4 @@
-"""The inspection pack: a report that people can read and print, beside the bundle that proves it."""
+"""An inspection pack holds a report that people can read and print, and the log bundle that proves it."""
 
 import zipfile
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import current_tenant, tenant_zone
 
 _WRITES = Q(action__in=["entry.added", "entry.changed", "entry.retired"])
-_STOPS = Q(action__in=["entry.quarantined", "entry.released"])
+_QUARANTINES = Q(action__in=["entry.quarantined", "entry.released"])
 _PRIVACY = Q(action__regex=r"^(erasure\.(started|destroyed)|consent\.withdrawn|hold\..*)$")
 _OF_SCOPES = Q(action__regex=r"^scope\.(created|changed|weakened|deactivated|reactivated)$")
 _OF_PEOPLE = Q(action__regex=r"^(tenant|principal|token|link|webhook)\.|^agent\.(paused|resumed)$")
@@ -34,15 +34,15 @@ def write_pack(archive: IO[bytes], since: date, until: date, scope: Scope | None
     actor.require_auditor()
     record("log.inspected", scope, actor=actor, scope_id=scope and scope.id, since=since, until=until)
     head, bundle = export_log(current_tenant().name, actor=actor)
-    report = (piece.encode() for piece in _report(since, until, scope, head, actor))
+    report = (piece.encode() for piece in _render_report(since, until, scope, head, actor))
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
         for name, pieces in {"report.html": report, **{f"log/{name}": each for name, each in bundle.items()}}.items():
             with zipped.open(name, "w", force_zip64=True) as opened:
                 opened.writelines(pieces)
 
 
-def _report(since: date, until: date, scope: Scope | None, head: Statement, actor: Actor) -> Iterator[str]:
-    """In pieces, so that its length does not depend on memory."""
+def _render_report(since: date, until: date, scope: Scope | None, head: Statement, actor: Actor) -> Iterator[str]:
+    """The report is yielded in pieces, so that a long one need not fit in memory."""
     start, end = (datetime.combine(day, time(), tenant_zone()) for day in (since, until + timedelta(days=1)))
     receipts = visible_receipts(actor).filter(created_at__gte=start, created_at__lt=end).order_by("created_at")
     logged = events_seen_by(actor).filter(at__gte=start, at__lt=end, seq__lte=head.seq).order_by("seq")
@@ -52,26 +52,28 @@ def _report(since: date, until: date, scope: Scope | None, head: Statement, acto
     tables = {
         "Permission changes": logged.filter(_OF_SCOPES | _OF_PEOPLE),
         "Erasures, withdrawals and legal holds": logged.filter(_PRIVACY),
-        "Quarantines": logged.filter(_STOPS),
+        "Quarantines": logged.filter(_QUARANTINES),
         "Writes to personal, agent and board memory": logged.filter(_WRITES).exclude(scope_id__in=governed),
     }
     counts = {"Publications and rollbacks": receipts.count()} | {name: rows.count() for name, rows in tables.items()}
     about = {"since": since, "until": until, "scope": scope, "zone": tenant_zone(), "now": timezone.now()}
-    yield _part("head", **about, head=head, counts=counts, by=actor.principal)
-    yield from (_receipt(receipt, actor) for receipt in receipts.iterator(100))
+    yield _render_part("head", **about, head=head, counts=counts, by=actor.principal)
+    yield from (_render_receipt(receipt, actor) for receipt in receipts.iterator(100))
     for title, rows in tables.items():
-        yield _part("table", title=title, count=counts[title])
+        yield _render_part("table", title=title, count=counts[title])
         for each in rows.iterator(1000):
-            yield _part("event", event=each, who=events.who(each), what=events.what(each), details=events.details(each))
+            yield _render_part(
+                "event", event=each, who=events.who(each), what=events.what(each), details=events.details(each)
+            )
         yield "</table>\n"
 
 
-def _receipt(receipt: Receipt, actor: Actor) -> str:
+def _render_receipt(receipt: Receipt, actor: Actor) -> str:
     readable = shows_text(receipt, actor=actor)
     diffs = receipt_diffs(receipt, receipt.versions, actor=actor)
     table = replay_table(receipt.replay, actor=actor) if readable and receipt.replay else None
-    return _part("receipt", receipt=receipt, readable=readable, diffs=diffs, table=table)
+    return _render_part("receipt", receipt=receipt, readable=readable, diffs=diffs, table=table)
 
 
-def _part(name: str, **context: Any) -> str:
+def _render_part(name: str, **context: Any) -> str:
     return render_to_string(f"console/report/{name}.html", context)

@@ -15,7 +15,7 @@ Respond = Callable[[HttpRequest], HttpResponse]
 
 
 def session_tenant(respond: Respond) -> Respond:
-    """Runs a console request, its templates included, in one transaction for the person's tenant, in its zone."""
+    """Each console request, with its templates, runs in one transaction in the person's tenant and time zone."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith(PREFIX):

@@ -11,7 +11,7 @@ _SIDES = ("before", "after")
 
 
 def receipt_diffs(receipt: Receipt, versions: Sequence[Any], *, actor: Actor) -> list[tuple[Any, Diff]]:
-    """Some of a receipt's versions, each with its diff, which is empty for a viewer who may not see the text."""
+    """Each version is paired with its diff, which is empty for a viewer who may not see the text."""
     history = versions_at((each["entry"], each[side]) for each in versions for side in _SIDES)
     is_shown, hidden = shows_text(receipt, actor=actor), hidden_fields(receipt.scope, actor)
 

@@ -1,4 +1,4 @@
-"""A replay's results with their texts filled in, as far as the viewer may read them."""
+"""A replay's results are shown with only the texts that the viewer may read."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,16 +10,16 @@ from corrections.queries import is_shown_to
 from corrections.queries.subjects import lacking_basis
 from corrections.replay.results import Outcome, Result, blocks
 from corrections.replay.runners import describe_runner
-from memgov.console.wording import demand
+from memgov.console.wording import assertion_in_words
 from memgov.store.queries import ids_of, readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
-MAX_QUIET_ROWS = 100
+MAX_PASSING_ROWS = 100
 ERASED = "(erased)"
 
 
 @dataclass(frozen=True)
-class Side:
+class CaseOutcome:
     passed: bool
     unmet: list[str]
     served: list[tuple[str, bool]]  # each text, and whether it is the card's
@@ -27,12 +27,12 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseRow:
     label: str
     question: str | None  # None if it is erased, or is not the viewer's to read
-    demands: list[str]
-    before: Side
-    after: Side
+    assertion_texts: list[str]
+    before: CaseOutcome
+    after: CaseOutcome
     blocks: bool
     remark: str
     case: str
@@ -41,18 +41,18 @@ class Row:
 @dataclass(frozen=True)
 class ReplayTable:
     replay: Replay
-    rows: list[Row]  # the card's own cases, and any other whose result needs a look
-    quiet: list[Row]  # golden cases that pass before and after
-    quiet_count: int
-    is_behind: bool
+    rows: list[CaseRow]  # the card's own cases, and any other whose result needs a look
+    passing: list[CaseRow]  # golden cases that pass before and after
+    passing_count: int
+    is_outdated: bool
     note: str
 
 
 def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
     results: list[Result] = replay.results
-    quiet = [each for each in results if _is_quiet(each)]
-    loud = sorted((each for each in results if not _is_quiet(each)), key=lambda each: not blocks(each))
-    shown = loud + quiet[:MAX_QUIET_ROWS]
+    passing = [each for each in results if _still_passes(each)]
+    notable = sorted((each for each in results if not _still_passes(each)), key=lambda each: not blocks(each))
+    shown = notable + passing[:MAX_PASSING_ROWS]
 
     readable = {str(replay.scope_id), *map(str, ids_of(readable_scopes, actor))}
     cases: dict[str, tuple[str, Any]] = {
@@ -77,18 +77,18 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
         version = history[item["entry"], item["version"]]
         return ERASED if version.erased_at else str(version.text)
 
-    def row(result: Result) -> Row:
+    def row(result: Result) -> CaseRow:
         visible = result["scope"] in readable and result["case"] in cases
         question, assertions = cases.get(result["case"], ("", []))
-        demands = [demand(each) for each in assertions] if visible else []
+        assertion_texts = [assertion_in_words(each) for each in assertions] if visible else []
 
-        def side(outcome: Outcome, phase: str) -> Side:
+        def side(outcome: Outcome, phase: str) -> CaseOutcome:
             if not visible:
-                return Side(outcome["passed"], [], [], [])
+                return CaseOutcome(outcome["passed"], [], [], [])
             texts = [(text_of(item), "change" in item) for item in outcome["served"]]
-            return Side(
+            return CaseOutcome(
                 outcome["passed"],
-                [demands[number] for number in outcome["unmet"]],
+                [assertion_texts[number] for number in outcome["unmet"]],
                 texts,
                 answers.get(result["case"], {}).get(phase, []),
             )
@@ -96,10 +96,10 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
         origin = {"card": "on this card", "golden": "golden set", "retiring": "retired by this card"}[result["origin"]]
         label = f"{CaseKind(result['kind']).label}, {origin}"
         sides = side(result["before"], "before"), side(result["after"], "after")
-        return Row(
+        return CaseRow(
             label,
             question if visible else None,
-            demands,
+            assertion_texts,
             *sides,
             blocks(result),
             _remark(result) if replay.revision else "",
@@ -107,15 +107,17 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
         )
 
     rows = [row(each) for each in shown]
-    is_behind = replay.heads.get(str(replay.scope_id)) != replay.scope.head
-    return ReplayTable(replay, rows[: len(loud)], rows[len(loud) :], len(quiet), is_behind, describe_runner(replay))
+    is_outdated = replay.heads.get(str(replay.scope_id)) != replay.scope.head
+    return ReplayTable(
+        replay, rows[: len(notable)], rows[len(notable) :], len(passing), is_outdated, describe_runner(replay)
+    )
 
 
 def _readable_cases(actor: Actor) -> QuerySet[Case]:
     return Case.objects.filter(is_shown_to(actor), erased_at=None).exclude(receipt__card__in=lacking_basis())
 
 
-def _is_quiet(result: Result) -> bool:
+def _still_passes(result: Result) -> bool:
     return result["origin"] == "golden" and result["before"]["passed"] and result["after"]["passed"]
 
 

@@ -1,4 +1,4 @@
-"""The admin site. Rights come from roles and scopes, so none of Django's permission-based views is mounted."""
+"""The console mounts none of Django's permission-based admin views, since rights come from roles and scopes."""
 
 from functools import wraps
 from typing import Any
@@ -14,7 +14,7 @@ from unfold.sites import UnfoldAdminSite
 from memgov.console.access import pending_sign_in_step
 from memgov.console.links import url
 from memgov.console.listings import LISTINGS
-from memgov.console.navigation import sidebar
+from memgov.console.navigation import build_sidebar
 from memgov.console.pages import Request, audit_refusal, is_htmx, page
 from memgov.console.routes import SCREENS, View
 from memgov.console.screens import sign_in, single_sign_on
@@ -38,13 +38,13 @@ class Console(UnfoldAdminSite):
         return {
             **context,
             "tenant": tenant,
-            "navigation": sidebar(request),
+            "navigation": build_sidebar(request),
             "notices": unread(request.actor).filter(urgent=True)[:3],
             "needs_password": not (request.actor.principal.has_usable_password() or "oidc" in tenant.sign_in),
         }
 
     def themed(self, view: View) -> View:
-        """Gives a view's page the frame that surrounds it."""
+        """The wrapper gives a view's page the sidebar, header and banners."""
 
         @never_cache
         @wraps(view)
@@ -58,19 +58,19 @@ class Console(UnfoldAdminSite):
 
         return framed
 
-    def screen(self, view: View) -> View:
-        """For signed-in people. A refusal that the view lets out is undone, audited and shown."""
+    def require_sign_in(self, view: View) -> View:
+        """The wrapper admits only signed-in people. A refusal that the view raises is undone, audited and shown."""
 
         @wraps(view)
         def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
-            owed: str | None = "login"
+            next_step: str | None = "login"
             if request.user.is_authenticated:
                 request.actor = Actor(request.user)
-                owed = pending_sign_in_step(request)
-            if owed:
+                next_step = pending_sign_in_step(request)
+            if next_step:
                 if is_htmx(request):  # a redirect would be followed unseen
                     return HttpResponse(status=401, headers={"HX-Refresh": "true"})
-                return redirect_to_login(request.get_full_path(), url(owed))
+                return redirect_to_login(request.get_full_path(), url(next_step))
             try:
                 with transaction.atomic():
                     return view(request, **arguments)
@@ -89,7 +89,7 @@ class Console(UnfoldAdminSite):
             path("login/", self.themed(sign_in.by_password), name="login"),
             path("link/<str:secret>", self.themed(sign_in.by_link), name="link"),
             path("oidc/", self.themed(single_sign_on.begin), name="oidc"),
-            *(path(route, self.screen(view), name=name) for route, view, name in screens),
+            *(path(route, self.require_sign_in(view), name=name) for route, view, name in screens),
         ]
 
 

@@ -6,7 +6,7 @@ from memgov.tenancy.models import Mode, Principal
 
 
 def token_context(principal: Principal, actor: Actor) -> dict[str, Any]:
-    """What `parts/tokens.html` and `parts/deactivate.html` need."""
+    """The result is the context that `parts/tokens.html` and `parts/deactivate.html` need."""
     return {
         "principal": principal,
         "tokens": principal.tokens.filter(revoked_at=None).select_related("created_by").order_by("created_at"),

@@ -1,4 +1,4 @@
-"""Turns what is stored into words for people."""
+"""These functions turn stored values into words for people."""
 
 import re
 from typing import Any
@@ -24,19 +24,19 @@ ERASED = {
     "edges": "Of those, facts of the graph",
     "versions": "Versions",
     "vectors": "Vectors in the index",
-    "flags": "Flags’ reasons",
+    "flags": "Reasons given for flags",
     "cards": "Cards",
     "comments": "Comments",
     "cases": "Published cases",
     "golden": "Of those, in a golden set",
     "replays": "Replays’ answers",
     "sessions": "Sessions",
-    "consents": "Evidence of a basis",
+    "consents": "Evidence of a legal basis",
     "runs": "Runs’ reports",
     "contracts": "Versions of a contract",
     "names": "Name and email",
 }
-_DEMANDS = {
+_ASSERTION_VERBS = {
     "contains": "say",
     "equals": "be exactly",
     "starts-with": "start with",
@@ -47,7 +47,7 @@ _DEMANDS = {
 
 
 def with_links(sentence: str) -> SafeString:
-    """A refusal or a reason, with a link in place of each id."""
+    """Each id of an entry or a card in the sentence is replaced by a link."""
 
     def link(match: re.Match[str]) -> str:
         name, words = ("entry", "An entry") if match[1] == "Entry" else ("card", "a later card")
@@ -57,12 +57,12 @@ def with_links(sentence: str) -> SafeString:
 
 
 def field_in_words(field: str) -> str:
-    """`changes[0].text` as “Change 1, text”."""
+    """The field `changes[0].text` becomes “Change 1, text”."""
     counted = re.sub(r"s?\[(\d+)\]", lambda match: f" {int(match[1]) + 1}", field)
     return counted.replace(".", ", ").replace("_", " ").capitalize()
 
 
-def short(text: str, length: int = 110) -> str:
+def shorten(text: str, length: int = 110) -> str:
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length else Truncator(line).chars(length)
 
@@ -82,12 +82,12 @@ def headline_of(revision: Revision) -> str:
     ]
     if texts:
         more = f" (and {len(changes) - 1} more)" if len(changes) > 1 else ""
-        return short(texts[0], 140) + more
+        return shorten(texts[0], 140) + more
     if not changes:
-        return f"Add the case “{short(revision.cases[0]['question'])}”" if revision.cases else "Retire golden cases"
+        return f"Add the case “{shorten(revision.cases[0]['question'])}”" if revision.cases else "Retire golden cases"
     verb = "Retire" if all(change["action"] == "retire" for change in changes) else "Change"
     what = "an entry" if len(changes) == 1 else f"{len(changes)} entries"
-    return f"{verb} {what}: {short(revision.correction)}" if revision.correction else f"{verb} {what}"
+    return f"{verb} {what}: {shorten(revision.correction)}" if revision.correction else f"{verb} {what}"
 
 
 def badge(state: str, label: str) -> SafeString:
@@ -95,10 +95,14 @@ def badge(state: str, label: str) -> SafeString:
     return format_html('<span class="mg-badge mg-{}">{}</span>', tone, label)
 
 
-def demand(assertion: dict[str, Any]) -> str:
-    """Such as: must not say “partnership deed”."""
+def assertion_in_words(assertion: dict[str, Any]) -> str:
+    """An assertion becomes a phrase such as: must not say “partnership deed”."""
     name = assertion["type"].removeprefix("not-")
     must = "must" if name == assertion["type"] else "must not"
     values = ", ".join(f"“{value}”" for value in values_of(assertion))
     exactly = " (capitals matter)" if name.startswith("contains") else ""
-    return f"{must} {_DEMANDS[name.replace('icontains', 'contains')]} {values}{exactly}"
+    return f"{must} {_ASSERTION_VERBS[name.replace('icontains', 'contains')]} {values}{exactly}"
+
+
+def assertions_in_words(assertions: list[dict[str, Any]]) -> str:
+    return " and ".join(map(assertion_in_words, assertions))

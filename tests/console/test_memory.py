@@ -21,7 +21,7 @@ def test_entries_are_searched_and_filtered_within_what_the_viewer_reads(acme):
 
 
 def test_a_long_list_is_counted_in_full_only_past_its_first_page(acme, monkeypatch):
-    monkeypatch.setattr(base, "COUNTED", 4)
+    monkeypatch.setattr(base, "MAX_COUNTED", 4)
     monkeypatch.setattr(base.Listing, "list_per_page", 2)
     asha = acme.browser("asha")
     for number in range(4):
@@ -95,7 +95,7 @@ def test_an_auditor_reads_receipts_with_no_text_from_personal_scopes(acme):
 
 
 def test_the_log_shows_everything_to_an_auditor_and_their_own_events_to_others(acme):
-    refused(acme.bot.press("approve", acme.bot.propose(add(NEW))), 403)
+    refused(acme.bot.press("approve", acme.bot.propose(add(NEW))), 403, "agents_never_approve")
     assert "code: agents never approve" in text_of(acme.browser("audrey").get("/admin/audit/?about=request&q=bot"))
     assert {event.actor for event in acme.browser("otto").get("/admin/audit/").context["cl"].result_list} == {"otto"}
 

@@ -75,7 +75,7 @@ def test_a_moved_entry_stays_until_its_copy_is_live(acme):
         "", entry, move_to=KYC
     )
     (card,) = body_of(acme.asha.get("/cards"))["items"]
-    card = body_of(acme.asha.edit(card, cases=[case("deed")], source="Policy 4"))
+    card = body_of(acme.asha.edit(card, cases=[case("deed", question="What do trusts send?")], source="Policy 4"))
     assert len(acme.ben.entries(MINE)) == 1
     acme.decide(card)
     assert (acme.ben.entries(MINE), [(e["text"], e["tags"]) for e in acme.bot.entries()]) == (

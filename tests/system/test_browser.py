@@ -7,8 +7,10 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.system.server import eventually
-from tests.world import FLEET, KYC, add, case, replace
+from memgov.core.home import Home
+from tests.migrated import copy_migrated_database
+from tests.system.server import Server, eventually
+from tests.world import FLEET, KYC, NEW, add, case, replace
 
 SCOPE = "workflow/merchant-docs"
 expect.set_options(timeout=30_000)
@@ -18,6 +20,36 @@ def printed_link(server, role):
     return re.search(rf"{role} .*\n +(\S+)", server.log)[1]
 
 
+class TestWithoutTheDemo:
+    """`make test` drives a browser only here, on a server that skips the migrations, the demo and the embedder."""
+
+    @pytest.fixture
+    def server(self, chromium, tmp_path):
+        with Server(tmp_path, MEMGOV_EMBEDDER="off") as server:
+            copy_migrated_database(Home(server.home.resolve()))
+            yield server.start()
+            assert "ERROR" not in server.log
+
+    def test_an_approver_publishes_a_card_and_opens_a_sidebar_group_by_keyboard(self, server, visit):
+        (server.folder / "fleet.yaml").write_text(json.dumps({"tenant": "acme", **FLEET}))
+        server.output("apply", "fleet.yaml")
+        card = {"scope": KYC, "source": "Policy", "changes": [add(NEW)], "cases": [case("LLP agreement")]}
+        server.api("/cards", server.output("token", "acme/bot"), card)
+        page = visit(server.output("login", "acme/asha"))
+        page.get_by_role("link", name=NEW).click()
+        page.get_by_role("button", name="Approve").click()
+        expect(page.get_by_text("Agents now get this text")).to_be_visible()
+
+        menu = page.get_by_role("navigation", name="Main")
+        expect(menu.get_by_role("link", name="Entries")).to_be_hidden()
+        menu.get_by_text("Stored memory").press("Enter")
+        menu.get_by_role("link", name="Entries").press("Enter")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Entries")
+        expect(page.get_by_role("link", name=NEW)).to_be_visible()
+        expect(menu.get_by_role("link", name="Entries")).to_be_visible()
+
+
+@pytest.mark.slow
 def test_the_demo_has_a_card_in_each_telling_state(server):
     cards = server.api(f"/cards?scope={SCOPE}", server.output("token", "demo/asha"))["items"][:7]
     assert [card["state"] for card in cards] == [
@@ -35,6 +67,7 @@ def test_the_demo_has_a_card_in_each_telling_state(server):
     assert [result["kind"] for result in cards[3]["replay"]["results"] if result["blocks"]] == ["known_good"]
 
 
+@pytest.mark.slow
 def test_a_correction_is_proposed_approved_replayed_served_and_rolled_back(server, agent, visit):
     def served():
         return server.api("/recall", agent, {"query": "What must a society provide?"})["results"][0]["text"]
@@ -152,7 +185,7 @@ def test_ten_mixed_cards_are_worked_by_keyboard_alone(server, visit):
     keys("s", "=Which papers?", "Control+Enter", then="scratch list")
     keys("w", "Tab", "Enter", then="The card is now for agent/bot")
     keys("j", "Enter", then="Chargebacks")
-    keys("m", then="Let go")
+    keys("m", then="Unclaim")
     keys("c", "=Checked with the team.", "Control+Enter", then="Checked with the team.")
     keys("a", then="Agents now get this text")
     keys("q", then="Nothing is waiting for you")
@@ -203,7 +236,7 @@ def test_forty_entries_are_reviewed_on_one_page_in_two_sittings(server, visit):
 
     page.close()
     page = visit(f"{server.url}/admin/memory/")
-    page.get_by_role("link", name="Go on with it").click()
+    page.get_by_role("link", name="Continue the review").click()
     expect(page.locator("#review-progress")).to_contain_text("20 of 40")
     press("fourth floor", "Undo", decided=19)
     page.get_by_role("button", name="Keep the rest and finish").click()
@@ -243,14 +276,15 @@ def test_a_folder_is_previewed_imported_and_downloaded(server, visit, tmp_path):
         assert archive.read("notes/plan.md").decode() == files["notes/plan.md"]
 
 
+@pytest.mark.slow
 def test_a_privacy_officer_goes_from_a_request_to_its_certificate(server, agent, visit):
     page, about = visit(server.output("login", "demo/meera")), {"subject": "cust-77", "purpose": "call-preparation"}
     page.get_by_role("link", name="Subjects").click()
-    page.get_by_text("Record a basis").click()
+    page.get_by_text("Record consent or another legal basis").click()
     page.get_by_label("The subject’s reference").fill("cust-77")
     page.get_by_label("Evidence").fill("The signed form.")
     page.get_by_role("button", name="Record it").click()
-    expect(page.get_by_text("The basis is recorded.")).to_be_visible()
+    expect(page.get_by_text("The legal basis is recorded.")).to_be_visible()
     for text, tags in (("Zubin banks on Fridays.", about), ("Zubin Mistry rang twice.", {})):
         server.api("/entries", agent, {"scope": "agent/docs-assistant", "text": text, **tags})
     assert server.api("/recall", agent, {"query": "Zubin", **about})["results"]

@@ -11,8 +11,8 @@ class Form(forms.Form):
         self.label_suffix = ""
 
 
-class Prose(forms.CharField):
-    """Several lines of text. Browsers send CRLF for each line break."""
+class TextArea(forms.CharField):
+    """This field takes several lines of text, and undoes the CRLF that browsers send for each line break."""
 
     def __init__(self, *, rows: int = 2, placeholder: str = "", **options: Any) -> None:
         widget = forms.Textarea({"rows": rows, "placeholder": placeholder, "dir": "auto"})
@@ -23,5 +23,5 @@ class Prose(forms.CharField):
 
 
 def as_typed(text: str) -> str:
-    """What comes back from a text box that held `text` and was left alone."""
+    """The result is what a text box would send back if it held `text` and nobody edited it."""
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()

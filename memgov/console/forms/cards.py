@@ -1,4 +1,4 @@
-"""The forms that write, edit and complete a card."""
+"""These forms write, edit and complete a card."""
 
 from datetime import date, datetime, time
 from typing import Any
@@ -12,10 +12,10 @@ from corrections.cards.proposals import MAX_CASES, MAX_PROSE_CHARS
 from corrections.cards.revisions import draft_of
 from corrections.models import Card, CaseKind, Revision
 from corrections.queries import cases_shown_to
-from memgov.console.forms.base import Form, Prose, as_typed
+from memgov.console.forms.base import Form, TextArea, as_typed
 from memgov.console.forms.cases import CaseForm
-from memgov.console.forms.changes import ChangeForm, option_of
-from memgov.console.wording import demand, short
+from memgov.console.forms.changes import ChangeForm, option_value
+from memgov.console.wording import assertions_in_words, shorten
 from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
 
@@ -25,7 +25,7 @@ MAX_CHOICES = 300  # the entries offered; any other is reached from its own page
 
 class SourceForm(Form):
     revision = forms.IntegerField(widget=forms.HiddenInput, min_value=0)
-    source = Prose(rows=1, max_length=MAX_PROSE_CHARS, placeholder="The policy, section or ticket that says so")
+    source = TextArea(rows=1, max_length=MAX_PROSE_CHARS, placeholder="The policy, section or ticket that says so")
     checked_at = forms.DateField(
         label="Source checked on", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
     )
@@ -42,7 +42,7 @@ class SourceForm(Form):
         return day
 
     def edits(self) -> dict[str, Any]:
-        """Only what was typed over, so that a time of day or spacing from the API survives."""
+        """Only changed fields are returned, so that a time of day or spacing from the API survives."""
         names = [name for name in ("correction", "source", "checked_at") if name in self.changed_data]
         edits = {name: self.cleaned_data[name] for name in names}
         if day := edits.get("checked_at"):
@@ -52,11 +52,11 @@ class SourceForm(Form):
 
 
 class EvidenceForm(SourceForm):
-    correction = Prose(label="What went wrong", max_length=MAX_PROSE_CHARS, placeholder="What the agent said or did")
+    correction = TextArea(label="What went wrong", max_length=MAX_PROSE_CHARS, placeholder="What the agent said or did")
     retire_cases = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
 
 
-class Rows(forms.BaseFormSet):
+class RowFormSet(forms.BaseFormSet):
     def __init__(
         self, data: QueryDict | None, originals: list[dict[str, Any]], prefix: str, **form_kwargs: Any
     ) -> None:
@@ -73,12 +73,14 @@ class Rows(forms.BaseFormSet):
         form.fields["DELETE"].label = "Remove"
 
 
-def _rows(form: type[Form], most: int) -> Any:
-    return forms.formset_factory(form, Rows, can_delete=True, max_num=most, absolute_max=most + 1, validate_max=True)
+def _formset_class(form: type[Form], most: int) -> Any:
+    return forms.formset_factory(
+        form, RowFormSet, can_delete=True, max_num=most, absolute_max=most + 1, validate_max=True
+    )
 
 
 class CardForms:
-    """Everything on the page that writes or edits a card. `revision` is what it starts from."""
+    """The page that writes or edits a card holds all these forms, filled in from `revision`."""
 
     def __init__(
         self, data: QueryDict | None, scope: Scope, revision: Revision, *, cases_only: bool = False, actor: Actor
@@ -86,21 +88,19 @@ class CardForms:
         self.evidence = EvidenceForm(data, revision)
         golden = list(cases_shown_to(actor, [scope]))
         self.evidence.fields["retire_cases"].choices = [  # type: ignore[attr-defined]
-            (str(case.id), f"When asked “{short(case.question)}” {' and '.join(map(demand, case.assertions))}")
+            (str(case.id), f"When asked “{shorten(case.question)}” {assertions_in_words(case.assertions)}")
             for case in golden
         ]
         self.evidence.initial["retire_cases"] = [str(each) for each in revision.retire_cases]
-        self.cases = _rows(CaseForm, MAX_CASES)(data, revision.cases, "cases")
+        self.cases = _formset_class(CaseForm, MAX_CASES)(data, revision.cases, "cases")
 
         self.changes, self.texts, self._scope, self._revision = None, {}, scope, revision
         if len(revision.changes) <= MAX_ROWS and not cases_only:
             named = scope.entries.filter(id__in=[each["entry"] for each in revision.changes if "entry" in each])
-            recent = scope.entries.filter(retired=False, subject=None).order_by("-updated_at", "created_at")[
-                :MAX_CHOICES
-            ]
-            entries = {str(entry.id): entry for entry in (*named, *recent)}
-            self.changes = _rows(ChangeForm, MAX_ROWS)(data, revision.changes, "changes", entries=entries)
-            self.texts = {option_of(entry): entry.text for entry in entries.values()}
+            recent = scope.entries.filter(retired=False, subject=None).order_by("-updated_at", "created_at")
+            entries = {str(entry.id): entry for entry in (*named, *recent[:MAX_CHOICES])}
+            self.changes = _formset_class(ChangeForm, MAX_ROWS)(data, revision.changes, "changes", entries=entries)
+            self.texts = {option_value(entry): entry.text for entry in entries.values()}
 
     def is_valid(self) -> bool:
         return all(part.is_valid() for part in (self.evidence, self.cases, self.changes) if part is not None)
@@ -121,7 +121,7 @@ class CardForms:
 
 
 class CompletionForms:
-    """Just what an incomplete card lacks."""
+    """These forms ask only for what an incomplete card lacks."""
 
     def __init__(self, data: QueryDict | None, card: Card) -> None:
         self.card = card

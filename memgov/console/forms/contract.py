@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from memgov.console.forms.base import Form, Prose
+from memgov.console.forms.base import Form, TextArea
 from memgov.tenancy.contracts import TERMS
 
 
@@ -13,7 +13,7 @@ class ContractForm(Form):
     def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial)
         for name, term in TERMS.items():
-            self.fields[name] = Prose(label=term.title, help_text=term.description)
+            self.fields[name] = TextArea(label=term.title, help_text=term.description)
         self.fields |= {
             "schedule": forms.CharField(
                 required=False,
@@ -25,5 +25,5 @@ class ContractForm(Form):
                 empty_value=None,
                 help_text=f"Such as Asia/Kolkata. Left empty, {timezone.get_current_timezone_name()}.",
             ),
-            "grace_minutes": forms.IntegerField(label="Minutes that a run may take to report"),
+            "grace_minutes": forms.IntegerField(label="Minutes to wait for a run’s report before alerting"),
         }

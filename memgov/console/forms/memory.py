@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 
-from memgov.console.forms.base import Form, Prose
+from memgov.console.forms.base import Form, TextArea
 from memgov.store.kinds import Kind
 from memgov.tenancy.queries import tenant_today, tenant_zone
 
@@ -12,7 +12,7 @@ AGENTS_KINDS = [(Kind.FACT, "A fact"), (Kind.RULE, "A rule"), (Kind.IDENTITY, "I
 
 
 class NoteForm(Form):
-    text = Prose(label="Something to remember", required=True, placeholder="Give me short answers, with the source.")
+    text = TextArea(label="Something to remember", required=True, placeholder="Give me short answers, with the source.")
     kind = forms.ChoiceField(label="It is", choices=KINDS)
     until = forms.DateField(label="Until (optional)", required=False, widget=forms.DateInput({"type": "date"}))
     uncertain = forms.BooleanField(label="I am not sure of it", required=False)
@@ -32,7 +32,7 @@ class NoteForm(Form):
         return day
 
     def content(self) -> dict[str, Any]:
-        """It lasts to the end of the day that is named, in the tenant's time zone."""
+        """An entry with an end date lasts to the end of that day, in the tenant's time zone."""
         fields = dict(self.cleaned_data)
         if day := fields.pop("until"):
             fields["expires_at"] = datetime.combine(day + timedelta(days=1), time(), tenant_zone())
@@ -48,5 +48,5 @@ class ReviewScheduleForm(Form):
         min_value=1,
         max_value=3650,
     )
-    pass_days = forms.IntegerField(label="Days between maintenance passes of its journal", min_value=1, max_value=3650)
-    cold_days = forms.IntegerField(label="Days until an episode goes cold", min_value=1, max_value=3650)
+    pass_days = forms.IntegerField(label="Days between reminders to check the journal", min_value=1, max_value=3650)
+    cold_days = forms.IntegerField(label="Days that agents can still get a journal note", min_value=1, max_value=3650)

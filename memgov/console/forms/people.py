@@ -1,4 +1,4 @@
-"""Forms for people, teams and agents. They gather the fields of a spec, which does the checking."""
+"""The forms for people, teams and agents only gather fields. Their specs do the checking."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,7 @@ from memgov.console.forms.base import Form
 from memgov.tenancy.models import Principal, Role
 
 Kind = Principal.Kind
-HANDLE_HELP = "Lower-case letters, digits, hyphens, underscores and dots. It cannot be changed later."
+HANDLE_HELP = "A short, permanent name: lower-case letters, digits, hyphens, underscores and dots."
 ROLES = [
     (Role.ADMIN, "Admin: manages people and scopes, and cannot read anyone's own memory"),
     (Role.COMPLIANCE, "Compliance: handles consent and erasure, and can read people's own memory, which is audited"),
@@ -17,8 +17,8 @@ ROLES = [
 ]
 
 
-def choices(*kinds: str, keep: Iterable[str] = ()) -> list[tuple[str, str]]:
-    """Active principals of these kinds, and the deactivated ones in `keep`, so that saving drops nobody unseen."""
+def principal_choices(*kinds: str, keep: Iterable[str] = ()) -> list[tuple[str, str]]:
+    """Deactivated principals are offered only if they are in `keep`, so that saving drops nobody unseen."""
     keep = set(keep)
     return [
         (each.handle, _label(each))
@@ -34,7 +34,7 @@ def _label(principal: Principal) -> str:
     return f"{principal} ({', '.join(notes)})" if notes else str(principal)
 
 
-def boxes(**options: Any) -> forms.MultipleChoiceField:
+def checkbox_field(**options: Any) -> forms.MultipleChoiceField:
     return forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, **{"required": False, **options})
 
 
@@ -51,20 +51,22 @@ class PrincipalForm(Form):
 
 class PersonForm(PrincipalForm):
     email = forms.EmailField(label="Email (optional)", required=False)
-    roles = boxes(choices=ROLES, help_text="Approving needs no role: each scope names its approvers.")
+    roles = checkbox_field(choices=ROLES, help_text="Approving needs no role: each scope names its approvers.")
 
 
 class TeamForm(PrincipalForm):
     def __init__(self, data: Any, principal: Principal | None = None) -> None:
         super().__init__(data, principal)
         self.initial["members"] = list(principal.members.values_list("handle", flat=True)) if principal else []
-        self.fields["members"] = boxes(choices=choices(Kind.PERSON, Kind.AGENT, keep=self.initial["members"]))
+        self.fields["members"] = checkbox_field(
+            choices=principal_choices(Kind.PERSON, Kind.AGENT, keep=self.initial["members"])
+        )
 
 
 class AgentForm(PrincipalForm):
     def __init__(self, data: Any, principal: Principal | None = None) -> None:
         super().__init__(data, principal)
         self.fields["owner"] = forms.ChoiceField(
-            choices=[("", "Choose a person"), *choices(Kind.PERSON)],
+            choices=[("", "Choose a person"), *principal_choices(Kind.PERSON)],
             help_text="Reads the agent's own memory, and confirms its rules.",
         )

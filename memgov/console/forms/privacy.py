@@ -1,10 +1,10 @@
-"""Forms for the privacy officer. They gather the fields of an input, which does the checking."""
+"""The privacy officer's forms only gather fields. The actions' inputs do the checking."""
 
 from typing import Any
 
 from django import forms
 
-from memgov.console.forms.base import Form, Prose
+from memgov.console.forms.base import Form, TextArea
 from memgov.store.models import Basis
 from memgov.store.setup import purposes
 
@@ -15,37 +15,37 @@ class BasisForm(Form):
         self.fields = {
             "subject": forms.CharField(
                 label="The subject’s reference",
-                help_text="Your application’s own opaque id, and not a name.",
+                help_text="The id that your application uses for this person. Do not use their name.",
                 widget=forms.HiddenInput if subject else forms.TextInput,
                 disabled=bool(subject),
             ),
             "purpose": forms.ChoiceField(choices=[(name, name) for name in purposes()]),
-            "basis": forms.ChoiceField(choices=Basis.choices),
-            "evidence": Prose(required=True, placeholder="Where and when it was given, or which assessment"),
+            "basis": forms.ChoiceField(label="Legal basis", choices=Basis.choices),
+            "evidence": TextArea(required=True, placeholder="Where and when they consented, or your assessment"),
         }
 
 
 class HoldForm(Form):
     on = forms.ChoiceField(choices=[("subject", "A subject"), ("principal", "A person’s own memory")])
-    name = forms.CharField(label="Reference or handle")
-    reason = Prose(required=True, rows=1)
+    name = forms.CharField(label="The subject’s reference, or the person’s handle")
+    reason = TextArea(required=True, rows=1)
 
 
 class ErasureForm(Form):
     of = forms.ChoiceField(
         label="Erase",
         choices=[
-            ("subject", "A subject: all that is tagged with them"),
+            ("subject", "A subject, such as a customer: everything tagged with their reference"),
             ("principal", "A person: their own memory, name and email"),
             ("entity", "An entity of the graph: each fact that names it"),
             ("mentions", "Only mentions that I choose"),
         ],
     )
-    name = forms.CharField(label="Reference, handle or type:name", required=False)
-    terms = Prose(
+    name = forms.CharField(label="The subject’s reference, person’s handle or entity’s type:name", required=False)
+    terms = TextArea(
         label="Also look for untagged mentions of (optional)",
         placeholder="One name or phrase on each line",
-        help_text="These terms are not stored.",
+        help_text="This finds text that names them but is not tagged with their reference. Terms are not stored.",
     )
 
     def clean(self) -> None:

@@ -1,4 +1,4 @@
-"""A scope's policy. The form gathers the fields of a spec, which does the checking."""
+"""The form for a scope's policy only gathers fields. `ScopeSpec` does the checking."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from django import forms
 
 from memgov.console.forms.base import Form
 from memgov.console.forms.memory import ReviewScheduleForm
-from memgov.console.forms.people import HANDLE_HELP, Kind, boxes, choices
+from memgov.console.forms.people import HANDLE_HELP, Kind, checkbox_field, principal_choices
 from memgov.store.models import Requirement
 from memgov.tenancy.models import PUBLISHER, Contacts
 
@@ -17,7 +17,7 @@ RUNNERS = [
 ]
 
 
-def _json(label: str, help_text: str) -> forms.JSONField:
+def _json_field(label: str, help_text: str) -> forms.JSONField:
     return forms.JSONField(label=label, help_text=help_text, required=False, widget=forms.Textarea({"rows": 2}))
 
 
@@ -25,32 +25,34 @@ class ScopeForm(Form):
     def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial)
         named = [initial.get("writer"), initial.get("rollback_owner"), *initial["approvers"], *initial["readers"]]
-        people = choices(Kind.PERSON, Kind.TEAM, keep=filter(None, named))
+        people = principal_choices(Kind.PERSON, Kind.TEAM, keep=filter(None, named))
         self.fields = {
             "name": forms.CharField(max_length=64, help_text=HANDLE_HELP, disabled="name" in initial),
-            "readers": boxes(
-                choices=choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial["readers"]),
+            "readers": checkbox_field(
+                choices=principal_choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial["readers"]),
                 help_text="Readers may also propose. The approvers, writer and rollback owner read it too.",
             ),
-            "approvers": boxes(choices=people, required=True),
-            "quorum": forms.IntegerField(min_value=1, max_value=100, help_text="How many people approve each card."),
+            "approvers": checkbox_field(choices=people, required=True),
+            "quorum": forms.IntegerField(label="Approvals that each card needs (quorum)", min_value=1, max_value=100),
             "self_approval": forms.BooleanField(
                 label="An approver's own card counts as approved (for a team of one)", required=False
             ),
-            "require": boxes(label="Each card needs", choices=Requirement.choices),
+            "require": checkbox_field(label="Each card needs", choices=Requirement.choices),
             "writer": forms.ChoiceField(
                 label="Named writer",
                 choices=[(PUBLISHER, "memgov itself, as soon as the replay passes"), *people],
-                help_text="Publishes a card that has passed.",
+                help_text="Who publishes a card once it is approved and its test questions pass.",
             ),
-            "rollback_owner": forms.ChoiceField(choices=[("", "Choose a person or team"), *people]),
+            "rollback_owner": forms.ChoiceField(
+                label="Rollback owner, who undoes a bad change", choices=[("", "Choose a person or team"), *people]
+            ),
             **ReviewScheduleForm().fields,
             "contacts": forms.ChoiceField(
-                label="Emails and phone numbers",
-                choices=[("", "As the tenant's fleet file says (by default, refuse)"), *Contacts.choices],
+                label="When text holds an email address or a phone number",
+                choices=[("", "As set for the whole organisation (by default, refuse)"), *Contacts.choices],
                 required=False,
             ),
-            "runner": forms.ChoiceField(label="The deciding replay", choices=RUNNERS),
+            "runner": forms.ChoiceField(label="The final test of a card (its deciding replay)", choices=RUNNERS),
             "url": forms.CharField(label="Address of the agent or model", required=False),
             "model": forms.CharField(label="Name of the model", required=False),
             "timeout": forms.FloatField(label="Seconds to wait for an answer"),
@@ -58,8 +60,10 @@ class ScopeForm(Form):
             "repeats": forms.IntegerField(
                 label="Times to ask each question", help_text="A case passes if most answers do."
             ),
-            "schema": _json("JSON Schema for data (optional)", "An entry's data must meet it when it is written."),
-            "restricted": _json(
+            "schema": _json_field(
+                "JSON Schema for data (optional)", "An entry's data must meet it when it is written."
+            ),
+            "restricted": _json_field(
                 "Restricted fields of data (optional)",
                 'Such as {"margin": ["finance"]}: only those readers see margin.',
             ),

@@ -1,34 +1,34 @@
-"""Forms for the journal, files, boards and the graph. They gather the fields of an input, which does the checking."""
+"""The forms for the journal, files, boards and the graph only gather fields. The actions' inputs do the checking."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 
-from memgov.console.forms.base import Form, Prose
+from memgov.console.forms.base import Form, TextArea
 from memgov.console.forms.memory import ReviewScheduleForm
-from memgov.console.forms.people import HANDLE_HELP, Kind, boxes, choices
+from memgov.console.forms.people import HANDLE_HELP, Kind, checkbox_field, principal_choices
 from memgov.store.kinds import Merge
 from memgov.store.models import Scope
 from memgov.store.triples import Ontology
 
+MERGE_CHOICES = [(Merge.CAS, "Replace the text"), (Merge.APPEND, "Add to the end"), (Merge.UNION, "Add to a set")]
+
 
 def scope_field(scopes: Iterable[Scope]) -> forms.ChoiceField:
     return forms.ChoiceField(
-        label="In", choices=[(each.address, f"{each}{' (by card)' * each.is_governed}") for each in scopes]
+        label="In", choices=[(each.address, f"{each}{' (needs approval)' * each.is_governed}") for each in scopes]
     )
 
 
-class Words(forms.CharField):
-    """A list, typed with commas between."""
-
+class CommaSeparatedField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
         return [each.strip() for each in super().clean(value).split(",") if each.strip()]
 
 
 class EpisodeForm(Form):
-    text = Prose(label="What happened", required=True)
-    tags = Words(label="Tags, with commas between (optional)", required=False)
+    text = TextArea(label="What happened", required=True)
+    tags = CommaSeparatedField(label="Tags, with commas between (optional)", required=False)
     corrects = forms.CharField(widget=forms.HiddenInput, required=False, empty_value=None)
 
 
@@ -43,11 +43,11 @@ class FileForm(Form):
         return original if text == plain else text.replace("\n", "\r\n" if "\r\n" in original else "\n")
 
 
-class NoteForm(Form):
-    key = forms.CharField()
-    merge = forms.ChoiceField(label="If the key is new, it merges by", choices=Merge.choices)
-    text = Prose(label="Text, or for a set one value a line", required=True)
-    audience = Words(label="Only for these members, with commas between (optional)", required=False)
+class BoardNoteForm(Form):
+    key = forms.CharField(help_text="The note’s name. Writing to the same key again updates that note.")
+    merge = forms.ChoiceField(label="If the key is new, later writes to it will", choices=MERGE_CHOICES)
+    text = TextArea(label="Text (for a set, one value on each line)", required=True)
+    audience = CommaSeparatedField(label="Only for these members, with commas between (optional)", required=False)
     version = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
 
@@ -56,8 +56,8 @@ class BoardForm(Form):
         super().__init__(data, initial=initial)
         self.fields = {
             "name": forms.CharField(max_length=64, help_text=HANDLE_HELP, disabled="name" in initial),
-            "members": boxes(
-                choices=choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial.get("members", [])),
+            "members": checkbox_field(
+                choices=principal_choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial.get("members", [])),
                 help_text="Members read the board, and write to it with no approval.",
             ),
             "lifetime_days": ReviewScheduleForm().fields["lifetime_days"],
@@ -71,8 +71,8 @@ class FactForm(Form):
             (each.name, f"{each.name}: {each.source} to {each.target or 'a value'}") for each in ontology.relations
         ]
         self.fields = {
-            "subject": forms.CharField(help_text="Written as type:name."),
+            "subject": forms.CharField(help_text="What the fact is about, as type:name, such as person:Asha."),
             "relation": forms.ChoiceField(choices=relations),
-            "object": forms.CharField(),
+            "object": forms.CharField(help_text="The other end: another type:name, or a plain value."),
             "scope": scope_field(scopes),
         }

@@ -16,28 +16,29 @@ from memgov.console.pages import Request
 from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
 
-COUNTED = 10_000  # rows
+MAX_COUNTED = 10_000  # rows
 
 
-class FirstPage(Paginator):
-    """Stops counting early. In a long list the count would take longer than all the rest of the page."""
+class CappedPaginator(Paginator):
+    """This paginator stops counting early, since counting a long list takes longer than all the rest of the page."""
 
     object_list: Any
 
     @cached_property
     def count(self) -> int:
-        return int(self.object_list.order_by()[: COUNTED + 1].count())
+        return int(self.object_list.order_by()[: MAX_COUNTED + 1].count())
 
     @property
     def more_than(self) -> int | None:
-        return COUNTED if self.count > COUNTED else None
+        return MAX_COUNTED if self.count > MAX_COUNTED else None
 
 
 class Listing(ModelAdmin):
-    """A read-only list with search and filters. Only the list is mounted: changes go through actions."""
+    """A listing is a read-only table with search and filters. It has no edit view, since changes go through actions."""
 
     route: str
     title: str
+    intro = ""
     when_empty: str
     actions = None
     empty_value_display = " "
@@ -57,7 +58,7 @@ class Listing(ModelAdmin):
         return self.rows(request.actor)
 
     def get_paginator(self, request: HttpRequest, queryset: QuerySet[Any], per_page: int) -> Paginator:
-        return (Paginator if PAGE_VAR in request.GET else FirstPage)(queryset, per_page)
+        return (Paginator if PAGE_VAR in request.GET else CappedPaginator)(queryset, per_page)
 
     def changelist_view(self, request: Request) -> HttpResponse:
         context = {"title": self.title, "buttons": self.buttons(request.actor)}
@@ -82,7 +83,7 @@ class Listing(ModelAdmin):
 
 
 class ScopeFilter(admin.SimpleListFilter):
-    """Offers the scopes of the rows that this person may see. Django's own filter would list every scope."""
+    """This filter offers only the scopes of rows that the person may see. Django's own would list every scope."""
 
     title = "scope"
     parameter_name = "scope"

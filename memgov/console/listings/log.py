@@ -1,5 +1,3 @@
-"""The audit log."""
-
 from typing import Any
 
 from django.contrib import admin
@@ -40,7 +38,7 @@ class ActionFilter(admin.SimpleListFilter):
         return queryset.filter(action__startswith=f"{self.value()}.") if self.value() else queryset
 
 
-def _what(event: Any) -> str:
+def _event_link(event: Any) -> str:
     words = events.what(event)
     return link(event.target_type, event.target_id, words) if event.target_type in ("card", "entry") else words
 
@@ -58,7 +56,7 @@ class Events(Listing):
     list_display = [
         column("When", lambda event: formats.date_format(timezone.localtime(event.at), "j M Y, H:i:s"), "id"),
         column("Who", events.who),
-        column("What", _what),
+        column("What", _event_link),
         column("Scope", lambda event: event.scope or ""),
         column("Details", events.details),
     ]

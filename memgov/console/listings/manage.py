@@ -1,4 +1,4 @@
-"""The admin's lists: people and agents, scopes, and jobs."""
+"""Only admins see these lists of people and agents, scopes, and jobs."""
 
 from django.db.models import QuerySet
 from django.utils.html import format_html
@@ -33,7 +33,7 @@ JOB_NAMES = {
 }
 
 
-def _status(principal: Principal) -> SafeString:
+def _status_badge(principal: Principal) -> SafeString:
     if not principal.is_active:
         return badge("inactive", "Deactivated")
     if principal.paused_at:
@@ -55,7 +55,7 @@ class Principals(Listing):
         column("Handle", lambda principal: principal.handle, "handle"),
         column("Kind", lambda principal: principal.get_kind_display(), "kind"),
         column("Roles", lambda principal: ", ".join(principal.roles)),
-        column("Status", _status),
+        column("Status", _status_badge),
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Principal]:
@@ -67,22 +67,23 @@ class Principals(Listing):
         return [(label, url("principal_add", kind)) for kind, label in labels.items()]
 
 
-def _granted(scope: Scope, right: str) -> str:
+def _names_with_right(scope: Scope, right: str) -> str:
     return ", ".join(sorted(str(grant.principal) for grant in scope.grants.all() if grant.right == right))
 
 
 class Scopes(Listing):
     route = "scopes/"
     title = "Scopes"
+    intro = "A scope is one area of memory, with its own readers and its own rules for approving changes."
     when_empty = "Add a workflow scope for one agent's job, or a shared scope for what many agents read."
     ordering = ["level", "name"]
     search_fields = ["name"]
     list_display = [
         column("Scope", lambda scope: link("scope", scope.id, scope), "name"),
-        column("Approvers", lambda scope: _granted(scope, Grant.Right.APPROVE)),
-        column("Quorum", lambda scope: scope.quorum if scope.is_governed else ""),
+        column("Approvers", lambda scope: _names_with_right(scope, Grant.Right.APPROVE)),
+        column("Approvals needed", lambda scope: scope.quorum if scope.is_governed else ""),
         column("Writer", lambda scope: scope.writer if scope.is_governed else "Its members"),
-        column("Readers", lambda scope: _granted(scope, Grant.Right.READ)),
+        column("Readers", lambda scope: _names_with_right(scope, Grant.Right.READ)),
         column("Status", lambda scope: badge("active", "Active") if scope.is_active else badge("off", "Deactivated")),
     ]
 
@@ -95,7 +96,7 @@ class Scopes(Listing):
         return [(label, url("scope_add", level)) for level, label in labels.items()]
 
 
-def _retry(job: Job) -> SafeString | str:
+def _retry_button(job: Job) -> SafeString | str:
     if job.state != Job.State.DEAD:
         return ""
     # It submits the form that Django puts around the list, which has the CSRF token.
@@ -105,6 +106,7 @@ def _retry(job: Job) -> SafeString | str:
 class Jobs(Listing):
     route = "jobs/"
     title = "Jobs"
+    intro = "Jobs are memgov’s background work, such as replays and emails."
     when_empty = "No work is waiting, and none has failed. A job that keeps failing shows here as dead."
     ordering = ["state", "created_at"]
     list_display = [
@@ -113,7 +115,7 @@ class Jobs(Listing):
         column("Attempts", lambda job: job.attempts),
         column("Last error", lambda job: job.error),
         column("Queued", lambda job: when(job.created_at), "created_at"),
-        column("Action", _retry),
+        column("Action", _retry_button),
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Job]:

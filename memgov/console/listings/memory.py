@@ -1,5 +1,3 @@
-"""The lists of cards, entries and receipts."""
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +12,7 @@ from corrections.queries.subjects import about_a_subject
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.templatetags.console import state_badge, when
-from memgov.console.wording import badge, headline, headline_of, short
+from memgov.console.wording import badge, headline, headline_of, shorten
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
 from memgov.store.models.entry import unexpired
@@ -25,6 +23,7 @@ from memgov.tenancy.actor import Actor
 class Cards(Listing):
     route = "cards/"
     title = "All cards"
+    intro = "A card is a proposed change to what agents remember, with its evidence."
     when_empty = "Cards that you propose or decide on appear here. Write one, or have an agent post one."
     ordering = ["-created_at"]
     search_fields = ["current__changes", "current__correction", "current__source"]
@@ -67,7 +66,7 @@ class StatusFilter(admin.SimpleListFilter):
         return queryset.filter(~unexpired() if self.value() == "expired" else unexpired(), retired=False)
 
 
-def _kind(entry: Entry) -> str:
+def _kind_or_status(entry: Entry) -> str:
     if entry.quarantined_at:
         return badge("quarantined", "Quarantined")
     if entry.cold_at:
@@ -78,6 +77,7 @@ def _kind(entry: Entry) -> str:
 class Entries(Listing):
     route = "entries/"
     title = "Entries"
+    intro = "An entry is one piece of memory, such as a fact or a rule. Its scope decides who can read it."
     when_empty = "Entries of the scopes that you read appear here. Write a card to propose the first."
     ordering = ["-updated_at", "created_at"]
     search_fields = ["text", "key", "section", "source"]
@@ -85,10 +85,10 @@ class Entries(Listing):
     list_display = [
         column(
             "Entry",
-            lambda entry: link("entry", entry.id, entry.key if entry.kind == Kind.FILE else short(entry.text, 160)),
+            lambda entry: link("entry", entry.id, entry.key if entry.kind == Kind.FILE else shorten(entry.text, 160)),
         ),
         column("Scope", lambda entry: entry.scope),
-        column("Kind", _kind, "kind"),
+        column("Kind", _kind_or_status, "kind"),
         column("Version", lambda entry: entry.version, "version"),
         column("Updated", lambda entry: when(entry.updated_at), "updated_at"),
     ]
@@ -100,7 +100,7 @@ class Entries(Listing):
         return [("Propose an entry", url("card_write"))]
 
 
-def _what(receipt: Any) -> str:
+def _receipt_title(receipt: Any) -> str:
     # An auditor's list includes personal scopes, whose text they may not read.
     what = headline_of(receipt.revision) if receipt.scope.is_governed else "a change to personal memory"
     what = "a change about a subject" if receipt.has_subject and not receipt.revision.is_erased else what
@@ -110,11 +110,12 @@ def _what(receipt: Any) -> str:
 class Receipts(Listing):
     route = "receipts/"
     title = "Receipts"
+    intro = "A receipt is the permanent record of a published change or a rollback."
     when_empty = "Each publication and rollback leaves a receipt here. Approve a card to get the first."
     ordering = ["-created_at"]
     list_filter = [ScopeFilter]
     list_display = [
-        column("Receipt", lambda receipt: link("receipt", receipt.id, _what(receipt))),
+        column("Receipt", lambda receipt: link("receipt", receipt.id, _receipt_title(receipt))),
         column("Scope", lambda receipt: receipt.scope),
         column("Approved by", lambda receipt: ", ".join(receipt.approvers) or "Needs no approval"),
         column("Written by", lambda receipt: receipt.writer),

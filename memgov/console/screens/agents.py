@@ -1,4 +1,4 @@
-"""One page for each agent, for its owner and admins."""
+"""Each agent has a page, which its owner and admins can see."""
 
 from itertools import pairwise
 from typing import Any
@@ -13,9 +13,8 @@ from django.views.decorators.http import require_GET, require_POST
 from corrections.cards.activity import Activity
 from memgov.console.forms.contract import ContractForm
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, page, posted
+from memgov.console.pages import Request, attempt, first_or_not_found, page, posted_fields
 from memgov.console.tokens import token_context
-from memgov.core.errors import NotFound
 from memgov.core.inputs import parse
 from memgov.notify.inbox import seen
 from memgov.tenancy.actions.agents import Why, save_contract, set_paused
@@ -27,15 +26,12 @@ RUNS_PER_PAGE = 15
 VERSIONS_SHOWN = 20
 
 
-def _agent(request: Request, agent_id: UUID) -> Principal:
-    agent = agents_seen_by(request.actor).filter(id=agent_id).first()
-    if agent is None:
-        raise NotFound("agent")
-    return agent
+def _access_agent(request: Request, agent_id: UUID) -> Principal:
+    return first_or_not_found(agents_seen_by(request.actor).filter(id=agent_id), "agent")
 
 
 @require_GET
-def choose(request: Request) -> HttpResponse:
+def show_list(request: Request) -> HttpResponse:
     runs = Run.objects.filter(agent=OuterRef("id")).order_by("-created_at")
     agents = list(
         agents_seen_by(request.actor).annotate(run=Subquery(runs.values("id")[:1])).order_by("-is_active", "handle")
@@ -47,8 +43,8 @@ def choose(request: Request) -> HttpResponse:
     return page(request, "agents", "Agents", rows=rows)
 
 
-def _history(agent: Principal) -> list[tuple[Contract, list[tuple[str, Any, Any]]]]:
-    """Each version, newest first, with the fields that it changed."""
+def _contract_history(agent: Principal) -> list[tuple[Contract, list[tuple[str, Any, Any]]]]:
+    """Each version of the contract, newest first, is paired with the fields that it changed."""
     versions = list(agent.contracts.select_related("author").order_by("-version")[: VERSIONS_SHOWN + 1])
     fields = ContractSpec.model_fields
     history = []
@@ -69,7 +65,7 @@ def agent_page(request: Request, agent: Principal, **extra: Any) -> HttpResponse
         "contract": contract,
         "spec": spec,
         "terms": [(name, term, getattr(spec, name)) for name, term in TERMS.items()],
-        "history": _history(agent),
+        "history": _contract_history(agent),
         "page": Paginator(agent.runs.order_by("-at"), RUNS_PER_PAGE).get_page(request.GET.get("page")),
         "activity": Activity(agent, request.actor),
     }
@@ -78,11 +74,11 @@ def agent_page(request: Request, agent: Principal, **extra: Any) -> HttpResponse
 
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
-    return agent_page(request, _agent(request, id))
+    return agent_page(request, _access_agent(request, id))
 
 
 def edit_contract(request: Request, id: UUID) -> HttpResponse:
-    agent = _agent(request, id)
+    agent = _access_agent(request, id)
     contract = contract_of(agent)
     initial = spec_of(contract).model_dump() | {"version": contract.version if contract else 0}
     form = ContractForm(request.POST or None, initial=initial)
@@ -97,8 +93,10 @@ def edit_contract(request: Request, id: UUID) -> HttpResponse:
 
 
 @require_POST
-def switch(request: Request, id: UUID) -> HttpResponse:
-    agent = _agent(request, id)
+def pause_or_resume(request: Request, id: UUID) -> HttpResponse:
+    agent = _access_agent(request, id)
     with attempt(request):
-        set_paused(agent, "resume" not in request.POST, parse(Why, posted(request, "reason")), actor=request.actor)
+        set_paused(
+            agent, "resume" not in request.POST, parse(Why, posted_fields(request, "reason")), actor=request.actor
+        )
     return go("agent", id)

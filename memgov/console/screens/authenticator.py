@@ -1,6 +1,7 @@
-"""Setting up an authenticator app, and giving its code."""
+"""These screens set up an authenticator app and ask for its code."""
 
 from collections.abc import Callable
+from typing import Any
 
 from allauth.mfa.totp.internal.auth import clear_totp_secret, get_totp_secret
 from django import forms
@@ -25,8 +26,8 @@ class CodeForm(Form):
     )
 
 
-def _passes(request: Request, form: CodeForm, action: Callable[..., None]) -> bool:
-    """Not in `attempt`, whose rollback would forget the try."""
+def _code_is_accepted(request: Request, form: CodeForm, action: Callable[..., None]) -> bool:
+    """This check does not use `attempt`, whose rollback would forget a wrong try."""
     if not form.is_valid():
         return False
     try:
@@ -37,7 +38,7 @@ def _passes(request: Request, form: CodeForm, action: Callable[..., None]) -> bo
     return not form.errors
 
 
-def _note_code(request: Request) -> None:
+def _record_code_given(request: Request) -> None:
     request.session.cycle_key()
     request.session[CODE_GIVEN] = True
 
@@ -46,8 +47,8 @@ def give_code(request: Request) -> HttpResponse:
     form = CodeForm(request.POST or None)
     if not totp.has_totp(request.actor.principal):
         return go("index")
-    if _passes(request, form, totp.check_code):
-        _note_code(request)
+    if _code_is_accepted(request, form, totp.check_code):
+        _record_code_given(request)
         return continue_after_sign_in(request.GET.get("next"))
     return page(request, "code", "Give your code", form=form, is_fragment=True)
 
@@ -55,7 +56,7 @@ def give_code(request: Request) -> HttpResponse:
 def manage(request: Request) -> HttpResponse:
     form, person = CodeForm(request.POST or None), request.actor.principal
     if totp.has_totp(person):
-        if "remove" in request.POST and _passes(request, form, totp.remove_totp):
+        if "remove" in request.POST and _code_is_accepted(request, form, totp.remove_totp):
             messages.success(request, "Your authenticator is removed.")
             return go("authenticator")
         lead = (
@@ -67,17 +68,9 @@ def manage(request: Request) -> HttpResponse:
         with attempt(request, form):
             codes = totp.add_totp(secret, form.cleaned_data["code"], actor=request.actor)
             clear_totp_secret(request)
-            _note_code(request)
+            _record_code_given(request)
             return page(request, "authenticator", "Your recovery codes", codes=codes)
     adapter = totp.Adapter()
     picture = mark_safe(adapter.build_totp_svg(adapter.build_totp_url(person, secret)))
-    is_required = "totp" in sign_in_of(current_tenant()).require
-    return page(
-        request,
-        "authenticator",
-        "Add an authenticator",
-        form=form,
-        secret=secret,
-        picture=picture,
-        is_required=is_required,
-    )
+    context: dict[str, Any] = {"picture": picture, "is_required": "totp" in sign_in_of(current_tenant()).require}
+    return page(request, "authenticator", "Add an authenticator", form=form, secret=secret, **context)

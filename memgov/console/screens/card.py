@@ -1,4 +1,4 @@
-"""The card page, and the two forms on it that take prose."""
+"""These views show the card page, and take its forms for missing evidence and for comments."""
 
 from typing import Any
 from uuid import UUID
@@ -14,26 +14,24 @@ from corrections.checks import conflicts
 from corrections.models import Card, State
 from corrections.queries import access_card, cards
 from memgov.console.card_markdown import as_markdown
-from memgov.console.card_page import CardPage, stamp_of
-from memgov.console.forms.base import Form, Prose
+from memgov.console.card_page import CardPage, change_stamp
+from memgov.console.forms.base import Form, TextArea
 from memgov.console.forms.cards import CompletionForms
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page
 from memgov.core.inputs import parse
 from memgov.notify.inbox import seen
 
-MAX_BESIDE = 10
+MAX_OVERLAPPING = 10
 
 
 class CommentForm(Form):
-    text = Prose(label="Add a comment", required=True)
+    text = TextArea(label="Add a comment", required=True)
 
 
-def _context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
-    view, queue = (
-        CardPage(conflicts.refresh_comparison(card), request.actor, request.GET.get("page")),
-        Queue(request.actor),
-    )
+def _card_context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
+    view = CardPage(conflicts.refresh_comparison(card), request.actor, request.GET.get("page"))
+    queue = Queue(request.actor)
     can_complete = card.state == State.INCOMPLETE and not card.sent_back and view.buttons["revise"].offered
     others = queue.after(card.id)
     return {
@@ -43,7 +41,7 @@ def _context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
         "comment_form": CommentForm(),
         "following": others[0] if others else None,
         "left": len(others),
-        "beside": cards().filter(id__in=queue.beside(card.id)[:MAX_BESIDE]).order_by("created_at"),
+        "overlapping": cards().filter(id__in=queue.beside(card.id)[:MAX_OVERLAPPING]).order_by("created_at"),
         **bound,
     }
 
@@ -52,22 +50,22 @@ def _context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
 def show(request: Request, id: UUID) -> HttpResponse:
     card = access_card(id, actor=request.actor)
     seen(card.path, actor=request.actor)
-    return page(request, "card", "Card", **_context(request, card))
+    return page(request, "card", "Card", **_card_context(request, card))
 
 
 @require_GET
-def progress(request: Request, id: UUID) -> HttpResponse:
-    """Polled by the page. A new revision is announced and never swapped in, lest it be approved unread."""
+def poll(request: Request, id: UUID) -> HttpResponse:
+    """The card page polls this view. A new revision is only announced, so that nobody approves it unread."""
     card = access_card(id, actor=request.actor)
     if request.GET.get("revision") != str(card.revision):
         return page(request, "card/edited", "", is_fragment=True, card_id=id)
-    if request.GET.get("stamp") == stamp_of(card):
+    if request.GET.get("stamp") == change_stamp(card):
         return HttpResponse(status=204)
-    return page(request, "card/body", "", is_fragment=True, **_context(request, card))
+    return page(request, "card/body", "", is_fragment=True, **_card_context(request, card))
 
 
 @require_GET
-def markdown(request: Request, id: UUID) -> HttpResponse:
+def show_markdown(request: Request, id: UUID) -> HttpResponse:
     card = conflicts.refresh_comparison(access_card(id, actor=request.actor))
     return HttpResponse(as_markdown(CardPage(card, request.actor)), content_type="text/plain; charset=utf-8")
 
@@ -80,7 +78,7 @@ def complete(request: Request, id: UUID) -> HttpResponse:
         with attempt(request, completion.evidence):
             revise_card(id, parse(CardEdit, completion.fields()), actor=request.actor)
             return go("card", id)
-    return page(request, "card", "Card", **_context(request, card, completion=completion))
+    return page(request, "card", "Card", **_card_context(request, card, completion=completion))
 
 
 @require_POST
@@ -90,4 +88,4 @@ def comment(request: Request, id: UUID) -> HttpResponse:
         with attempt(request, form):
             comment_on_card(id, parse(Remark, form.cleaned_data), actor=request.actor)
             return go("card", id)
-    return page(request, "card", "Card", **_context(request, card, comment_form=form))
+    return page(request, "card", "Card", **_card_context(request, card, comment_form=form))

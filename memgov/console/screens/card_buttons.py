@@ -1,4 +1,4 @@
-"""The card page's buttons. Each calls one action, then returns to the card or goes on to the next."""
+"""Each button of the card page calls one action, then returns to the card or goes on to the next."""
 
 import json
 import re
@@ -21,28 +21,29 @@ from corrections.cards.revisions import draft_of
 from corrections.models import Card, ReplayVerdict, State
 from corrections.queries import access_card
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, go_to_card, number, posted
+from memgov.console.pages import Request, attempt, go_to_card, posted_fields, posted_number
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
 
-Press = Callable[[Request, Card], Card]
-ONWARD, ORDER_KEPT = "onward", 200  # a key in the session, and how many cards it holds
+ButtonAction = Callable[[Request, Card], Card]
+ORDER_KEY, ORDER_KEPT = "onward", 200  # a key in the session, and how many cards it holds
 
 
-def _at_revision(action: Callable[..., Card]) -> Press:
-    return lambda request, card: action(card.id, revision=number(request, "revision"), actor=request.actor)
+def _at_revision(action: Callable[..., Card]) -> ButtonAction:
+    return lambda request, card: action(card.id, revision=posted_number(request, "revision"), actor=request.actor)
 
 
-def _with_reason(action: Callable[..., Card]) -> Press:
-    return lambda request, card: action(card.id, parse(Reason, posted(request, "reason")), actor=request.actor)
+def _with_reason(action: Callable[..., Card]) -> ButtonAction:
+    return lambda request, card: action(card.id, parse(Reason, posted_fields(request, "reason")), actor=request.actor)
 
 
 def _approve(request: Request, card: Card) -> Card:
     compatible = request.POST.getlist("compatible")
-    approved = approve_card(card.id, revision=number(request, "revision"), compatible=compatible, actor=request.actor)
-    if (
-        "next" in request.POST and card.replay and card.replay.verdict == ReplayVerdict.FAIL
-    ):  # its page would have said so
+    approved = approve_card(
+        card.id, revision=posted_number(request, "revision"), compatible=compatible, actor=request.actor
+    )
+    # Somebody who goes straight on to the next card does not see this card's page say so.
+    if "next" in request.POST and card.replay and card.replay.verdict == ReplayVerdict.FAIL:
         messages.warning(request, "The last card's preview fails. If its replay does too, it comes back as blocked.")
     return approved
 
@@ -58,17 +59,17 @@ def _publish(request: Request, card: Card) -> Card:
 
 def _supersede(request: Request, card: Card) -> Card:
     entry = request.POST.get("entry", "")
-    return revise.supersede_entry(card.id, entry, revision=number(request, "revision"), actor=request.actor)
+    return revise.supersede_entry(card.id, entry, revision=posted_number(request, "revision"), actor=request.actor)
 
 
 def _drop(request: Request, card: Card) -> Card:
     ticked = {int(each) for each in request.POST.getlist("drop") if re.fullmatch("[0-9]{1,9}", each)}
-    return revise.drop_changes(card.id, ticked, revision=number(request, "revision"), actor=request.actor)
+    return revise.drop_changes(card.id, ticked, revision=posted_number(request, "revision"), actor=request.actor)
 
 
 def _edit(request: Request, card: Card, **fields: Any) -> Card:
     return revise.revise_card(
-        card.id, parse(CardEdit, {"revision": number(request, "revision"), **fields}), actor=request.actor
+        card.id, parse(CardEdit, {"revision": posted_number(request, "revision"), **fields}), actor=request.actor
     )
 
 
@@ -83,7 +84,7 @@ def _add_case(request: Request, card: Card) -> Card:
 
 
 # Each button's action, and what to say once it is done and the page has gone on to another card.
-BUTTONS: dict[str, tuple[Press, str]] = {
+BUTTONS: dict[str, tuple[ButtonAction, str]] = {
     "approve": (_approve, "Approved"),
     "publish": (_publish, "Done with"),
     "replay": (_at_revision(review.replay_card), ""),
@@ -96,38 +97,38 @@ BUTTONS: dict[str, tuple[Press, str]] = {
     "unclaim": (lambda request, card: review.unclaim_card(card.id, actor=request.actor), ""),
     "supersede": (_supersede, ""),
     "drop": (_drop, ""),
-    "move": (lambda request, card: _edit(request, card, **posted(request, "scope")), ""),
+    "move": (lambda request, card: _edit(request, card, **posted_fields(request, "scope")), ""),
     "add_case": (_add_case, ""),
 }
 
 
-def _onward_from(card_id: UUID, request: Request) -> list[str]:
-    """The order in which this run of decisions began, since deciding one card of a group moves the others."""
-    begun = request.session.get(ONWARD, {})
+def _cards_after(card_id: UUID, request: Request) -> list[str]:
+    """Cards keep the order in which this run of decisions began, since deciding one of a group moves the others."""
+    begun = request.session.get(ORDER_KEY, {})
     earlier = begun["order"] if begun.get("from") == str(card_id) else []
     return [each for each in dict.fromkeys([*earlier, *Queue(request.actor).after(card_id)]) if each != str(card_id)]
 
 
-def view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
-    press, done = BUTTONS[verb]
+def button_view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
+    action, done = BUTTONS[verb]
 
     @require_POST
-    def pressed(request: Request, id: UUID) -> HttpResponse:
+    def handle_button(request: Request, id: UUID) -> HttpResponse:
         card = access_card(id, actor=request.actor)
         goes_on = done and "next" in request.POST
-        in_order = _onward_from(id, request) if goes_on else []
+        in_order = _cards_after(id, request) if goes_on else []
         with attempt(request):
-            card = press(request, card)
+            card = action(request, card)
             if goes_on:
                 messages.success(
                     request, format_html('{} <a class="mg-link" href="{}">the last card</a>.', done, card.path)
                 )
                 still_waiting = set(Queue(request.actor).after(id))
                 following = next((each for each in in_order if each in still_waiting), None)
-                request.session[ONWARD] = {"from": following, "order": in_order[:ORDER_KEPT]}
+                request.session[ORDER_KEY] = {"from": following, "order": in_order[:ORDER_KEPT]}
                 return go("card", following) if following else go("index")
             if verb == "move":
                 messages.success(request, f"The card is now for {card.scope}.")
         return go_to_card(request, card)
 
-    return pressed
+    return handle_button

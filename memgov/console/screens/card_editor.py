@@ -1,5 +1,3 @@
-"""Writing a card, and editing one."""
-
 from uuid import UUID
 
 from django.contrib import messages

@@ -1,4 +1,4 @@
-"""What an agent is given at the start of a session, line by line."""
+"""This screen shows, line by line, what an agent is given at the start of a session."""
 
 from typing import Any
 
@@ -18,10 +18,10 @@ OMISSIONS_SHOWN = 50
 
 
 class ContextForm(Form):
-    agent = forms.ChoiceField(label="As", required=False)
-    query = forms.CharField(label="Query (optional)", required=False, empty_value=None)
-    task = forms.CharField(label="Task (optional)", required=False, empty_value=None)
-    budget_tokens = forms.IntegerField(label="Budget, in tokens", initial=DEFAULT_BUDGET, min_value=1)
+    agent = forms.ChoiceField(label="Reading as", required=False)
+    query = forms.CharField(label="Topic or question (optional)", required=False, empty_value=None)
+    task = forms.CharField(label="Task name (optional)", required=False, empty_value=None)
+    budget_tokens = forms.IntegerField(label="Size limit, in tokens", initial=DEFAULT_BUDGET, min_value=1)
 
 
 @require_GET

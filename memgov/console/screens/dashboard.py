@@ -43,7 +43,7 @@ def show(request: Request) -> HttpResponse:
         _chart(
             "Queue size",
             figures.undecided[-1],
-            "undecided now; the chart shows each day's end",
+            "cards are undecided; the chart shows each day's end",
             days,
             figures.undecided,
         ),
@@ -64,7 +64,7 @@ def show(request: Request) -> HttpResponse:
         _chart(
             "Replay failures",
             sum(figures.failed_replays),
-            f"of {figures.deciding_replays} deciding replays",
+            f"of {figures.deciding_replays} final replays, after approval",
             days,
             figures.failed_replays,
         ),

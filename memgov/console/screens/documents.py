@@ -1,4 +1,4 @@
-"""Files and handoffs."""
+"""These screens show files and handoffs."""
 
 from uuid import UUID
 
@@ -20,14 +20,14 @@ from memgov.store.statefiles import UNREADABLE, is_unreadable
 
 
 @require_GET
-def handoffs(request: Request) -> HttpResponse:
+def list_handoffs(request: Request) -> HttpResponse:
     found = entries_in(None, actor=request.actor).filter(kind=Kind.HANDOFF).order_by("-updated_at")
     shown = Paginator(found, 20).get_page(request.GET.get("page"))
     return page(request, "handoffs", "Handoffs", page=shown, rows=[(each, handoff_markdown(each)) for each in shown])
 
 
 @require_GET
-def files(request: Request) -> HttpResponse:
+def list_files(request: Request) -> HttpResponse:
     found = entries_in(None, actor=request.actor).filter(kind=Kind.FILE).defer("text").annotate(length=Length("text"))
     shown = Paginator(found.order_by("scope__level", "scope__name", "key"), 200).get_page(request.GET.get("page"))
     return page(request, "files", "Files", page=shown)
@@ -56,12 +56,5 @@ def edit_file(request: Request, id: UUID) -> HttpResponse:
             text, version = form.text_like(entry.text), form.cleaned_data["version"]
             written = put_file(entry.scope, entry.key or "", text, version=version, evidence=Evidence(), actor=actor)
             return go_after_write(request, written, url("file", id))
-    return page(
-        request,
-        "file",
-        entry.key or "",
-        entry=entry,
-        form=form,
-        unreadable=is_unreadable(entry.text) and UNREADABLE,
-        acts=may_read(entry.scope, actor=actor),
-    )
+    unreadable, acts = is_unreadable(entry.text) and UNREADABLE, may_read(entry.scope, actor=actor)
+    return page(request, "file", entry.key or "", entry=entry, form=form, unreadable=unreadable, acts=acts)

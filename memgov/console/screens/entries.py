@@ -1,4 +1,4 @@
-"""An entry's versions, and what can be done to it."""
+"""These views show an entry's versions, and flag, quarantine or restore it."""
 
 from uuid import UUID
 
@@ -15,7 +15,7 @@ from corrections.queries import visible_cards
 from memgov.console.card_page import Button
 from memgov.console.diffs import diff, live_content
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, go_to_card, number, page, posted
+from memgov.console.pages import Request, attempt, go_to_card, page, posted_fields, posted_number
 from memgov.core.inputs import parse
 from memgov.gateway.readers import may_trace
 from memgov.gateway.visibility import access_entry, may_read
@@ -28,7 +28,7 @@ FLAGS_SHOWN = 20
 
 
 @require_GET
-def versions(request: Request, id: UUID) -> HttpResponse:
+def show(request: Request, id: UUID) -> HttpResponse:
     entry = access_entry(id, actor=request.actor, browsing=True)
     history = entry.history.select_related("writer").order_by("-version")
     shown = Paginator(history, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
@@ -61,32 +61,32 @@ def versions(request: Request, id: UUID) -> HttpResponse:
 @require_POST
 def flag(request: Request, id: UUID) -> HttpResponse:
     with attempt(request):
-        flag_entry(id, parse(Objection, posted(request, "reason")), actor=request.actor)
+        flag_entry(id, parse(Objection, posted_fields(request, "reason")), actor=request.actor)
         messages.success(request, "Flagged. Its readers see that, and its owner has been told.")
     return go("entry", id)
 
 
-def _switch(request: Request, entry_id: UUID, on: bool) -> HttpResponse:
+def _set_quarantined(request: Request, entry_id: UUID, on: bool) -> HttpResponse:
     with attempt(request):
-        set_quarantine(entry_id, on, parse(Reason, posted(request, "reason")), actor=request.actor)
+        set_quarantine(entry_id, on, parse(Reason, posted_fields(request, "reason")), actor=request.actor)
     entry = Entry.objects.filter(id=entry_id, scope__in=readable_scopes(request.actor)).first()
     return go("entry" if entry else "entry_reads", entry_id)  # an admin may stop what they cannot read
 
 
 @require_POST
 def quarantine(request: Request, id: UUID) -> HttpResponse:
-    return _switch(request, id, True)
+    return _set_quarantined(request, id, True)
 
 
 @require_POST
 def release(request: Request, id: UUID) -> HttpResponse:
-    return _switch(request, id, False)
+    return _set_quarantined(request, id, False)
 
 
 @require_POST
 def restore(request: Request, id: UUID) -> HttpResponse:
     with attempt(request):
-        version, to = number(request, "version"), number(request, "to")
+        version, to = posted_number(request, "version"), posted_number(request, "to")
         written = restore_version(id, version=version, to=to, evidence=Evidence(), actor=request.actor)
         if written.card:
             if written.notice:

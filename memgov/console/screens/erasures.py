@@ -1,4 +1,4 @@
-"""From an erasure request to its certificate, and legal holds."""
+"""These screens take an erasure from its request to its certificate, and manage legal holds."""
 
 import json
 from typing import Any
@@ -30,7 +30,7 @@ from memgov.tenancy.models import Role
 PAGE = 50
 
 
-def choose(request: Request) -> HttpResponse:
+def show_list(request: Request) -> HttpResponse:
     actor = request.actor
     if request.POST or not actor.has_role(Role.AUDITOR):
         actor.require_compliance()
@@ -55,7 +55,7 @@ def lift(request: Request, id: UUID) -> HttpResponse:
     return go("erasures")
 
 
-def write(request: Request) -> HttpResponse:
+def count_or_erase(request: Request) -> HttpResponse:
     """Every step is a POST, so that the terms are in no address, history or session."""
     actor, context = request.actor, dict[str, Any]()
     actor.require_compliance()
@@ -75,14 +75,14 @@ def write(request: Request) -> HttpResponse:
             if of != "mentions" or include:
                 counted = salted_hmac("erasure", json.dumps(asked)).hexdigest()
                 if request.POST.get("erase") == counted:
-                    return certificate_of(
+                    return go_to_certificate(
                         erase(parse(ErasureRequest, asked), actor=actor).erasure, asked.get("subject")
                     )
                 context |= _dry_run(asked, mentions, actor) | {"counted": counted, "recounted": "erase" in request.POST}
     return page(request, "erase", "Erase", form=form, **context)
 
 
-def certificate_of(erasure: Erasure, ref: Any) -> HttpResponse:
+def go_to_certificate(erasure: Erasure, ref: Any) -> HttpResponse:
     """The reference is not kept, so the certificate shows it only when it is given one that matches."""
     return HttpResponseRedirect(erasure.path + (f"?{urlencode({'ref': ref})}" if ref else ""))
 

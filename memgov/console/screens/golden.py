@@ -1,4 +1,4 @@
-"""A scope's golden set."""
+"""These screens show a scope's golden set and run it."""
 
 from uuid import UUID
 
@@ -10,9 +10,8 @@ from django.views.decorators.http import require_GET, require_POST
 from corrections.queries import cases_shown_to
 from corrections.replay import coverage, golden
 from memgov.console.links import go
-from memgov.console.pages import Request, page
+from memgov.console.pages import Request, first_or_not_found, page
 from memgov.console.replay_table import replay_table
-from memgov.core.errors import NotFound
 from memgov.notify.inbox import seen
 from memgov.store.models import GOVERNED, Level, Scope
 from memgov.store.queries import readable_scopes
@@ -20,27 +19,20 @@ from memgov.store.queries import readable_scopes
 PAGE = 100
 
 
-def _scope(request: Request, scope_id: UUID) -> Scope:
-    scope = readable_scopes(request.actor).filter(id=scope_id).exclude(level=Level.BOARD).first()
-    if scope is None:
-        raise NotFound("scope")
-    return scope
+def _access_scope(request: Request, scope_id: UUID) -> Scope:
+    return first_or_not_found(readable_scopes(request.actor).filter(id=scope_id).exclude(level=Level.BOARD), "scope")
 
 
 @require_GET
-def choose(request: Request) -> HttpResponse:
+def show_list(request: Request) -> HttpResponse:
     scopes = readable_scopes(request.actor).annotate(size=Count("cases", filter=Q(cases__live=True)))
-    return page(
-        request,
-        "golden_sets",
-        "Golden sets",
-        scopes=scopes.filter(Q(level__in=GOVERNED) | Q(size__gt=0)).order_by("level", "name"),
-    )
+    scopes = scopes.filter(Q(level__in=GOVERNED) | Q(size__gt=0)).order_by("level", "name")
+    return page(request, "golden_sets", "Golden sets", scopes=scopes)
 
 
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
-    scope = _scope(request, id)
+    scope = _access_scope(request, id)
     is_running = golden.is_running(scope)
     if "poll" in request.GET:
         return HttpResponse(status=204, headers={} if is_running else {"HX-Refresh": "true"})
@@ -68,5 +60,5 @@ def show(request: Request, id: UUID) -> HttpResponse:
 
 @require_POST
 def run(request: Request, id: UUID) -> HttpResponse:
-    golden.request_run(_scope(request, id), actor=request.actor)
+    golden.request_run(_access_scope(request, id), actor=request.actor)
     return go("golden", id)

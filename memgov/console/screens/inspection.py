@@ -1,4 +1,4 @@
-"""For auditors: how the log stands, and the inspection pack."""
+"""This screen shows auditors the state of the log, and builds the inspection pack."""
 
 import tempfile
 from datetime import date, timedelta
@@ -29,7 +29,7 @@ class PackForm(Form):
             self.add_error("until", "The dates must be in order, and in this millennium.")
 
 
-def _standing() -> dict[str, Any]:
+def _log_status() -> dict[str, Any]:
     tenant = current_tenant()
     try:
         state: dict[str, Any] = {"head": latest(tenant.name)}
@@ -55,4 +55,4 @@ def show(request: Request) -> HttpResponseBase:
             archive.seek(0)
             name = "inspection-{since}-to-{until}.zip".format(**form.cleaned_data)
             return FileResponse(archive, as_attachment=True, filename=name)
-    return page(request, "inspection", "Inspection", form=form, **_standing())
+    return page(request, "inspection", "Inspection", form=form, **_log_status())

@@ -1,4 +1,4 @@
-"""A scope's journal, and its owner's maintenance pass."""
+"""These screens show a scope's journal, and let its owner pick the episodes to keep."""
 
 from collections import defaultdict
 from typing import Any
@@ -17,10 +17,10 @@ from corrections.models import UNDECIDED
 from corrections.queries import visible_cards
 from corrections.upkeep.journal import episodes, passes_due, since_last_pass
 from corrections.upkeep.progress import access_reviewed_scope
-from memgov.console.entry_rows import on_row
+from memgov.console.entry_rows import attempt_on_row
 from memgov.console.forms.tiers import EpisodeForm
 from memgov.console.links import url
-from memgov.console.pages import Request, attempt, fragment, go_after_write, page, posted, seen_at
+from memgov.console.pages import Request, attempt, fragment, go_after_write, page, posted_fields, seen_at
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope, may_read, scope_or_own
 from memgov.notify.inbox import seen
@@ -33,8 +33,8 @@ from memgov.tenancy.models import SYSTEM
 PAGE = 100
 
 
-def _rows(scope: Scope, shown: list[Entry], actor: Actor) -> dict[str, Any]:
-    """Each episode with the entries that have been drawn from it."""
+def _episode_rows(scope: Scope, shown: list[Entry], actor: Actor) -> dict[str, Any]:
+    """Each row holds an episode and the entries that were promoted from it."""
     promoted = defaultdict(list)
     for entry in readable_entries(actor).filter(retired=False, derived_from__overlap=[str(each.id) for each in shown]):
         for origin in entry.derived_from:
@@ -44,12 +44,12 @@ def _rows(scope: Scope, shown: list[Entry], actor: Actor) -> dict[str, Any]:
     return {"scope": scope, "rows": rows, "acts": acts, "destinations": [scope, *destinations(scope, actor=actor)]}
 
 
-def _paged(request: Request, scope: Scope, found: QuerySet[Entry]) -> dict[str, Any]:
+def _page_of_episodes(request: Request, scope: Scope, found: QuerySet[Entry]) -> dict[str, Any]:
     shown = Paginator(
         found.filter(visible_to(request.actor, Subjects.ANSWERED_FOR), scope=scope).select_related("writer"), PAGE
     )
     current = shown.get_page(request.GET.get("page"))
-    return {"page": current, **_rows(scope, list(current), request.actor)}
+    return {"page": current, **_episode_rows(scope, list(current), request.actor)}
 
 
 def show(request: Request) -> HttpResponse:
@@ -69,45 +69,33 @@ def show(request: Request) -> HttpResponse:
     tag = request.GET.get("tag")
     found = episodes().filter(tags__contains=[tag]) if tag else episodes()
     waiting = since_last_pass().filter(scope=scope).count() if owns(scope, actor=actor) else 0
-    context = _paged(request, scope, found.order_by("-day", "-created_at"))
-    is_due = passes_due().filter(id=scope.id).exists()
-    return page(
-        request,
-        "journal",
-        "Journal",
-        journals=journals,
-        form=form,
-        corrected=corrected,
-        tag=tag,
-        waiting=waiting,
-        is_due=is_due,
-        **context,
-    )
+    context = _page_of_episodes(request, scope, found.order_by("-day", "-created_at"))
+    context |= {"waiting": waiting, "is_due": passes_due().filter(id=scope.id).exists()}
+    return page(request, "journal", "Journal", journals=journals, form=form, corrected=corrected, tag=tag, **context)
 
 
 @require_GET
-def maintenance(request: Request, id: UUID) -> HttpResponse:
+def show_maintenance(request: Request, id: UUID) -> HttpResponse:
     scope, now = access_reviewed_scope(id, actor=request.actor), timezone.now()
     seen(request.path, actor=request.actor)
-    context = _paged(request, scope, since_last_pass().order_by("day", "created_at"))
+    context = _page_of_episodes(request, scope, since_last_pass().order_by("day", "created_at"))
     cards = visible_cards(request.actor).filter(scope=scope, proposer__handle=SYSTEM, state__in=UNDECIDED)
-    return page(
-        request, "pass", f"Maintenance pass: {scope}", seen_at=now, cards=cards, model=configured_model(), **context
-    )
+    context |= {"seen_at": now, "cards": cards, "model": configured_model()}
+    return page(request, "maintenance", f"Maintenance pass: {scope}", **context)
 
 
 @require_POST
 def finish(request: Request, id: UUID) -> HttpResponse:
     scope = finish_pass(access_reviewed_scope(id, actor=request.actor), until=seen_at(request), actor=request.actor)
-    messages.success(request, "The pass is finished. The next starts from here.")
+    messages.success(request, "Marked as checked. Next time you see only newer episodes.")
     return HttpResponseRedirect(f"{url('journal')}?scope={scope}")
 
 
 @require_POST
 def promote(request: Request, id: UUID) -> HttpResponse:
     episode = access_entry(id, actor=request.actor)
-    with on_row(request) as outcome:
-        promotion = parse(Promotion, posted(request, "text", "kind", "scope"))
+    with attempt_on_row(request) as outcome:
+        promotion = parse(Promotion, posted_fields(request, "text", "kind", "scope"))
         outcome.written = promote_episode(str(id), promotion, actor=request.actor)
-    context = _rows(episode.scope, [episode], request.actor)
+    context = _episode_rows(episode.scope, [episode], request.actor)
     return fragment(request, "parts/episode", row=context["rows"][0], outcome=outcome, oob=True, **context)

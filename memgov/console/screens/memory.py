@@ -1,4 +1,4 @@
-"""My memory: a person's own scope, or one of their agents', on one page."""
+"""My memory shows a person's own scope, or that of one of their agents, on one page."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -25,10 +25,10 @@ from corrections.upkeep.edits import require_owner
 from corrections.upkeep.journal import episodes
 from corrections.upkeep.progress import Progress, reviewable_entries
 from memgov.console.card_page import CardPage
-from memgov.console.entry_rows import PER_PAGE, on_row, owner_edit_from, redrawn, rows_of
+from memgov.console.entry_rows import PER_PAGE, attempt_on_row, entries_to_redraw, owner_edit_from, rows_context
 from memgov.console.forms.memory import NoteForm, ReviewScheduleForm
 from memgov.console.links import go, memory_url
-from memgov.console.pages import Request, attempt, fragment, go_after_write, is_htmx, number, page
+from memgov.console.pages import Request, attempt, fragment, go_after_write, is_htmx, page, posted_number
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope
@@ -72,7 +72,7 @@ class Suggestion:
         return 0 < len(revision.changes) <= 3 and not (revision.cases or revision.retire_cases)
 
 
-def _scope(request: Request, *, browsing: bool = False) -> Scope:
+def _requested_scope(request: Request, *, browsing: bool = False) -> Scope:
     handle = request.GET.get("person", "").strip().lower() or request.actor.principal.handle
     scope = access_scope(request.GET.get("scope") or f"user/{handle}", actor=request.actor, browsing=browsing)
     if scope.holder is None:
@@ -81,7 +81,7 @@ def _scope(request: Request, *, browsing: bool = False) -> Scope:
 
 
 def show(request: Request) -> HttpResponse:
-    actor, scope = request.actor, _scope(request, browsing=not request.POST)
+    actor, scope = request.actor, _requested_scope(request, browsing=not request.POST)
     is_keeper = scope.keeper.id == actor.id
     form = NoteForm(request.POST or None, for_agent=scope.level == Level.AGENT)
     if form.is_valid():
@@ -90,15 +90,15 @@ def show(request: Request) -> HttpResponse:
             messages.success(request, f"Remembered. {written.notice or ''}")
             return HttpResponseRedirect(memory_url(scope))
 
-    permissions = reviewable_entries().filter(scope=scope)
-    entries = permissions.exclude(kind__in=RECORDS).select_related("writer").order_by("-pinned", "-created_at")
+    reviewable = reviewable_entries().filter(scope=scope)
+    entries = reviewable.exclude(kind__in=RECORDS).select_related("writer").order_by("-pinned", "-created_at")
     words = request.GET.get("q", "").strip()
     shown = Paginator(entries.filter(text__icontains=words) if words else entries, PER_PAGE)
     current = shown.get_page(request.GET.get("page"))
-    context = rows_of(scope, list(current), actor=actor) | {
+    context = rows_context(scope, list(current), actor=actor) | {
         "page": current,
         "words": words,
-        "documents": permissions.filter(kind__in=RECORDS).defer("text").order_by("kind", "key")[:DOCUMENTS_SHOWN],
+        "documents": reviewable.filter(kind__in=RECORDS).defer("text").order_by("kind", "key")[:DOCUMENTS_SHOWN],
         "has_journal": episodes().filter(scope=scope).exists(),
         "acts": is_keeper,
         "form": form,
@@ -125,8 +125,8 @@ def show(request: Request) -> HttpResponse:
 
 
 @require_POST
-def review_schedule(request: Request) -> HttpResponse:
-    scope, form = _scope(request), ReviewScheduleForm(request.POST)
+def save_review_schedule(request: Request) -> HttpResponse:
+    scope, form = _requested_scope(request), ReviewScheduleForm(request.POST)
     with attempt(request):
         if not form.is_valid():
             raise Invalid("invalid", "Give whole numbers of days, from 1 to 3,650.")
@@ -135,49 +135,49 @@ def review_schedule(request: Request) -> HttpResponse:
     return HttpResponseRedirect(memory_url(scope))
 
 
-def _pressed(request: Request, entry: Entry) -> Written:
+def _apply_button(request: Request, entry: Entry) -> Written:
     verb, actor = request.POST.get("verb", ""), request.actor
     if entry.scope.level == Level.BOARD and verb == "retire":  # any member may
-        change = Retire(action="retire", entry=str(entry.id), version=number(request, "version"))
+        change = Retire(action="retire", entry=str(entry.id), version=posted_number(request, "version"))
         return write_entry(entry.scope, change, Evidence(), actor=actor)
     require_owner(entry.scope, actor)
     if verb in _SWITCHES:
-        named = {"action": "replace", "entry": str(entry.id), "version": number(request, "version")}
+        named = {"action": "replace", "entry": str(entry.id), "version": posted_number(request, "version")}
         return write_entry(entry.scope, parse(Replace, named | _SWITCHES[verb]), Evidence(), actor=actor)
     if verb == "undo":
-        version = number(request, "version")
+        version = posted_number(request, "version")
         return restore_version(entry.id, version=version, to=version - 1, evidence=Evidence(), actor=actor)
     return edit_own_entry(owner_edit_from(request, entry), actor=actor)[-1]
 
 
 @require_POST
-def tend(request: Request, id: UUID) -> HttpResponse:
-    """A button on a row, which is drawn again in place, or on an entry's own page."""
+def change_entry(request: Request, id: UUID) -> HttpResponse:
+    """A button on a row redraws that row in place, and one on the entry's own page reloads the page."""
     entry = access_entry(id, actor=request.actor)
     if not is_htmx(request):
         with attempt(request):
-            return go_after_write(request, _pressed(request, entry), entry.path)
+            return go_after_write(request, _apply_button(request, entry), entry.path)
         return go("entry", id)
-    with on_row(request) as outcome:
-        outcome.written = _pressed(request, entry)
+    with attempt_on_row(request) as outcome:
+        outcome.written = _apply_button(request, entry)
         outcome.notice = outcome.written.notice
-    context = rows_of(entry.scope, redrawn(request, entry), actor=request.actor)
+    context = rows_context(entry.scope, entries_to_redraw(request, entry), actor=request.actor)
     context["rows"][0].outcome = outcome
     return fragment(request, "parts/redrawn_rows", acts=True, **context)
 
 
 @require_POST
-def answer(request: Request, id: UUID) -> HttpResponse:
+def answer_suggestion(request: Request, id: UUID) -> HttpResponse:
     card, actor = access_card(id, actor=request.actor), request.actor
     if card.scope.is_governed:
         raise NotFound("suggestion")
-    verb, rivals = request.POST.get("verb"), request.POST.getlist("rival")
+    verb, conflicting = request.POST.get("verb"), request.POST.getlist("rival")
     with attempt(request):
         if verb == "decline":
             reject_card(id, Reason(reason="Declined."), actor=actor)
         elif verb == "instead":
-            confirm_instead_of(id, rivals, revision=number(request, "revision"), actor=actor)
+            confirm_instead_of(id, conflicting, revision=posted_number(request, "revision"), actor=actor)
         else:
-            approve_card(id, revision=number(request, "revision"), compatible=rivals, actor=actor)
+            approve_card(id, revision=posted_number(request, "revision"), compatible=conflicting, actor=actor)
         messages.success(request, "Declined. It will not be suggested again." if verb == "decline" else "Confirmed.")
     return HttpResponseRedirect(memory_url(card.scope))

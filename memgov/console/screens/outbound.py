@@ -1,4 +1,4 @@
-"""Everything that can leave the host, for a review of where data goes."""
+"""This screen lists every way in which data can leave the host."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -27,21 +27,21 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Way:
+class Channel:
     name: str
     carries: str
     destinations: list[Destination]
 
 
-def _ways(hosts: list[str] | None) -> list[Way]:
-    def called(url: str | None, used_by: str = "") -> Destination:
+def _list_channels(hosts: list[str] | None) -> list[Channel]:
+    def destination_of(url: str | None, used_by: str = "") -> Destination:
         url = url or settings.MEMGOV_MODEL_URL
         return Destination(urlsplit(url).hostname or "", used_by, not is_listed(url, hosts))
 
     def runners(kind: str) -> list[Destination]:
-        return [called(spec.url, scope.address) for scope, spec in specs if spec.runner == kind]
+        return [destination_of(spec.url, scope.address) for scope, spec in specs if spec.runner == kind]
 
-    def when(is_on: object, host: str) -> list[Destination]:
+    def host_if(is_on: object, host: str) -> list[Destination]:
         return [Destination(host)] if is_on else []
 
     scopes = Scope.objects.filter(level__in=GOVERNED, is_active=True).order_by("level", "name")
@@ -52,20 +52,22 @@ def _ways(hosts: list[str] | None) -> list[Way]:
     oidc = sign_in_of(current_tenant()).oidc
     downloads = name != embedder.OFF and not embedder.is_on_disk(name)
     return [
-        Way(
+        Channel(
             "Replay against your agent",
             "Cases’ questions, the entries served, and a short-lived token",
             runners("http"),
         ),
-        Way("Replay against a model", "Cases’ questions and the entries served", runners("model")),
-        Way("Journal compaction", "Episodes, those of user scopes too", [called(model.url)] if model else []),
-        Way("Webhooks", "Ids, addresses and states", [called(each.url) for each in Webhook.objects.all()]),
-        Way("Single sign-on", "A sign-in’s code and the client’s secret", [called(oidc.issuer)] if oidc else []),
-        Way("Email", "Names, addresses, counts and links", when(settings.MEMGOV_EMAIL_ON, settings.EMAIL_HOST)),
-        Way("The log’s copy", "Events and checkpoints, with no memory text", when(storage, str(place))),
-        Way("An outside database", "Everything", when(database and not database.startswith("/"), database)),
-        Way("An outside broker", "Ids of tenants and jobs", when(broker, broker or "")),
-        Way("Downloading the embedding model", "The model’s name", when(downloads, "Hugging Face")),
+        Channel("Replay against a model", "Cases’ questions and the entries served", runners("model")),
+        Channel("Journal summaries", "Journal notes, personal ones too", [destination_of(model.url)] if model else []),
+        Channel("Webhooks", "Ids, addresses and states", [destination_of(each.url) for each in Webhook.objects.all()]),
+        Channel(
+            "Single sign-on", "A sign-in’s code and the client’s secret", [destination_of(oidc.issuer)] if oidc else []
+        ),
+        Channel("Email", "Names, addresses, counts and links", host_if(settings.MEMGOV_EMAIL_ON, settings.EMAIL_HOST)),
+        Channel("The log’s copy", "Events and checkpoints, with no memory text", host_if(storage, str(place))),
+        Channel("An outside database", "Everything", host_if(database and not database.startswith("/"), database)),
+        Channel("An outside broker", "Ids of tenants and jobs", host_if(broker, broker or "")),
+        Channel("Downloading the embedding model", "The model’s name", host_if(downloads, "Hugging Face")),
     ]
 
 
@@ -74,4 +76,4 @@ def show(request: Request) -> HttpResponse:
     if not request.actor.oversees:
         raise Forbidden("overseers_only", "This needs the admin, compliance or auditor role. Ask an admin.")
     hosts = outbound_hosts()
-    return page(request, "outbound", "What can leave", ways=_ways(hosts), hosts=hosts)
+    return page(request, "outbound", "What can leave", channels=_list_channels(hosts), hosts=hosts)

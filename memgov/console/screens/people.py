@@ -1,4 +1,4 @@
-"""People, teams and agents, with their links and tokens."""
+"""These screens manage people, teams and agents, with their invitation links and tokens."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from memgov.console.forms.people import AgentForm, PersonForm, PrincipalForm, TeamForm
 from memgov.console.links import go, link_url
-from memgov.console.pages import Request, attempt, page
+from memgov.console.pages import Request, attempt, first_or_not_found, page
 from memgov.console.screens.agents import agent_page
 from memgov.console.tokens import token_context
 from memgov.core.errors import NotFound
@@ -30,24 +30,24 @@ _KINDS: dict[str, tuple[str, type[PrincipalForm], type[Input], Callable[..., pri
 }
 
 
-def _form(request: Request, principal: Principal, data: Any = None) -> PrincipalForm | None:
+def _edit_form(request: Request, principal: Principal, data: Any = None) -> PrincipalForm | None:
     editable = request.actor.is_admin and principal.kind in (Kind.PERSON, Kind.TEAM)
     return _KINDS[principal.kind][1](data, principal) if editable else None
 
 
-def _page(request: Request, principal: Principal, **extra: Any) -> HttpResponse:
+def _principal_page(request: Request, principal: Principal, **extra: Any) -> HttpResponse:
     if principal.kind == Kind.AGENT:
         return agent_page(request, principal, **extra)
-    context = {"form": _form(request, principal), **token_context(principal, request.actor)}
+    context = {"form": _edit_form(request, principal), **token_context(principal, request.actor)}
     return page(request, "principal", str(principal), **(context | extra))
 
 
-def _invited(request: Request, person: Principal) -> HttpResponse:
+def _invite(request: Request, person: Principal) -> HttpResponse:
     if "oidc" in sign_in_of(current_tenant()).require:
         messages.success(request, f"{person} signs in by single sign-on, which finds them by their email.")
         return go("principal", person.id)
     link = link_url(make_link(person, actor=request.actor), request.build_absolute_uri("/"))
-    return _page(request, person, new_link=link)
+    return _principal_page(request, person, new_link=link)
 
 
 def add(request: Request, kind: str) -> HttpResponse:
@@ -59,46 +59,44 @@ def add(request: Request, kind: str) -> HttpResponse:
     if form.is_valid():
         with attempt(request, form):
             principal = save(parse(spec, form.cleaned_data), actor=request.actor, must_be_new=True).principal
-            return _invited(request, principal) if kind == Kind.PERSON else go("principal", principal.id)
+            return _invite(request, principal) if kind == Kind.PERSON else go("principal", principal.id)
     lead = "You will get a link to copy and send to them." if kind == Kind.PERSON else ""
     return page(request, "form", title, form=form, lead=lead, submit="Invite" if kind == Kind.PERSON else "Add")
 
 
 def show(request: Request, id: UUID) -> HttpResponse:
     principal = access_principal(id, actor=request.actor)
-    form = _form(request, principal, request.POST or None)
+    form = _edit_form(request, principal, request.POST or None)
     if form and form.is_valid():
         _, _, spec, save = _KINDS[principal.kind]
         with attempt(request, form):
             save(parse(spec, form.cleaned_data), actor=request.actor)
             messages.success(request, "Saved.")
             return go("principal", id)
-    return _page(request, principal, form=form)
+    return _principal_page(request, principal, form=form)
 
 
 @require_POST
 def make_invitation(request: Request, id: UUID) -> HttpResponse:
-    return _invited(request, access_principal(id, actor=request.actor))
+    return _invite(request, access_principal(id, actor=request.actor))
 
 
 @require_POST
-def switch(request: Request, id: UUID) -> HttpResponse:
+def set_active(request: Request, id: UUID) -> HttpResponse:
     principals.set_active(access_principal(id, actor=request.actor), "active" in request.POST, actor=request.actor)
     return go("principal", id)
 
 
 @require_POST
-def new_token(request: Request, id: UUID) -> HttpResponse:
+def make_token(request: Request, id: UUID) -> HttpResponse:
     principal = access_principal(id, actor=request.actor)
     secret = tokens.make_token(principal, request.POST.get("mode", Mode.MAIN), actor=request.actor)
-    return _page(request, principal, new_token=secret)
+    return _principal_page(request, principal, new_token=secret)
 
 
 @require_POST
 def revoke(request: Request, id: UUID, token_id: UUID) -> HttpResponse:
-    token = access_principal(id, actor=request.actor).tokens.filter(id=token_id).first()
-    if token is None:
-        raise NotFound("token")
+    token = first_or_not_found(access_principal(id, actor=request.actor).tokens.filter(id=token_id), "token")
     tokens.revoke_token(token, actor=request.actor)
     messages.success(request, f"The token that ends in {token.last_four} is revoked.")
     return go("principal", id)

@@ -1,4 +1,4 @@
-"""Waiting for me."""
+"""The queue, titled “Waiting for me”, lists the cards that a person can decide on."""
 
 from itertools import filterfalse
 from typing import Any
@@ -14,7 +14,7 @@ from corrections.cards.proposals import Reason
 from corrections.cards.queue import Queue
 from corrections.models import Card
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, page, posted
+from memgov.console.pages import Request, attempt, page, posted_fields
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, parse_id
 from memgov.store.actions.scopes import lock_scopes
@@ -22,10 +22,10 @@ from memgov.store.models import Scope
 from memgov.store.queries import ids_of, scopes_approved_by
 
 PAGE = 100
-ASIDE = 20
+SHORT_LIST = 20
 
 
-def waiting(request: Request) -> HttpResponse:
+def show(request: Request) -> HttpResponse:
     actor, queue = request.actor, Queue(request.actor)
     shown = Paginator(queue.ids, PAGE).get_page(request.GET.get("page"))
     rows = Card.objects.filter(id__in=list(shown)).select_related("current__comparison", "replay")
@@ -36,8 +36,10 @@ def waiting(request: Request) -> HttpResponse:
     context: dict[str, Any] = {
         "page": shown,
         "groups": [[found[each] for each in group if each in found] for group in groups],
-        "blocked": Paginator(blocked.order_by("-updated_at"), ASIDE).page(1),
-        "proposed": Paginator(proposed.exclude(id__in=blocked.values("id")).order_by("-created_at"), ASIDE).page(1),
+        "blocked": Paginator(blocked.order_by("-updated_at"), SHORT_LIST).page(1),
+        "proposed": Paginator(proposed.exclude(id__in=blocked.values("id")).order_by("-created_at"), SHORT_LIST).page(
+            1
+        ),
         "approves": approves,
         "is_approver": Scope.objects.filter(id__in=approves, holder=None).exists,
     }
@@ -50,9 +52,9 @@ def reject_many(request: Request) -> HttpResponse:
     rejected = 0
     with attempt(request):
         ids = list(dict.fromkeys(parse_id(each, "card") for each in request.POST.getlist("card")))
-        if not 1 <= len(ids) <= PAGE + ASIDE:
+        if not 1 <= len(ids) <= PAGE + SHORT_LIST:
             raise Invalid("invalid", "Tick the cards to reject, up to a page of them.")
-        why = parse(Reason, posted(request, "reason"))
+        why = parse(Reason, posted_fields(request, "reason"))
         lock_scopes(queries.visible_cards(request.actor).filter(id__in=ids).values_list("scope", flat=True))
         for card_id in ids:
             with attempt(request):

@@ -1,4 +1,4 @@
-"""Who read an entry."""
+"""These views show who read an entry."""
 
 import csv
 from collections import Counter
@@ -21,7 +21,7 @@ PAGE = 100
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
-def _version(request: Request) -> int | None:
+def _requested_version(request: Request) -> int | None:
     version = request.GET.get("version", "")
     if version and not (version.isascii() and version.isdigit() and len(version) < 10):
         raise Invalid.field("version", "Must be a version's number.")
@@ -30,7 +30,7 @@ def _version(request: Request) -> int | None:
 
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
-    entry, version = access_traced_entry(id, actor=request.actor), _version(request)
+    entry, version = access_traced_entry(id, actor=request.actor), _requested_version(request)
     reads, cursor = reads_of(entry, version=version, limit=PAGE, cursor=request.GET.get("cursor"))
     readers = Counter[tuple[str | None, str | None]]()
     for each in readers_of(entry.id, version):
@@ -60,7 +60,7 @@ def as_csv(request: Request, id: UUID) -> HttpResponse:
     response["Content-Disposition"] = f'attachment; filename="reads-{entry.id}.csv"'
     writer = csv.writer(response)
     writer.writerow(["at", "version", "agent", "user", "manifest"])
-    for read in all_reads_of(entry, version=_version(request)):
+    for read in all_reads_of(entry, version=_requested_version(request)):
         # A handle may start with a hyphen, which a spreadsheet would take for a formula.
         names = [f"'{name}" if name and name.startswith(_FORMULA) else name for name in (read.agent, read.user)]
         writer.writerow([read.at.isoformat(), read.version, *names, read.manifest])

@@ -1,4 +1,4 @@
-"""From an answer to the entries behind it: by asking again, or by the manifest of the read."""
+"""These screens find the entries behind an answer, by asking again or from the manifest of the read."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ def ask(request: Request) -> HttpResponse:
 
 
 @require_GET
-def manifest(request: Request) -> HttpResponse:
+def show_manifest(request: Request) -> HttpResponse:
     try:
         found, items = access_manifest(request.GET.get("id", "").strip(), actor=request.actor)
     except NotFound as refusal:

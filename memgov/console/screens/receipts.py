@@ -7,9 +7,8 @@ from django.views.decorators.http import require_GET
 from corrections.cards.permissions import CardPermissions
 from corrections.queries import shows_text, visible_cards, visible_receipts
 from memgov.console.card_page import CHANGES_PER_PAGE, rollback_button
-from memgov.console.pages import Request, page
+from memgov.console.pages import Request, first_or_not_found, page
 from memgov.console.receipt_diffs import receipt_diffs
-from memgov.core.errors import NotFound
 from memgov.gateway.readers import may_trace
 from memgov.tenancy.models import Principal
 
@@ -17,9 +16,7 @@ from memgov.tenancy.models import Principal
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
     actor = request.actor
-    receipt = visible_receipts(actor).filter(id=id).first()
-    if receipt is None:
-        raise NotFound("receipt")
+    receipt = first_or_not_found(visible_receipts(actor).filter(id=id), "receipt")
     card = receipt.card
     readable = shows_text(receipt, actor=actor)
     versions = Paginator(receipt.versions, CHANGES_PER_PAGE).get_page(request.GET.get("page"))

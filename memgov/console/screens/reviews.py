@@ -1,4 +1,4 @@
-"""The review of a whole scope, and the list of reviews."""
+"""These screens list the reviews, and take an owner through the review of a whole scope."""
 
 from contextlib import suppress
 from uuid import UUID
@@ -11,10 +11,20 @@ from django.views.decorators.http import require_GET, require_POST
 
 from corrections.actions.scope_review import decide_entry, finish_review, keep_the_rest, undo_decision
 from corrections.upkeep.progress import Progress, access_reviewed_scope, due, reviewable
-from memgov.console.entry_rows import PER_PAGE, on_row, owner_edit_from, redrawn, rows_of
+from memgov.console.entry_rows import PER_PAGE, attempt_on_row, entries_to_redraw, owner_edit_from, rows_context
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, fragment, go_to_card, is_htmx, page, posted, seen_at
-from memgov.core.errors import Conflict, NotFound
+from memgov.console.pages import (
+    Request,
+    attempt,
+    first_or_not_found,
+    fragment,
+    go_to_card,
+    is_htmx,
+    page,
+    posted_fields,
+    seen_at,
+)
+from memgov.core.errors import Conflict
 from memgov.core.inputs import parse_id
 from memgov.notify.inbox import seen
 from memgov.store.actions.scopes import WITH_PEOPLE
@@ -25,7 +35,7 @@ OVERDUE_PER_PAGE = 50
 
 
 @require_GET
-def choose(request: Request) -> HttpResponse:
+def show_list(request: Request) -> HttpResponse:
     mine = reviewable(scopes_owned_by(request.actor)).select_related(*WITH_PEOPLE).order_by("review_at")
     everyones = due(Scope.objects.all()) if request.actor.is_admin else Scope.objects.none()
     shown = Paginator(everyones.select_related(*WITH_PEOPLE).order_by("review_at"), OVERDUE_PER_PAGE)
@@ -39,7 +49,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     progress = Progress(access_reviewed_scope(id, actor=request.actor))
     scope, shown = progress.scope, Paginator(progress.entries, PER_PAGE).get_page(request.GET.get("page"))
     seen(request.path, actor=request.actor)
-    context = rows_of(scope, list(shown), progress, actor=request.actor)
+    context = rows_context(scope, list(shown), progress, actor=request.actor)
     context["attention"] = [row for row in context["rows"] if row.signals]
     context["others"] = [row for row in context["rows"] if not row.signals]
     title = "Review my memory" if scope.holder_id == request.actor.id else f"Review {scope}"
@@ -49,11 +59,9 @@ def show(request: Request, id: UUID) -> HttpResponse:
 @require_POST
 def decide(request: Request, id: UUID) -> HttpResponse:
     actor, scope = request.actor, access_reviewed_scope(id, actor=request.actor)
-    entry = scope.entries.filter(id=parse_id(request.POST.get("entry", ""), "entry")).first()
-    if entry is None:
-        raise NotFound("entry")
+    entry = first_or_not_found(scope.entries.filter(id=parse_id(request.POST.get("entry", ""), "entry")), "entry")
     undone = []
-    with on_row(request) as outcome:
+    with attempt_on_row(request) as outcome:
         if request.POST.get("verb") == "undo":
             undone = undo_decision(id, str(entry.id), actor=actor)
         else:
@@ -64,7 +72,7 @@ def decide(request: Request, id: UUID) -> HttpResponse:
         return go("review", id)
     entry.scope = scope = access_reviewed_scope(id, actor=actor)
     progress = Progress(scope)
-    context = rows_of(scope, redrawn(request, entry, also=undone), progress, actor=actor)
+    context = rows_context(scope, entries_to_redraw(request, entry, also=undone), progress, actor=actor)
     context["rows"][0].outcome = outcome
     return fragment(request, "parts/redrawn_rows", progress=progress, acts=True, in_review=True, **context)
 
@@ -78,7 +86,7 @@ def finish(request: Request, id: UUID) -> HttpResponse:
             keep_the_rest(id, seen_at=seen_at(request), actor=actor)
     with attempt(request):
         proposed = finish_review(
-            id, seen_at=seen_at(request), source=posted(request, "source")["source"] or None, actor=actor
+            id, seen_at=seen_at(request), source=posted_fields(request, "source")["source"] or None, actor=actor
         )
         following = formats.date_format(timezone.localtime(Scope.objects.get(id=id).review_at), "j F Y")
         card = f" {proposed.notice or 'Its changes are this card.'}" if proposed else ""

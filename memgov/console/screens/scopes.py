@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from corrections.actions.scopes import save_scope
 from memgov.console.forms.scopes import ScopeForm
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, page
+from memgov.console.pages import Request, attempt, first_or_not_found, page
 from memgov.console.screens import boards
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse, path, unstorable
@@ -22,7 +22,7 @@ from memgov.tenancy.models import PUBLISHER
 def add(request: Request, level: str) -> HttpResponse:
     request.actor.require_admin()
     if level == Level.BOARD:
-        return boards.settings(request, None)
+        return boards.edit_settings(request, None)
     if level not in GOVERNED:
         raise NotFound("page")
     blank = ScopeSpec.model_construct(address=f"{level}/", writer=PUBLISHER, approvers=[], rollback_owner="")
@@ -31,11 +31,9 @@ def add(request: Request, level: str) -> HttpResponse:
 
 def edit(request: Request, id: UUID) -> HttpResponse:
     request.actor.require_admin()
-    scope = Scope.objects.filter(id=id, holder=None).first()
-    if scope is None:
-        raise NotFound("scope")
+    scope = first_or_not_found(Scope.objects.filter(id=id, holder=None), "scope")
     if scope.level == Level.BOARD:
-        return boards.settings(request, scope)
+        return boards.edit_settings(request, scope)
     secret = signing_secret(scope.id) if runner_of(scope).runner == "http" else None
     return _edit(request, scope.level, {**policy_of(scope), "name": scope.name}, scope.address, secret)
 

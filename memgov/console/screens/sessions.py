@@ -9,8 +9,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from corrections.queries import visible_cards
 from memgov.console.links import go
-from memgov.console.pages import Request, page
-from memgov.core.errors import NotFound
+from memgov.console.pages import Request, first_or_not_found, page
 from memgov.store.sessions.access import overseen_by, shows_state
 from memgov.store.sessions.life import stop_session
 from memgov.store.sessions.state import worth_promoting
@@ -19,7 +18,7 @@ PAGE = 50
 
 
 @require_GET
-def choose(request: Request) -> HttpResponse:
+def show_list(request: Request) -> HttpResponse:
     is_open = Q(ended_at=None, expires_at__gt=timezone.now())
     sessions = overseen_by(request.actor).alias(is_open=is_open).annotate(values=Count("state"))
     shown = Paginator(sessions.order_by("-is_open", "-created_at"), PAGE).get_page(request.GET.get("page"))
@@ -28,9 +27,7 @@ def choose(request: Request) -> HttpResponse:
 
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
-    session = overseen_by(request.actor).filter(id=id).first()
-    if session is None:
-        raise NotFound("session")
+    session = first_or_not_found(overseen_by(request.actor).filter(id=id), "session")
     shows = session.status != "ended" and shows_state(session, actor=request.actor)
     values = list(session.state.order_by("key")) if shows else []
     return page(

@@ -1,4 +1,4 @@
-"""Signing in and out, and setting a password."""
+"""These screens sign a person in and out, and set their password."""
 
 from datetime import timedelta
 from typing import Any
@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from audit.actions import record
-from memgov.console.access import address_of, continue_after_sign_in, start_browser_session
+from memgov.console.access import client_address, continue_after_sign_in, start_browser_session
 from memgov.console.forms.base import Form
 from memgov.console.links import go
 from memgov.console.pages import Request, audit_refusal, page
@@ -24,7 +24,7 @@ _LINK_USED_AT = "link_used_at"
 RESET_WINDOW = timedelta(minutes=30)  # after signing in by link, the old password is not asked for
 
 
-def _secret(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
+def _password_field(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": autocomplete})
     return forms.CharField(label=label, strip=False, max_length=500, widget=widget, help_text=help_text)
 
@@ -36,13 +36,13 @@ class SignInForm(Form):
         help_text="Such as acme/asha",
         widget=forms.TextInput({"autofocus": True, "autocapitalize": "none", "autocomplete": "username"}),
     )
-    password = _secret("Password", "current-password")
+    password = _password_field("Password", "current-password")
 
 
 class PasswordForm(Form):
-    current = _secret("Current password", "current-password")
-    password = _secret("New password", "new-password", "At least 10 characters, and not a common one.")
-    again = _secret("New password, again", "new-password")
+    current = _password_field("Current password", "current-password")
+    password = _password_field("New password", "new-password", "At least 10 characters, and not a common one.")
+    again = _password_field("New password, again", "new-password")
 
     def clean_password(self) -> str:
         password: str = self.cleaned_data["password"]
@@ -71,7 +71,7 @@ def by_password(request: HttpRequest) -> HttpResponse:
         name, password = form.cleaned_data["username"], form.cleaned_data["password"]
         try:
             start_browser_session(
-                request, sign_in.sign_in_by_password(name, password, address=address_of(request)), "password"
+                request, sign_in.sign_in_by_password(name, password, address=client_address(request)), "password"
             )
         except Refusal as refusal:
             form.add_error(None, refusal.detail)
@@ -84,7 +84,7 @@ def by_password(request: HttpRequest) -> HttpResponse:
 @require_GET
 def by_link(request: HttpRequest, secret: str) -> HttpResponse:
     try:
-        person, is_invitation = sign_in.sign_in_by_link(secret, address=address_of(request))
+        person, is_invitation = sign_in.sign_in_by_link(secret, address=client_address(request))
     except Refusal as refusal:
         status = 429 if refusal.status == 429 else 403
         return sign_in_page(request, refusal=refusal, status=status)
@@ -100,7 +100,7 @@ def sign_out(request: Request) -> HttpResponse:
     return go("login")
 
 
-def password(request: Request) -> HttpResponse:
+def change_password(request: Request) -> HttpResponse:
     person = request.actor.principal
     name = f"{Tenant.objects.get(id=person.tenant_id)}/{person.handle}"
     form = PasswordForm(request.POST or None)

@@ -1,4 +1,4 @@
-"""OpenID Connect. django-allauth speaks the protocol, and each tenant is one of its providers."""
+"""django-allauth speaks OpenID Connect for memgov, and treats each tenant as one of its providers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +14,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from memgov.console.access import address_of, continue_after_sign_in, start_browser_session
+from memgov.console.access import client_address, continue_after_sign_in, start_browser_session
 from memgov.console.screens.sign_in import sign_in_page
 from memgov.core import outbound
 from memgov.core.errors import Forbidden, Refusal, Unavailable
@@ -26,7 +26,7 @@ TIMEOUT = 10
 _FAILED = "Single sign-on did not finish. Try again, and if it keeps failing ask an admin to check its settings."
 
 
-class _Calls(requests.Session):
+class _GuardedSession(requests.Session):
     """The provider names its own endpoints, so each is held to the rules for outbound calls."""
 
     def __init__(self, hosts: outbound.Hosts) -> None:
@@ -56,7 +56,7 @@ class Adapter(DefaultSocialAccountAdapter):
         return [SocialApp(**named, client_id=spec.client_id, secret=client_secret(tenant), settings=options)]
 
     def get_requests_session(self) -> requests.Session:
-        return _Calls(context.request.signs_in_to.outbound_hosts)
+        return _GuardedSession(context.request.signs_in_to.outbound_hosts)
 
     def populate_user(self, request: Any, sociallogin: Any, data: Any) -> Any:
         return sociallogin.user
@@ -66,7 +66,7 @@ class Adapter(DefaultSocialAccountAdapter):
         token, profile = said.get("id_token") or {}, said.get("userinfo") or {}
         if not token.get("sub") or profile.get("sub") != token["sub"]:
             raise Forbidden("oidc_failed", _FAILED)
-        person = sign_in_by_provider(request.signs_in_to, token | profile, address=address_of(request))
+        person = sign_in_by_provider(request.signs_in_to, token | profile, address=client_address(request))
         start_browser_session(request, person, "oidc")
         raise ImmediateHttpResponse(continue_after_sign_in(sociallogin.state.get("next")))
 

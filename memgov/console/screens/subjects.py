@@ -1,4 +1,4 @@
-"""Subjects: their consents, what is held about them, and who read it."""
+"""These screens show a subject's consents, what is held about them, and who read it."""
 
 import io
 import json
@@ -18,9 +18,8 @@ from django.views.decorators.http import require_GET, require_POST
 from corrections.actions.consent import NewConsent, record_consent, withdraw_consent
 from memgov.console.forms.privacy import BasisForm
 from memgov.console.links import go
-from memgov.console.pages import Request, attempt, page, posted
-from memgov.console.screens.erasures import certificate_of
-from memgov.core.errors import NotFound
+from memgov.console.pages import Request, attempt, first_or_not_found, page, posted_fields
+from memgov.console.screens.erasures import go_to_certificate
 from memgov.core.inputs import parse
 from memgov.privacy.actions.holds import standing_holds
 from memgov.privacy.models import Erasure
@@ -32,28 +31,25 @@ from memgov.store.subjects import in_force, subjects_called
 PAGE = 100
 
 
-def _subject(request: Request, subject_id: UUID) -> Subject:
+def _access_subject(request: Request, subject_id: UUID) -> Subject:
     request.actor.require_compliance()
-    subject = Subject.objects.filter(id=subject_id).first()
-    if subject is None:
-        raise NotFound("subject")
-    return subject
+    return first_or_not_found(Subject.objects.filter(id=subject_id), "subject")
 
 
-def _recorded(request: Request, form: BasisForm) -> HttpResponse | None:
+def _record_basis(request: Request, form: BasisForm) -> HttpResponse | None:
     if form.is_valid():
         with attempt(request, form):
             ref = form.cleaned_data.pop("subject")
             consent = record_consent(ref, parse(NewConsent, form.cleaned_data), actor=request.actor)
-            messages.success(request, "The basis is recorded.")
+            messages.success(request, "The legal basis is recorded.")
             return go("subject", consent.subject_id)
     return None
 
 
-def choose(request: Request) -> HttpResponse:
+def show_list(request: Request) -> HttpResponse:
     request.actor.require_compliance()
     form, ref = BasisForm(request.POST or None), request.GET.get("ref", "").strip()
-    if done := _recorded(request, form):
+    if done := _record_basis(request, form):
         return done
     subjects = Subject.objects.filter(erased_at=None, ref__icontains=ref)
     subjects = (subjects | subjects_called(ref) if ref else subjects).order_by("ref")
@@ -63,16 +59,16 @@ def choose(request: Request) -> HttpResponse:
 
 
 def show(request: Request, id: UUID) -> HttpResponse:
-    subject = _subject(request, id)
+    subject = _access_subject(request, id)
     if subject.erased_at:
         first = subject.erasures.exclude(state=Erasure.State.DRY_RUN).earliest("created_at")
-        return certificate_of(first, request.GET.get("ref"))
+        return go_to_certificate(first, request.GET.get("ref"))
     form = BasisForm(request.POST or None, subject=subject.ref)
-    if done := _recorded(request, form):
+    if done := _record_basis(request, form):
         return done
-    dossier, declared = open_subject_records(subject, actor=request.actor), purposes()
-    shown = Paginator(dossier.entries, PAGE).get_page(request.GET.get("page"))
-    based = {each.purpose for each in dossier.consents if not each.end}
+    records, declared = open_subject_records(subject, actor=request.actor), purposes()
+    shown = Paginator(records.entries, PAGE).get_page(request.GET.get("page"))
+    based = {each.purpose for each in records.consents if not each.end}
     held = [
         {
             "name": name,
@@ -83,30 +79,23 @@ def show(request: Request, id: UUID) -> HttpResponse:
         for name, entries in groupby(shown, lambda entry: entry.purpose)
     ]
     holds = standing_holds().filter(subject=subject)
-    context: dict[str, Any] = {
-        "dossier": dossier,
-        "held": held,
-        "page": shown,
-        "holds": holds,
-        "form": form,
-        "purposes": declared,
-    }
-    return page(request, "subject", f"Subject {subject.ref}", subject=subject, **context)
+    context: dict[str, Any] = {"records": records, "held": held, "page": shown, "holds": holds, "purposes": declared}
+    return page(request, "subject", f"Subject {subject.ref}", subject=subject, form=form, **context)
 
 
 @require_POST
 def withdraw(request: Request, id: UUID) -> HttpResponse:
-    subject = _subject(request, id)
+    subject = _access_subject(request, id)
     with attempt(request):
-        withdraw_consent(subject.ref, posted(request, "purpose")["purpose"], actor=request.actor)
+        withdraw_consent(subject.ref, posted_fields(request, "purpose")["purpose"], actor=request.actor)
         messages.success(request, "Withdrawn. Nothing is served for that purpose from now on, and nothing is erased.")
     return go("subject", id)
 
 
 @require_GET
 def download(request: Request, id: UUID) -> HttpResponse:
-    """A page that the subject can read, beside the same as data."""
-    document, archive = export_subject(_subject(request, id), actor=request.actor), io.BytesIO()
+    """The archive holds a page that the subject can read, and the same content as JSON."""
+    document, archive = export_subject(_access_subject(request, id), actor=request.actor), io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
         zipped.writestr("subject.html", render_to_string("console/report/subject.html", document))
         zipped.writestr("subject.json", json.dumps(document, cls=DjangoJSONEncoder, ensure_ascii=False, indent=1))

@@ -1,4 +1,4 @@
-"""Importing files, with a preview, and exporting a scope."""
+"""These screens import files, after a preview, and export a scope."""
 
 import base64
 import tempfile
@@ -31,11 +31,11 @@ MODES = [
 
 class ImportForm(Form):
     mode = forms.ChoiceField(label="Read them as", choices=MODES)
-    source = forms.CharField(label="Source (a card may need one)", required=False, empty_value=None)
+    source = forms.CharField(label="Source, for approvers (optional)", required=False, empty_value=None)
 
 
-def _files(request: Request) -> list[dict[str, str]]:
-    """Those just chosen, or else those that the preview carried. Nothing is stored until it is imported."""
+def _posted_files(request: Request) -> list[dict[str, str]]:
+    """Newly chosen files win over those that the preview carried. Nothing is stored until it is imported."""
     chosen = [*request.FILES.getlist("files"), *request.FILES.getlist("folder")]
     paths = request.POST.getlist("chosen_path")  # a browser leaves a file's folders out of its name
     if chosen:
@@ -68,7 +68,7 @@ def upload(request: Request) -> HttpResponse:
     if form.is_valid():
         with attempt(request, form):
             fields, is_preview = dict(form.cleaned_data), "confirm" not in request.POST or bool(request.FILES)
-            files = _files(request)
+            files = _posted_files(request)
             done = import_files(
                 parse(Import, {"as": fields.pop("mode"), **fields, "files": files, "dry_run": is_preview}), actor=actor
             )

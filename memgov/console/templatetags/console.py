@@ -15,7 +15,7 @@ from memgov.console import wording
 register = template.Library()
 register.filter("with_links", wording.with_links)
 register.filter("headline", wording.headline)
-register.filter("demand", wording.demand)
+register.filter("assertion_in_words", wording.assertion_in_words)
 register.filter("needs", needs)
 register.simple_tag(wording.badge, name="badge")
 
@@ -27,8 +27,8 @@ def state_badge(card: Card) -> SafeString:
 
 
 @register.filter
-def conflicts(card: Card) -> int:
-    """In its own scope, as of its last comparison."""
+def conflict_count(card: Card) -> int:
+    """Only conflicts in the card's own scope count, as of its last comparison."""
     found = card.current.comparison.related
     return len(
         {each["entry"] for each in found if each["relation"] == "conflict" and each["scope"] == str(card.scope_id)}
@@ -36,8 +36,8 @@ def conflicts(card: Card) -> int:
 
 
 @register.filter
-def in_words(counts: dict[str, int]) -> list[tuple[str, int]]:
-    """An erasure's counts, without those that are 0."""
+def labelled_counts(counts: dict[str, int]) -> list[tuple[str, int]]:
+    """Each count of an erasure gets a label. Zeros are left out, except the count of entries."""
     return [(words, counts[name]) for name, words in wording.ERASED.items() if counts.get(name) or name == "entries"]
 
 
@@ -59,7 +59,7 @@ def is_web_address(text: str) -> bool:
 
 @register.filter
 def when(time: datetime) -> SafeString:
-    """How long ago, with the exact time on hover."""
+    """A time is shown as how long ago it was, with the exact time on hover."""
     age = timezone.now() - time
     words = "just now" if timedelta(0) <= age < timedelta(minutes=1) else _largest_unit(naturaltime(time))
     exact = formats.date_format(timezone.localtime(time), "j M Y, H:i T")

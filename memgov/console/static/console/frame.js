@@ -12,8 +12,8 @@ systemIsDark.addEventListener("change", applyTheme);
 document.addEventListener("DOMContentLoaded", () => {
   const theme = document.getElementById("theme");
   if (!theme) return;
-  const here = document.querySelector(".mg-jobs [aria-current]");
-  if (here) here.closest(".mg-jobs").scrollTop = here.offsetTop - innerHeight / 2;
+  const here = document.querySelector(".mg-pages [aria-current]");
+  if (here) here.closest(".mg-pages").scrollTop = here.offsetTop - innerHeight / 2;
   theme.value = chosenTheme();
   theme.addEventListener("change", () => {
     localStorage.setItem("theme", theme.value);
