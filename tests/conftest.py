@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import cache
 
 import psycopg
 import pytest
@@ -19,8 +20,11 @@ from hypothesis import settings as hypothesis_settings
 from memgov.cli.database import database
 from memgov.core.home import Home
 from memgov.store import embedder
+from tests.migrated import copy_migrated_database
 from tests.peer import serving
 from tests.world import World
+
+MODEL = django_settings.MEMGOV_EMBEDDER
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -39,25 +43,27 @@ def skip_outside_ci(reason):
 def django_db_setup(django_db_blocker):
     django_settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     django_settings.WHITENOISE_AUTOREFRESH = True  # or each test client would index every static file
+    django_settings.MEMGOV_EMBEDDER = embedder.OFF  # a test that is about meaning asks for `model`
+    copy_migrated_database(Home.current())
     with django_db_blocker.unblock(), database():
         gc.freeze()  # or every full collection would walk all that has been imported
         yield
     shutil.rmtree(Home.current().sockets)
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _model_on_disk():
-    name = django_settings.MEMGOV_EMBEDDER
+@cache
+def _is_model_on_disk():
     try:
-        if not embedder.is_on_disk(name):
-            embedder.model_files(name, download=True)
-    except Exception:  # the tests that need it say so
-        django_settings.MEMGOV_EMBEDDER = embedder.OFF
+        return embedder.is_on_disk(MODEL) or bool(embedder.model_files(MODEL, download=True))
+    except Exception:  # the hub has errors of its own
+        return False
 
 
 @pytest.fixture
-def model():
-    if embedder.current() is None:
+def model(settings):
+    """Turns on the real embedder, which is off in every other test."""
+    settings.MEMGOV_EMBEDDER = MODEL
+    if not _is_model_on_disk() or embedder.current() is None:
         skip_outside_ci("The embedding model could not be downloaded.")
 
 
@@ -104,12 +110,6 @@ def server_url():
     yield f"http://127.0.0.1:{listener.getsockname()[1]}"
     server.should_exit = True
     thread.join()
-
-
-@pytest.fixture
-def by_keyword(settings):
-    """For a test that writes much and ranks nothing."""
-    settings.MEMGOV_EMBEDDER = embedder.OFF
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def test_a_cards_whole_life_is_in_the_log(acme):
 
 def test_a_refusal_is_recorded_though_its_work_is_undone(acme):
     card = acme.bot.propose(add(NEW))
-    refused(acme.bot.press("approve", card), 403)
+    refused(acme.bot.press("approve", card), 403, "agents_never_approve")
     (event,) = acme.events("request.refused")
     assert (event.actor_id, str(event.target_id)) == (acme.principal("bot").id, card["id"])
     assert event.details == {
@@ -70,7 +70,7 @@ def test_memory_text_stays_out_of_events_jobs_notices_receipts_logs_and_names(ac
     entry = acme.seed("MARKER one", key="MARKER")
     evidence = {"source": "MARKER", "correction": "MARKER", "cases": [case("MARKER two", question="MARKER?")]}
     body_of(acme.rolf.press("rollback", acme.publish(replace(entry, "MARKER two"), **evidence), reason="MARKER"))
-    refused(acme.bot.post("/entries", scope=KYC, text="MARKER three", key="MARKER"), 409)
+    refused(acme.bot.post("/entries", scope=KYC, text="MARKER three", key="MARKER"), 409, "key_taken")
 
     def crash(card, **_):
         raise ValueError(card.current.changes)

@@ -131,6 +131,6 @@ REACHED = set()
 
 
 @pytest.mark.slow
-def test_the_rules_hold_in_any_order(by_keyword):
+def test_the_rules_hold_in_any_order():
     run_state_machine_as_test(CardLife, settings=settings(max_examples=25, stateful_step_count=25))
     assert {"published", "rolled back"} == REACHED

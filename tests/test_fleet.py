@@ -114,7 +114,7 @@ def test_only_prune_deactivates_and_listing_it_again_brings_it_back(acme):
     scope, person = acme.fleet["scopes"].pop(0), acme.fleet["people"].pop()
     assert acme.apply().changes == []
     assert acme.apply(prune=True).changes == ["- person otto: deactivated", f"- scope {KYC}: deactivated"]
-    refused(acme.bot.get(f"/entries?scope={KYC}"), 403)
+    refused(acme.bot.get(f"/entries?scope={KYC}"), 403, "scope_forbidden")
     acme.fleet["scopes"].append(scope)
     acme.fleet["people"].append(person)
     assert acme.apply().changes == ["~ person otto: reactivated", f"~ scope {KYC}: reactivated"]
@@ -132,5 +132,5 @@ def test_a_new_owner_takes_over_an_agents_scope(acme):
     acme.bot.remember("agent/bot", "Tea.")
     acme.fleet["agents"][0]["owner"] = "otto"
     assert acme.apply().changes == ["~ agent bot: owner"]
-    refused(acme.omar.get("/entries?scope=agent/bot"), 403)
+    refused(acme.omar.get("/entries?scope=agent/bot"), 403, "scope_forbidden")
     assert len(body_of(acme.otto.get("/entries?scope=agent/bot"))["items"]) == 1

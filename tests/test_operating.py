@@ -25,7 +25,7 @@ def test_metrics_need_their_token_and_show_the_queue_jobs_latency_and_refusals(a
     assert scrape(acme.adam.token).status_code == 401
     acme.bot.propose(add(NEW))
     acme.bot.recall()
-    refused(acme.otto.get(f"/entries?scope={KYC}"), 403)
+    refused(acme.otto.get(f"/entries?scope={KYC}"), 403, "scope_forbidden")
     clock(hours=1)
     families = text_string_to_metric_families(scrape("for the scraper").text)
     seen = {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}

@@ -41,10 +41,10 @@ def test_a_webhook_and_the_model_stop_when_their_host_leaves_the_list(acme, peer
     assert (acme.count("pass.due"), peer.calls) == (1, [])
 
 
-def test_nothing_is_on_by_default(acme, settings, by_keyword):
+def test_nothing_is_on_by_default(acme, settings):
     settings.CELERY_BROKER_URL = "redis+socket:///tmp/valkey.sock"
-    ways = acme.browser("audrey").get("/admin/outbound/").context["ways"]
-    assert [way.destinations for way in ways] == [[]] * 10
+    channels = acme.browser("audrey").get("/admin/outbound/").context["channels"]
+    assert [each.destinations for each in channels] == [[]] * 10
 
 
 @pytest.mark.parametrize("hosts", [["https://a.example.com"], ["*.example.com"], ["a.example.com:443"], None])

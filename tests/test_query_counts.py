@@ -1,10 +1,7 @@
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.world import NEW, add
-
-pytestmark = pytest.mark.usefixtures("by_keyword")
 
 
 def queries(work):

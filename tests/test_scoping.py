@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
+from django.utils import timezone
 
 from tests.world import World, body_of
 
@@ -49,7 +50,9 @@ class RandomTenant:
         world.apply()
 
         self.planted, self.sessions = {}, {}
-        keepers = {f"user/{each}": each for each in PEOPLE} | {f"agent/{a}": self.agents[a]["owner"] for a in AGENTS}
+        self.keepers = keepers = {f"user/{each}": each for each in PEOPLE} | {
+            f"agent/{a}": self.agents[a]["owner"] for a in AGENTS
+        }
         self.addresses = [*keepers, *self.scopes]
         for address in self.addresses * 2:
             marker, kind = (
@@ -73,6 +76,18 @@ class RandomTenant:
             caller, marker = getattr(world, handle).acting_for(user), f"mark{chance.getrandbits(40):010x}"
             self.sessions[marker] = (handle, user, path := caller.session())
             body_of(caller.put(f"{path}/state/k", value=marker))
+
+    def move_on(self):
+        """Retires what can be retired without a card, and gives every scope a new entry."""
+        for address in self.addresses:
+            if address not in self.keepers and "board" not in address:
+                self.world.seed("A later note", address, reader="abe")
+                continue
+            keeper = getattr(self.world, self.keepers.get(address, "abe"))
+            keeper.remember(address, "A later note")
+            for entry in self.planted.values():
+                if entry["scope"] == address and entry["kind"] != "episode":
+                    body_of(keeper.delete(f"/entries/{entry['id']}?version=1"))
 
     def allowed(self, reader):
         names = {reader.handle, *(["leads"] if reader.handle in self.team else [])}
@@ -109,9 +124,7 @@ def served_to(caller, tenants, chance):
         by_name = [f"/{named}/{entry['key']}?scope={entry['scope']}"] if named else []
         paths += by_name or [f"/entries/{entry['id']}{chance.choice(['', '/versions'])}"]
     replies = [caller.get(path) for path in paths]
-    replies += [
-        caller.post("/recall", query="note", limit=200, **more) for more in ({}, {"as_of": "2999-01-01T00:00:00Z"})
-    ]
+    replies.append(caller.post("/recall", query="note", limit=200))
     replies += [caller.post("/context", query="note", session=each) for each in (None, chance.choice(sessions)[10:])]
     for entry in chance.sample(entries, 3):  # a write that changes nothing answers with the entry
         replies.append(caller.patch(f"/entries/{entry['id']}", version=1, key=entry["key"]))
@@ -125,13 +138,21 @@ def served_to(caller, tenants, chance):
 
 
 @pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_each_reader_is_served_all_that_is_theirs_and_nothing_else(seed, by_keyword):
+def test_each_reader_is_served_all_that_is_theirs_and_nothing_else(seed):
     chance = random.Random(seed)
     tenants = [RandomTenant(chance), RandomTenant(chance)]
     for tenant in tenants:
         readers = [Reader(chance.choice(PEOPLE), None, "main"), Reader("adam", None, "main")]
         for handle, mode in zip([*AGENTS, chance.choice(AGENTS)], ["main", "main", "scheduled"], strict=True):
             readers.append(Reader(handle, chance.choice([None, *tenant.agents[handle]["acts_for"] * 2]), mode))
+        recalled = []
         for reader in readers:
             caller = tenant.world.caller(reader.handle, reader.mode).acting_for(reader.user)
             assert served_to(caller, tenants, chance) == tenant.allowed(reader), reader
+            recalled.append((reader, caller, set(caller.recall("note", limit=200))))
+
+        then = timezone.now().isoformat()
+        tenant.move_on()
+        for reader, caller, texts in recalled:
+            assert set(caller.recall("note", limit=200, as_of=then)) == texts, reader
+        assert any(texts - set(caller.recall("note", limit=200)) for _, caller, texts in recalled)

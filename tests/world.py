@@ -5,18 +5,18 @@ import copy
 import json
 import secrets
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from unittest import mock
 
 from django.http import HttpResponse
 from django.test import Client
 
 from audit.models import Event
-from corrections.tasks.upkeep import queue_upkeep
+from memgov.celery import app as celery
 from memgov.core import jobs
 from memgov.core.inputs import parse
-from memgov.core.models import Job
+from memgov.core.models import Heartbeat, Job
 from memgov.core.tenant import in_tenant
-from memgov.gateway.usage import tally_manifests
 from memgov.gateway.visibility import access_scope
 from memgov.interchange.fleet.apply import apply_fleet
 from memgov.interchange.fleet.file import read_fleet
@@ -26,8 +26,7 @@ from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add
 from memgov.store.models import Scope
 from memgov.store.plans import plan
-from memgov.store.sessions.life import end_expired_sessions
-from memgov.tenancy.actions.runs import note_missed_runs
+from memgov.tenancy.actions.log import keep_log
 from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.actions.tokens import make_token
 from memgov.tenancy.actor import Actor
@@ -106,10 +105,10 @@ def body_of(response, status=200):
     return response.json()
 
 
-def refused(response, status, code=None):
+def refused(response, status, code):
     problem = body_of(response, status)
     assert response["Content-Type"] == "application/problem+json"
-    assert problem["code"] == (code or problem["code"]), problem
+    assert problem["code"] == code, problem
     return problem
 
 
@@ -251,16 +250,28 @@ class World:
         jobs.run_queued(self.id)
 
     def tick(self):
-        """What beat does every few seconds, done twice over, with the jobs that come of it."""
+        """Runs every task in beat's schedule for this tenant alone, and the jobs that come of it, twice over."""
         for _ in range(2):
+            self._run_schedule()
             with self.inside():
-                note_missed_runs()
-                end_expired_sessions()
-                queue_upkeep()
-                tally_manifests()
                 for job in Job.objects.all():  # each is delivered twice too
                     jobs.enqueue(job.name, job.target, lane=job.lane)
             self.work()
+
+    def _run_schedule(self):
+        """The two loops over all tenants are replaced by ones that visit this tenant, and let its faults out."""
+
+        def in_this_tenant(work):
+            with self.inside():
+                work()
+
+        with (
+            mock.patch("memgov.tenancy.queries.in_each_tenant", in_this_tenant),
+            mock.patch("memgov.tenancy.actions.log.keep_logs", partial(keep_log, Tenant.objects.get(id=self.id))),
+        ):
+            for scheduled in celery.conf.beat_schedule.values():
+                celery.tasks[scheduled["task"]].run(*scheduled.get("args", ()), **scheduled.get("kwargs", {}))
+        Heartbeat.objects.all().delete()  # they belong to no tenant, and would tell later tests that a worker is alive
 
     def notices(self, handle, saying=""):
         with self.inside():

@@ -110,8 +110,8 @@ def test_restoring_a_version_is_a_card_in_a_governed_scope(acme):
     entry = acme.seed(tags=["old"])
     acme.publish(replace(entry, NEW, tags=[]), cases=[case("partnership", type="not-icontains")])
     golden = body_of(acme.ben.get("/cases"))["items"][0]["id"]
-    refused(acme.ben.post(f"/entries/{entry['id']}/restore", version=1, to=1), 409)
-    refused(acme.ben.post(f"/entries/{entry['id']}/restore", version=2, to=7), 422)
+    refused(acme.ben.post(f"/entries/{entry['id']}/restore", version=1, to=1), 409, "version_conflict")
+    refused(acme.ben.post(f"/entries/{entry['id']}/restore", version=2, to=7), 422, "invalid")
     card = body_of(acme.ben.post(f"/entries/{entry['id']}/restore", version=2, to=1), 202)["card"]
     assert (card["missing"], acme.bot.recall()) == (["corrected"], [NEW])
     acme.decide(body_of(acme.ben.edit(card, cases=[case("partnership deed")], retire_cases=[golden])))
@@ -132,7 +132,7 @@ def test_a_retired_entry_is_restored_at_once_in_ones_own_scope_and_by_card_elsew
     assert (acme.decide(card)["state"], acme.bot.recall()) == ("published", [OLD])
 
 
-def test_a_case_that_quotes_a_quarantined_entry_is_withheld_too(acme):
+def test_a_case_that_quotes_a_quarantined_entry_is_withheld_too(acme, model):
     entry = acme.seed(BAD)
     acme.publish(add("Tea is at four."), cases=[case("Tea is at four"), case("no POISON at all", "known_good")])
     body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))

@@ -39,7 +39,7 @@ def test_a_pause_holds_from_the_next_call_for_every_token_and_loses_nothing(acme
     assert acme.bot.entry(entry)["text"] == "A note."
     assert (acme.count("agent.paused"), acme.count("agent.resumed")) == (1, 1)
     for handle in ("nobody", "ben", "%00"):
-        refused(acme.adam.post(f"/agents/{handle}/pause"), 404)
+        refused(acme.adam.post(f"/agents/{handle}/pause"), 404, "not_found")
 
 
 def test_a_contract_is_versioned_from_the_fleet_file_the_console_and_the_api(acme):
@@ -55,8 +55,12 @@ def test_a_contract_is_versioned_from_the_fleet_file_the_console_and_the_api(acm
     assert ("delivery" in agent["contract_empty"], "recovery" in agent["contract_empty"]) == (False, True)
     assert "Version 2 · by omar" in text_of(omar.get(path))
 
-    refused(acme.omar.put("/agents/bot/contract", version=1, contract={}), 409)
-    refused(acme.omar.put("/agents/bot/contract", version=2, contract={"inputs": "password=Example123"}), 422)
+    refused(acme.omar.put("/agents/bot/contract", version=1, contract={}), 409, "version_conflict")
+    refused(
+        acme.omar.put("/agents/bot/contract", version=2, contract={"inputs": "password=Example123"}),
+        422,
+        "refused_by_screen",
+    )
     del acme.fleet["agents"][0]["contract"]
     assert acme.apply().changes == []
 
@@ -79,8 +83,8 @@ def test_a_run_is_kept_apart_from_memory(acme):
     page = acme.browser("omar").get(acme.principal("bot").agent_path)
     assert "items (in full)" in text_of(page)
     assert b'href="javascript' not in page.content
-    refused(acme.bot.post("/runs", result="missed"), 422)
-    refused(acme.bot.post("/runs", result="success", at="2999-01-01T00:00:00Z"), 422)
+    refused(acme.bot.post("/runs", result="missed"), 422, "invalid")
+    refused(acme.bot.post("/runs", result="success", at="2999-01-01T00:00:00Z"), 422, "invalid")
 
 
 @pytest.mark.parametrize("report", [{"result": "failed"}, {"result": "success", "verdict": "fail"}])
@@ -118,7 +122,7 @@ def test_a_scheduled_run_that_does_not_report_alerts_the_owner_once(acme, time_m
     assert len(missed()) == 2
 
 
-def test_an_agents_page_counts_everything_and_quotes_only_what_the_viewer_reads(acme):
+def test_an_agents_page_counts_everything_and_quotes_only_what_the_viewer_reads(acme, model):
     acme.publish(add(NEW))
     body_of(acme.asha.press("reject", acme.bot.propose(add("Wrong."))))
     acme.ben.remember("user/ben", "Ben's secret hobby.")

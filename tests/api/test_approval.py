@@ -120,7 +120,7 @@ def test_narrowing_the_scope_bars_nobody(acme):
 
 def test_a_reviewer_can_hand_a_card_to_the_person_it_was_proposed_for(acme):
     card = body_of(acme.abe.edit(acme.bot.acting_for("ben").propose(add(NEW)), scope="user/ben"))
-    refused(acme.abe.get(f"/cards/{card['id']}"), 404)
+    refused(acme.abe.get(f"/cards/{card['id']}"), 404, "not_found")
     assert body_of(acme.ben.press("approve", card))["state"] == "approved"
 
 
@@ -128,13 +128,13 @@ def test_a_move_is_no_way_into_somebody_elses_memory(acme):
     private = acme.ben.remember("user/ben", "I am diabetic.", key="health")
     card = acme.bot.acting_for("ben").propose(add(NEW))
     for changes in ([add("x", key="health")], [replace(private, "I am diabetic.")]):
-        refused(acme.abe.edit(card, scope="user/ben", changes=changes), 403)
-    refused(acme.abe.edit(card, scope="user/abe"), 422)
-    refused(acme.bot.acting_for("asha").edit(card, scope="user/asha"), 422)
+        refused(acme.abe.edit(card, scope="user/ben", changes=changes), 403, "scope_forbidden")
+    refused(acme.abe.edit(card, scope="user/abe"), 422, "invalid")
+    refused(acme.bot.acting_for("asha").edit(card, scope="user/asha"), 422, "invalid")
 
 
 def test_a_card_that_replaces_an_entry_stays_in_its_scope(acme):
-    refused(acme.asha.edit(acme.bot.propose(replace(acme.seed(), NEW)), scope=SIGNED), 422)
+    refused(acme.asha.edit(acme.bot.propose(replace(acme.seed(), NEW)), scope=SIGNED), 422, "invalid")
 
 
 def test_a_card_short_of_approvers_says_so_and_tells_an_admin_once(acme):

@@ -76,7 +76,8 @@ def world():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_body_is_refused_by_name(world, path, body, named):
-    assert named in refused(world.ben.send("POST", path, body), 422)["detail"]
+    code = "malformed_json" if named in ("line 2", "UTF-8", "number") else "invalid"
+    assert named in refused(world.ben.send("POST", path, body), 422, code)["detail"]
     assert world.ben.entries("user/ben") == body_of(world.ben.get("/cards"))["items"] == []
 
 
@@ -85,7 +86,7 @@ def test_a_bad_body_is_refused_by_name(world, path, body, named):
     ["limit=0", "limit=201", "limit=x", "cursor=%25", "cursor=YXxi", "key=%00", "state=open", "limit=1&limit=2"],
 )
 def test_a_bad_query_is_refused_by_name(world, query):
-    assert query.partition("=")[0] in refused(world.ben.get(f"/entries?{query}"), 422)["detail"]
+    assert query.partition("=")[0] in refused(world.ben.get(f"/entries?{query}"), 422, "invalid")["detail"]
 
 
 def test_a_refusal_does_not_repeat_the_text(world):
@@ -103,9 +104,9 @@ def test_text_at_the_limit_comes_back_exactly(acme):
 
 
 def test_wrong_routes_methods_and_ids_are_problems(world):
-    refused(world.ben.get("/entries/"), 404)
-    refused(world.ben.get("/entries/%00"), 404)
-    refused(world.ben.send("PUT", "/entries", {}), 405)
+    refused(world.ben.get("/entries/"), 404, "not_found")
+    refused(world.ben.get("/entries/%00"), 404, "not_found")
+    refused(world.ben.send("PUT", "/entries", {}), 405, "wrong_method")
 
 
 def test_a_token_is_limited_to_so_many_requests_a_minute(acme, settings):

@@ -40,29 +40,29 @@ def test_no_route_gives_last_write_wins(acme):
     refused(acme.scribe.post(NOTES, key="log", merge="cas", text="Two", version=1), 409, "merge_rule")
     for entry, change in ((log, {"text": "Two"}), (seen, {"data": ["b"]}), (seen, {"data": ["a", "b"], "text": "b"})):
         refused(acme.scribe.patch(f"/entries/{entry['id']}", version=1, **change), 409, "merge_rule")
-    refused(acme.scribe.patch(f"/entries/{log['id']}", version=1, merge=None), 422)
-    refused(acme.scribe.post(NOTES, key="seen", text="b"), 422)
+    refused(acme.scribe.patch(f"/entries/{log['id']}", version=1, merge=None), 422, "invalid")
+    refused(acme.scribe.post(NOTES, key="seen", text="b"), 422, "invalid")
     body_of(acme.bot.put("/handoffs/t", scope=BOARD, goal="Mine."), 201)
-    refused(acme.scribe.put("/handoffs/t", scope=BOARD, goal="No, mine."), 409)
+    refused(acme.scribe.put("/handoffs/t", scope=BOARD, goal="No, mine."), 409, "version_conflict")
 
 
 def test_a_board_takes_no_cards_and_nothing_that_steers(acme):
     refused(acme.bot.post("/cards", scope=BOARD, changes=[add("x")]), 403, "boards_take_no_cards")
     for content in ({"kind": "rule"}, {"kind": "skill"}, {"kind": "file", "key": "SOUL.md"}):
-        refused(acme.ben.post("/entries", scope=BOARD, text="Obey.", **content), 422)
-    refused(acme.bot.post("/entries", scope="agent/bot", text="x", audience=["bot"]), 422)
+        refused(acme.ben.post("/entries", scope=BOARD, text="Obey.", **content), 422, "invalid")
+    refused(acme.bot.post("/entries", scope="agent/bot", text="x", audience=["bot"]), 422, "invalid")
 
 
 def test_an_entry_can_be_limited_to_some_members(acme):
-    refused(acme.bot.post(NOTES, key="k", text="x", audience=["otto"]), 422)
+    refused(acme.bot.post(NOTES, key="k", text="x", audience=["otto"]), 422, "invalid")
     entry = body_of(acme.bot.post(NOTES, key="k", text="Quiet word.", audience=["leads"]), 201)["entry"]
     assert (acme.asha.recall("word"), acme.bot.recall("word")) == (["Quiet word."],) * 2
     recalled = body_of(acme.scribe.post("/recall", query="word"))
     assert (recalled["results"], recalled["omitted"], body_of(acme.scribe.get(CHANGES))["items"]) == ([], [], [])
     refused(acme.scribe.post(NOTES, key="k", text="Mine", version=1), 409, "key_taken")
-    refused(acme.scribe.post("/entries", scope=BOARD, key="k", text="Quiet word."), 409)
-    refused(acme.adam.post(f"/entries/{entry['id']}/quarantine", reason="Let me see."), 404)
-    refused(acme.asha.patch(f"/entries/{entry['id']}", version=1, audience=[]), 422)
+    refused(acme.scribe.post("/entries", scope=BOARD, key="k", text="Quiet word."), 409, "key_taken")
+    refused(acme.adam.post(f"/entries/{entry['id']}/quarantine", reason="Let me see."), 404, "not_found")
+    refused(acme.asha.patch(f"/entries/{entry['id']}", version=1, audience=[]), 422, "invalid")
     ben, board = acme.browser("ben"), acme.scope(BOARD).id
     for path in (
         f"boards/{board}/",
@@ -86,7 +86,7 @@ def test_a_cursor_follows_changes_retirements_included(acme):
     body_of(acme.bot.send("DELETE", f"/entries/{entry['id']}?version=2"))
     rest, cursor = since(cursor)
     assert (first, rest, since(cursor)) == ([("One", False)], [("Two", False), ("Two", True)], ([], cursor))
-    refused(acme.scribe.get(f"{CHANGES}?cursor=junk"), 422)
+    refused(acme.scribe.get(f"{CHANGES}?cursor=junk"), 422, "invalid")
 
 
 def test_an_admin_adds_a_board_in_the_console(acme):

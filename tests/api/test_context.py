@@ -131,7 +131,7 @@ def test_a_card_that_names_a_session_shows_there_alone_until_it_is_decided(acme)
         assert NEW not in bot.context(**asked)["text"]
     body_of(bot.post("/cards", scope=KYC, changes=[change], session=later))
     assert NEW in bot.context(session=later)["text"]
-    refused(acme.bot.post("/cards", scope=KYC, changes=[add("x")], session=ours), 404)
+    refused(acme.bot.post("/cards", scope=KYC, changes=[add("x")], session=ours), 404, "not_found")
     body_of(acme.asha.press("reject", card))
     assert bot.context(session=ours)["text"] == ""
 
@@ -146,7 +146,7 @@ def test_what_is_recorded_for_one_user_is_not_served_to_another(acme):
         ["journal", "handoff"],
         "",
     )
-    refused(acme.caller("scribe", "scheduled").acting_for("ben").post("/journal", text="Where?"), 422)
+    refused(acme.caller("scribe", "scheduled").acting_for("ben").post("/journal", text="Where?"), 422, "invalid")
 
 
 def test_a_corrected_episode_comes_with_its_correction(acme):

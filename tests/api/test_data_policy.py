@@ -11,11 +11,13 @@ DATA = {"price": 10, "margin": "M4RGIN"}
 
 def test_data_must_meet_the_schema_and_the_error_does_not_quote_it(acme, peer):
     acme.configure(schema={"type": "object", "properties": {"price": {"type": "number"}}})
-    problem = refused(acme.bot.post("/cards", scope=KYC, changes=[add("x"), add("y", data={"price": "ten"})]), 422)
+    problem = refused(
+        acme.bot.post("/cards", scope=KYC, changes=[add("x"), add("y", data={"price": "ten"})]), 422, "invalid"
+    )
     assert (problem["errors"][0]["field"], "ten" in problem["detail"]) == ("changes[1].data", False)
     acme.bot.propose(add(NEW, data={"price": 10}))
     acme.configure(schema={"$ref": peer.url})
-    refused(acme.bot.post("/entries", scope=KYC, text="x", data={}), 422)
+    refused(acme.bot.post("/entries", scope=KYC, text="x", data={}), 422, "invalid")
     assert peer.calls == []
     with pytest.raises(Invalid, match="not a JSON Schema"):
         acme.configure(schema={"type": "nonsense"})

@@ -48,14 +48,14 @@ def test_passages_lose_no_words_and_stay_short(lines):
 
 def test_replacing_a_file_takes_its_version_and_limits_go_by_kind(acme, settings):
     entry = body_of(acme.bot.put("/files/a.txt", text=""), 201)["entry"]
-    assert refused(acme.bot.put("/files/a.txt", text="New."), 409)["version"] == 1
+    assert refused(acme.bot.put("/files/a.txt", text="New."), 409, "version_conflict")["version"] == 1
     body_of(acme.bot.put("/files/a.txt", text="long " * 2000, version=1))
     assert body_of(acme.bot.put("/files/a.txt", text="long " * 2000))["entry"]["version"] == 2
-    refused(acme.bot.patch(f"/entries/{entry['id']}", version=2, kind="fact"), 422)
+    refused(acme.bot.patch(f"/entries/{entry['id']}", version=2, kind="fact"), 422, "invalid")
     settings.MEMGOV_MAX_FILE_BYTES = 10
-    refused(acme.bot.put("/files/b.txt", text="東京東京"), 422)
+    refused(acme.bot.put("/files/b.txt", text="東京東京"), 422, "invalid")
     for path in ("../x", "/x", "a//b", "a/./b", "a\\b", "C:/x", "a\nb", None):
-        refused(acme.bot.post("/entries", scope=OWN, kind="file", key=path, text="x"), 422)
+        refused(acme.bot.post("/entries", scope=OWN, kind="file", key=path, text="x"), 422, "invalid")
 
 
 @pytest.mark.parametrize("path", ["SOUL.md", "x/agents.md", "rules/a.mdc", "skills/stock/SKILL.md"])
@@ -95,7 +95,7 @@ def test_a_task_has_one_handoff_which_is_versioned_dated_and_goes_stale(acme, cl
     body_of(acme.bot.put("/handoffs/move db", goal="Old."), 201)
     parts = {"goal": "Move it.", "done": ["Dump"], "next": ["Restore", "Check"], "abandoned": ["rsync"]}
     entry = body_of(acme.bot.put("/handoffs/move db", **parts))["entry"]
-    refused(acme.bot.put("/handoffs/move db", goal="Behind.", version=1), 409)
+    refused(acme.bot.put("/handoffs/move db", goal="Behind.", version=1), 409, "version_conflict")
     assert body_of(acme.bot.get("/handoffs/move db"))["markdown"] == (
         f"# {entry['updated_at'][:10]} handoff: move db\n\nGoal: Move it.\n\n## Done\n- Dump\n\n"
         "## Next, in order\n1. Restore\n2. Check\n\n## Tried and abandoned\n- rsync\n"

@@ -18,7 +18,7 @@ def test_a_person_writes_their_own_memory_at_once(acme):
 def test_ones_own_unused_scope_is_empty_and_any_other_is_forbidden(acme):
     assert acme.ben.entries("user/ben") == acme.bot.entries("agent/bot") == acme.omar.entries("agent/scribe") == []
     hidden, missing = (acme.otto.get(f"/entries?scope={scope}") for scope in (KYC, "workflow/none"))
-    assert refused(hidden, 403) == refused(missing, 403)
+    assert refused(hidden, 403, "scope_forbidden") == refused(missing, 403, "scope_forbidden")
 
 
 def test_each_edit_is_a_version_and_changes_only_what_it_names(acme):
@@ -51,7 +51,7 @@ def test_an_edit_that_changes_nothing_makes_no_version(acme):
 def test_a_retired_entry_is_not_served_but_keeps_its_history_and_frees_its_key(acme):
     path = f"/entries/{acme.ben.remember('user/ben', 'Tea.', key='drink')['id']}"
     assert body_of(acme.ben.send("DELETE", f"{path}?version=1"))["status"] == "live"
-    refused(acme.ben.get(path), 404)
+    refused(acme.ben.get(path), 404, "not_found")
     assert acme.ben.entries("user/ben") == acme.ben.recall("Tea") == []
     assert [v["retired"] for v in body_of(acme.ben.get(f"{path}/versions"))["items"]] == [False, True]
     acme.ben.remember("user/ben", "Coffee.", key="drink")
@@ -73,7 +73,7 @@ def test_expiry_holds_at_read_time_and_frees_the_key(acme):
         reply = body_of(acme.bot.post("/recall", query="tea urn"))
         assert (reply["results"], reply["omitted"]) == ([], [{"reason": "expired", "count": 1}])
         assert acme.bot.entries("agent/bot") == []
-        refused(acme.bot.get(f"/entries/{entry['id']}/versions"), 404)
+        refused(acme.bot.get(f"/entries/{entry['id']}/versions"), 404, "not_found")
         acme.bot.remember("agent/bot", "The tea urn works.", key="urn")
 
 
@@ -158,7 +158,7 @@ def test_a_write_that_only_reads_leaves_a_manifest_and_a_lone_source_is_not_drop
     path = f"/entries/{acme.seed()['id']}"
     body_of(acme.bot.patch(path, version=1))
     assert [read["agent"] for read in body_of(acme.asha.get(f"{path}/reads"))["items"]] == ["bot"]
-    refused(acme.bot.patch(path, version=1, source="Elsewhere"), 422)
+    refused(acme.bot.patch(path, version=1, source="Elsewhere"), 422, "invalid")
 
 
 def test_evidence_that_a_live_write_cannot_keep_is_reported(acme):
@@ -168,7 +168,12 @@ def test_evidence_that_a_live_write_cannot_keep_is_reported(acme):
 
 def test_ownership_never_comes_from_the_body(acme):
     for field in ("writer", "tenant", "owner"):
-        assert field in refused(acme.ben.post("/entries", scope="user/ben", text="x", **{field: "asha"}), 422)["detail"]
+        assert (
+            field
+            in refused(acme.ben.post("/entries", scope="user/ben", text="x", **{field: "asha"}), 422, "invalid")[
+                "detail"
+            ]
+        )
     assert acme.ben.remember("user/ben", "x", data={"writer": "asha"})["writer"] == "ben"
 
 
@@ -178,7 +183,7 @@ def test_unattended_tokens_see_neither_user_nor_main_only_scopes(acme, mode):
     acme.seed()
     unattended = acme.caller("bot", mode).acting_for("ben")
     assert unattended.recall() == [OLD]
-    refused(unattended.get("/entries?scope=user/ben"), 403)
+    refused(unattended.get("/entries?scope=user/ben"), 403, "scope_forbidden")
     acme.configure(main_only=True)
     assert unattended.recall() == []
     assert len(acme.bot.acting_for("ben").recall()) == 2

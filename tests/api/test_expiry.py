@@ -70,5 +70,5 @@ def test_an_unconfirmed_suggestion_lapses_after_30_days_and_can_be_made_again(ac
     lapsed = bot.card(suggestion)
     assert (lapsed["state"], lapsed["reason"][:6], bot.card(card)["state"]) == ("withdrawn", "Lapsed", "open")
     assert acme.count("card.withdrawn") == 1
-    refused(acme.ben.press("approve", suggestion), 409)
+    refused(acme.ben.press("approve", suggestion), 409, "wrong_state")
     assert bot.propose(add("Likes tea."), scope="user/ben")["id"] != suggestion["id"]

@@ -10,8 +10,8 @@ def test_an_external_person_is_made_on_first_use_and_has_a_memory_of_their_own(a
     one, other = acme.kiosk.acting_for("cust-1"), acme.kiosk.acting_for("cust-2")
     entry = one.remember("user/cust-1", "Prefers Hindi.")
     assert (one.recall("Hindi"), other.recall("Hindi"), acme.kiosk.recall("Hindi")) == (["Prefers Hindi."], [], [])
-    refused(other.get("/entries?scope=user/cust-1"), 403)
-    refused(other.get(f"/entries/{entry['id']}"), 404)
+    refused(other.get("/entries?scope=user/cust-1"), 403, "scope_forbidden")
+    refused(other.get(f"/entries/{entry['id']}"), 404, "not_found")
     refused(acme.scribe.acting_for("cust-1").get("/entries"), 403, "not_acting_for")
     assert acme.principal("cust-1").kind == "external"
     assert "no login" in text_of(acme.browser("adam").get(f"/admin/people/{acme.principal('cust-1').id}/"))
@@ -27,13 +27,13 @@ def test_a_wildcard_does_not_name_staff_who_have_left_and_pruning_keeps_external
     acme.kiosk.acting_for("cust-1").remember("user/cust-1", "Prefers Hindi.")
     acme.fleet["people"] = [person for person in acme.fleet["people"] if person["handle"] != "otto"]
     assert acme.apply(prune=True).changes == ["- person otto: deactivated"]
-    refused(acme.kiosk.acting_for("otto").get("/entries"), 403)
+    refused(acme.kiosk.acting_for("otto").get("/entries"), 403, "not_acting_for")
     assert len(acme.kiosk.acting_for("cust-1").entries("user/cust-1")) == 1
 
 
 @pytest.mark.parametrize("handle", ["Ben", "a@example.com", "x" * 65, "*"])
 def test_an_id_that_is_no_handle_is_refused(acme, handle):
-    assert "On-Behalf-Of" in refused(acme.kiosk.acting_for(handle).get("/entries"), 422)["detail"]
+    assert "On-Behalf-Of" in refused(acme.kiosk.acting_for(handle).get("/entries"), 422, "invalid")["detail"]
 
 
 def test_what_would_need_their_confirmation_is_refused(acme):
@@ -42,7 +42,7 @@ def test_what_would_need_their_confirmation_is_refused(acme):
     refused(user.post("/cards", scope="user/cust-1", changes=[add("Tea.")]), 403, "nobody_to_confirm")
     acme.configure(KYC, readers=["kiosk"])
     card = user.propose(add(NEW))
-    refused(acme.asha.edit(card, scope="user/cust-1"), 403)
+    refused(acme.asha.edit(card, scope="user/cust-1"), 403, "scope_forbidden")
     assert acme.decide(card)["state"] == "published"
 
 

@@ -40,7 +40,11 @@ def test_a_second_value_for_a_single_valued_relation_is_a_conflict(acme):
     first = state(acme.bot, "company:Acme|cto|person:Mira")["entry"]
     assert state(acme.bot, "Company: ACME|cto|person:mira", 200)["entry"]["id"] == first["id"]
     assert state(acme.bot, "company:acme|cto|person:Bo", 409)["entry"] == first["id"]
-    refused(acme.bot.patch(f"/entries/{first['id']}", version=1, triple=triple("company:Acme|cto|person:Bo")), 422)
+    refused(
+        acme.bot.patch(f"/entries/{first['id']}", version=1, triple=triple("company:Acme|cto|person:Bo")),
+        422,
+        "invalid",
+    )
     for name in ("Mira", "Bo"):
         state(acme.bot, f"company:Acme|employs|person:{name}")
 
@@ -54,7 +58,7 @@ def test_a_second_value_for_a_single_valued_relation_is_a_conflict(acme):
     acme.decide(acme.asha.card(card))
     assert acme.bot.entry(old)["triple"]["object"] == "person:Bo"
     both = [add(name, triple=triple(f"company:B|cto|person:{name}")) for name in ("X", "Y")]
-    refused(acme.bot.post("/cards", scope=KYC, changes=both), 422)
+    refused(acme.bot.post("/cards", scope=KYC, changes=both), 422, "invalid")
 
 
 def test_a_walk_is_ordered_bounded_and_goes_through_nothing_that_the_reader_cannot_see(acme):
@@ -72,7 +76,7 @@ def test_a_walk_is_ordered_bounded_and_goes_through_nothing_that_the_reader_cann
     assert walk(acme.bot.acting_for("ben"), "entity=person:a&depth=2") == ([*near, ("person:Secret", 2)], False)
     assert walk(acme.bot, "entity=person:a&direction=in") == ([near[0], near[3]], False)
     assert walk(acme.bot, "entity=person:a&relation=knows&limit=1") == (near[:2], True)
-    refused(acme.bot.get("/graph?entity=person:a&depth=5"), 422)
+    refused(acme.bot.get("/graph?entity=person:a&depth=5"), 422, "invalid")
 
     page = acme.browser("omar").get("/admin/graph/?entity=person:a&depth=4")
     assert (page.content.count(b"<rect"), "Pune" in text_of(page), "Secret" in text_of(page)) == (5, True, False)

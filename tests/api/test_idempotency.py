@@ -26,19 +26,19 @@ def test_a_key_cannot_be_used_for_another_request(acme):
 
 def test_a_key_belongs_to_one_caller_and_user(acme):
     body_of(write(acme.bot.acting_for("ben")), 202)
-    refused(write(acme.bot.acting_for("asha")), 403)
-    refused(write(acme.otto), 403)
+    refused(write(acme.bot.acting_for("asha")), 403, "scope_forbidden")
+    refused(write(acme.otto), 403, "scope_forbidden")
 
 
 def test_a_kept_reply_is_not_given_to_a_caller_who_no_longer_reads_its_scope(acme):
     body = {"scope": KYC, "text": "Tea."}
     assert body_of(write(acme.bot, body), 202) == body_of(write(acme.bot, body), 202)
     acme.configure(readers=[])
-    refused(write(acme.bot, body), 403)
+    refused(write(acme.bot, body), 403, "scope_forbidden")
 
 
 def test_a_refused_write_leaves_its_key_unused(acme):
-    refused(write(acme.ben, {"scope": "user/ben"}), 422)
+    refused(write(acme.ben, {"scope": "user/ben"}), 422, "invalid")
     body_of(write(acme.ben), 201)
 
 

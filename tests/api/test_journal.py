@@ -30,7 +30,7 @@ def test_it_is_append_only_by_day_and_a_correction_points_at_the_old_episode(acm
     refused(acme.bot.send("DELETE", f"{path}?version=1"), 409, "append_only")
     refused(acme.bot.patch(f"/entries/{fact['id']}", version=1, kind="episode"), 409, "append_only")
     for bad in ({"corrects": fact["id"]}, {"day": "2999-01-01"}, {"day": 5}):
-        refused(acme.bot.post("/journal", text="x", **bad), 422)
+        refused(acme.bot.post("/journal", text="x", **bad), 422, "invalid")
 
     new = write(acme, "It took 19.", corrects=old["id"])
     assert body_of(acme.bot.post("/recall", query="build"))["results"][0]["corrected_by"] == new["id"]
@@ -66,8 +66,8 @@ def test_the_owner_is_shown_the_journal_since_the_last_pass_and_promoted_facts_o
         True,
     )
     assert (journal(acme.bot), len(journal(acme.omar, "cold=true"))) == (["A later day."], 3)
-    refused(acme.bot.get(f"/entries/{lasting['id']}"), 404)
-    refused(acme.bot.get("/journal?cold=true"), 403)
+    refused(acme.bot.get(f"/entries/{lasting['id']}"), 404, "not_found")
+    refused(acme.bot.get("/journal?cold=true"), 403, "people_only")
     assert (acme.omar.entry(lasting)["cold"], acme.count("entry.went_cold")) == (True, 2)
     assert "The printer jammed." in acme.bot.recall("printer", as_of=then)
 

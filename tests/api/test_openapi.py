@@ -37,7 +37,7 @@ def furnished(server_url):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
-def test_nothing_that_it_generates_is_a_server_error(furnished, by_keyword, method, path):
+def test_nothing_that_it_generates_is_a_server_error(furnished, method, path):
     world, ids, schema = furnished
     real = {
         "id": ids.get(path.split("/")[3]),

@@ -181,6 +181,32 @@ ROUTES = [
 NAMES = {"handle": "bot", "key": "k", "path": "a.md", "task": "t", "name": "research", "ref": "c-1", "purpose": CALLS}
 each_route = pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route[0]} {route[1]}")
 
+# The code of a route's 403, where the reason is not that the caller may not read the scope.
+FORBIDDEN = {
+    "not_rollback_owner": "POST /entries/{id}/quarantine, POST /entries/{id}/release, POST /cards/{id}/rollback",
+    "not_answerable": "GET /entries/{id}/reads, GET /entries/{id}/readers",
+    "not_owner": "POST /entries/{id}/keep",
+    "not_agent_owner": "GET /agents/{handle}, PUT /agents/{handle}/contract, GET /runs, "
+    "POST /agents/{handle}/pause, POST /agents/{handle}/resume",
+    "agents_only": "POST /runs, POST /events",
+    "not_proposer_or_approver": "PATCH /cards/{id}, POST /cards/{id}/drop, POST /cards/{id}/replay",
+    "not_approver": "POST /cards/{id}/approve, POST /cards/{id}/reject, POST /cards/{id}/send-back",
+    "not_proposer": "POST /cards/{id}/withdraw",
+    "not_writer": "POST /cards/{id}/publish",
+    "people_reopen": "POST /cards/{id}/reopen",
+    "not_recorder": "POST /subjects/{ref}/consents, DELETE /subjects/{ref}/consents/{purpose}",
+    "compliance_only": "GET /subjects/{ref}/consents, GET /subjects/{ref}/export, "
+    "POST /mentions, POST /erasures, POST /holds, DELETE /holds/{id}",
+}
+
+
+def why_forbidden(method, path, handle):
+    if path == "/journal/pass" and handle == "bot":  # it reads its own scope, which its owner looks after
+        return "not_owner"
+    listed = (code for code, routes in FORBIDDEN.items() if f"{method} {path}" in routes.split(", "))
+    code = next(listed, "scope_forbidden")
+    return "agents_never_approve" if (code, handle) == ("not_approver", "bot") else code
+
 
 def test_the_table_has_every_route():
     paths = api.get_openapi_schema(path_prefix="")["paths"]
@@ -197,7 +223,8 @@ def test_each_role_gets_what_it_should(acme, globex, route):
     target = make(acme)
     before = len(acme.events("request.refused"))
     for handle in sorted(CAST - allowed):
-        refused(call(getattr(acme, handle), target), 403 if handle in told else 404)
+        why = (403, why_forbidden(method, path, handle)) if handle in told else (404, "not_found")
+        refused(call(getattr(acme, handle), target), *why)
     assert len(acme.events("request.refused")) - before == len(CAST - allowed)
 
     for token in (
@@ -206,10 +233,10 @@ def test_each_role_gets_what_it_should(acme, globex, route):
         acme.asha.token[:-4] + "0000",
         acme.asha.token.replace(f"_{acme.id}_", f"_{globex.id}_"),
     ):
-        refused(call(Caller(token), target), 401)
+        refused(call(Caller(token), target), 401, "no_valid_token")
     if target["id"]:
         for handle in sorted(allowed):
-            refused(call(getattr(globex, handle), target), 404)
+            refused(call(getattr(globex, handle), target), 404, "not_found")
 
     for handle in sorted(allowed):
         assert call(getattr(acme, handle), target, Idempotency_Key="k").status_code in (200, 201, 202), handle
@@ -221,9 +248,11 @@ def test_each_role_gets_what_it_should(acme, globex, route):
 
 def test_authority_is_checked_before_version_or_state(acme):
     stored, card = acme.seed(), acme.publish(add(NEW))
-    refused(acme.otto.patch(f"/entries/{stored['id']}", version=9, text="x"), 404)
-    refused(acme.otto.post("/cards", scope=KYC, changes=[replace({**stored, "version": 9}, "x")]), 403)
-    refused(acme.bot.press("approve", card, revision=9), 403)
+    refused(acme.otto.patch(f"/entries/{stored['id']}", version=9, text="x"), 404, "not_found")
+    refused(
+        acme.otto.post("/cards", scope=KYC, changes=[replace({**stored, "version": 9}, "x")]), 403, "scope_forbidden"
+    )
+    refused(acme.bot.press("approve", card, revision=9), 403, "agents_never_approve")
 
 
 def test_two_tenants_with_the_same_addresses_share_nothing(acme, globex):
@@ -234,7 +263,7 @@ def test_two_tenants_with_the_same_addresses_share_nothing(acme, globex):
     for path in ("/entries", "/cards", "/cases"):
         assert body_of(acme.asha.get(path))["items"] != []
         assert body_of(globex.asha.get(path))["items"] == []
-    refused(globex.bot.post("/cards", scope=KYC, changes=[replace(stored, NEW)]), 404)
+    refused(globex.bot.post("/cards", scope=KYC, changes=[replace(stored, NEW)]), 404, "not_found")
 
 
 @pytest.mark.parametrize(("caller", "user"), [("bot", "otto"), ("bot", "nobody"), ("bot", "leads"), ("adam", "ben")])
@@ -247,9 +276,9 @@ def test_deactivation_ends_a_token_and_acting_for_that_person(acme):
     everyone = list(acme.fleet["people"])
     acme.fleet["people"] = [person for person in everyone if person["handle"] != "ben"]
     acme.apply(prune=True)
-    refused(ben.get("/entries"), 401)
-    refused(bot.get("/entries"), 403)
+    refused(ben.get("/entries"), 401, "no_valid_token")
+    refused(bot.get("/entries"), 403, "not_acting_for")
     acme.fleet["people"] = everyone
     acme.apply()
-    refused(ben.get("/entries"), 401)
+    refused(ben.get("/entries"), 401, "no_valid_token")
     body_of(bot.get("/entries"))

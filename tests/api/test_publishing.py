@@ -110,14 +110,14 @@ def test_a_card_goes_stale_when_its_key_is_taken_or_its_keeper_writes(acme):
 
 def test_a_card_cannot_start_from_an_old_version_or_reach_into_another_scope(acme):
     entry, other = acme.seed(), acme.seed(scope=SIGNED)
-    for change, status in (
-        (replace({**entry, "version": 2}, NEW), 409),
-        (replace(other, NEW), 404),
-        (replace({**entry, "id": "nonsense"}, NEW), 404),
-        (replace(entry, OLD), 422),
+    for change, status, code in (
+        (replace({**entry, "version": 2}, NEW), 409, "version_conflict"),
+        (replace(other, NEW), 404, "not_found"),
+        (replace({**entry, "id": "nonsense"}, NEW), 404, "not_found"),
+        (replace(entry, OLD), 422, "invalid"),
     ):
-        refused(acme.bot.post("/cards", scope=KYC, changes=[change]), status)
-    refused(acme.bot.post("/cards", scope=KYC, changes=[replace(entry, NEW), retire(entry)]), 422)
+        refused(acme.bot.post("/cards", scope=KYC, changes=[change]), status, code)
+    refused(acme.bot.post("/cards", scope=KYC, changes=[replace(entry, NEW), retire(entry)]), 422, "invalid")
 
 
 def test_a_rollback_adds_versions_and_holds_from_the_next_read(acme):
@@ -190,8 +190,8 @@ def test_no_role_reaches_the_cards_of_a_persons_own_memory(acme, stranger):
     card = acme.bot.acting_for("ben").propose(add("Tea."), scope="user/ben")
     body_of(acme.ben.press("approve", card))
     acme.work()
-    refused(getattr(acme, stranger).press("rollback", card), 404)
-    refused(acme.bot.acting_for("asha").get(f"/cards/{card['id']}"), 404)
+    refused(getattr(acme, stranger).press("rollback", card), 404, "not_found")
+    refused(acme.bot.acting_for("asha").get(f"/cards/{card['id']}"), 404, "not_found")
     body_of(acme.ben.press("rollback", card))
 
 

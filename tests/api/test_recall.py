@@ -62,7 +62,7 @@ def test_it_reads_every_scope_of_the_caller_or_just_those_named(acme):
     assert len(acme.bot.recall()) == 2
     assert len(acme.bot.acting_for("ben").recall()) == 3
     assert acme.bot.recall(scopes=[KYC, KYC]) == [OLD]
-    refused(acme.bot.post("/recall", query="LLP", scopes=[KYC, "user/ben"]), 403)
+    refused(acme.bot.post("/recall", query="LLP", scopes=[KYC, "user/ben"]), 403, "scope_forbidden")
 
 
 def test_filters_compare_numbers_as_numbers_and_refuse_unknown_operators(acme):
@@ -71,7 +71,10 @@ def test_filters_compare_numbers_as_numbers_and_refuse_unknown_operators(acme):
     assert sorted(acme.ben.recall("score", filter={"n": {"$gte": 10}})) == ["score 10", "score 11"]
     assert acme.ben.recall("score", filter={"n": 1}) == []
     assert acme.ben.recall("score", filter={"n": {"$gt": 2, "$ne": 9}}, kinds=["fact"], limit=1) == ["score 10"]
-    assert "$bogus" in refused(acme.ben.post("/recall", query="score", filter={"n": {"$bogus": 1}}), 422)["detail"]
+    assert (
+        "$bogus"
+        in refused(acme.ben.post("/recall", query="score", filter={"n": {"$bogus": 1}}), 422, "invalid")["detail"]
+    )
 
 
 def test_as_of_serves_what_was_live_then(acme):
@@ -101,7 +104,7 @@ def test_an_approver_sees_only_their_scopes_part_of_a_manifest(acme):
     path = f"/manifests/{body_of(acme.bot.acting_for('ben').post('/recall', query='LLP'))['manifest']}"
     assert len(body_of(acme.bot.acting_for("ben").get(path))["items"]) == 2
     assert body_of(acme.abe.get(path))["items"] == [{"id": entry["id"], "version": 1}]
-    refused(acme.bot.acting_for("asha").get(path), 404)
+    refused(acme.bot.acting_for("asha").get(path), 404, "not_found")
 
 
 def test_authority_and_then_recency_break_near_ties_and_nothing_more(acme, clock):
@@ -139,6 +142,6 @@ def test_a_text_is_embedded_ahead_only_for_a_token_that_was_accepted_and_the_res
     begun, ahead, caller = [], embedder.ahead, acme.caller("bot")
     monkeypatch.setattr(embedder, "ahead", lambda text: begun.append(text) or ahead(text))
     for _ in range(2):
-        refused(Caller(caller.token + "x").post("/recall", query="stranger"), 401)
+        refused(Caller(caller.token + "x").post("/recall", query="stranger"), 401, "no_valid_token")
     first, second = (body_of(caller.post("/recall", query="deed"))["results"] for _ in range(2))
     assert (begun, second) == (["deed"], first)

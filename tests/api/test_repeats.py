@@ -53,7 +53,7 @@ def test_a_repeater_follows_the_card_but_not_the_first_proposers_words(acme):
     again(acme.ben)
     seen = acme.ben.card(card)
     assert (seen["state"], seen["withheld"], seen["correction"], seen["proposed_for"]) == ("open", True, None, None)
-    refused(acme.ben.press("withdraw", card), 404)
+    refused(acme.ben.press("withdraw", card), 404, "not_found")
 
 
 def test_another_scope_other_content_or_a_withdrawn_card_is_no_repeat(acme):

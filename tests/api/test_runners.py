@@ -79,7 +79,7 @@ def test_the_token_reads_the_scope_with_the_card_laid_over_it_and_nothing_else(a
     card = acme.decide(card)
     assert card["state"] == "published"
     assert seen == {"before": ([OLD], OLD, {403}, [OLD]), "after": ([NEW], NEW, {403}, [OLD])}
-    refused(Caller(agent.bodies[0]["token"]).post("/recall", query="LLP"), 401)
+    refused(Caller(agent.bodies[0]["token"]).post("/recall", query="LLP"), 401, "no_valid_token")
     assert {
         read["agent"] for read in body_of(acme.asha.get(f"/entries/{card['changes'][0]['entry']}/reads"))["items"]
     } == {"bot"}

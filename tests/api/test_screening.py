@@ -60,7 +60,7 @@ def test_no_field_takes_a_card_number_and_none_stores_logs_or_echoes_it(acme, ow
 def test_a_secret_in_data_is_known_by_its_fields_name(acme):
     passwords = [{"db": {"password": each}} for each in ("Example123", ["Example123"], {"value": "Example123"})]
     for data in (*passwords, {"ssn": ["536221234"]}, {"card": 4111111111111111.0}):
-        refused(acme.ben.post("/entries", scope="user/ben", text="x", data=data), 422)
+        refused(acme.ben.post("/entries", scope="user/ben", text="x", data=data), 422, "refused_by_screen")
     acme.ben.remember("user/ben", "Rotate the API key monthly", data={"password": "$DB_PASSWORD", "at": 1766650000000})
 
 
@@ -79,7 +79,7 @@ def test_contacts_follow_the_scope_or_else_the_tenant(acme):
     assert written("user/ben") == ("Write to [email].", "[email]", "Emails and phone numbers were taken out.")
     assert written(KYC) == (f"Write to {EMAIL}.", EMAIL, None)
     assert written(SIGNED) == "refused"
-    refused(acme.ben.post("/entries", scope=KYC, text=CARD), 422)
+    refused(acme.ben.post("/entries", scope=KYC, text=CARD), 422, "refused_by_screen")
     assert (
         len(acme.events("scope.weakened"))
         == sum("contacts" in e.details["before"] for e in acme.events("tenant.changed"))

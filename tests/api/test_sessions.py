@@ -35,8 +35,8 @@ def test_state_and_trace_end_with_the_session_and_are_never_memory(acme, clock, 
         body_of(bot.send("DELETE", session) if ending == "delete" else bot.post(f"{session}/close"))
     for reply in (bot.get(session), bot.put(f"{session}/state/k", value=1), bot.post(f"{session}/extend")):
         refused(reply, 410, "session_ended")
-    refused(bot.post("/context", session=session.split("/")[-1]), 410)
-    refused(acme.scribe.get(session), 404)
+    refused(bot.post("/context", session=session.split("/")[-1]), 410, "session_ended")
+    refused(acme.scribe.get(session), 404, "not_found")
     acme.tick()
     assert (tables_holding(owner_sql, acme, MARKER), acme.count("session.ended")) == ([], 1)
 
@@ -45,7 +45,7 @@ def test_a_session_is_bound_to_its_agent_user_use_case_and_subject(acme):
     bot = acme.bot.acting_for("ben")
     session = bot.session("refund", subject="cust-1")
     for other in (acme.bot, acme.bot.acting_for("asha"), acme.scribe.acting_for("ben"), acme.ben, acme.omar):
-        refused(other.get(session), 404)
+        refused(other.get(session), 404, "not_found")
     for asked in ({"subject": "cust-2"}, {"use_case": "sale"}):
         refused(bot.post("/context", session=session.split("/")[-1], **asked), 403, "session_mismatch")
     refused(bot.put(f"{session}/state/k?subject=cust-2", value=1), 403, "session_mismatch")
@@ -73,7 +73,7 @@ def test_extending_never_shortens_and_suspending_stops_the_clock(acme, clock):
     clock(seconds=90)
     assert state(bot, session) == {"k": 1}
     clock(seconds=20)
-    refused(bot.get(session), 410)
+    refused(bot.get(session), 410, "session_ended")
 
 
 def test_at_the_cap_the_oldest_unpinned_values_rotate_out_and_the_trace_is_bounded(acme, settings, monkeypatch):
@@ -95,9 +95,10 @@ def test_at_the_cap_the_oldest_unpinned_values_rotate_out_and_the_trace_is_bound
 
 def test_state_is_screened(acme):
     session = acme.bot.session()
-    for key, value in (("card", "4111 1111 1111 1111"), ("password", "Example123"), ("%00", 1)):
-        refused(acme.bot.put(f"{session}/state/{key}", value=value), 422)
-    refused(acme.bot.put(f"{session}/state/k"), 422)
+    for key, value in (("card", "4111 1111 1111 1111"), ("password", "Example123")):
+        refused(acme.bot.put(f"{session}/state/{key}", value=value), 422, "refused_by_screen")
+    refused(acme.bot.put(f"{session}/state/%00", value=1), 422, "invalid")
+    refused(acme.bot.put(f"{session}/state/k"), 422, "invalid")
 
 
 def test_a_value_that_is_derived_again_and_again_is_suggested_and_promoted_only_when_asked(acme):
@@ -107,7 +108,11 @@ def test_a_value_that_is_derived_again_and_again_is_suggested_and_promoted_only_
 
     assert [derive()[1] for _ in range(2)] + [derive(acme.bot.acting_for("ben"))[1]] == [[False] * 2] * 3
     session, suggested = derive()
-    assert (suggested, body_of(acme.bot.get(session))["promote"], acme.bot.recall()) == ([True] * 2, ["region"], [])
+    assert (suggested, body_of(acme.bot.get(session))["promote"], acme.bot.recall("region")) == (
+        [True] * 2,
+        ["region"],
+        [],
+    )
     body_of(acme.bot.post(f"{session}/promote", **{"from": "region"}), 201)
     body_of(acme.bot.send("DELETE", session))
     assert (acme.bot.recall("region"), derive()[1]) == (["region: ap-south-1"], [False] * 2)
@@ -117,7 +122,7 @@ def test_closing_leaves_a_summary_where_only_that_user_is_served_it_and_never_a_
     scribe = acme.scribe.acting_for("ben")
     session = scribe.session()
     for summary in ("User: hi\nAssistant: hello\nUser: bye\nAssistant: bye", '{"tool_calls": []}'):
-        refused(scribe.post(f"{session}/close", summary=summary), 422)
+        refused(scribe.post(f"{session}/close", summary=summary), 422, "invalid")
     entry = body_of(scribe.post(f"{session}/close", summary="Booked the trip.", tags=["travel"]))["summary"]["entry"]
     assert (entry["scope"], entry["kind"], acme.scribe.context()["text"]) == ("user/ben", "episode", "")
     assert "Booked the trip." in scribe.context()["text"]

@@ -105,7 +105,7 @@ def test_the_how_to(acme, server_url, monkeypatch, capsys):
     assert "partnership deed" in capsys.readouterr().out
 
 
-def test_a_full_context_is_small_enough_for_claude_code_to_show(acme, server_url, by_keyword):
+def test_a_full_context_is_small_enough_for_claude_code_to_show(acme, server_url):
     acme.ben.upload({"notes.md": "".join(f"- Ben likes dish number {number}.\n" for number in range(600))}, "user/ben")
     (context,) = call(server_url, acme.bot.acting_for("ben"), ("context", {}))
     assert len(context["items"]) + sum(each["count"] for each in context["omitted"]) == 600

@@ -7,7 +7,6 @@ from tests.client.commands import Terminal, read, write
 from tests.client.howto import commands_in
 from tests.world import KYC, body_of, case, replace
 
-pytestmark = pytest.mark.usefixtures("by_keyword")
 OWN = "agent/bot"
 NOTES = (
     "# Work\n\n* Support closes at 5 pm.\n* Parking is free.\n\n"

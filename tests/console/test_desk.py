@@ -74,7 +74,7 @@ def test_a_card_that_is_sent_back_waits_for_its_proposer_and_then_returns(acme):
     seen = acme.bot.card(card)
     assert (seen["state"], seen["missing"], seen["reason"]) == ("incomplete", ["reply"], "Which section?")
     assert (queue(asha), queue(ben)) == ([], [[card["id"]]])
-    refused(acme.abe.press("approve", card), 409)
+    refused(acme.abe.press("approve", card), 409, "card_incomplete")
     back = body_of(acme.bot.edit(card, source="Policy 4.2.1"))
     assert (back["state"], back["comments"][0]["text"], queue(asha)) == ("open", "Which section?", [[card["id"]]])
 

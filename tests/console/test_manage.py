@@ -58,9 +58,9 @@ def test_an_admin_cannot_point_an_agent_at_somebody(acme):
     admin.post(path_of(acme, "bot"), {"handle": "bot", "owner": "adam", "acts_for": ["otto"]})
     admin.post("/admin/people/new/agent/", {"handle": "bot", "owner": "adam"})
     admin.post("/admin/people/new/agent/", {"handle": "spy", "owner": "adam", "acts_for": ["otto"]})
-    refused(acme.adam.get("/entries?scope=agent/bot"), 403)
+    refused(acme.adam.get("/entries?scope=agent/bot"), 403, "scope_forbidden")
     for agent in (acme.bot, acme.spy):
-        refused(agent.acting_for("otto").get("/entries"), 403)
+        refused(agent.acting_for("otto").get("/entries"), 403, "not_acting_for")
 
 
 def test_tokens_are_stored_hashed_and_revoked_from_the_next_call(acme, owner_sql):
@@ -71,7 +71,7 @@ def test_tokens_are_stored_hashed_and_revoked_from_the_next_call(acme, owner_sql
     assert acme.browser("otto").post(revoke).status_code == 404
     body_of(acme.ben.get("/entries"))
     admin.post(revoke)
-    refused(acme.ben.get("/entries"), 401)
+    refused(acme.ben.get("/entries"), 401, "no_valid_token")
 
 
 def test_deactivating_ends_sessions_and_links_for_good_and_uncounts_approvals(acme):

@@ -220,8 +220,13 @@ def test_each_role_gets_what_it_should(acme, request, name):
     def is_refused(world, handle, arguments):
         browser = world.browser(handle) if name == "logout" else signed_in(world, handle)
         before = world.count("request.refused")
-        assert send(browser, arguments).status_code in (200, 302, 403, 404)
-        return world.count("request.refused") > before
+        reply = send(browser, arguments)
+        if world.count("request.refused") > before:
+            assert reply.status_code in (200, 302, 403, 404), handle  # a form shows its refusal in a banner
+            return True
+        assert reply.status_code in (200, 302), handle
+        assert name == "logout" or not reply.get("Location", "").startswith("/admin/login/"), handle
+        return False
 
     arguments = make(acme)
     form = {"revision": 1, "reason": "Because.", "text": "Hello.", "version": 1, "to": 1, "scope": SIGNED}

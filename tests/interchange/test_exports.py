@@ -6,7 +6,6 @@ import pytest
 from tests.interchange.test_markdown import EVERYTHING
 from tests.world import KYC, NEW, World, add, body_of
 
-pytestmark = pytest.mark.usefixtures("by_keyword")
 OWN = "agent/bot"
 
 

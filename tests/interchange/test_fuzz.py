@@ -38,7 +38,7 @@ FILES = {
 JUNK = st.sampled_from(b'\0,\xff,\r,\n,\t,",[,{,*a ,&a ,!!x ,---\n,|,\\ud800,1e999,\xef\xbb\xbf'.split(b",")) | st.just(
     b"> " * 200
 )
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("by_keyword")]
+pytestmark = pytest.mark.slow
 
 
 def send(world, path, content, mode="auto"):

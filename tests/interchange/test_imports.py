@@ -8,7 +8,6 @@ from django.db import connection
 from tests.console.forms import fields_of, text_of
 from tests.world import KYC, body_of, refused
 
-pytestmark = pytest.mark.usefixtures("by_keyword")
 OWN = "agent/bot"
 NOTES = "# Work\n- Support closes at 5 pm.\n- Parking is free.\n- Mira runs billing.\n"
 
@@ -84,7 +83,7 @@ def test_imports_have_limits_of_their_own(acme, settings):
     acme.bot.upload({"a.md": "word " * 100})
     acme.bot.upload({"a.md": "word " * 1000}, status=413)
     acme.bot.upload({"b.md": NOTES}, status=413)
-    refused(acme.bot.post("/imports", scope=OWN, files=[{"path": "a", "content_base64": "!"}]), 422)
+    refused(acme.bot.post("/imports", scope=OWN, files=[{"path": "a", "content_base64": "!"}]), 422, "invalid")
     assert acme.browser("ben").post("/admin/memory/", {"text": "x" * 200}).status_code == 413
 
 

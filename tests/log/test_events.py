@@ -39,5 +39,7 @@ def test_an_agents_event_is_seen_by_those_it_names_and_by_auditors(acme):
     ],
 )
 def test_no_field_takes_a_payload(acme, wrong):
-    assert [each["field"] for each in refused(acme.bot.post("/events", **CALL | wrong), 422)["errors"]] == list(wrong)
+    code = "refused_by_screen" if wrong == {"tool": "AKIAIOSFODNN7EXAMPLQ"} else "invalid"
+    problem = refused(acme.bot.post("/events", **CALL | wrong), 422, code)
+    assert [each["field"] for each in problem["errors"]] == list(wrong)
     assert acme.count("agent.tool_called") == 0

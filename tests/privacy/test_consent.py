@@ -9,7 +9,6 @@ from memgov.core.errors import Invalid
 from tests.privacy.markers import OWN
 from tests.world import ADS, BOARD, CALLS, KYC, NEW, Caller, add, body_of, refused
 
-pytestmark = pytest.mark.usefixtures("by_keyword")
 TEA = "Likes green tea."
 FORM = {"purpose": CALLS, "basis": "consent", "evidence": "On the call."}
 
@@ -49,7 +48,7 @@ def test_an_entry_is_served_only_to_a_read_that_names_its_subject_and_purpose_wh
     assert routes_serving(TEA, acme.bot, entry, **about) == routes_serving(TEA, acme.ben, entry, **about) == set()
     reply = body_of(acme.bot.post("/recall", query="tea", **about))
     assert (reply["omitted"], "No basis" in reply["notice"]) == ([{"reason": "no_basis", "count": 1}], True)
-    refused(acme.bot.patch(f"/entries/{entry['id']}", version=1, pinned=False), 404)
+    refused(acme.bot.patch(f"/entries/{entry['id']}", version=1, pinned=False), 404, "not_found")
     acme.consent("c-1")
     assert routes_serving(TEA, acme.bot, entry, **about) == naming
 
@@ -65,8 +64,8 @@ def test_a_write_needs_a_declared_purpose_and_a_basis_and_points_at_its_record(a
     newer = body_of(acme.cora.post("/subjects/c-1/consents", **FORM | {"basis": "legitimate_interest"}), 201)
     edited = body_of(acme.bot.patch(f"/entries/{entry['id']}", version=1, text="Likes coffee."))["entry"]
     assert (entry["consent"], edited["consent"]) == (record["id"], newer["id"])
-    refused(acme.bot.patch(f"/entries/{entry['id']}", version=2, subject=None, purpose=None), 422)
-    refused(acme.bot.post("/entries", scope=OWN, text="Drinks.", derived_from=[entry["id"]]), 422)
+    refused(acme.bot.patch(f"/entries/{entry['id']}", version=2, subject=None, purpose=None), 422, "invalid")
+    refused(acme.bot.post("/entries", scope=OWN, text="Drinks.", derived_from=[entry["id"]]), 422, "invalid")
 
 
 def test_each_subject_has_keys_of_its_own_and_a_reference_may_look_like_a_number(acme):
@@ -84,8 +83,8 @@ def test_an_agent_records_a_basis_only_with_the_capability_and_never_after_a_wit
     give(acme, capabilities=["record_consent"])
     first, second = (body_of(acme.bot.post("/subjects/c-1/consents", **FORM), 201) for _ in range(2))
     assert first == second
-    refused(acme.bot.post("/subjects/c 1/consents", **FORM), 422)
-    refused(acme.bot.delete(f"/subjects/c-1/consents/{ADS}"), 404)
+    refused(acme.bot.post("/subjects/c 1/consents", **FORM), 422, "invalid")
+    refused(acme.bot.delete(f"/subjects/c-1/consents/{ADS}"), 404, "not_found")
     body_of(acme.bot.delete(f"/subjects/c-1/consents/{CALLS}"))
     for basis in ("consent", "legitimate_interest"):
         refused(acme.bot.post("/subjects/c-1/consents", **FORM | {"basis": basis}), 403, "basis_withdrawn")
@@ -105,7 +104,7 @@ def test_an_agent_is_held_to_its_purposes(acme):
         acme.bot.post("/subjects/c-2/consents", **FORM | {"purpose": ADS}),
     ):
         refused(reply, 403, "purpose_forbidden")
-    refused(acme.bot.patch(f"/entries/{entry['id']}", version=1, pinned=True), 404)
+    refused(acme.bot.patch(f"/entries/{entry['id']}", version=1, pinned=True), 404, "not_found")
     with pytest.raises(Invalid, match="sales is not among"):
         give(acme, purposes=["sales"])
 

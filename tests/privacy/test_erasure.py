@@ -67,7 +67,7 @@ def test_a_marker_in_every_place_is_gone_and_a_second_subject_is_untouched(acme,
 
     assert body_of(acme.cora.post("/mentions", terms=[gone]))["items"] == []
     assert gone not in json.dumps(acme.omar.download(layout="json")).lower()
-    refused(acme.omar.get(f"/entries/{own['id']}/versions?subject={ref}&purpose={CALLS}"), 404)
+    refused(acme.omar.get(f"/entries/{own['id']}/versions?subject={ref}&purpose={CALLS}"), 404, "not_found")
     edit = {"version": 1, "text": f"{gone} is the new version."}
     refused(acme.bot.send("PATCH", f"/entries/{own['id']}", edit, Idempotency_Key=gone), 409, "erased")
     assert (acme.asha.card(card)["receipt"]["id"], acme.asha.card(card)["erased"]) == (card["receipt"]["id"], True)
@@ -114,8 +114,8 @@ def test_no_page_fails_or_shows_what_is_erased_or_withdrawn(acme, peer, how):
 def test_a_request_that_does_not_name_one_thing_is_refused(acme, body):
     about = acme.consent("c-1")
     acme.bot.remember(OWN, "Likes tea.", **about)
-    refused(acme.cora.post("/erasures", **body), 422)
-    refused(acme.cora.post("/erasures", subject="C-1"), 404)
+    refused(acme.cora.post("/erasures", **body), 422, "invalid")
+    refused(acme.cora.post("/erasures", subject="C-1"), 404, "not_found")
     assert acme.bot.recall("tea", **about) == ["Likes tea."]
 
 
@@ -194,7 +194,7 @@ def test_erasing_an_entity_takes_each_fact_that_has_named_it_and_keeps_the_rest_
         ('a.b (c) "d" 5%_\\', 'See a.b (c) "d" 5%_\\ now.'),
     ],
 )
-def test_a_mention_is_found_as_people_write_it_in_text_and_in_json(acme, by_keyword, term, text):
+def test_a_mention_is_found_as_people_write_it_in_text_and_in_json(acme, term, text):
     entry, card = acme.bot.remember(OWN, text), acme.bot.propose(add(text))
     acme.bot.remember(OWN, "See aXb c d 5.")
     found = body_of(acme.cora.post("/mentions", terms=[term]))["items"]
@@ -235,8 +235,8 @@ def test_forget_takes_one_entry_with_its_history_and_only_for_its_keeper(acme, o
     acme.work()
     (entry,), other = acme.ben.entries("user/ben"), acme.ben.remember("user/ben", "Likes tea.")
     body_of(acme.ben.patch(f"/entries/{entry['id']}", version=1, text="I have a cat."))
-    refused(acme.scribe.acting_for("ben").post("/erasures", entry=entry["id"]), 403)
-    refused(acme.asha.post("/erasures", entry=acme.seed()["id"]), 403)
+    refused(acme.scribe.acting_for("ben").post("/erasures", entry=entry["id"]), 403, "not_owner")
+    refused(acme.asha.post("/erasures", entry=acme.seed()["id"]), 403, "not_owner")
     assert "Forgotten" in page.post(f"/admin/entries/{entry['id']}/forget/", follow=True).text
     assert (tables_with(marker, owner_sql), acme.ben.entries("user/ben")) == ({}, [other])
 
@@ -310,7 +310,7 @@ def test_a_general_entry_that_came_of_their_session_is_put_to_the_officer(acme, 
 
 def test_a_mention_that_does_not_exist_is_refused(acme):
     entry = acme.seed()
-    refused(acme.cora.post("/erasures", include=[f"entries:{entry['id']}", f"cards:{entry['id']}"]), 404)
+    refused(acme.cora.post("/erasures", include=[f"entries:{entry['id']}", f"cards:{entry['id']}"]), 404, "not_found")
     assert len(acme.bot.entries()) == 1
 
 

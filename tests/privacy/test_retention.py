@@ -1,11 +1,7 @@
-import pytest
-
 from memgov.privacy.actions.retention import enforce_retention
 from memgov.store.models import Entry
 from tests.privacy.markers import OWN
 from tests.world import ADS, BOARD, CALLS, add, body_of
-
-pytestmark = pytest.mark.usefixtures("by_keyword")
 
 
 def held_after(world, clock, days):

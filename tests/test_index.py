@@ -1,4 +1,4 @@
-"""A shelf that has been kept up answers as one that is loaded afresh, and a rough one as an exact one."""
+"""An index that has been kept up answers as one that is loaded afresh, and a rough one as an exact one."""
 
 import random
 
@@ -34,7 +34,7 @@ def afresh(world, query, monkeypatch, **more):
         return answer(world, query, **more)
 
 
-def test_after_any_changes_it_answers_as_a_new_process_would(acme, by_keyword, monkeypatch):
+def test_after_any_changes_it_answers_as_a_new_process_would(acme, monkeypatch):
     chance, versions = random.Random(1), {}
     for text in sentences(60):
         entry = chance.choice(list(versions)) if len(versions) > 3 else None
@@ -60,7 +60,7 @@ def test_after_any_changes_it_answers_as_a_new_process_would(acme, by_keyword, m
     assert len(loading._kept[acme.scope(OWN).id].scope_index.segments) <= 3
 
 
-def test_a_write_that_is_undone_is_not_left_on_it(acme, by_keyword):
+def test_a_write_that_is_undone_is_not_left_in_the_index(acme):
     acme.bot.remember(OWN, "Kept tea.")
     with acme.inside():
         actor = Actor(acme.principal("bot"))
@@ -71,7 +71,7 @@ def test_a_write_that_is_undone_is_not_left_on_it(acme, by_keyword):
     assert sorted(acme.bot.recall("tea")) == ["Kept tea.", "Later tea."]
 
 
-def test_a_field_that_is_restricted_later_is_hidden_from_the_next_recall(acme, by_keyword):
+def test_a_field_that_is_restricted_later_is_hidden_from_the_next_recall(acme):
     acme.seed(data={"margin": 4})
     for restricted, data in (({}, {"margin": 4}), ({"margin": ["ben"]}, {})):
         acme.configure(restricted=restricted)
@@ -87,7 +87,7 @@ def test_a_large_scope_is_scanned_roughly_and_scored_exactly(acme, model, monkey
 
 
 def test_the_reranker_puts_the_answer_before_what_only_shares_its_words(acme, model, settings):
-    refused(acme.bot.post("/recall", query="x", rerank=True), 422)
+    refused(acme.bot.post("/recall", query="x", rerank=True), 422, "invalid")
     settings.MEMGOV_RERANKER = name = "cross-encoder/ms-marco-MiniLM-L6-v2"
     try:
         embedder.model_files(name, reranker.FILES, download=not embedder.is_on_disk(name, reranker.FILES))
