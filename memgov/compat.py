@@ -11,6 +11,7 @@ MOVED = {
     "corrections.lifecycle": "corrections.cards.lifecycle",
     "corrections.revisions": "corrections.cards.revisions",
     "corrections.standing": "corrections.cards.permissions",
+    "corrections.models.talk": "corrections.models.comments",
     "corrections.proposals": "corrections.cards.proposals",
     "corrections.upkeep.tending": "corrections.upkeep.edits",
     "memgov.api.edge": "memgov.api.requests",
@@ -30,7 +31,6 @@ RENAMED = {
     "memgov.gateway.replay_view": {"Lens": "ReplayView"},
     "memgov.gateway.result_filter": {"Sieve": "ResultFilter"},
     "memgov.privacy.plan": {"Found": "ErasurePlan"},
-    "memgov.store.actions.scopes": {"set_own_rhythm": "set_own_review_schedule"},
     "memgov.store.policy": {"Rhythm": "ReviewSchedule"},
     "memgov.tenancy.queries": {"behind": "expand_teams"},
 }
@@ -48,6 +48,10 @@ class FormerNames(AppConfig):
             module = import_module(path)
             vars(module).update({old: getattr(module, new) for old, new in names.items()})
 
+        scopes: Any = import_module("memgov.store.actions.scopes")
+        scopes.set_own_rhythm = lambda scope, rhythm, *, actor: scopes.set_own_review_schedule(
+            scope, rhythm, actor=actor
+        )
         store: Any = import_module("memgov.store.queries")
         store.Entry.touch = property(attrgetter("change_seq"))
         store.is_addressed_to = lambda entry, actor: store.may_see(entry, actor, store.Subjects.ANY)

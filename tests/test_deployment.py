@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 PROBE = """
 import django; django.setup()
 from django.core.management import call_command
@@ -13,6 +15,7 @@ print(reply.cookies["csrftoken"]["secure"], "Strict-Transport-Security" in reply
 """
 
 
+@pytest.mark.slow
 def test_behind_tls_the_deployment_check_is_clean_and_cookies_are_secure():
     environment = os.environ | {"MEMGOV_URL": "https://memgov.example.com"}
     done = subprocess.run([sys.executable, "-c", PROBE], env=environment, capture_output=True, text=True)

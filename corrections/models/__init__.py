@@ -1,10 +1,10 @@
 from corrections.models.card import UNDECIDED, Approval, Arrival, Card, CardSubject, Offer, Revision, State
 from corrections.models.case import Case, CaseKind
+from corrections.models.comments import Comment, Repeat
 from corrections.models.comparison import Comparison
 from corrections.models.receipt import Receipt
 from corrections.models.replay import Replay, ReplayToken, ReplayVerdict
 from corrections.models.review import Decision, Move, Review, Verb
-from corrections.models.talk import Comment, Repeat
 
 __all__ = [
     "UNDECIDED",

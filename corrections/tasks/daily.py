@@ -1,6 +1,6 @@
 """Queues each tenant's daily golden runs, reminders and digests, and deletes old manifests."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from uuid import UUID
 
 from django.conf import settings
@@ -12,7 +12,7 @@ from corrections.models import Card, Case, State
 from corrections.queries import blocked_for, cards, waiting_for
 from corrections.replay import golden
 from memgov.core import jobs
-from memgov.core.daily import claim_daily_run
+from memgov.core.models import Daily
 from memgov.core.tenant import in_tenant
 from memgov.gateway.models import Manifest
 from memgov.notify.email import send_unread
@@ -24,6 +24,15 @@ DIGEST = "email.digest"
 NIGHTLY_HOUR = 2
 MANIFESTS_AT_ONCE = 500_000
 _NEED_SOMEBODY = (State.INCOMPLETE, State.OPEN, State.READY, State.FAILED, State.STALE)
+
+
+def claim_daily_run(name: str, *, from_hour: int) -> bool:
+    """Returns True once a day for the current tenant. Queue the day's jobs in the same transaction."""
+    now = timezone.localtime()
+    if now.hour < from_hour:
+        return False
+    Daily.objects.get_or_create(name=name, defaults={"day": date.min})
+    return bool(Daily.objects.filter(name=name, day__lt=now.date()).update(day=now.date()))
 
 
 def queue_daily_work() -> None:

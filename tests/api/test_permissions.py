@@ -214,6 +214,7 @@ def test_the_table_has_every_route():
 
 
 @each_route
+@pytest.mark.slow
 def test_each_role_gets_what_it_should(acme, globex, route):
     method, path, query, body, make, allowed, told = route
 

@@ -195,6 +195,7 @@ def test_no_role_reaches_the_cards_of_a_persons_own_memory(acme, stranger):
     body_of(acme.ben.press("rollback", card))
 
 
+@pytest.mark.slow
 def test_a_writer_who_publishes_many_ready_cards_costs_a_few_replays_for_each(acme):
     cards = [acme.bot.propose(add(f"Desk {number} is open."), scope=SIGNED) for number in range(8)]
     for card in cards:

@@ -18,6 +18,7 @@ def menu_of(browser):
     return {item["title"]: item["link"] for group in groups for item in group["items"]}
 
 
+@pytest.mark.slow
 def test_the_menu_has_only_what_each_person_can_use_and_all_of_it_opens(acme):
     menus = {}
     for handle in ("otto", "asha", "omar", "cora", "audrey", "adam"):

@@ -10,15 +10,18 @@ from django.utils import timezone
 from ruamel.yaml import YAML
 
 from corrections.actions.approve import approve_card
+from corrections.actions.boards import Note, write_note
 from corrections.actions.consent import NewConsent, record_consent
+from corrections.actions.facts import NewFact, add_fact
+from corrections.actions.journal import Episode, add_episode
+from corrections.actions.keyed import Handoff, put_file, put_handoff
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
 from corrections.actions.review import comment_on_card
 from corrections.actions.write import write_entry
 from corrections.cards.proposals import Evidence, Proposal, Remark
 from corrections.tasks.upkeep import queue_upkeep
-from memgov.cli.demo.past import actor_named, remember_long_ago
-from memgov.cli.demo.tiers import fill_tiers
+from memgov.cli.demo.past import actor_named, date_back, remember_long_ago
 from memgov.cli.output import say
 from memgov.console.links import link_url
 from memgov.core import jobs
@@ -30,14 +33,51 @@ from memgov.gateway.visibility import access_scope, scope_or_own
 from memgov.interchange.fleet.apply import apply_fleet
 from memgov.interchange.fleet.file import read_fleet
 from memgov.store.content import Add
+from memgov.store.sessions.life import SessionSpec, start_session
+from memgov.store.sessions.state import Setting, set_value
 from memgov.tenancy.actions.runs import RunReport, report_run
 from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Tenant
+from memgov.tenancy.queries import tenant_today
 
 TENANT = "demo"
 GUIDES = {"asha": "Approver", "ben": "Proposer"}
 _HERE = Path(__file__).parent
+AGENT, OWNER, BOARD = "morning-brief", "asha", "board/onboarding"
+MONTH = 30 * 24 * 60 * 60
+
+
+def fill_tiers(story: dict[str, Any]) -> None:
+    agent, none = actor_named(AGENT), Evidence()
+    scope = scope_or_own(None, actor=agent)
+    for content in story["owner_writes"]:
+        write_entry(scope, parse(Add, {"action": "add", **content}), none, actor=actor_named(OWNER))
+    for path, text in story["files"].items():
+        put_file(scope, path, text, version=None, evidence=none, actor=agent)
+    for task, handoff in story["handoffs"].items():
+        put_handoff(scope, task, parse(Handoff, handoff), version=None, evidence=none, actor=agent)
+    for subject, relation, value in story["facts"]:
+        add_fact(NewFact(subject=subject, relation=relation, object=value), actor=agent)
+
+    last = None
+    for line in story["journal"]:
+        days, corrects = line.pop("days"), line.pop("corrects_last", False) and last
+        fields = {
+            **line,
+            "day": tenant_today() - timedelta(days=days),
+            "corrects": str(corrects.id) if corrects else None,
+        }
+        last = add_episode(scope, parse(Episode, fields), actor=agent).entry
+        assert last
+        date_back(last, days)
+    for note in story["board"]:
+        writer = actor_named(note.pop("by"))
+        write_note(access_scope(BOARD, actor=writer), parse(Note, note), actor=writer)
+
+    session = start_session(SessionSpec(use_case=story["session"]["use_case"], ttl_seconds=MONTH), actor=agent)
+    for key, value in story["session"]["state"].items():
+        set_value(str(session.id), key, Setting(value=value), actor=agent)
 
 
 @transaction.atomic

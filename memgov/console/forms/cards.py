@@ -13,14 +13,123 @@ from corrections.cards.revisions import draft_of
 from corrections.models import Card, CaseKind, Revision
 from corrections.queries import cases_shown_to
 from memgov.console.forms.base import Form, TextArea, as_typed
-from memgov.console.forms.cases import CaseForm
-from memgov.console.forms.changes import ChangeForm, option_value
 from memgov.console.wording import assertions_in_words, shorten
-from memgov.store.models import Scope
+from memgov.store.kinds import Kind
+from memgov.store.models import Entry, Scope
 from memgov.tenancy.actor import Actor
 
 MAX_ROWS = 50  # a card with more changes keeps them as they are
 MAX_CHOICES = 300  # the entries offered; any other is reached from its own page
+ACTIONS = [("add", "Add a new entry"), ("replace", "Reword an entry"), ("retire", "Retire an entry")]
+_ASSERTION_TYPES = {"must_say": "icontains", "must_not_say": "not-icontains"}
+KIND_HELP = {
+    CaseKind.CORRECTED: "Corrected: the agent got this wrong, and should now get it right",
+    CaseKind.KNOWN_GOOD: "Known good: the agent gets this right, and must go on doing so",
+    CaseKind.BOUNDARY: "Boundary: a near miss that the change must not affect",
+}
+
+
+def _fits_a_box(assertion: dict[str, Any]) -> bool:
+    value = assertion["value"]
+    return assertion["type"] in _ASSERTION_TYPES.values() and value == as_typed(value) and "\n" not in value
+
+
+def initial_from(case: dict[str, Any]) -> dict[str, Any]:
+    phrases = {
+        name: "\n".join(each["value"] for each in case["assert"] if each["type"] == kind and _fits_a_box(each))
+        for name, kind in _ASSERTION_TYPES.items()
+    }
+    return {"kind": case["kind"], "question": as_typed(case["question"]), **phrases}
+
+
+class CaseForm(Form):
+    kind = forms.ChoiceField(label="Kind of case", choices=list(KIND_HELP.items()), initial=CaseKind.CORRECTED)
+    question = TextArea(label="When asked", rows=1, max_length=8000, placeholder="A question, as a user would put it")
+    must_say = TextArea(label="must say", placeholder="One phrase on each line")
+    must_not_say = TextArea(label="must not say", placeholder="One phrase on each line")
+
+    def __init__(self, *args: Any, original: dict[str, Any] | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.original = original
+        # Assertions that the boxes cannot express, such as a regex from the API, are shown and kept.
+        self.kept = [each for each in original["assert"] if not _fits_a_box(each)] if original else []
+        if original:
+            self.initial = initial_from(original)
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        has_phrases = data.get("must_say") or data.get("must_not_say")
+        if has_phrases and not data.get("question"):
+            self.add_error("question", "Write the question.")
+        if data.get("question") and not has_phrases and not self.kept:
+            self.add_error("must_say", "Give at least one phrase that the answer must say, or must not say.")
+
+    def draft(self) -> dict[str, Any] | None:
+        """A row that is blank or removed gives None."""
+        data = self.cleaned_data
+        if data.get("DELETE") or not data.get("question"):
+            return None
+        if self.original and all(data[name] == value for name, value in self.initial.items()):
+            return draft_of(self.original)
+        assertions = [
+            {"type": kind, "value": line.strip()}
+            for name, kind in _ASSERTION_TYPES.items()
+            for line in data[name].split("\n")
+            if line.strip()
+        ]
+        base = draft_of(self.original) if self.original else {}
+        return base | {"kind": data["kind"], "question": data["question"], "assert": assertions + self.kept}
+
+
+def option_value(entry: Entry) -> str:
+    """The value includes the version that the writer saw, so that a change made meanwhile is noticed."""
+    return f"{entry.id}:{entry.version}"
+
+
+class ChangeForm(Form):
+    action = forms.ChoiceField(label="What to do", choices=ACTIONS, initial="add")
+    entry = forms.RegexField(r"^[0-9a-f-]{36}:[0-9]{1,9}$", label="Entry", required=False, widget=forms.Select)
+    text = TextArea(label="Text", rows=3, placeholder="What the agent should know, in a sentence or two")
+    kind = forms.ChoiceField(choices=Kind.choices, initial=Kind.FACT, required=False)
+    key = forms.CharField(label="Key (optional): a unique name for the entry", required=False, max_length=200)
+
+    def __init__(
+        self, *args: Any, entries: dict[str, Entry], original: dict[str, Any] | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.entries, self.original = entries, original or {}
+        choices = [(option_value(entry), shorten(entry.text)) for entry in entries.values()]
+        self.fields["entry"].widget.choices = [("", "Choose an entry"), *choices]
+        if original:
+            entry = entries.get(original.get("entry", ""))
+            self.initial = {
+                "action": original["action"],
+                "entry": option_value(entry) if entry else "",
+                "text": as_typed(original.get("text", entry.text if entry else "")),
+                "kind": original.get("kind", Kind.FACT),
+                "key": (original.get("key") or "").strip(),
+            }
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        if data.get("action") in ("replace", "retire") and not data.get("entry"):
+            self.add_error("entry", "Choose the entry.")
+        if data.get("action") == "replace" and not data.get("text"):
+            self.add_error("text", "Write the new text.")
+
+    def change(self) -> dict[str, Any] | None:
+        """A blank or removed row gives None. Fields that the row does not show or change keep their values."""
+        data = self.cleaned_data
+        if not data or data.get("DELETE") or (data["action"] == "add" and not data["text"]):
+            return None
+        action = data["action"]
+        entry_id, _, version = ("" if action == "add" else data["entry"]).partition(":")
+        same = (self.original.get("action"), self.original.get("entry", "")) == (action, entry_id)
+        change = dict(self.original) if same else {"action": action}
+        for name in {"add": ("text", "kind", "key"), "replace": ("text",), "retire": ()}[action]:
+            if not same or data[name] != self.initial[name]:
+                change[name] = data[name] or None
+        return change | ({"entry": entry_id, "version": int(version)} if entry_id else {})
 
 
 class SourceForm(Form):

@@ -4,14 +4,16 @@ from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
+from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections.cards.activity import Activity
-from memgov.console.forms.contract import ContractForm
+from memgov.console.forms.base import Form, TextArea
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page, posted_fields
 from memgov.console.tokens import token_context
@@ -24,6 +26,28 @@ from memgov.tenancy.queries import agents_seen_by
 
 RUNS_PER_PAGE = 15
 VERSIONS_SHOWN = 20
+
+
+class ContractForm(Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        for name, term in TERMS.items():
+            self.fields[name] = TextArea(label=term.title, help_text=term.description)
+        self.fields |= {
+            "schedule": forms.CharField(
+                required=False,
+                help_text="A cron line, such as 0 9 * * 1-5. Its owner is alerted if a run does not report.",
+            ),
+            "time_zone": forms.CharField(
+                label="The schedule’s time zone",
+                required=False,
+                empty_value=None,
+                help_text=f"Such as Asia/Kolkata. Left empty, {timezone.get_current_timezone_name()}.",
+            ),
+            "grace_minutes": forms.IntegerField(label="Minutes to wait for a run’s report before alerting"),
+        }
 
 
 def _access_agent(request: Request, agent_id: UUID) -> Principal:

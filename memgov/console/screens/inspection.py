@@ -1,21 +1,91 @@
 """This screen shows auditors the state of the log, and builds the inspection pack."""
 
 import tempfile
-from datetime import date, timedelta
-from typing import Any
+import zipfile
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from typing import IO, Any
 
 from django import forms
 from django.conf import settings
+from django.db.models import Q
 from django.http import FileResponse, HttpResponseBase
+from django.template.loader import render_to_string
+from django.utils import timezone
 
+from audit.actions import record
+from audit.bundles import export_log
+from audit.chain import Statement
 from audit.models import Checkpoint, Event
 from audit.sealing import latest
+from corrections.models import Receipt
+from corrections.queries import shows_text, visible_receipts
+from memgov.console import events
 from memgov.console.forms.base import Form
-from memgov.console.inspection import write_pack
 from memgov.console.pages import Request, attempt, page
+from memgov.console.receipt_diffs import receipt_diffs
+from memgov.console.replay_table import replay_table
 from memgov.core.errors import Conflict
-from memgov.store.models import Scope
-from memgov.tenancy.queries import current_tenant, tenant_today
+from memgov.gateway.activity import events_seen_by
+from memgov.store.models import GOVERNED, Scope
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import current_tenant, tenant_today, tenant_zone
+
+_WRITES = Q(action__in=["entry.added", "entry.changed", "entry.retired"])
+_QUARANTINES = Q(action__in=["entry.quarantined", "entry.released"])
+_PRIVACY = Q(action__regex=r"^(erasure\.(started|destroyed)|consent\.withdrawn|hold\..*)$")
+_OF_SCOPES = Q(action__regex=r"^scope\.(created|changed|weakened|deactivated|reactivated)$")
+_OF_PEOPLE = Q(action__regex=r"^(tenant|principal|token|link|webhook)\.|^agent\.(paused|resumed)$")
+
+
+def write_pack(archive: IO[bytes], since: date, until: date, scope: Scope | None, *, actor: Actor) -> None:
+    """The bundle has the whole log, since a part of a chain shows nothing about the rest."""
+    actor.require_auditor()
+    record("log.inspected", scope, actor=actor, scope_id=scope and scope.id, since=since, until=until)
+    head, bundle = export_log(current_tenant().name, actor=actor)
+    report = (piece.encode() for piece in _render_report(since, until, scope, head, actor))
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, pieces in {"report.html": report, **{f"log/{name}": each for name, each in bundle.items()}}.items():
+            with zipped.open(name, "w", force_zip64=True) as opened:
+                opened.writelines(pieces)
+
+
+def _render_report(since: date, until: date, scope: Scope | None, head: Statement, actor: Actor) -> Iterator[str]:
+    """The report is yielded in pieces, so that a long one need not fit in memory."""
+    start, end = (datetime.combine(day, time(), tenant_zone()) for day in (since, until + timedelta(days=1)))
+    receipts = visible_receipts(actor).filter(created_at__gte=start, created_at__lt=end).order_by("created_at")
+    logged = events_seen_by(actor).filter(at__gte=start, at__lt=end, seq__lte=head.seq).order_by("seq")
+    if scope:
+        receipts, logged = receipts.filter(scope=scope), logged.filter(Q(scope_id=scope.id) | _OF_PEOPLE | _PRIVACY)
+    governed = Scope.objects.filter(level__in=GOVERNED).values("id")
+    tables = {
+        "Permission changes": logged.filter(_OF_SCOPES | _OF_PEOPLE),
+        "Erasures, withdrawals and legal holds": logged.filter(_PRIVACY),
+        "Quarantines": logged.filter(_QUARANTINES),
+        "Writes to personal, agent and board memory": logged.filter(_WRITES).exclude(scope_id__in=governed),
+    }
+    counts = {"Publications and rollbacks": receipts.count()} | {name: rows.count() for name, rows in tables.items()}
+    about = {"since": since, "until": until, "scope": scope, "zone": tenant_zone(), "now": timezone.now()}
+    yield _render_part("head", **about, head=head, counts=counts, by=actor.principal)
+    yield from (_render_receipt(receipt, actor) for receipt in receipts.iterator(100))
+    for title, rows in tables.items():
+        yield _render_part("table", title=title, count=counts[title])
+        for each in rows.iterator(1000):
+            yield _render_part(
+                "event", event=each, who=events.who(each), what=events.what(each), details=events.details(each)
+            )
+        yield "</table>\n"
+
+
+def _render_receipt(receipt: Receipt, actor: Actor) -> str:
+    readable = shows_text(receipt, actor=actor)
+    diffs = receipt_diffs(receipt, receipt.versions, actor=actor)
+    table = replay_table(receipt.replay, actor=actor) if readable and receipt.replay else None
+    return _render_part("receipt", receipt=receipt, readable=readable, diffs=diffs, table=table)
+
+
+def _render_part(name: str, **context: Any) -> str:
+    return render_to_string(f"console/report/{name}.html", context)
 
 
 class PackForm(Form):
