@@ -6,16 +6,23 @@ class CorrectionsConfig(AppConfig):
 
     def ready(self) -> None:
         from corrections.actions import consent, move
+        from corrections.actions import sources as source_actions
         from corrections.cards import lifecycle
         from corrections.checks import conflicts
         from corrections.replay import golden
-        from corrections.tasks import cards, compaction, daily, upkeep
+        from corrections.tasks import cards, compaction, daily, sources, upkeep
+        from corrections.upkeep import comparing
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.tenancy.actions.principals import RECHECK_CARDS
 
         register(lifecycle.PREVIEW, Handler(cards.preview, give_up=cards.preview_died))
         register(lifecycle.DECIDE, Handler(cards.decide, give_up=cards.decision_died))
         register(conflicts.COMPARE, Handler(cards.compare))
+        register(conflicts.CHECK, Handler(cards.check, give_up=cards.check_died))
+        register(source_actions.READ, Handler(sources.read_source, give_up=sources.reading_died))
+        register(source_actions.FIND_DRIFT, Handler(sources.find_drift, give_up=sources.drift_died))
+        register(source_actions.ANSWER, Handler(sources.answer_query, delays=()))
+        register(comparing.COMPARE_ENTRIES, Handler(comparing.compare_entries))
         register(RECHECK_CARDS, Handler(cards.recheck))
         register(golden.RUN, Handler(golden.run))
         register(daily.DIGEST, Handler(daily.send_digest, delays=PATIENTLY))

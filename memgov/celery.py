@@ -55,13 +55,14 @@ def daily() -> None:
 
 @app.task(name="memgov.upkeep")
 def upkeep() -> None:
+    from corrections.tasks.sources import queue_source_work
     from corrections.tasks.upkeep import queue_upkeep
     from memgov.gateway.usage import tally_manifests
     from memgov.store.sessions.life import end_expired_sessions
     from memgov.tenancy.actions.runs import note_missed_runs
     from memgov.tenancy.queries import in_each_tenant
 
-    for work in (note_missed_runs, end_expired_sessions, queue_upkeep, tally_manifests):
+    for work in (note_missed_runs, end_expired_sessions, queue_upkeep, queue_source_work, tally_manifests):
         in_each_tenant(work)
 
 

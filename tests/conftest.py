@@ -19,12 +19,12 @@ from hypothesis import settings as hypothesis_settings
 
 from memgov.cli.database import database
 from memgov.core.home import Home
-from memgov.store import embedder
+from memgov.store import cross_encoder, embedder
 from tests.migrated import copy_migrated_database
 from tests.peer import serving
 from tests.world import World
 
-MODEL = django_settings.MEMGOV_EMBEDDER
+MODEL, ENTAILMENT_MODEL = django_settings.MEMGOV_EMBEDDER, django_settings.MEMGOV_ENTAILMENT_MODEL
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -44,6 +44,7 @@ def django_db_setup(django_db_blocker):
     django_settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     django_settings.WHITENOISE_AUTOREFRESH = True  # or each test client would index every static file
     django_settings.MEMGOV_EMBEDDER = embedder.OFF  # a test that is about meaning asks for `model`
+    django_settings.MEMGOV_ENTAILMENT_MODEL = embedder.OFF  # and one about sources for `entailment`
     copy_migrated_database(Home.current())
     with django_db_blocker.unblock(), database():
         gc.freeze()  # or every full collection would walk all that has been imported
@@ -52,9 +53,9 @@ def django_db_setup(django_db_blocker):
 
 
 @cache
-def _is_model_on_disk():
+def _is_model_on_disk(name=MODEL, files=embedder.FILES):
     try:
-        return embedder.is_on_disk(MODEL) or bool(embedder.model_files(MODEL, download=True))
+        return embedder.is_on_disk(name, files) or bool(embedder.model_files(name, files, download=True))
     except Exception:  # the hub has errors of its own
         return False
 
@@ -65,6 +66,14 @@ def model(settings):
     settings.MEMGOV_EMBEDDER = MODEL
     if not _is_model_on_disk() or embedder.current() is None:
         skip_outside_ci("The embedding model could not be downloaded.")
+
+
+@pytest.fixture
+def entailment(settings, model):
+    """Turns on the real entailment model too."""
+    settings.MEMGOV_ENTAILMENT_MODEL = ENTAILMENT_MODEL
+    if not _is_model_on_disk(ENTAILMENT_MODEL, cross_encoder.FILES):
+        skip_outside_ci("The entailment model could not be downloaded.")
 
 
 @pytest.fixture

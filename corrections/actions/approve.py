@@ -3,20 +3,41 @@ from uuid import UUID
 
 from django.db import transaction
 
+from audit.actions import commitment
 from corrections.cards.lifecycle import lock_card, log, update_state
 from corrections.cards.permissions import CardPermissions
+from corrections.cards.proposals import Prose
 from corrections.checks import conflicts
-from corrections.models import Approval, Card
+from corrections.checks.verdict import contradictions, verdict_of
+from corrections.models import Approval, Card, CardVerdict
 from corrections.queries import access_card
 from memgov.core.errors import Conflict
+from memgov.core.inputs import Input, parse
+from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 
 MAX_ATTEMPTS = 4
 
 
+class _Override(Input):
+    override: Prose
+
+
 @transaction.atomic
-def approve_card(card_id: str | UUID, *, revision: int, compatible: Sequence[str] = (), actor: Actor) -> Card:
-    """Approves a revision. `compatible` names the conflicting entries that may stay live beside the card."""
+def approve_card(
+    card_id: str | UUID,
+    *,
+    revision: int,
+    compatible: Sequence[str] = (),
+    override: str | None = None,
+    only_if_clear: bool = False,
+    actor: Actor,
+) -> Card:
+    """Approves a revision.
+
+    `compatible` names the conflicting entries that may stay live beside the card, and `override` is the reason for
+    approving what a source contradicts. `only_if_clear` is for approving a card from the queue, without opening it.
+    """
     for _ in range(MAX_ATTEMPTS):
         seen = conflicts.refresh_comparison(access_card(card_id, actor=actor))
         with transaction.atomic():
@@ -24,17 +45,23 @@ def approve_card(card_id: str | UUID, *, revision: int, compatible: Sequence[str
             permissions = CardPermissions(card, actor)
             permissions.check_approve()
             permissions.check_revision(revision)
-            if seen.current_id == card.current_id and not conflicts.is_large(card.current.changes):
+            is_behind = not conflicts.is_up_to_date(card) and not conflicts.is_large(card.current.changes)
+            if is_behind and seen.current_id == card.current_id:
                 card.current.comparison = seen.current.comparison
             if conflicts.is_up_to_date(card):
-                return _approve(card, compatible, actor)
+                if only_if_clear and verdict_of(card) != CardVerdict.CLEAR:
+                    raise Conflict("not_clear", "A card that is not clear must be opened and approved by itself.")
+                return _approve(card, compatible, override or "", actor)
             transaction.set_rollback(True)  # lets go of the lock, to compare with what was published meanwhile
     raise Conflict(
         "related_incomplete", "The card is still being compared with the scope's entries. Try again shortly."
     )
 
 
-def _approve(card: Card, compatible: Sequence[str], actor: Actor) -> Card:
+def _approve(card: Card, compatible: Sequence[str], override: str, actor: Actor) -> Card:
+    contradicted = contradictions(card)
+    if contradicted and not override.strip():
+        raise Conflict("contradicts_source", "A source contradicts this card. To approve it anyway, give a reason.")
     unresolved = conflicts.unresolved(card)
     if keyed := [each["entry"] for each in unresolved if each["reason"] == conflicts.SAME_KEY]:
         detail = f"Entry {keyed[0]} has the same key. Make the card replace it, or give the card another key."
@@ -46,11 +73,17 @@ def _approve(card: Card, compatible: Sequence[str], actor: Actor) -> Card:
     card.current.comparison.save()
     marked_compatible = sorted({(each["entry"], each["version"]) for each in unresolved})
     approval, is_new = Approval.objects.get_or_create(revision=card.current, approver=actor.principal)
-    if marked_compatible:
+    if contradicted:  # a reason given with nothing to override must not cover what is found later
+        approval.override = screened(parse(_Override, {"override": override}), card.scope).override
+        approval.overridden = contradicted
+    if marked_compatible or contradicted:
         approval.compatible += marked_compatible
         approval.save()
     card.claimed_by = card.claimed_at = None
     update_state(card, actor=actor)
-    if is_new or marked_compatible:
-        log("card.approved", card, actor=actor, compatible=marked_compatible)
+    if is_new or marked_compatible or contradicted:
+        overriding = {"override": commitment(card.current.salt, approval.override)} if contradicted else {}
+        log(
+            "card.approved", card, actor=actor, compatible=marked_compatible, verdict=card.verdict or None, **overriding
+        )
     return card

@@ -1,6 +1,7 @@
 """Publishes a card: writes its entries and golden cases, and issues its receipt."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -10,6 +11,8 @@ from django.utils import timezone
 
 from corrections.cards import lifecycle
 from corrections.cards.permissions import CardPermissions
+from corrections.checks.run import is_checked
+from corrections.checks.verdict import check_run_of, checks_of, verdict_of
 from corrections.models import Card, Case, Receipt, State
 from corrections.queries import access_card, counted_approvers
 from corrections.replay.run import is_current, scopes_replayed_for
@@ -22,7 +25,7 @@ from memgov.tenancy.actor import Actor
 
 @transaction.atomic
 def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
-    """Publishes a card as its named writer. If its replay is out of date, a new one must pass first."""
+    """Publishes a card as its named writer. If its replay or checks are out of date, new ones must pass first."""
     seen = access_card(card_id, actor=actor)
     card, scopes = lifecycle.lock_card(seen, also=[scope.id for scope in scopes_replayed_for(seen.scope)])
     permissions = CardPermissions(card, actor)
@@ -30,7 +33,7 @@ def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
     permissions.check_revision(revision)
     lifecycle.refresh_state(card, actor=actor)
     if card.state == State.READY:
-        if card.replay and is_current(card.replay, list(scopes.values())):
+        if card.replay and is_current(card.replay, list(scopes.values())) and is_checked(card):
             apply_card(card, writer=actor)
         else:
             card.publish_asked_by = actor.principal
@@ -41,6 +44,7 @@ def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
 def apply_card(card: Card, *, writer: Actor) -> None:
     """Publishes a locked, approved card whose deciding replay passed at the scope's present head."""
     scope, revision = card.scope, card.current
+    card.verdict, checks, run = verdict_of(card) or "", checks_of(card), check_run_of(card)
     steps = plan(scope, revision.load_changes())
     entries = write_versions(scope, steps, actor=writer, sources=[revision.source] * len(steps), card_id=card.id)
     card.receipt = issue_receipt(
@@ -49,6 +53,9 @@ def apply_card(card: Card, *, writer: Actor) -> None:
         writer=writer,
         approvers=[person.handle for person in counted_approvers(card)],
         replay=card.replay,
+        verdict=card.verdict,
+        checks=[asdict(check) for check in checks],
+        editions=run.editions if run and not run.not_run else [],
         cases_added=[case["id"] for case in revision.cases],
         cases_retired=revision.retire_cases,
     )
@@ -68,7 +75,7 @@ def apply_card(card: Card, *, writer: Actor) -> None:
         for number, case in enumerate(revision.cases)
     )
     lifecycle.move(card, State.PUBLISHED, actor=writer)
-    lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id)
+    lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id, verdict=card.verdict or None)
     lifecycle.entries_changed(scope, entries, actor=writer)
 
 

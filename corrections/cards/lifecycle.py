@@ -11,7 +11,8 @@ from audit.actions import record
 from corrections.cards import notifications
 from corrections.cards.permissions import CardPermissions
 from corrections.checks import conflicts
-from corrections.models import UNDECIDED, Card, State
+from corrections.checks.verdict import check_run_of, contradictions, save_with_verdict
+from corrections.models import UNDECIDED, Approval, Card, State
 from corrections.models.card import REPLY
 from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
 from memgov.core import jobs
@@ -65,7 +66,9 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
     if is_news:
         card.moved_at, card.reminded_at = timezone.now(), None
         card.decided_at = None if state in UNDECIDED else card.decided_at or card.moved_at
-    card.save()
+    save_with_verdict(card)
+    if is_news and state not in UNDECIDED:
+        check_clashing_cards_again(card)
     if reason and state not in UNDECIDED:
         card.current.closed_because = reason
         card.current.save(update_fields=["closed_because"])
@@ -78,6 +81,37 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
             jobs.enqueue(FINISH_MOVE, moved.id)
     if is_news:
         notifications.card_moved(card, actor=actor)
+
+
+def check_clashing_cards_again(card: Card) -> None:
+    """Queues new checks for the waiting cards that clash with this one's revision, which is decided or replaced."""
+    run = check_run_of(card)
+    if others := {each["card"] for each in (run.clashes if run else ())} - {str(card.id)}:
+        for revision_id in Card.objects.filter(id__in=others, state__in=UNDECIDED).values_list("current", flat=True):
+            jobs.enqueue(conflicts.CHECK, revision_id)
+
+
+def dismiss_unwarned_approvals(card: Card) -> bool:
+    """Sends a card back to its approvers if its checks found what they did not see. Returns whether they had."""
+    approvals, contradicted = list(card.current.approvals.all()), contradictions(card)
+    if conflicts.unresolved(card):
+        dismissed, found = approvals, "a conflict with a live entry"
+    else:
+        dismissed = [each for each in approvals if any(claim not in each.overridden for claim in contradicted)]
+        found = "that a source contradicts it"
+    if not dismissed:
+        return False
+    Approval.objects.filter(id__in=[each.id for each in dismissed]).delete()
+    if card.state in (State.APPROVED, State.READY) and len(counted_approvers(card)) >= card.scope.quorum:
+        return False
+    move(
+        card,
+        State.OPEN,
+        reason=f"After it was approved, the checks found {found}. It needs approving again.",
+        anew=True,
+    )
+    log("card.returned", card, actor=Actor.process(), dismissed=[each.approver_id for each in dismissed])
+    return True
 
 
 def close(card: Card, reason: str, *, actor: Actor, **details: Any) -> None:
@@ -113,11 +147,17 @@ def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) 
     if card.missing:
         move(card, State.INCOMPLETE, reason=card.reason if card.sent_back else "", actor=actor, anew=anew)
     elif len(counted_approvers(card)) < card.scope.quorum:
-        move(card, State.OPEN, actor=actor, anew=anew)
+        move(
+            card,
+            State.OPEN,
+            reason=card.reason if card.state == State.OPEN and not anew else "",
+            actor=actor,
+            anew=anew,
+        )
     elif is_unapproved:
         move(card, State.APPROVED, actor=actor)
     else:
-        card.save()
+        save_with_verdict(card)
 
     if card.scope.is_governed and len(eligible_approvers(card)) < card.scope.quorum:
         send_notice(

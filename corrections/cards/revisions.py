@@ -15,6 +15,7 @@ from corrections.cards.permissions import CardPermissions
 from corrections.cards.proposals import CaseDraft
 from corrections.checks import conflicts
 from corrections.checks.flags import flags_of
+from corrections.checks.verdict import contradictions
 from corrections.models import Approval, Arrival, Card, CardSubject, Comparison, Revision, State
 from memgov.core import jobs
 from memgov.core.errors import Invalid, NotFound
@@ -99,7 +100,9 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
     copied = {name: getattr(comparison, name) for name in ("related", "seen", "complete", "about")}
     revision.comparison = Comparison.objects.create(revision=revision, **copied)
 
-    card.current, card.state, card.sent_back = revision, State.OPEN, False
+    if card.current_id:
+        lifecycle.check_clashing_cards_again(card)
+    card.current, card.state, card.sent_back, card.verdict = revision, State.OPEN, False, ""
     card.replay = card.receipt = card.rollback_receipt = None
     card.save()
     inherit_from_changes(card, revision)
@@ -113,6 +116,7 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
     if not conflicts.is_up_to_date(card):
         jobs.enqueue(conflicts.COMPARE, revision.id)
     if card.state != State.APPROVED:
+        jobs.enqueue(conflicts.CHECK, revision.id)
         jobs.enqueue(lifecycle.PREVIEW, revision.id)
 
 
@@ -121,7 +125,7 @@ def approve_own_write(card: Card) -> bool:
     is_own = card.scope.self_approval and card.arrival != Arrival.SYNC and card.current.author_id == card.proposer_id
     if not (is_own and conflicts.is_up_to_date(card) and CardPermissions(card, Actor(card.proposer)).is_approver):
         return False
-    if conflicts.unresolved(card):
+    if conflicts.unresolved(card) or contradictions(card):
         return False
     return Approval.objects.get_or_create(revision=card.current, approver=card.proposer)[1]
 

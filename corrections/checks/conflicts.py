@@ -7,12 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, TypedDict
+from itertools import compress
+from typing import Any, NotRequired, TypedDict
 from uuid import UUID
 
+import numpy as np
 from django.utils import timezone
 
-from corrections.comparison import relate
+from corrections.comparison import Relation, relate
+from corrections.comparison.inference import Models
+from corrections.comparison.neighbours import Neighbour, Neighbourhood
 from corrections.models import UNDECIDED, Card, Comparison, State
 from memgov.core import jobs
 from memgov.gateway.index import ScopeIndex, best_of, bm25, index_of
@@ -27,9 +31,9 @@ from memgov.store.triples import same_value, slot_of
 from memgov.store.vectors import vectors_for
 from memgov.tenancy.actor import Actor
 
-COMPARE = "cards.compare"
+COMPARE, CHECK = "cards.compare", "cards.check"
 AT_ONCE = 50  # a card with more changes is compared by a job
-NEAREST = 8
+NEAREST = 12
 SIMILAR_KEPT = 3  # for each change; conflicts and duplicates are all kept
 CLOCK_SKEW = timedelta(minutes=5)
 SAME_KEY = "It has the same key, and a key has one live entry."
@@ -46,14 +50,20 @@ class Related(TypedDict):
     relation: str
     reason: str
     strength: float
+    is_sure: NotRequired[bool]  # False for a conflict that is only possible, which blocks nothing
 
 
 def is_large(changes: Sequence[Any]) -> bool:
     return len(changes) > AT_ONCE
 
 
-def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison | None = None) -> Comparison:
-    """Brings a comparison up to date, unsaved. Only entries written since it was last made are looked at again."""
+def compare(
+    scope: Scope, changes: list[dict[str, Any]], comparison: Comparison | None = None, models: Models | None = None
+) -> Comparison:
+    """Brings a comparison up to date, unsaved. Only entries written since it was last made are looked at again.
+
+    A request compares by words and embeddings. A worker then compares afresh with `models`, and its answers stand.
+    """
     comparison = comparison or Comparison()
     model = embedder.current()
     indexes = [index_of(each, model) for each in (scope, *wider_scopes_read_with(scope))]
@@ -62,23 +72,38 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
     found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] not in _EXACT}
     found = {pair: each for pair, each in found.items() if any(map(partial(_still_holds, each), indexes, live))}
 
-    was = {str(each.id): each for each in scope.entries.filter(id__in=touched).only("kind", "subject", "purpose")}
+    was = {
+        str(each.id): each for each in scope.entries.filter(id__in=touched).only("kind", "subject", "purpose", "text")
+    }
     changes = [_as_it_will_be(change, was.get(change.get("entry", ""))) for change in changes]
     texts = {
         number: change["text"]
         for number, change in enumerate(changes)
         if "text" in change and change.get("kind") not in RECORDS
     }
-    unseen = [(index, mask & _unseen_mask(index, comparison)) for index, mask in zip(indexes, live, strict=True)]
-    if any(mask.any() for _, mask in unseen):
+    unseen = [mask & _unseen_mask(index, comparison) for index, mask in zip(indexes, live, strict=True)]
+    judged = {at: set(mark.get("judged", [])) for at, mark in comparison.seen.items()}
+    if any(mask.any() for mask in unseen):
         vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model else []
         for position, (number, text) in enumerate(texts.items()):
-            question = Question(text, vectors[position] if vectors else None)
-            for index, mask in unseen:
+            question, old = (
+                Question(text, vectors[position] if vectors else None),
+                was.get(changes[number].get("entry", "")),
+            )
+            for index, mask, is_unseen in zip(indexes, live, unseen, strict=True):
                 # Between two typed facts the ontology decides, and not the wording.
                 among = mask & ~index.column("typed") if changes[number].get("triple") and mask.any() else mask
                 among = among & index.open_to(_about(changes[number]))
-                found |= {(number, each["entry"]): each for each in _related_by_text(question, number, index, among)}
+                settled = judged.setdefault(str(index.scope.id), set())
+                for entry, relation in related_by_text(
+                    question, old.text if old else "", index, among, models, is_unseen
+                ):
+                    if (pair := f"{number} {entry.id} {entry.version}") in settled:
+                        continue
+                    settled.update([pair] if models else [])
+                    if relation:
+                        each = _related(entry, number, relation.kind, relation.reason, round(relation.strength, 4))
+                        found[number, each["entry"]] = each if relation.is_sure else each | {"is_sure": False}
     for each in (
         *_in_quarantine(scope, texts, touched),
         *_same_slot(indexes, changes, live),
@@ -87,9 +112,13 @@ def compare(scope: Scope, changes: list[dict[str, Any]], comparison: Comparison 
         found[each["change"], each["entry"]] = each
 
     comparison.related = _trimmed(sorted(found.values(), key=lambda each: -each["strength"]))
-    comparison.seen = {str(index.scope.id): _seen_marker(index) for index in indexes}
+    comparison.seen = {str(each.scope.id): _seen_marker(each, comparison, judged) for each in indexes}
     comparison.complete = True
-    clashes = (each for each in comparison.related if each["relation"] != "similar" and each["scope"] == str(scope.id))
+    clashes = (
+        each
+        for each in comparison.related
+        if each["relation"] != "similar" and each["scope"] == str(scope.id) and each.get("is_sure", True)
+    )
     comparison.about = next((UUID(each["entry"]) for each in clashes), None)
     return comparison
 
@@ -116,11 +145,16 @@ def _still_holds(found: Related, index: ScopeIndex, live: Any) -> bool:
     )
 
 
-def _seen_marker(index: ScopeIndex) -> dict[str, Any]:
+def _seen_marker(index: ScopeIndex, comparison: Comparison, judged: dict[str, set[str]]) -> dict[str, Any]:
     latest = index.column("written").max(initial=0)
     # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
     until = datetime.fromtimestamp(latest, UTC).isoformat() if latest and not index.quarantined else None
-    return {"stamp": str(index.scope.stamp), "until": until}
+    key = str(index.scope.id)
+    return comparison.seen.get(key, {}) | {
+        "stamp": str(index.scope.stamp),
+        "until": until,
+        "judged": sorted(judged.get(key, ())),
+    }
 
 
 def _unseen_mask(index: ScopeIndex, comparison: Comparison) -> Any:
@@ -129,20 +163,22 @@ def _unseen_mask(index: ScopeIndex, comparison: Comparison) -> Any:
     return (mark.get("stamp") != str(index.scope.stamp)) & ~index.column("record") & (index.column("written") > since)
 
 
-def _related_by_text(question: Question, change: int, index: ScopeIndex, mask: Any) -> Iterator[Related]:
-    if not mask.any():
+def related_by_text(
+    question: Question, old: str, index: ScopeIndex, among: Any, models: Models | None, wanted: Any = True
+) -> Iterator[tuple[Entry, Relation | None]]:
+    """Yields the `wanted` entries nearest to a text, or to the `old` one that it replaces, and how they relate."""
+    if not (among & wanted).any():
         return
-    vector = question.vector
-    scores = bm25([index], question.terms) if vector is None else index.cosines(vector)
-    nearest = best_of(scores, mask, NEAREST)
-    entries = [index[at].entry for at in nearest]
-    cosines = None if vector is None else [float(scores[at]) for at in nearest]
-    relations = relate(
-        question.text, [each.text for each in entries], cosines, None if vector is None else index.embedder
-    )
-    for entry, relation in zip(entries, relations, strict=True):
-        if relation:
-            yield _related(entry, change, relation.kind, relation.reason, round(float(relation.strength), 4))
+    vector, model = question.vector, models or index.embedder
+    scores = to_old = bm25([index], question.terms) if vector is None else index.cosines(vector)
+    if old and vector is not None and model:
+        to_old = index.cosines(model.embed(old))
+    nearest = best_of(np.maximum(scores, to_old), among, NEAREST)
+    is_wanted = (among & wanted)[nearest]
+    if is_wanted.any():
+        neighbours = [Neighbour(index[at].entry.text, float(scores[at]), float(to_old[at])) for at in nearest]
+        near = Neighbourhood(question.text, old, neighbours, None if vector is None else index.embedder, models)
+        yield from compress(zip((index[at].entry for at in nearest), near.relations(), strict=True), is_wanted)
 
 
 def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> Iterator[Related]:
@@ -210,6 +246,22 @@ def is_up_to_date(card: Card) -> bool:
     return comparison.complete and comparison.seen[str(card.scope_id)]["stamp"] == str(card.scope.stamp)
 
 
+def is_judged(card: Card) -> bool:
+    """Returns whether a worker, and not only a request, has compared the card with its scope as it is now."""
+    return card.current.comparison.seen.get(str(card.scope_id), {}).get("judged_at") == str(card.scope.stamp)
+
+
+def judge(card: Card, models: Models | None) -> Comparison:
+    """Returns the worker's comparison, unsaved. A large card is compared without the entailment model, for speed."""
+    stored, changes = card.current.comparison, card.current.changes
+    if models and not is_large(changes):
+        stored.related, stored.seen = [], {}
+    comparison = compare(card.scope, changes, stored, None if is_large(changes) else models)
+    marker = comparison.seen[str(card.scope_id)]
+    marker["judged_at"] = marker["stamp"]
+    return comparison
+
+
 def refresh_comparison(card: Card) -> Card:
     """Catches a small, undecided card up with what has been published since it was compared. It saves nothing."""
     if card.state in UNDECIDED and not is_large(card.current.changes):
@@ -241,6 +293,7 @@ def unresolved(card: Card) -> list[Related]:
         each
         for each in card.current.comparison.related
         if each["relation"] == "conflict"
+        and each.get("is_sure", True)
         and each["scope"] == str(card.scope_id)
         and (each["entry"], each["version"]) not in compatible
     ]

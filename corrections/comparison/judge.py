@@ -19,6 +19,7 @@ class Relation:
     kind: Literal["conflict", "duplicate", "similar"]
     reason: str  # never quotes either text, so that it can outlive their erasure
     strength: float  # from 0 to 1: duplicates, then conflicts from 0.5 up, then similar statements
+    is_sure: bool = True  # a conflict that is only possible is shown, and blocks nothing
 
 
 def relate(
@@ -69,8 +70,8 @@ def _judge(difference: Difference, cosine: float | None, embedder: Embedder | No
     score = conflict_score(difference, closeness, embedder)
     strength = 0.5 + math.atan(score / 2) / math.pi
     if score >= 0:
-        return Relation("conflict", _why_conflict(difference), strength)
-    return Relation("similar", _why_similar(difference), strength)
+        return Relation("conflict", why_conflict(difference), strength)
+    return Relation("similar", why_similar(difference), strength)
 
 
 def _closeness_by_words(difference: Difference) -> float:
@@ -78,7 +79,7 @@ def _closeness_by_words(difference: Difference) -> float:
     return 0.3 + 0.6 * difference.overlap if difference.overlap >= 0.2 else 0.0
 
 
-def _why_conflict(difference: Difference) -> str:
+def why_conflict(difference: Difference) -> str:
     if difference.is_opposite:
         return "One says the opposite of the other."
     if difference.both_have_own(Part.TIME):
@@ -92,7 +93,7 @@ def _why_conflict(difference: Difference) -> str:
     return "They seem to give different answers to the same question."
 
 
-def _why_similar(difference: Difference) -> str:
+def why_similar(difference: Difference) -> str:
     if difference.has_other_subject or difference.is_other_case:
         return "They are alike, but seem to be about different things."
     if difference.only_adds_detail:

@@ -1,5 +1,7 @@
 """General English words, grouped by the part that they play in a statement. None belongs to a subject area."""
 
+from memgov.store.words import terms
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -69,3 +71,6 @@ TIMES = _words("""
     monday tuesday wednesday thursday friday saturday sunday weekday weekend morning afternoon evening night noon
     midnight january february march april june july august september october november december
 """)
+NEVER_NAMES = FUNCTION_WORDS | NEGATIONS | _words("under over above below before after less more other")
+# A rule with one of these, given as stems, may be put as a prohibition with no change of meaning.
+RESTRICTIONS = frozenset(terms("only until unless except before after must free exempt waived minimum maximum limit"))

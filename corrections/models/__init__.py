@@ -1,10 +1,11 @@
-from corrections.models.card import UNDECIDED, Approval, Arrival, Card, CardSubject, Offer, Revision, State
+from corrections.models.card import UNDECIDED, Approval, Arrival, Card, CardSubject, CardVerdict, Offer, Revision, State
 from corrections.models.case import Case, CaseKind
 from corrections.models.comments import Comment, Repeat
-from corrections.models.comparison import Comparison
+from corrections.models.comparison import CheckRun, Comparison, ScopeComparison
 from corrections.models.receipt import Receipt
 from corrections.models.replay import Replay, ReplayToken, ReplayVerdict
 from corrections.models.review import Decision, Move, Review, Verb
+from corrections.models.source import Edition, Finding, Passage, Source, SourceQuery, SourceScope
 
 __all__ = [
     "UNDECIDED",
@@ -12,13 +13,18 @@ __all__ = [
     "Arrival",
     "Card",
     "CardSubject",
+    "CardVerdict",
     "Case",
     "CaseKind",
+    "CheckRun",
     "Comment",
     "Comparison",
     "Decision",
+    "Edition",
+    "Finding",
     "Move",
     "Offer",
+    "Passage",
     "Receipt",
     "Repeat",
     "Replay",
@@ -26,6 +32,10 @@ __all__ = [
     "ReplayVerdict",
     "Review",
     "Revision",
+    "ScopeComparison",
+    "Source",
+    "SourceQuery",
+    "SourceScope",
     "State",
     "Verb",
 ]

@@ -32,6 +32,13 @@ CLAIM_LASTS = timedelta(hours=2)
 REPLY = "reply"  # what a card that was sent back is missing
 
 
+class CardVerdict(models.TextChoices):
+    CLEAR = "clear", "Clear"
+    LOOK = "look", "Needs a look"
+    BLOCKED = "blocked", "Blocked"
+    UNCHECKED = "unchecked", "Unchecked"
+
+
 class Arrival(models.TextChoices):
     """An arrival says how a card came, if it was not written by hand."""
 
@@ -71,6 +78,9 @@ class Card(TenantModel):
     replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")
     receipt = models.ForeignKey("Receipt", models.PROTECT, null=True, related_name="+")
     rollback_receipt = models.ForeignKey("Receipt", models.PROTECT, null=True, related_name="+")
+    verdict = models.CharField(
+        max_length=9, choices=CardVerdict, blank=True, help_text="Blank until its checks have run."
+    )
     erased_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -162,6 +172,8 @@ class Approval(TenantModel):
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="approvals")
     approver = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     compatible = models.JSONField(default=list, help_text="[entry, version] of each conflict that they waved through.")
+    override = models.TextField(blank=True, help_text="Why they approved what a source contradicts.")
+    overridden = models.JSONField(default=list, help_text="[change, statement] of each contradiction that they saw.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["revision", "approver"], name="one_approval_per_person")]

@@ -22,6 +22,9 @@ class Receipt(TenantModel):
     rollback_owner = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     policy = models.JSONField()
     replay = models.ForeignKey("Replay", models.PROTECT, null=True, related_name="+")
+    verdict = models.CharField(max_length=9, blank=True, help_text="Blank for a rollback, or if no check had run.")
+    checks = models.JSONField(default=list, help_text="Each check as it stood, with the ids of its passages.")
+    editions = models.JSONField(default=list, help_text="The ids of the editions that the card was checked against.")
     head = models.PositiveBigIntegerField(help_text="The scope's head once this was done.")
     review_at = models.DateTimeField()
 

@@ -26,6 +26,7 @@ _RECEIPT_PARTS = ("writer", "rollback_owner", "replay", "revision__checked_by")
 def cards() -> QuerySet[Card]:
     return Card.objects.select_related(
         "current__comparison",
+        "current__check_run",
         "proposer",
         "proposed_for",
         "claimed_by",
@@ -140,6 +141,14 @@ def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
     if actor.has_role(Role.AUDITOR):
         return receipts
     return receipts.filter(Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_rolled_back_by(actor)))
+
+
+def override_of(receipt: Receipt) -> str:
+    """Returns the reasons that the approvers gave for publishing what a source contradicts, one to a line."""
+    if not any(check["name"] == "source" and check["result"] == "fail" for check in receipt.checks):
+        return ""
+    reasons = Approval.objects.filter(revision=receipt.revision_id).exclude(override="").order_by("created_at")
+    return "\n".join(dict.fromkeys(reasons.values_list("override", flat=True)))
 
 
 def shows_text(receipt: Receipt, *, actor: Actor) -> bool:

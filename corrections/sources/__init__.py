@@ -1,0 +1,1 @@
+"""Reads authoritative documents into passages, and judges text against them."""

@@ -7,9 +7,11 @@ from corrections.cards import lifecycle
 from corrections.cards.permissions import CardPermissions
 from corrections.cards.revisions import approve_own_write
 from corrections.checks import conflicts
-from corrections.models import UNDECIDED, Card, Replay, ReplayVerdict, State
+from corrections.checks.run import Checked, has_newest_editions, is_checked, run_checks, store_checks
+from corrections.checks.verdict import check_run_of, save_with_verdict
+from corrections.models import UNDECIDED, Card, CheckRun, Replay, ReplayVerdict, State
 from corrections.queries import cards
-from corrections.queries.subjects import lacks_basis
+from corrections.queries.subjects import lacking_basis, lacks_basis
 from corrections.replay.run import heads_of, is_current, run_replay, scopes_replayed_for
 from memgov.core import jobs
 from memgov.core.errors import Conflict
@@ -20,6 +22,7 @@ from memgov.store.policy import RunnerSpec, runner_of
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
+COULD_NOT_CHECK = "The check could not run. An admin can see its error under Jobs."
 COULD_NOT_RUN = "The replay could not run. An admin can see its error under Jobs. Replay it again once that is mended."
 
 
@@ -59,9 +62,47 @@ def decide(card_id: UUID, lease: jobs.Lease) -> None:
         seen = _awaiting_decision(card_id)
     if seen is None:
         return
+    with in_tenant(lease.job.tenant_id):
+        is_behind = not is_checked(seen)
+    if is_behind and not _check(seen, lease, deciding=True):
+        return
     replay = _replay(seen, deciding=True)
     with in_tenant(lease.job.tenant_id):
         _conclude(seen, replay, lease)
+
+
+def _awaiting_check(revision_id: UUID) -> Card | None:
+    return cards().filter(current=revision_id, state__in=UNDECIDED).exclude(id__in=lacking_basis()).first()
+
+
+def check(revision_id: UUID, lease: jobs.Lease) -> None:
+    with in_tenant(lease.job.tenant_id):
+        seen = _awaiting_check(revision_id)
+    if seen:
+        _check(seen, lease, deciding=False)
+
+
+def _check(seen: Card, lease: jobs.Lease, *, deciding: bool) -> bool:
+    """Runs the card's checks and stores what they found. Returns whether it may go on towards publication."""
+    if (checked := run_checks(seen, deciding=deciding)) is None:
+        return False
+    with in_tenant(lease.job.tenant_id):
+        lock_scope(seen.scope_id)
+        lease.hold()
+        card = cards().filter(current=seen.current_id, state__in=UNDECIDED).first()
+        if card is None or not has_newest_editions(checked.run, card.scope_id):
+            return False  # whatever changed the card or its sources has queued another job
+        store_checks(card, checked)
+        if lifecycle.dismiss_unwarned_approvals(card) and card.replay is None:
+            jobs.enqueue(lifecycle.PREVIEW, card.current_id)
+        return card.state == State.APPROVED
+
+
+def check_died(revision_id: UUID, lease: jobs.Lease) -> None:
+    if (seen := _awaiting_check(revision_id)) and check_run_of(seen) is None:
+        card, _ = lifecycle.lock_card(seen)
+        lease.hold()
+        store_checks(card, Checked(CheckRun(not_run=COULD_NOT_CHECK), None))
 
 
 def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
@@ -77,7 +118,7 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
     lifecycle.refresh_state(card, actor=Actor.process())  # the quorum is checked again here
     if card.state != State.APPROVED:
         return
-    if replay is None or not is_current(replay, list(scopes.values())):
+    if replay is None or not is_current(replay, list(scopes.values())) or not is_checked(card):
         jobs.enqueue(lifecycle.DECIDE, card.id, lane=card.scope_id)
         return
 
@@ -105,7 +146,7 @@ def _attach(card: Card, replay: Replay, state: State | None = None) -> None:
     if state:
         lifecycle.move(card, state, reason=replay.summary if state == State.FAILED else "")
     else:
-        card.save()
+        save_with_verdict(card)
     details = {"replay": replay.id, "verdict": replay.verdict, "deciding": replay.deciding, "runner": replay.runner}
     lifecycle.log("card.replayed", card, actor=Actor.process(), **details)
 
@@ -162,7 +203,7 @@ def compare(revision_id: UUID, lease: jobs.Lease) -> None:
         card.current.comparison = comparison
         comparison.complete = conflicts.is_up_to_date(card)
         comparison.save()
-        card.save()  # its page watches the card
+        save_with_verdict(card)  # its page watches the card
         if not comparison.complete:
             jobs.enqueue(conflicts.COMPARE, revision_id)
         elif card.state in (State.INCOMPLETE, State.OPEN) and approve_own_write(card):

@@ -13,6 +13,7 @@ from corrections.cards import lifecycle
 from corrections.models import Card, Review, State
 from corrections.queries import cards
 from corrections.tasks.compaction import SUGGEST
+from corrections.upkeep.comparing import queue_comparison
 from corrections.upkeep.journal import going_cold, passes_to_announce, since_last_pass
 from corrections.upkeep.progress import Progress, due
 from corrections.upkeep.signals import WARNING
@@ -111,6 +112,7 @@ def _lapse_suggestions(scope: Scope, actor: Actor) -> None:
 def _announce_review(scope: Scope, actor: Actor) -> None:
     if not _reviews_to_announce().filter(id=scope.id).exists():
         return
+    queue_comparison(scope)
     review = open_review(scope)
     review.told_at = timezone.now()
     review.save()

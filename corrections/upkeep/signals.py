@@ -13,6 +13,9 @@ from uuid import UUID
 from django.utils import timezone
 
 from corrections.comparison import likeness
+from corrections.models import Finding
+from corrections.queries.sources import open_findings
+from corrections.upkeep.comparing import conflicting_entries
 from corrections.upkeep.edits import destinations
 from memgov.gateway.index import ScopeIndex, best_of, bm25, index_of
 from memgov.gateway.usage import Usage, usage_of
@@ -51,12 +54,23 @@ _LONGEST_ITEM = 4  # words; a longer piece between commas is a clause
 @dataclass(frozen=True)
 class Signal:
     type: Literal[
-        "flagged", "lapsing", "duplicate", "conflict", "churn", "project", "list", "section", "unused", "popular"
+        "flagged",
+        "unsupported",
+        "lapsing",
+        "duplicate",
+        "conflict",
+        "churn",
+        "project",
+        "list",
+        "section",
+        "unused",
+        "popular",
     ]
     count: int = 0
     other: Entry | None = None  # that it repeats or contradicts
     scope: Scope | None = None  # where it might go
     flags: Sequence[Flag] = ()
+    finding: Finding | None = None
 
 
 class Signals:
@@ -70,6 +84,8 @@ class Signals:
     def of(self, entry: Entry) -> Iterator[Signal]:
         if entry.flagged_at:
             yield Signal("flagged", flags=self._flags[entry.id][:5], count=len(self._flags[entry.id]))
+        if finding := self._findings.get(entry.id):
+            yield Signal("unsupported", finding=finding)
         if entry.expires_at and entry.expires_at <= self.now + WARNING:
             yield Signal("lapsing")
         if entry.kind not in RECORDS:
@@ -103,6 +119,14 @@ class Signals:
         return found
 
     @cached_property
+    def _conflicts(self) -> dict[tuple[UUID, int], list[tuple[UUID, int]]]:
+        return conflicting_entries(self.scope)
+
+    @cached_property
+    def _findings(self) -> dict[UUID, Finding]:
+        return {each.entry_id: each for each in open_findings().filter(entry__in=self._ids)}
+
+    @cached_property
     def _index(self) -> ScopeIndex:
         return index_of(self.scope, embedder.current())
 
@@ -110,6 +134,11 @@ class Signals:
         index = self._index
         if not (positions := index.positions_of(entry.id)):
             return
+        for other_id, version in self._conflicts.get((entry.id, entry.version), ()):
+            for other in (index[at].entry for at in index.positions_of(other_id)[:1]):
+                if other.version == version and not other.is_expired:
+                    yield Signal("conflict", other=other)
+                    return
         item = index[positions[0]]
         cosines = None if item.vector is None else index.cosines(item.vector)
         by_meaning = cosines is not None and index.embedder and index.embedder.understands(entry.text)

@@ -1,5 +1,5 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 from uuid import UUID
 
@@ -10,7 +10,9 @@ from corrections.actions.write import Written
 from corrections.cards.revisions import draft_of
 from corrections.cards.withholding import Withheld
 from corrections.checks import conflicts
-from corrections.models import UNDECIDED, Card, Case, Receipt, Replay, State
+from corrections.checks.verdict import Check, checks_of, verdict_of
+from corrections.models import UNDECIDED, Card, Case, Edition, Passage, Receipt, Replay, State
+from corrections.queries.sources import readable_passages
 from corrections.replay.results import blocks
 from corrections.replay.runners import describe_runner
 from memgov.api import shapes
@@ -69,6 +71,12 @@ def flag(row: Flag, actor: Actor) -> dict[str, Any]:
     return {**fields, "by": row.reader.handle, "reason": reason}
 
 
+def passage(row: Passage) -> dict[str, Any]:
+    source = row.edition.source
+    place = {"source": source.id, "source_name": source.name, "edition": row.edition.number}
+    return {**place, "heading": row.heading, "page": row.page, "text": row.text}
+
+
 def case(row: Case) -> dict[str, Any]:
     fields = {"kind": row.kind, "question": row.question, "assert": row.assertions, "top": row.top}
     return {"id": row.id, "scope": row.scope.address, **fields}
@@ -84,11 +92,24 @@ class _Viewer:
     withheld: Withheld
     sees: set[UUID]
     sessions: set[UUID]
+    checks: dict[UUID, list[Check]]
+    passages: dict[str, dict[str, Any]]
+    editions: dict[str, dict[str, Any]]
     actor: Actor
+
+    def passages_at(self, ids: Iterable[str]) -> list[dict[str, Any]]:
+        return [self.passages[each] for each in ids if each in self.passages]
 
     @classmethod
     def of(cls, actor: Actor, rows: Sequence[Card]) -> "_Viewer":
         visible = queries.visible_cards(actor).filter(id__in=[row.id for row in rows]).values_list("id", flat=True)
+        checks = {row.id: checks_of(row) for row in rows}
+        cited = readable_passages(
+            (each for found in checks.values() for check in found for each in check.passages), actor
+        )
+        relied_on = Edition.objects.filter(
+            id__in=[each for row in rows if row.receipt for each in row.receipt.editions]
+        )
         return cls(
             conflicts.readable_scope_ids(actor),
             ids_of(scopes_approved_by, actor),
@@ -100,6 +121,12 @@ class _Viewer:
                 .filter(id__in=[each for row in rows for each in row.sessions])
                 .values_list("id", flat=True)
             ),
+            checks,
+            {key: passage(each) for key, each in cited.items()},
+            {
+                str(key): {"source": source, "edition": number}
+                for key, source, number in relied_on.values_list("id", "source", "number")
+            },
             actor,
         )
 
@@ -130,12 +157,16 @@ def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card
             "scope": scope.address,
             "reason": row.reason or None,
             "warnings": [warning for warning in (shortage, stopped) if warning],
+            "verdict": verdict_of(row),
+            "checks": [
+                {**asdict(each), "passages": viewer.passages_at(each.passages)} for each in viewer.checks[row.id]
+            ],
             "related": _related(row, viewer),
             "related_complete": revision.comparison.complete,
             "flags": revision.flags,
             "replay": row.replay and _replay(row.replay, row, viewer),
-            "receipt": row.receipt and _receipt(row.receipt, in_full),
-            "rollback_receipt": row.rollback_receipt and _receipt(row.rollback_receipt, in_full),
+            "receipt": row.receipt and _receipt(row.receipt, in_full, viewer),
+            "rollback_receipt": row.rollback_receipt and _receipt(row.rollback_receipt, in_full, viewer),
             "proposer": row.proposer.handle,
             "checked_at": revision.checked_at,
             "retire_cases": revision.retire_cases,
@@ -207,7 +238,7 @@ def _replay(row: Replay, card: Card, viewer: _Viewer) -> dict[str, Any]:
     }
 
 
-def _receipt(row: Receipt, in_full: bool) -> dict[str, Any]:
+def _receipt(row: Receipt, in_full: bool, viewer: _Viewer) -> dict[str, Any]:
     plain = ("id", "versions", "approvers", "review_at", "policy", "cases_added", "cases_retired")
     revision = row.revision
     return {
@@ -221,5 +252,9 @@ def _receipt(row: Receipt, in_full: bool) -> dict[str, Any]:
         "runner": row.replay and row.replay.runner,
         "replayed": bool(row.replay and row.replay.results),
         "reverts": row.reverts_id,
+        "verdict": row.verdict or None,
+        "override": (in_full and queries.override_of(row)) or None,
+        "editions": [viewer.editions[each] for each in row.editions],
+        "passages": viewer.passages_at(each for check in row.checks for each in check["passages"]),
         "at": row.created_at,
     }

@@ -35,6 +35,8 @@ def problem(refusal: Refusal) -> JsonResponse:
 
 
 def body_limit(path: str) -> int:
+    if path.startswith((f"{PREFIX}sources", console_path("sources"))) and not path.endswith("/check"):
+        return int(settings.MEMGOV_MAX_SOURCE_BYTES * 1.4) + 64 * 1024  # room for base64
     takes_files = path in (f"{PREFIX}imports", f"{PREFIX}sync", console_path("import"))
     return int(settings.MEMGOV_MAX_IMPORT_BYTES if takes_files else settings.MEMGOV_MAX_BODY_BYTES)
 

@@ -55,7 +55,9 @@ def guard(run: Any) -> Callable[..., HttpResponse]:
     parameters = {name for model in operation.models for name in reading.query_names(model)}
 
     def perform(request: Request, **arguments: str) -> HttpResponse:
-        reading.refuse_unstorable({name: value for name, value in arguments.items() if name not in ("id", "handle")})
+        reading.refuse_unstorable(
+            {name: value for name, value in arguments.items() if name not in ("id", "handle", "finding")}
+        )
         reading.check_query(request, parameters)
         request.json = reading.parse_body(request)
         respond = partial(run, request, **arguments)

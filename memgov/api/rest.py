@@ -22,6 +22,7 @@ from memgov.api.routes import (
     privacy,
     recall,
     sessions,
+    sources,
 )
 from memgov.core.errors import NotFound
 
@@ -60,7 +61,7 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(guard, mode="view")
-_MEMORY = (context, recall, entries, cards, sessions, journal, documents, boards, graph, interchange)
+_MEMORY = (context, recall, entries, cards, sources, sessions, journal, documents, boards, graph, interchange)
 for routes in (*_MEMORY, privacy, agents, events, me):
     api.add_router("", routes.router)
 

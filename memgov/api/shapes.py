@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from corrections.models import CaseKind, ReplayVerdict, State
+from corrections.models import CardVerdict, CaseKind, ReplayVerdict, State
 from memgov.store.kinds import Kind, Merge
 
 T = TypeVar("T")
@@ -214,6 +214,27 @@ class VersionChange(Shape):
     after: int
 
 
+class Passage(Shape):
+    source: UUID
+    source_name: str
+    edition: int
+    heading: str
+    page: int | None
+    text: str
+
+
+class Check(Shape):
+    name: str
+    result: Literal["pass", "warn", "fail", "not_run"]
+    reason: str
+    passages: list[Passage] = Field(description="Only for those who may read the source.")
+
+
+class EditionName(Shape):
+    source: UUID
+    edition: int
+
+
 class Receipt(Shape):
     id: UUID
     versions: list[VersionChange]
@@ -229,6 +250,10 @@ class Receipt(Shape):
     runner: str | None
     replayed: bool
     reverts: UUID | None
+    verdict: CardVerdict | None
+    override: str | None = Field(description="Why it was approved although a source contradicts it.")
+    editions: list[EditionName]
+    passages: list[Passage] = Field(description="Only for those who may read the source.")
     cases_added: list[UUID]
     cases_retired: list[UUID]
     at: datetime
@@ -272,6 +297,8 @@ class Card(Shape):
     submissions: int
     reason: str | None
     warnings: list[str]
+    verdict: CardVerdict | None = Field(description="Null until the checks of this revision have run.")
+    checks: list[Check]
     related: list[Related]
     related_complete: bool
     flags: list[Flag]

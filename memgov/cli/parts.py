@@ -65,7 +65,7 @@ def become(part: str, host: str = "", port: int = 0) -> NoReturn:
         settle_address(home, host, port)
     with database.database():
         if part != "beat":
-            fetch_models()
+            fetch_models(for_worker=part == "worker")
     command = commands(host, port)[part]
     os.execve(command[0], command, environment())
 
@@ -92,24 +92,28 @@ def check_broker() -> None:
         raise CannotRun("The broker did not answer: check CELERY_BROKER_URL, such as redis://HOST:6379/0.") from None
 
 
-def fetch_models() -> None:
+def fetch_models(*, for_worker: bool = True) -> None:
     """Downloads the models before a part starts. Once running, it only reads them from disk."""
-    from memgov.store import embedder, reranker
+    from memgov.store import cross_encoder, embedder
 
     for setting, files, without in (
         ("MEMGOV_EMBEDDER", embedder.FILES, "search is by keyword alone"),
-        ("MEMGOV_RERANKER", reranker.FILES, "nothing can be reranked"),
+        ("MEMGOV_RERANKER", cross_encoder.FILES, "nothing can be reranked"),
+        *[("MEMGOV_ENTAILMENT_MODEL", cross_encoder.FILES, "no card is checked against a source")] * for_worker,
     ):
         name = getattr(settings, setting)
-        if name in ("", embedder.OFF) or embedder.is_on_disk(name, files):
+        if name in ("", embedder.OFF):
             continue
-        say(f"Downloading the model {name} (once)")
-        logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)  # it reports every retry
         try:
-            embedder.model_files(name, files, download=True)
+            if not embedder.is_on_disk(name, files):
+                say(f"Downloading the model {name} (once)")
+                logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)  # it reports every retry
+                embedder.model_files(name, files, download=True)
+            if files == cross_encoder.FILES:
+                cross_encoder.converted(name)
         except Exception:  # the hub's errors and its HTTP client's share no base class
             say(
-                f"The model {name} could not be downloaded, so {without}: "
+                f"The model {name} could not be downloaded or read, so {without}: "
                 f"allow huggingface.co, or set {setting} to a folder that holds the model."
             )
             os.environ[setting] = embedder.OFF

@@ -86,6 +86,18 @@ def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str,
 
 def post(url: str, body: str, *, headers: dict[str, str], timeout: float, hosts: Hosts) -> bytes:
     """Posts JSON and returns the reply. Once connected, `timeout` covers the whole exchange, however slow."""
+    headers = {"Content-Type": "application/json", **headers}
+    return _call("POST", url, body.encode(), headers, timeout, hosts, MAX_REPLY_BYTES)[0]
+
+
+def get(url: str, *, timeout: float, hosts: Hosts, limit: int) -> tuple[bytes, str]:
+    """Fetches a document of at most `limit` bytes, and returns it with its media type."""
+    return _call("GET", url, None, {}, timeout, hosts, limit)
+
+
+def _call(
+    method: str, url: str, body: bytes | None, headers: dict[str, str], timeout: float, hosts: Hosts, limit: int
+) -> tuple[bytes, str]:
     if not is_listed(url, hosts):
         raise CallFailed(not_listed(url))
     parts = urlsplit(url)
@@ -99,10 +111,12 @@ def post(url: str, body: str, *, headers: dict[str, str], timeout: float, hosts:
             try:
                 connection.sock = ssl.create_default_context().wrap_socket(raw, server_hostname=host) if is_tls else raw
                 target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-                usual = {"Host": parts.netloc, "Content-Type": "application/json", "User-Agent": "memgov"}
-                connection.request("POST", target, body.encode(), usual | headers)
+                connection.request(method, target, body, {"Host": parts.netloc, "User-Agent": "memgov"} | headers)
                 with connection.getresponse() as response:
-                    status, reply = response.status, response.read(MAX_REPLY_BYTES + 1)
+                    status, reply = response.status, response.read(limit + 1)
+                    media_type = response.getheader("Content-Type", "").partition(";")[0].strip().lower()
+                    if response.length and len(reply) <= limit:
+                        raise http.client.IncompleteRead(b"")
             finally:
                 watchdog.cancel()
                 connection.close()
@@ -116,9 +130,9 @@ def post(url: str, body: str, *, headers: dict[str, str], timeout: float, hosts:
         raise CallFailed(
             f"{host} answered with status {status}{', and redirects are not followed' * (300 <= status < 400)}."
         )
-    if len(reply) > MAX_REPLY_BYTES:
-        raise CallFailed(f"The reply from {host} is over the limit of 1 MB.")
-    return reply
+    if len(reply) > limit:
+        raise CallFailed(f"The reply from {host} is over the limit of {limit / 1024**2:g} MB.")
+    return reply, media_type
 
 
 def allowed_addresses(host: str, port: int | None) -> list[str]:

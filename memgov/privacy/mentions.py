@@ -28,6 +28,8 @@ SORTS = {
     "repeats": "Evidence attached to a card",
     "comments": "A comment",
     "cases": "A golden case",
+    "passages": "A passage of a source",
+    "sources": "A source’s name or address",
     "replays": "A replay’s answers",
     "decisions": "A change waiting in a review",
     "sessions": "A session",

@@ -13,15 +13,21 @@ FREE = """
     core_daily: name
     core_heartbeat: name
     core_job: name state error
-    corrections_approval: compatible
-    corrections_card: state missing arrival
+    corrections_approval: compatible overridden
+    corrections_card: state missing arrival verdict
     corrections_cardsubject: purpose
     corrections_case: kind
+    corrections_checkrun: editions not_run statements clashes
     corrections_comparison: seen
     corrections_decision: verb
-    corrections_receipt: versions approvers policy
+    corrections_edition: format digest error embedder
+    corrections_finding: result reason marks
+    corrections_receipt: versions approvers policy verdict checks editions
     corrections_replay: runner verdict summary heads basis results
     corrections_replaytoken: digest
+    corrections_scopecomparison: pairs
+    corrections_source: state error
+    corrections_sourcequery: answer
     django_content_type: app_label model
     django_migrations: app name
     django_session: session_key session_data

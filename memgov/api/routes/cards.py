@@ -9,10 +9,10 @@ from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
 from corrections.actions.revise import drop_changes, reopen_card, revise_card
 from corrections.actions.rollback import roll_back_card
-from corrections.cards.proposals import CardEdit, Proposal, Reason, Remark
+from corrections.cards.proposals import CardEdit, Proposal, Prose, Reason, Remark
 from corrections.cards.withholding import Withheld
 from corrections.checks import conflicts
-from corrections.models import State
+from corrections.models import CardVerdict, State
 from memgov.api import present, shapes
 from memgov.api.requests import Request
 from memgov.api.routes.paging import Paging
@@ -30,6 +30,7 @@ class AtRevision(Input):
 
 class Approve(AtRevision):
     compatible: list[str] = []
+    override: Prose | None = None
 
 
 class Drop(AtRevision):
@@ -42,6 +43,7 @@ class CaseFilter(Paging):
 
 class CardFilter(CaseFilter):
     state: State | None = None
+    verdict: CardVerdict | None = None
 
 
 @router.post("/cards", response={201: shapes.Card, 200: shapes.Repeated})
@@ -63,6 +65,8 @@ def list_cards(request: Request, query: Query[CardFilter]) -> dict[str, Any]:
         cards = cards.filter(scope=access_scope(query.scope, actor=request.actor))
     if query.state:
         cards = cards.filter(state=query.state)
+    if query.verdict:
+        cards = cards.filter(verdict=query.verdict)
     found = page(cards, limit=query.limit, cursor=query.cursor)
     return {"items": present.cards(found.items, request.actor), "next_cursor": found.next_cursor}
 
@@ -90,7 +94,9 @@ def drop(request: Request, id: str, body: Drop) -> shapes.Card:
 @router.post("/cards/{id}/approve", response=shapes.Card)
 def approve(request: Request, id: str, body: Approve) -> shapes.Card:
     """Approves a card, unless a conflict is unresolved. Once the quorum is met, the deciding replay is queued."""
-    card = approve_card(id, revision=body.revision, compatible=body.compatible, actor=request.actor)
+    card = approve_card(
+        id, revision=body.revision, compatible=body.compatible, override=body.override, actor=request.actor
+    )
     return present.card(card, request.actor)
 
 
