@@ -20,6 +20,7 @@ from memgov.store.words import terms
 LEAST_COSINE = 0.28
 POSSIBLE = -2.5  # a score from here to zero is a conflict that is shown and does not block
 HOPELESS = -5.0  # a score by words below which the entailment model is not asked
+SAME_RULE = 0.33  # the cosine, without their values, from which two texts with one value state one rule
 LONGEST = 600  # characters; longer texts are compared by their words alone
 STATES_OLD_VALUE = "It still states the value that this card changes."
 # A score of zero or more is a conflict. `python -m benchmarks.conflicts --fit` gives these weights.
@@ -165,6 +166,8 @@ class Neighbourhood:
         scores = {
             at: _weigh(each, WITH_ENTAILMENT if "contradiction" in each else BY_WORDS) for at, each in signs.items()
         }
+        for each in (each for each in scores if signs[each]["states_old_value"]):  # another rule may share the value
+            scores[each] = min(scores[each], 10 * (self._cosine_but_for_values(self.old, each.text) - SAME_RULE))
         # An addition names no old text, but the entry that it most clearly overrules shows which value has changed.
         overruled = max(scores, key=scores.__getitem__, default=None)
         if overruled and scores[overruled] > 0 and not self.old:
@@ -173,7 +176,7 @@ class Neighbourhood:
             for each in scores:
                 if self._states(changed, each.text):
                     scores[each] = max(
-                        scores[each], 10 * (self._cosine_but_for_values(overruled.text, each.text) - 0.35)
+                        scores[each], 10 * (self._cosine_but_for_values(overruled.text, each.text) - SAME_RULE)
                     )
         return scores
 

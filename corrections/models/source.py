@@ -15,7 +15,9 @@ class Source(TenantModel):
         FAILED = "failed"
 
     name = models.CharField(max_length=200)
-    scopes = models.ManyToManyField(Scope, through="SourceScope", related_name="sources")
+    scopes: "models.ManyToManyField[Scope, SourceScope]" = models.ManyToManyField(
+        Scope, through="SourceScope", related_name="sources"
+    )
     added_by = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     url = models.CharField(max_length=2000, blank=True)
     refresh_hours = models.PositiveSmallIntegerField(null=True)

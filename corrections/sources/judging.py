@@ -94,7 +94,7 @@ class SourceJudge:
 
     def removed(self, old: str, remaining: Sequence[str]) -> Iterator[Judged]:
         """Yields each statement of an old text that a source still makes, and that the remaining texts do not."""
-        statements, lost = statements_of(old), {}
+        statements, lost = statements_of(old), dict[str, Judgement]()
         for search in self._searches.values():
             if any(each.closeness >= WORTH_SHOWING for statement in statements for each in search(statement)[:1]):
                 lost |= {each.statement: each for each in removed_statements(old, remaining, search, self.models)}

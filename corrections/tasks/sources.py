@@ -193,7 +193,7 @@ def _findings(source: Source, edition: Edition, models: Models) -> list[Finding]
         earlier = {each.entry_id: each for each in standing} if previous else {}
         live = Entry.objects.live().filter(scope__in=source.scopes.filter(is_active=True), subject=None)
         entries = list(live.exclude(kind__in=[Kind.EPISODE, Kind.HANDOFF]).only("text", "version", "scope"))
-    search, search_before = searcher_of(edition, models), previous and searcher_of(previous, models)
+    search, search_before = searcher_of(edition, models), searcher_of(previous, models) if previous else None
     findings = []
     for entry in entries:
         was = earlier.get(entry.id)
@@ -211,8 +211,10 @@ def _findings(source: Source, edition: Edition, models: Models) -> list[Finding]
                     excerpt.position,
                     marks_of(drift.judgement),
                 )
-            finding.old_passage_id = was.old_passage_id if was else drift.old and drift.old.passage.id
-            finding.card_id = was and was.card_id
+            if was:
+                finding.old_passage_id, finding.card_id = was.old_passage_id, was.card_id
+            elif drift.old:
+                finding.old_passage_id = drift.old.passage.id
             findings.append(finding)
     return findings
 
