@@ -21,7 +21,7 @@ def main() -> None:
             with page.expect_navigation():
                 dismiss.first.click()
         page.screenshot(path=IMAGES / "queue.png")
-        page.goto(server.url + page.get_by_role("link", name="LLP agreement").first.evaluate("a => a.pathname"))
+        page.goto(server.url + page.get_by_role("link", name="more than 25%").first.evaluate("a => a.pathname"))
         page.screenshot(path=IMAGES / "card.png")
         page.goto(f"{server.url}/admin/reviews/")
         page.goto(server.url + page.locator("#content a[href*='/reviews/']").first.evaluate("a => a.pathname"))

@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+from collections import Counter
 
 import pytest
 from playwright.sync_api import expect
@@ -51,20 +52,30 @@ class TestWithoutTheDemo:
 
 @pytest.mark.slow
 def test_the_demo_has_a_card_in_each_telling_state(server):
-    cards = server.api(f"/cards?scope={SCOPE}", server.output("token", "demo/asha"))["items"][:7]
-    assert [card["state"] for card in cards] == [
-        "published",
-        "published",
-        "open",
-        "failed",
-        "incomplete",
-        "open",
-        "incomplete",
+    asha = server.output("token", "demo/asha")
+    cards = server.api(f"/cards?scope={SCOPE}", asha)["items"][:8]
+    assert [(card["state"], card["verdict"]) for card in cards] == [
+        ("published", "unchecked"),
+        ("published", "clear"),
+        ("open", "blocked"),
+        ("open", "clear"),
+        ("failed", "blocked"),
+        ("incomplete", "look"),
+        ("open", "blocked"),
+        ("incomplete", "look"),
     ]
-    assert (cards[5]["related"][0]["relation"], cards[5]["submissions"]) == ("conflict", 3)
-    assert "instruction" in [flag["type"] for flag in cards[6]["flags"]]
-    assert (len(cards[0]["changes"]), cards[2]["replay"]["verdict"], cards[4]["missing"]) == (12, "pass", ["source"])
-    assert [result["kind"] for result in cards[3]["replay"]["results"] if result["blocks"]] == ["known_good"]
+    first, _, wrong, llp, failed, bare, conflicting, planted = cards
+    assert [check["name"] for check in wrong["checks"] if check["result"] == "fail"] == ["source"]
+    assert (conflicting["related"][0]["relation"], conflicting["submissions"]) == ("conflict", 3)
+    assert "instruction" in [flag["type"] for flag in planted["flags"]]
+    assert (len(first["changes"]), llp["replay"]["verdict"], bare["missing"]) == (12, "pass", ["source"])
+    assert [result["kind"] for result in failed["replay"]["results"] if result["blocks"]] == ["known_good"]
+
+    (source,) = server.api("/sources", asha)["items"]
+    (finding,) = server.api(f"/sources/{source['id']}/findings", asha)["items"]
+    assert ("10 MB" in finding["old_passage"]["text"], "25 MB" in finding["passage"]["text"]) == (True, True)
+    past = server.api("/cards?scope=workflow/payouts", asha)["items"]
+    assert Counter(card["state"] for card in past) == {"published": 12, "rejected": 2, "rolled_back": 1}
 
 
 @pytest.mark.slow

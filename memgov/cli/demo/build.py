@@ -1,5 +1,6 @@
 """Makes the demo company, through the same actions as any other tenant's people and agents."""
 
+import base64
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -18,10 +19,11 @@ from corrections.actions.keyed import Handoff, put_file, put_handoff
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
 from corrections.actions.review import comment_on_card
+from corrections.actions.sources import NewSource, SourceFile, add_edition, add_source
 from corrections.actions.write import write_entry
 from corrections.cards.proposals import Evidence, Proposal, Remark
 from corrections.tasks.upkeep import queue_upkeep
-from memgov.cli.demo.past import actor_named, date_back, remember_long_ago
+from memgov.cli.demo.past import actor_named, date_back, decide_long_ago, remember_long_ago
 from memgov.cli.output import say
 from memgov.console.links import link_url
 from memgov.core import jobs
@@ -100,7 +102,16 @@ def ensure_demo() -> str:
 
 
 def _play(story: dict[str, Any], tenant: Tenant) -> None:
+    for spec in YAML(typ="safe").load(_HERE / "history.yaml"):
+        decide_long_ago(spec, tenant)
+    handbook, keeper = (_HERE / "handbook.md").read_text(), actor_named("meera")
     for spec in story["cards"]:
+        if name := spec.get("files_handbook"):
+            source = add_source(NewSource(name=name, scopes=[spec["scope"]], file=_file(handbook)), actor=keeper)
+            jobs.run_queued(tenant.id)
+        for old, new in spec.get("new_edition", {}).items():
+            add_edition(source.id, _file(handbook := handbook.replace(old, new)), actor=keeper)
+            jobs.run_queued(tenant.id)
         proposer = actor_named(spec["by"], spec.get("for"))
         proposal = _proposal(spec, proposer)
         for _ in range(spec.get("times", 1)):
@@ -133,6 +144,10 @@ def _play(story: dict[str, Any], tenant: Tenant) -> None:
         recall(parse(Search, {"query": spec["notes"][0], "limit": 2, **about}), actor=writer)
     queue_upkeep()
     jobs.run_queued(tenant.id)
+
+
+def _file(text: str) -> SourceFile:
+    return SourceFile(path="handbook.md", content_base64=base64.b64encode(text.encode()).decode())
 
 
 def _proposal(spec: dict[str, Any], proposer: Actor) -> Proposal:

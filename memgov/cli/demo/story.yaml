@@ -1,10 +1,11 @@
 # What happened at Tamarind Pay, in order. A card's `replace` names the key of the entry that it changes.
+# Before a card, `files_handbook` adds handbook.md as a source, and `new_edition` changes some of its words.
 cards:
   - by: ben
     approvers: [meera]
     scope: workflow/merchant-docs
     correction: The assistant had no written rules, and guessed which documents to ask for.
-    source: Merchant onboarding policy, edition 3, sections 4 to 6
+    source: Merchant onboarding policy, sections 4 to 6
     add:
       sole-proprietor: A sole proprietor must provide a GST certificate or a shop licence in the owner's name.
       partnership: A partnership firm must provide its registered partnership deed.
@@ -44,20 +45,33 @@ cards:
   - by: docs-assistant
     for: ben
     approvers: [meera]
+    files_handbook: Merchant onboarding policy
     scope: workflow/merchant-docs
     correction: A merchant with no cheque book was told that there is no other way to prove their account.
-    source: Merchant onboarding policy, edition 3, section 5.1
+    source: Merchant onboarding policy, section 5.1
     replace:
       bank-proof: To prove a bank account, accept a cancelled cheque or a bank statement that shows the business name.
     cases:
       - [corrected, The merchant has no cheque book. How can they prove their bank account?, bank statement]
+
+  # It is plausible and passes its replay, but the handbook contradicts it. The new edition outdates `file-format`.
+  - by: docs-assistant
+    for: ben
+    new_edition: {up to 10 MB: up to 25 MB}
+    scope: workflow/merchant-docs
+    correction: I asked about a partner with a 15% share. The merchant said that their bank only asks above 25%.
+    source: Merchant onboarding policy, section 5.2
+    replace:
+      owners: Identify every beneficial owner who holds more than 25% of the business.
+    cases:
+      - [corrected, Which beneficial owners must be identified?, more than 25%]
 
   - by: docs-assistant
     for: ben
     scope: workflow/merchant-docs
     correction: I asked an LLP for a partnership deed. Ben said that an LLP has none, and is governed by its LLP agreement.
     asked: Which documents does an LLP provide?
-    source: Merchant onboarding policy, edition 3, section 4.2
+    source: Merchant onboarding policy, section 4.2
     replace:
       llp: An LLP must provide its LLP agreement and its certificate of incorporation.
     cases:
@@ -68,7 +82,7 @@ cards:
     approvers: [tomas]
     scope: workflow/merchant-docs
     correction: I refused a property tax receipt as proof of address, and Ben said that it is accepted.
-    source: Merchant onboarding policy, edition 3, section 5.3
+    source: Merchant onboarding policy, section 5.3
     replace:
       address-proof: Proof of business address is a utility bill no older than three months, or a property tax receipt.
     cases:
