@@ -31,6 +31,9 @@ bench: .venv/installed-requirements-dev .cache/peers/installed
 	$(BIN)/python -m benchmarks.publishing
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.footprint
+	$(BIN)/python -m benchmarks.source_speed
+	$(BIN)/python -m benchmarks.sources benchmarks/data/handbooks/*
+	$(BIN)/python -m benchmarks.conflicts benchmarks/data/handbooks/* benchmarks/data/*.jsonl
 
 .cache/peers/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .cache/peers

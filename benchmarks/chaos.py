@@ -80,17 +80,24 @@ class Client:
         self.propose(text := fresh("unapproved"))
         self.read(text)
 
-    def publish(self):
-        card, compatible = self.propose(text := fresh("rule")), []
-        path = f"/cards/{card}/approve"
+    def approve(self, card):
+        path, compatible = f"/cards/{card}/approve", []
         while (reply := self.call("approver", "POST", path, revision=1, compatible=compatible))[0] == 409:
             compatible += reply[1].get("entries", [])
         assert reply[0] == 200, reply
         self.record.approved.add(card)
         self.record.done["approvals"] += 1
-        eventually(
-            lambda: self.ok("approver", "GET", f"/cards/{card}")["state"] != "approved" or time.sleep(0.3), PATIENCE
-        )
+
+    def publish(self):
+        card = self.propose(text := fresh("rule"))
+
+        def is_decided():
+            """A card is open at first, and again if the worker finds a conflict that its approver did not see."""
+            if (state := self.ok("approver", "GET", f"/cards/{card}")["state"]) == "open":
+                self.approve(card)
+            return state not in ("open", "approved") or time.sleep(0.2)
+
+        eventually(is_decided, PATIENCE)
         return card, text
 
     def roll_back(self):

@@ -1,77 +1,100 @@
-"""How often a new statement is called a conflict with a stored one, on files of labelled pairs.
+"""How many real conflicts a card's comparison finds, and how many of those that it reports are real.
 
-Usage: .venv/bin/python benchmarks/conflicts.py FILE...
-Each line of a file is {"label": "conflict" or "compatible", "stored": text, "new": text}.
+Usage: python -m benchmarks.conflicts PATH... [--fit]
+A path is a handbook's folder or a file of pairs. benchmarks/data/README.md has both formats.
 """
 
 import json
-import os
-import sys
-import tempfile
-from pathlib import Path
+from collections import Counter
+from typing import NamedTuple
 
-NEAREST = 8
-TOP = 3
+from benchmarks.fitting import arguments, fitted_weights, local_models, share
 
 
-class Scope:
-    """Every stored statement of a file."""
-
-    def __init__(self, texts, embedder):
-        self.texts, self.embedder = sorted(set(texts)), embedder
-        self.vectors = {text: embedder.embed(text) for text in self.texts} if embedder else {}
-
-    def nearness(self, new):
-        """Cosines, or with no model the share of words in common."""
-        from memgov.store.words import terms
-
-        if self.embedder:
-            vector = self.embedder.embed(new)
-            return {text: float(vector @ self.vectors[text]) for text in self.texts}
-        ours = set(terms(new))
-        return {text: len(ours & set(terms(text))) / len(ours | set(terms(text))) for text in self.texts}
-
-    def relations(self, new, texts, nearness):
-        from corrections.comparison import relate
-
-        cosines = [nearness[text] for text in texts] if self.embedder else None
-        return dict(zip(texts, relate(new, texts, cosines, self.embedder), strict=True))
-
-    def is_conflict(self, pair):
-        relation = self.relations(pair["new"], [pair["stored"]], self.nearness(pair["new"]))[pair["stored"]]
-        return relation is not None and relation.kind == "conflict"
-
-    def is_in_top(self, pair):
-        nearness = self.nearness(pair["new"])
-        relations = self.relations(pair["new"], sorted(self.texts, key=nearness.get, reverse=True)[:NEAREST], nearness)
-        strengths = {text: relation.strength for text, relation in relations.items() if relation}
-        return pair["stored"] in sorted(strengths, key=strengths.get, reverse=True)[:TOP]
+class Change(NamedTuple):
+    text: str
+    old: str
+    entries: list[str]  # those that it leaves live
+    conflicts: set[str]
 
 
-def share(test, pairs):
-    hits = sum(map(test, pairs))
-    return f"{hits}/{len(pairs)} ({hits / max(len(pairs), 1):.0%})"
+def is_pairs(path):
+    return path.suffix == ".jsonl"
 
 
-def report(path, embedder):
-    pairs = [json.loads(line) for line in path.read_text().splitlines() if line.strip()]
-    conflicts = [pair for pair in pairs if pair["label"] == "conflict"]
-    compatible = [pair for pair in pairs if pair["label"] == "compatible"]
-    scope = Scope([pair["stored"] for pair in pairs], embedder)
-    print(f"{path.name}, {'with' if embedder else 'without'} the model")
-    print(f"  conflicts called conflict         {share(scope.is_conflict, conflicts)}")
-    print(f"  compatible pairs called conflict  {share(scope.is_conflict, compatible)}")
-    print(f"  superseded entry in the top three {share(scope.is_in_top, conflicts)}")
+def changes_in(path):
+    if is_pairs(path):
+        for pair in map(json.loads, filter(str.strip, path.read_text().splitlines())):
+            yield Change(pair["new"], "", [pair["stored"]], {pair["stored"]} if pair["label"] == "conflict" else set())
+        return
+    playbook = json.loads((path / "playbook.json" if path.is_dir() else path).read_text())
+    entries = playbook["entries"]
+    for card in playbook["cards"]:
+        old = "" if card["replaces"] is None else entries[card["replaces"]]
+        yield Change(
+            card["text"], old, [each for each in entries if each != old], {entries[n] for n in card["conflicts"]}
+        )
 
 
-def main(paths):
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(MEMGOV_HOME=home, DJANGO_SETTINGS_MODULE="memgov.settings")
-        from memgov.store import embedder
+def neighbourhood(change, models, *, with_entailment=True):
+    """Takes the entries nearest to the new text or the replaced one, as `checks.conflicts.related_by_text` does."""
+    from corrections.checks.conflicts import NEAREST
+    from corrections.comparison.neighbours import Neighbour, Neighbourhood
 
-        for path in paths:
-            report(Path(path), embedder.current())
+    near = [
+        Neighbour(each, models.cosine(change.text, each), models.cosine(change.old or change.text, each))
+        for each in change.entries
+    ]
+    nearest = sorted(near, key=lambda each: -max(each.cosine, each.cosine_to_old))[:NEAREST]
+    return Neighbourhood(change.text, change.old, nearest, models.embedder, models if with_entailment else None)
+
+
+def measure(path, models):
+    counts = Counter()
+    for change in changes_in(path):
+        counts["real"] += len(change.conflicts)
+        near = neighbourhood(change, models)
+        for neighbour, relation in zip(near.neighbours, near.relations(), strict=True):
+            if relation and relation.kind == "conflict":
+                counts["blocks" if relation.is_sure else "possible", neighbour.text in change.conflicts] += 1
+    return counts
+
+
+def report(title, counts):
+    blocking, possible = counts["blocks", True], counts["possible", True]
+    print(title)
+    print(f"  real conflicts found         {share(blocking + possible, counts['real'])}, of which {blocking} block")
+    print(f"  blocking ones that are real  {share(blocking, blocking + counts['blocks', False])}")
+    print(f"  possible ones that are not   {share(counts['possible', False], possible + counts['possible', False])}")
+
+
+def fit(changes, models):
+    """Fits the weights by words first, since they decide which pairs the entailment model reads."""
+    from corrections.comparison import neighbours
+
+    for name, with_entailment in (("BY_WORDS", False), ("WITH_ENTAILMENT", True)):
+        examples = []
+        for change in changes:
+            near = neighbourhood(change, models, with_entailment=with_entailment)
+            examples += [(near.signs(it), it.text in change.conflicts) for it in near.neighbours if near.is_scored(it)]
+        read = [(signs, label) for signs, label in examples if ("contradiction" in signs) == with_entailment]
+        getattr(neighbours, name).update(weights := fitted_weights(read, penalty=0.1))
+        print(name, "=", weights)
+
+
+def main():
+    asked, totals = arguments(__doc__), {"playbooks": [], "pairs": []}
+    with local_models() as models:
+        if asked.fit:
+            fit([change for path in asked.paths for change in changes_in(path)], models)
+            return
+        for path in asked.paths:
+            report(path, counts := measure(path, models))
+            totals["pairs" if is_pairs(path) else "playbooks"].append(counts)
+    for name, each in totals.items():
+        if len(each) > 1:
+            report(f"All {name}", sum(each, Counter()))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

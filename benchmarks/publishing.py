@@ -18,7 +18,7 @@ def propose(bot, scope, texts):
         changes=[{"action": "add", "text": text} for text in texts],
         cases=cases,
     )
-    eventually(lambda: (now := bot.get(f"/cards/{card['id']}"))["replay"] and now["related_complete"])
+    eventually(lambda: bot.get(f"/cards/{card['id']}")["verdict"], 300)
     return card
 
 
@@ -30,15 +30,23 @@ def approve(approver, card):
     assert reply[0] == 200, reply
 
 
+def outcome(approver, card):
+    while (state := approver.get(f"/cards/{card['id']}")["state"]) == "approved":
+        time.sleep(0.1)
+    assert state in ("published", "open"), state
+    return state
+
+
 def publish(approver, cards):
     """The seconds from the first approval to the last publication."""
-    start = time.perf_counter()
-    for card in cards:
-        approve(approver, card)
-    for card in reversed(cards):
-        while (state := approver.get(f"/cards/{card['id']}")["state"]) == "approved":
-            time.sleep(0.1)
-        assert state == "published", state
+    start, waiting = time.perf_counter(), list(cards)
+    while waiting:
+        for card in waiting:
+            approve(approver, card)
+        # A card comes back if it conflicts with one that was published after its approval.
+        waiting = [card for card in reversed(waiting) if outcome(approver, card) == "open"][::-1]
+        if waiting:
+            print(f"  {len(waiting)} of {len(cards)} cards were sent back, and are approved again")
     return time.perf_counter() - start
 
 

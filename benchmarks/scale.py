@@ -130,14 +130,16 @@ def copy_card(card_id, texts):
     from memgov.core.prepared import insert
 
     with acting_as("bot"):
-        card = Card.objects.select_related("current__comparison").get(id=card_id)
+        card = Card.objects.select_related("current__comparison", "current__check_run").get(id=card_id)
         copies = []
         for text in texts:
-            new, revision, comparison = map(copy.copy, (card, card.current, card.current.comparison))
+            rows = (card, card.current, card.current.comparison, card.current.check_run)
+            new, revision, comparison, run = map(copy.copy, rows)
             new.id, revision.id, comparison.id = uuid.uuid4(), uuid.uuid4(), uuid.uuid4()
             new.current_id, revision.card_id, comparison.revision_id = revision.id, new.id, revision.id
+            run.id, run.revision_id = uuid.uuid4(), revision.id  # or the worker would check all the copies
             revision.changes, comparison.about = [{"action": "add", "text": text}], None
-            copies.append((new, revision, comparison))
+            copies.append((new, revision, comparison, run))
         for rows in zip(*copies, strict=True):
             insert(rows)
 
@@ -172,7 +174,7 @@ def prepare(server, path):
     card = bot.post(
         "/cards", scope="workflow/large", source="A source", changes=[{"action": "add", "text": said}], cases=[case]
     )
-    eventually(lambda: bot.get(f"/cards/{card['id']}")["replay"], 300)
+    eventually(lambda: bot.get(f"/cards/{card['id']}")["verdict"], 300)
     copy_card(card["id"], texts[: CARDS - 1])
     with psycopg.connect(server.output("db", "url", "--owner"), autocommit=True) as sql:
         sql.execute("VACUUM ANALYZE")
