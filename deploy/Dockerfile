@@ -1,13 +1,15 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t memgov .
 FROM python:3.11-slim-bookworm
-ENV HF_HOME=/opt/models MEMGOV_HOME=/var/lib/memgov/home PIP_NO_CACHE_DIR=1
+# XDG_DATA_HOME puts the worker's 8-bit copy of the entailment model in /var/lib/memgov, which it can write to.
+ENV HF_HOME=/opt/models MEMGOV_HOME=/var/lib/memgov/home XDG_DATA_HOME=/var/lib PIP_NO_CACHE_DIR=1
 WORKDIR /opt/memgov
 COPY requirements.txt .
 RUN pip install --require-hashes -r requirements.txt
 COPY . .
-# The model is in the image, so that a container needs no way out.
+# The models are in the image, so that a container needs no way out.
 RUN pip install --no-deps . \
     && python -c "from memgov.store.embedder import model_files; model_files('Xenova/all-MiniLM-L6-v2', download=True)" \
+    && python -c "from memgov.store.cross_encoder import FILES, model_files; model_files('cross-encoder/nli-MiniLM2-L6-H768', FILES, download=True)" \
     && useradd --system --uid 999 memgov \
     && install -d -o memgov /var/lib/memgov /var/lib/memgov/ledger
 USER 999
