@@ -114,6 +114,32 @@ def reversed_word(claim: str, sentence: str) -> str | None:
     return None
 
 
+def _governed_by(phrases: str, text: str) -> dict[str, str]:
+    """Returns each use of the phrases in a text, by the first word after it that carries meaning."""
+    uses = {}
+    for match in regex.finditer(rf"\b(?:{phrases})\b(?!['’]t)", text, regex.IGNORECASE):
+        following = (word for word in Statement(text[match.end() :][:60]).content if word.text[-2:] != "ly")
+        if word := next((word for word in following if word.text[-1].isalnum()), None):
+            uses[word.stem] = match[0]
+    return uses
+
+
+def opposite_phrase(claim: str, sentence: str) -> Mismatch | None:
+    """Finds "below" for "above", or "may" for "must", in front of the same word."""
+    statements = Statement(claim), Statement(sentence)
+    if bool(statements[0].negations) != bool(statements[1].negations):  # "not over" may be put as "under"
+        return None
+    for pair in vocabulary.OPPOSITES:
+        if "may" in pair[1] and any(each.negations or "onli" in each.stems for each in statements):
+            continue  # "may only" and "may not" are as strict as "must"
+        for one, other in permutations(pair):
+            ours, theirs = _governed_by(one, claim), _governed_by(other, sentence)
+            also = _governed_by(other, claim).keys() | _governed_by(one, sentence).keys()
+            for word in sorted(ours.keys() & theirs.keys() - also):
+                return Mismatch("rule", ours[word], theirs[word])
+    return None
+
+
 def dropped_condition(clause: str, text: str, models: Models) -> str | None:
     """Returns a condition that the clause puts on its rule, and that the text leaves out."""
     return next((each.text for each in conditions_in(clause) if not _is_kept(each, clause, text, models)), None)
@@ -121,12 +147,16 @@ def dropped_condition(clause: str, text: str, models: Models) -> str | None:
 
 def _is_kept(condition: Condition, clause: str, text: str, models: Models) -> bool:
     rest, said = clause.replace(condition.text, " "), values_in(text)
-    if values := [value for value in values_in(condition.text) if not value.is_implied]:
+    if values := [
+        value
+        for value in values_in(condition.text)
+        if not value.is_implied or (value.unit and condition.kind == "amount")
+    ]:
         if condition.kind == "group":  # as in "for 30 days", which the rule gives and does not ask
             return True
         # A text that is about who does a thing, or where, need not repeat the deadline for it.
-        is_deadline = condition.text.lower().startswith("within") and not _PERMISSION.search(rest)
-        return is_deadline or any(value.is_in(said) for value in values)
+        is_deadline = condition.text.lower().startswith("within") and names_in(text) and not _PERMISSION.search(rest)
+        return bool(is_deadline) or any(value.is_in(said) for value in values)
     if condition.kind == "amount":
         return True
     shared = Statement(rest).stems

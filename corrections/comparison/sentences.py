@@ -9,7 +9,7 @@ import regex
 LONGEST_SENTENCE = 600  # characters; the models read no more
 
 _SENTENCE_END = regex.compile(
-    r"(?<=[.!?][\"'’”)]?)(?<!\b(?:Rs|Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|approx|Inc|Ltd)\.|^\d+(?:\.\d+)*\.)"
+    r"(?<=[.!?][\"'’”)]?)(?<!\b(?:Rs|Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|approx|Inc|Ltd)\.|^\d{1,3}(?:\.\d{1,3}){0,4}\.)"
     r"\s+(?=[\"“(]?[\p{Lu}\p{Lo}\d$€£₹])|(?<=[。।])\s*|\s*\n\s*"
 )
 _MARKUP = regex.compile(r"^(?:[-*+•>]|#+|\d+(?:\.\d+)+\.?(?= \p{Lu})|\d+[.)]|\([a-z]\))\s+|\*\*|`")

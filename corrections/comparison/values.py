@@ -107,8 +107,8 @@ _VALUE = regex.compile(
       | (?P<code>\d{{4}}-\d\d-\d\d | \d+(?:\.\d+){{2,}} | \d+/\d+(?:/\d+)? | (?!rs)[a-z]{{1,3}}-?\d+(?:\.\d+)*)\b
       | (?:(?P<unit>[$€£₹¥]|rs\.?|inr|usd|eur|gbp)\ ?)?
         (?P<number>
-            (?:(?<!\S)-)?\d+(?:,\d{{2,3}})*(?:\.\d+)?(?:st|nd|rd|th)?(?:\ ?(?:{_SCALE})s?\b)?
-          | (?:{_WORD}|a(?=\ (?:{_SCALE})\b))(?:[ -](?:{_SCALE})s?\b(?:(?:\ and)?\ {_WORD})?)*
+            (?:(?<!\S)-)?\d{{1,30}}(?:,\d{{2,3}}){{0,8}}(?:\.\d+)?(?:st|nd|rd|th)?(?:\ ?(?:{_SCALE})s?\b)?
+          | (?:{_WORD}|a(?=\ (?:{_SCALE})\b))(?:[ -](?:{_SCALE})s?\b(?:(?:\ and)?\ {_WORD})?){{0,6}}
         )
         (?:[ -]?(?:(?:full|more|whole|clear|consecutive|calendar|further|extra|paid|(?P<working>business|working))[ -])*
             (?P<unit>{_UNIT})(?!\w|-old|\ old))?

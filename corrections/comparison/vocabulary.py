@@ -74,3 +74,10 @@ TIMES = _words("""
 NEVER_NAMES = FUNCTION_WORDS | NEGATIONS | _words("under over above below before after less more other")
 # A rule with one of these, given as stems, may be put as a prohibition with no change of meaning.
 RESTRICTIONS = frozenset(terms("only until unless except before after must free exempt waived minimum maximum limit"))
+# A rule is turned round when a phrase from one side of a pair takes the place of one from the other.
+OPPOSITES = (
+    ("above|over|more than|at least|exceeding|minimum of", "below|under|less than|fewer than|at most|up to|maximum of"),
+    ("before|prior to", "after"),
+    ("including|includes?", "excluding|excludes?"),
+    ("must|shall|has to|have to|needs? to|required to", "may|can"),
+)
