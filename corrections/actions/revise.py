@@ -24,6 +24,9 @@ from corrections.cards.revisions import (
     stored_changes,
 )
 from corrections.checks import conflicts
+from corrections.comparison.exact import names_in, rivals_of
+from corrections.comparison.neighbours import STATES_OLD_VALUE
+from corrections.comparison.values import Value, values_in
 from corrections.models import Card, Revision, State
 from corrections.queries import access_card
 from memgov.core.errors import Invalid, NotFound
@@ -33,7 +36,7 @@ from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.content import Add, Change, Replace, Retire, edits_in
 from memgov.store.models import Level, Scope
-from memgov.store.queries import reader_ids
+from memgov.store.queries import reader_ids, versions_at
 from memgov.store.rules import check_data_is_seen
 from memgov.store.screening import screened
 from memgov.store.sessions.access import access_session, own_sessions
@@ -111,6 +114,52 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
     else:
         changes.append(named | {"action": "retire"})
     return revise_card(card_id, parse(CardEdit, {"revision": revision, "changes": changes}), actor=actor)
+
+
+def carry_value_to_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor: Actor) -> Card:
+    """Makes the card also replace an entry that still states the value which it changes, with the new value."""
+    card = conflicts.refresh_comparison(access_card(card_id, actor=actor))
+    _check_may_revise(card, revision, actor)
+    in_scope = (each for each in card.current.comparison.related if each["scope"] == str(card.scope_id))
+    found = (carried_change(card.current, each) for each in in_scope if each["entry"] == entry_id)
+    if (change := next(filter(None, found), None)) is None:
+        raise Invalid("invalid", "The new value cannot be put into that entry automatically. Edit the card instead.")
+    edit = {"revision": revision, "changes": [*card.current.changes, change]}
+    return revise_card(card_id, parse(CardEdit, edit), actor=actor)
+
+
+def carried_change(revision: Revision, related: conflicts.Related) -> dict[str, Any] | None:
+    """Returns the change that gives a related entry the revision's new value, if it is plain what that would be."""
+    change = revision.changes[related["change"]]
+    if related["reason"] != STATES_OLD_VALUE or not {"entry", "text"} <= set(change):
+        return None
+    named = [(each["entry"], each["version"]) for each in (change, related)]
+    history = versions_at(named)
+    old, stored = (history[each] for each in named)
+    text = _with_values_swapped(stored.text, old.text, change["text"])
+    if text == stored.text or stored.triple or stored.subject:
+        return None
+    return {"action": "replace", "entry": related["entry"], "version": related["version"], "text": text}
+
+
+def _with_values_swapped(text: str, old: str, new: str) -> str:
+    def stated(words: str) -> list[Value]:
+        found = [*(each for each in values_in(words) if not each.is_implied), *names_in(words)]
+        return sorted(found, key=lambda each: each.start)
+
+    before, after = stated(old), stated(new)
+    lost, gained = [each for each in before if not each.is_in(after)], [e for e in after if not e.is_in(before)]
+    rivals = [rivals_of(each, before, after) for each in lost]
+    if len(lost) == len(gained) and all(map(Value.competes_with, lost, gained)):
+        rivals = [[each] for each in gained]
+    for value in reversed(stated(text)):
+        options = {rival.text for was, its in zip(lost, rivals, strict=True) if was.equals(value) for rival in its}
+        if len(options) == 1:
+            words = options.pop()
+            if value.unit and "-" in value.text and " " not in value.text:  # as in "a thirty-day guarantee"
+                words = words.replace(" ", "-").removesuffix("s")
+            text = text[: value.start] + words + text[value.start + len(value.text) :]
+    return text
 
 
 @transaction.atomic
@@ -217,7 +266,10 @@ def narrows(old: Scope, new: Scope) -> bool:
 
 
 def _proposes_the_same(old: Revision, new: Revision) -> bool:
-    """Returns whether the edit at most resolves conflicts, by replacing or retiring related entries."""
+    """Returns whether the edit at most resolves conflicts, by replacing or retiring related entries.
+
+    Carrying the card's value to a conflicting entry is such an edit. A merely similar entry may be another rule.
+    """
     pointed_out = {each["entry"] for each in old.comparison.related}
     conflicting = {each["entry"] for each in old.comparison.related if each["relation"] != "similar"}
     before, after = old.load_changes(), new.load_changes()
@@ -225,8 +277,16 @@ def _proposes_the_same(old: Revision, new: Revision) -> bool:
     return (
         len(after) >= len(before)
         and all(_is_same_change(one, other, pointed_out) for one, other in zip(before, after, strict=False))
-        and all(isinstance(each, Retire) and each.entry in conflicting for each in extra)
+        and all((isinstance(each, Retire) and each.entry in conflicting) or _carries_value(old, each) for each in extra)
     )
+
+
+def _carries_value(old: Revision, change: Change) -> bool:
+    if not isinstance(change, Replace):
+        return False
+    named = (each for each in old.comparison.related if each["entry"] == change.entry)
+    carried = (carried_change(old, each) for each in named if each["relation"] == "conflict")
+    return any(each and edits_in(change) == {"text": each["text"]} for each in carried)
 
 
 def _is_same_change(before: Change, after: Change, pointed_out: set[str]) -> bool:

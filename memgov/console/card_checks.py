@@ -4,8 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from corrections.actions.revise import carried_change
 from corrections.checks import conflicts
+from corrections.checks.run import has_newest_editions
+from corrections.checks.verdict import NO_SOURCE, NOT_YET, Check, check_run_of, checks_of, contradictions, verdict_of
+from corrections.comparison.neighbours import STATES_OLD_VALUE
 from corrections.models import UNDECIDED, Card, State
+from corrections.queries import visible_cards
+from corrections.queries.sources import scopes_sourced_by
+from memgov.console.claims import Claim, claims_of
 from memgov.console.diffs import Diff, diff
 from memgov.gateway.manifests import versions_shown
 from memgov.gateway.models import Manifest
@@ -27,12 +34,79 @@ class RelatedEntry:
     blocks: bool
     is_add: bool
     same_key: bool
+    is_sure: bool
+    states_old_value: bool
+    carried: Diff | None  # the entry with the card's new value in it
+
+
+@dataclass(frozen=True)
+class ShownClash:
+    reason: str
+    ours: str
+    theirs: str  # blank if the viewer may not see the other card
+    other: Card | None
+    is_own: bool
 
 
 @dataclass(frozen=True)
 class CardChecks:
     card: Card
     actor: Actor
+
+    @cached_property
+    def verdict(self) -> str:
+        """The stored verdict is blank while checks run. Otherwise it is worked out again, as the scope now is."""
+        return self.card.verdict and (verdict_of(self.card) or "")
+
+    @property
+    def is_running(self) -> bool:
+        return self.card.state in UNDECIDED and not self.verdict
+
+    @cached_property
+    def results(self) -> list[Check]:
+        source, *others = checks_of(self.card)
+        if self.is_running and not has_newest_editions(check_run_of(self.card), self.card.scope_id):
+            source = Check("source", "not_run", NOT_YET)
+        return [source, *others]
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return [] if self.results[0].result == "not_run" else claims_of(self.card.current, self.actor)
+
+    @cached_property
+    def is_contradicted(self) -> bool:
+        return bool(contradictions(self.card))
+
+    @property
+    def lacks_source(self) -> bool:
+        return self.card.state in UNDECIDED and self.results[0].reason == NO_SOURCE
+
+    @cached_property
+    def reads_sources(self) -> bool:
+        return scopes_sourced_by(self.actor).filter(id=self.card.scope_id).exists()
+
+    @cached_property
+    def clashes(self) -> list[ShownClash]:
+        card, run = self.card, check_run_of(self.card)
+        if not (run and run.clashes and card.state in UNDECIDED):
+            return []
+        named = visible_cards(self.actor).filter(id__in=[each["card"] for each in run.clashes], state__in=UNDECIDED)
+        visible = {str(each.id): each for each in named}
+
+        def text_of(holder: Card | None, number: int) -> str:
+            changes = holder.current.changes if holder else []
+            return str(changes[number].get("text", "")) if number < len(changes) else ""
+
+        return [
+            ShownClash(
+                each["reason"],
+                text_of(card, each["change"]),
+                text_of(visible.get(each["card"]), each["other_change"]),
+                visible.get(each["card"]),
+                is_own=each["card"] == str(card.id),
+            )
+            for each in run.clashes
+        ]
 
     @cached_property
     def _readable(self) -> set[str]:
@@ -52,6 +126,7 @@ class CardChecks:
             if version.erased_at or (version.subject and not may_see(version, self.actor, Subjects.ANY)):
                 continue
             content = content_of(version)
+            carried = carried_change(card.current, each) if card.state in UNDECIDED else None
             related.append(
                 RelatedEntry(
                     version,
@@ -62,6 +137,9 @@ class CardChecks:
                     blocks=each in blocking,
                     is_add=change["action"] == "add",
                     same_key=each["reason"] == conflicts.SAME_KEY,
+                    is_sure=each.get("is_sure", True),
+                    states_old_value=each["reason"] == STATES_OLD_VALUE,
+                    carried=diff(content, content | {"text": carried["text"]}) if carried else None,
                 )
             )
         return related
@@ -71,20 +149,12 @@ class CardChecks:
         return [each for each in self._related if each.blocks]
 
     @property
-    def conflicts_and_duplicates(self) -> list[RelatedEntry]:
-        return [each for each in self._related if each.relation != "similar"]
+    def prominent(self) -> list[RelatedEntry]:
+        return [each for each in self._related if each.relation != "similar" or each.states_old_value]
 
     @property
     def similar(self) -> list[RelatedEntry]:
-        return [each for each in self._related if each.relation == "similar"]
-
-    @property
-    def summary(self) -> str:
-        if not self.card.current.comparison.complete:
-            return "Still being compared."
-        kinds = [each.relation for each in self.conflicts_and_duplicates]
-        counts = [f"{n} {kind}{'s' * (n > 1)}" for kind in ("conflict", "duplicate") if (n := kinds.count(kind))]
-        return f"{' and '.join(counts) or 'No conflict or duplicate'} found."
+        return [each for each in self._related if each.relation == "similar" and not each.states_old_value]
 
     @cached_property
     def original_read(self) -> tuple[Manifest, list[tuple[Any, bool]], int] | None:

@@ -12,6 +12,7 @@ from corrections import queries
 from corrections.actions.revise import origins_of
 from corrections.actions.rollback import plan_rollback
 from corrections.cards.permissions import CardPermissions, needs, refusal_of
+from corrections.checks.verdict import Check, still_served
 from corrections.models import UNDECIDED, Card, Comment, Repeat, Replay, ReplayVerdict, State
 from corrections.queries.subjects import lacking_basis
 from corrections.replay.coverage import drafts_for
@@ -29,21 +30,27 @@ from memgov.tenancy.models import Principal
 
 CHANGES_PER_PAGE = 50
 _CLOSED = (State.REJECTED, State.WITHDRAWN)
+_VALIDATED = {
+    "pass": "Agrees with the sources",
+    "warn": "Needs a look",
+    "fail": "A source contradicts it",
+    "not_run": "Not checked against a source",
+}
 
 
 @dataclass(frozen=True)
 class Stage:
     name: str
-    status: str  # done, now, blocked or later
+    status: str  # done, now, blocked or later; or warn, fail or not_run for a step that was passed without a tick
     note: str
 
 
-def stages_of(card: Card, *, approvals: int) -> list[Stage]:
+def stages_of(card: Card, *, approvals: int, source: Check) -> list[Stage]:
     state, quorum = card.state, card.receipt.policy["quorum"] if card.receipt else card.scope.quorum
     replay = card.replay if card.replay and card.replay.deciding else None
     notes = {
         "Candidate": "Proposed",
-        "Validate": f"Needs {needs(card.missing)}" if card.missing else "Evidence is complete",
+        "Validate": f"Needs {needs(card.missing)}" if card.missing else _VALIDATED[source.result],
         "Scope": card.scope.address,
         "Approve": f"{approvals} of {quorum} approved",
         "Replay": "Running" if state == State.APPROVED else _replay_note(replay),
@@ -64,8 +71,10 @@ def stages_of(card: Card, *, approvals: int) -> list[Stage]:
     if state == State.READY:
         notes[at] = f"Waiting for {card.scope.named_writer}"
     position = list(notes).index(at)
+    passed = {"Validate": "done" if source.result == "pass" else source.result}
+    passed["Replay"] = "done" if replay and replay.results else "not_run"
     return [
-        Stage(name, "done" if number < position else status if number == position else "later", note)
+        Stage(name, passed.get(name, "done") if number < position else status if number == position else "later", note)
         for number, (name, note) in enumerate(notes.items())
     ]
 
@@ -158,7 +167,8 @@ class CardPage:
 
     @cached_property
     def replay(self) -> ReplayTable | None:
-        return replay_table(self.card.replay, actor=self.actor) if self.card.replay else None
+        card = self.card
+        return replay_table(card.replay, actor=self.actor, opposed=still_served(card)) if card.replay else None
 
     @property
     def runner(self) -> str:
@@ -224,7 +234,7 @@ class CardPage:
 
     @property
     def stages(self) -> list[Stage]:
-        return stages_of(self.card, approvals=len(self.approved_by))
+        return stages_of(self.card, approvals=len(self.approved_by), source=self.checks.results[0])
 
 
 def change_stamp(card: Card) -> str:

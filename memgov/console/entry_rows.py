@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from corrections.actions.write import Written
 from corrections.models import Decision
+from corrections.queries.sources import readable_sources
 from corrections.upkeep.edits import OwnerEdit
 from corrections.upkeep.progress import Progress
 from corrections.upkeep.signals import Signal, Signals
@@ -66,6 +67,7 @@ def rows_context(
         "scope": scope,
         "rows": [row(entry) for entry in entries],
         "destinations": signals.destinations,
+        "readable_editions": readable_sources(actor).values_list("current", flat=True),
         "seen_at": now,
     }
 

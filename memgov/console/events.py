@@ -7,6 +7,7 @@ from audit.names import ACTIONS
 _DETAILS_SHOWN = (
     *("attempted", "code", "version", "revision", "state", "verdict", "method", "mode", "roles", "changed", "verb"),
     *("result", "events", "since", "until", "made_at", "capabilities", "purposes", "host", "purpose", "basis", "of"),
+    *("number", "passages", "findings"),
 )
 
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from corrections.cards.queue import count_waiting
+from corrections.queries.sources import readable_sources
 from corrections.upkeep.progress import due
 from memgov.console.links import url
 from memgov.console.pages import Request
@@ -31,13 +32,16 @@ def _items_by_group(actor: Actor) -> dict[str, list[MenuItem]]:
     admin, compliance, auditor = actor.is_admin, actor.is_compliance, actor.has_role(Role.AUDITOR)
     # One job picks a person's first items, so that several roles do not add up to more than seven.
     inspects = compliance or auditor
-    sets_up = admin and not inspects and not scopes_approved_by(actor).filter(holder=None).exists()
+    approves = scopes_approved_by(actor).filter(holder=None).exists()
+    sets_up = admin and not inspects and not approves
     reviewer = not (inspects or sets_up)
+    has_sources = approves or admin or readable_sources(actor).exists()
     return {
         "Changes to memory": [
             MenuItem("Waiting for me", "inbox", "index", first=True),
             MenuItem("Inbox", "notifications", "inbox", first=True),
             MenuItem("All cards", "style", "corrections_card_changelist", shares_memory or admin, first=reviewer),
+            MenuItem("Sources", "library_books", "sources", has_sources, first=not inspects),
             MenuItem("Receipts", "receipt_long", "corrections_receipt_changelist", shares_memory or actor.oversees),
             MenuItem("Golden sets", "checklist", "golden_sets", reads_governed),
             MenuItem("Dashboard", "monitoring", "dashboard", reads_governed or actor.oversees),

@@ -1,13 +1,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from corrections.models import Receipt
+from corrections.models import Edition, Receipt
 from corrections.queries import shows_text
 from memgov.console.diffs import ERASED, Diff, diff, live_content
 from memgov.store.queries import Subjects, hidden_fields, may_see, versions_at
 from memgov.tenancy.actor import Actor
 
 _SIDES = ("before", "after")
+
+
+def editions_named_by(receipt: Receipt) -> list[Edition]:
+    named = Edition.objects.filter(id__in=receipt.editions).select_related("source").defer("content")
+    return list(named.order_by("source__name"))
 
 
 def receipt_diffs(receipt: Receipt, versions: Sequence[Any], *, actor: Actor) -> list[tuple[Any, Diff]]:

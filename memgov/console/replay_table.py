@@ -1,5 +1,6 @@
 """A replay's results are shown with only the texts that the viewer may read."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,7 @@ class CaseOutcome:
     unmet: list[str]
     served: list[tuple[str, bool]]  # each text, and whether it is the card's
     answers: list[str]  # the agent's or the model's, for approvers
+    opposed: Collection[str] = ()  # the served texts that contradict the card
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class ReplayTable:
     note: str
 
 
-def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
+def replay_table(replay: Replay, *, actor: Actor, opposed: Collection[str] = ()) -> ReplayTable:
+    """`opposed` names the entries to mark where they are still served after the change."""
     results: list[Result] = replay.results
     passing = [each for each in results if _still_passes(each)]
     notable = sorted((each for each in results if not _still_passes(each)), key=lambda each: not blocks(each))
@@ -85,12 +88,14 @@ def replay_table(replay: Replay, *, actor: Actor) -> ReplayTable:
         def side(outcome: Outcome, phase: str) -> CaseOutcome:
             if not visible:
                 return CaseOutcome(outcome["passed"], [], [], [])
+            is_marked = (phase, result["origin"], result["kind"]) == ("after", "card", CaseKind.CORRECTED)
             texts = [(text_of(item), "change" in item) for item in outcome["served"]]
             return CaseOutcome(
                 outcome["passed"],
                 [assertion_texts[number] for number in outcome["unmet"]],
                 texts,
                 answers.get(result["case"], {}).get(phase, []),
+                [text_of(item) for item in outcome["served"] if is_marked and item.get("entry") in opposed],
             )
 
         origin = {"card": "on this card", "golden": "golden set", "retiring": "retired by this card"}[result["origin"]]

@@ -12,10 +12,11 @@ from corrections.replay.assertions import values_of
 from memgov.console.links import url
 
 _NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_DOUBTS = ("disputed", "removed", "not_found", "no_longer_supported")
 _TONES = {
-    "good": ("published", "pass", "ready", "active", "destroyed"),
-    "bad": ("failed", "fail", "error", "rejected", "dead", "conflict", "quarantined"),
-    "warn": ("incomplete", "stale", "rolled_back", "expired", "duplicate", "flag"),
+    "good": ("published", "pass", "ready", "active", "destroyed", "clear", "supported"),
+    "bad": ("failed", "fail", "error", "rejected", "dead", "conflict", "quarantined", "blocked", "contradicted"),
+    "warn": ("incomplete", "stale", "rolled_back", "expired", "duplicate", "flag", "look", "warn", *_DOUBTS),
     "info": ("open", "approved", "running", "unreadable"),
 }
 ERASED = {
@@ -23,6 +24,7 @@ ERASED = {
     "episodes": "Of those, journal episodes",
     "edges": "Of those, facts of the graph",
     "versions": "Versions",
+    "passages": "Passages of sources",
     "vectors": "Vectors in the index",
     "flags": "Reasons given for flags",
     "cards": "Cards",
@@ -36,6 +38,13 @@ ERASED = {
     "contracts": "Versions of a contract",
     "names": "Name and email",
 }
+CHECK_TITLES = {
+    "source": "Source check",
+    "conflict": "Conflict check",
+    "screen": "Safety screen",
+    "replay": "Replay check",
+}
+CHECK_RESULTS = {"pass": "Passed", "warn": "Needs a look", "fail": "Failed", "not_run": "Did not run"}
 _ASSERTION_VERBS = {
     "contains": "say",
     "equals": "be exactly",

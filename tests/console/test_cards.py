@@ -64,7 +64,8 @@ def test_the_card_page_shows_the_diff_the_source_and_what_each_case_was_served(a
     ):
         assert words in page
     assert page.index("Policy 4.2") < page.index("It asked for a deed.")
-    assert [stage.status for stage in response.context["view"].stages] == ["done"] * 3 + ["now", "later", "later"]
+    statuses = [stage.status for stage in response.context["view"].stages]
+    assert statuses == ["done", "not_run", "done", "now", "later", "later"]
 
 
 def test_a_disabled_button_says_why(acme):

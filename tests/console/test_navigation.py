@@ -10,7 +10,7 @@ from memgov.tenancy.models import Principal
 from tests.world import NEW, add, body_of
 
 FOR_ALL = ["Waiting for me", "Inbox", "My memory"]
-FOR_APPROVERS = ["All cards", "Reviews", "What would the agent get?"]
+FOR_APPROVERS = ["All cards", "Sources", "Reviews", "What would the agent get?"]
 
 
 def menu_of(browser):
@@ -28,6 +28,7 @@ def test_the_menu_has_only_what_each_person_can_use_and_all_of_it_opens(acme):
     assert list(menus["otto"]) == ["Waiting for me", "Inbox", "My memory", "Files", "Import and export", "Audit log"]
     for title, handles in {
         "Golden sets": ["asha"],
+        "Sources": ["asha", "adam"],
         "Journal": ["asha", "omar"],
         "Agents": ["omar", "adam"],
         "Subjects": ["cora"],
@@ -45,7 +46,7 @@ def test_the_menu_has_only_what_each_person_can_use_and_all_of_it_opens(acme):
         ("asha", ["compliance"], ["Subjects", "Erasures", "Audit log"]),
         ("asha", ["admin", "compliance", "auditor"], ["Subjects", "Erasures", "Audit log", "Inspection"]),
         ("otto", ["auditor"], ["Erasures", "Audit log", "Inspection"]),
-        ("otto", ["admin"], ["Agents", "People and agents", "Scopes"]),
+        ("otto", ["admin"], ["Sources", "Agents", "People and agents", "Scopes"]),
     ],
 )
 def test_a_person_first_sees_at_most_seven_pages_chosen_by_their_job(acme, handle, roles, expected):

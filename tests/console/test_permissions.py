@@ -4,16 +4,19 @@ import json
 from functools import cache
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
+from corrections.models import Passage
 from memgov.console.site import site
 from memgov.core.models import Job
 from memgov.notify.models import Notice, Webhook
 from memgov.store.models import Scope, Subject
 from memgov.tenancy.models import Token
 from tests.cards import failed, open_card, published, ready, rejected
-from tests.world import BOARD, CALLS, SIGNED, World, add, case
+from tests.sources.cast import add_source
+from tests.world import BOARD, CALLS, SHARED, SIGNED, World, add, case
 
 APPROVER, PROPOSER, WRITER, OWNER, ADMIN = {"asha"}, {"ben"}, {"wanda"}, {"rolf"}, {"adam"}
 READERS = APPROVER | PROPOSER | WRITER | OWNER
@@ -82,6 +85,16 @@ def subject(world):
         return [Subject.objects.get(ref="c-1").id]
 
 
+def source(world):
+    return [add_source(world, scopes=[SHARED])["id"]]
+
+
+def passage(world):
+    source(world)
+    with world.inside():
+        return [Passage.objects.latest("created_at").id]
+
+
 def fixed(*arguments):
     return lambda world: list(arguments)
 
@@ -101,6 +114,10 @@ ROUTES = {
     "logout": ("POST", fixed(), PEOPLE),
     "dismiss_all": ("POST", fixed(), PEOPLE),
     "reject_many": ("POST", fixed(), APPROVER),
+    "sources": ("GET", fixed(), PEOPLE),
+    "source": ("GET", source, APPROVER | ADMIN),
+    "passage": ("GET", passage, APPROVER | ADMIN),
+    **dict.fromkeys(["source_edition", "source_retire"], ("POST", source, APPROVER | ADMIN)),
     "card_markdown": ("GET", card(open_card), READERS),
     "card_comment": ("POST", card(open_card), READERS),
     **dict.fromkeys(["card_send_back", "card_claim", "card_unclaim"], ("POST", card(open_card), APPROVER)),
@@ -200,8 +217,12 @@ def acme():
 signed_in = cache(World.browser)
 
 
+# These need the entailment model's results, so `test_checks.py` tries each role on them.
+WITH_THE_MODEL = ("approve_clear", "card_carry", "source_draft")
+
+
 def test_the_table_has_every_route():
-    assert {route.name for route in site.get_urls()} == {*ROUTES, "login", "link", "oidc"}
+    assert {route.name for route in site.get_urls()} == {*ROUTES, *WITH_THE_MODEL, "login", "link", "oidc"}
 
 
 @pytest.mark.slow
@@ -215,6 +236,8 @@ def test_each_role_gets_what_it_should(acme, request, name):
 
     def send(browser, arguments):
         path = reverse(f"admin:{name}", args=arguments) + query
+        if name == "source_edition":
+            form["file"] = SimpleUploadedFile("a.md", b"Refunds take a week.")
         return browser.get(path) if method == "GET" else browser.post(path, form)
 
     def is_refused(world, handle, arguments):

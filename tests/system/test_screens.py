@@ -39,6 +39,7 @@ def test_each_is_accessible_in_light_and_dark_and_fits_a_phone(server, visit):
     page.evaluate("document.body.append(document.createElement('button'))")  # a control: this one has no name
     assert page.evaluate(SERIOUS, {})
     assert {"/admin/cards/ID/", "/admin/reviews/ID/", "/admin/subjects/ID/", "/admin/inspection/"} <= set(seen)
+    assert "/admin/sources/" in seen
 
 
 def test_the_demo_is_removed_while_serving_and_another_tenant_stays(server, visit):

@@ -20,6 +20,7 @@ class ActionFilter(admin.SimpleListFilter):
         return [
             ("card", "Cards"),
             ("entry", "Entries"),
+            ("source", "Sources"),
             ("scope", "Scopes"),
             ("principal", "People and agents"),
             ("agent", "Contracts, pauses and tools"),

@@ -11,7 +11,7 @@ from corrections.queries import visible_cards, visible_receipts
 from corrections.queries.subjects import about_a_subject
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
-from memgov.console.templatetags.console import state_badge, when
+from memgov.console.templatetags.console import state_badge, verdict_badge, when
 from memgov.console.wording import badge, headline, headline_of, shorten
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
@@ -27,9 +27,10 @@ class Cards(Listing):
     when_empty = "Cards that you propose or decide on appear here. Write one, or have an agent post one."
     ordering = ["-created_at"]
     search_fields = ["current__changes", "current__correction", "current__source"]
-    list_filter = ["state", ScopeFilter]
+    list_filter = ["state", "verdict", ScopeFilter]
     list_display = [
         column("Proposal", lambda card: link("card", card.id, headline(card))),
+        column("Verdict", lambda card: verdict_badge(card.verdict, card.state), "verdict"),
         column("State", state_badge, "state"),
         column("Scope", lambda card: card.scope),
         column("Proposed by", lambda card: card.proposer),

@@ -14,14 +14,14 @@ from corrections.actions.revise import revise_card
 from corrections.cards.proposals import CardEdit, Remark
 from corrections.cards.queue import Queue
 from corrections.checks import conflicts
-from corrections.models import Card, CaseKind, State
+from corrections.models import Card, CardVerdict, CaseKind, State
 from corrections.queries import access_card, cards
 from memgov.console.card_page import CardPage, change_stamp
 from memgov.console.forms.base import Form, TextArea
 from memgov.console.forms.cards import CompletionForms
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page
-from memgov.console.wording import assertions_in_words
+from memgov.console.wording import CHECK_RESULTS, CHECK_TITLES, assertions_in_words
 from memgov.core.inputs import parse
 from memgov.notify.inbox import seen
 from memgov.store.queries import versions_at
@@ -57,6 +57,15 @@ def _case_line(case: dict[str, Any]) -> str:
     )
 
 
+def _checks_block(page: CardPage) -> str:
+    checks = page.checks
+    verdict = CardVerdict(checks.verdict).label if checks.verdict else "None yet" if checks.is_running else "None"
+    lines = (
+        f"- {CHECK_TITLES[each.name]}: {CHECK_RESULTS[each.result]}. {_plain(each.reason)}" for each in checks.results
+    )
+    return "\n".join([f"**Verdict:** {verdict}\n", *lines])
+
+
 def as_markdown(page: CardPage) -> str:
     card, revision, scope = page.card, page.card.current, page.card.scope
     checked = (
@@ -75,7 +84,7 @@ def as_markdown(page: CardPage) -> str:
         "Correction": _plain(revision.correction) or "None given.",
         "Source and checked at": f"{_plain(revision.source) or 'None given'}; {checked}.",
         "Target scope": f"`{scope}`",
-        "Conflict check": page.checks.summary,
+        "Conflict check": _plain(page.checks.results[1].reason),
         "Named writer": _plain(scope.named_writer),
         "Approver and pass bar": f"{scope.quorum} needed; approved by {approved}. {PASS_BAR}",
         "Replay set": replay + cases,
@@ -83,7 +92,8 @@ def as_markdown(page: CardPage) -> str:
         "Rollback and review": f"{_plain(scope.named_rollback_owner)} owns the rollback. Review {review}.",
     }
     numbered = "\n".join(f"{number}. **{name}:** {value}" for number, (name, value) in enumerate(fields.items(), 1))
-    return f"## Correction card\n\n{_diff_block(page)}\n\n{numbered}\n\n<{settings.MEMGOV_URL}{card.path}>\n"
+    parts = ["## Correction card", _diff_block(page), _checks_block(page), numbered]
+    return "\n\n".join([*parts, f"<{settings.MEMGOV_URL}{card.path}>\n"])
 
 
 class CommentForm(Form):
@@ -107,11 +117,15 @@ def _card_context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
     }
 
 
+def card_page(request: Request, card: Card, **bound: Any) -> HttpResponse:
+    return page(request, "card", "Card", **_card_context(request, card, **bound))
+
+
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
     card = access_card(id, actor=request.actor)
     seen(card.path, actor=request.actor)
-    return page(request, "card", "Card", **_card_context(request, card))
+    return card_page(request, card)
 
 
 @require_GET
@@ -139,7 +153,7 @@ def complete(request: Request, id: UUID) -> HttpResponse:
         with attempt(request, completion.evidence):
             revise_card(id, parse(CardEdit, completion.fields()), actor=request.actor)
             return go("card", id)
-    return page(request, "card", "Card", **_card_context(request, card, completion=completion))
+    return card_page(request, card, completion=completion)
 
 
 @require_POST
@@ -149,4 +163,4 @@ def comment(request: Request, id: UUID) -> HttpResponse:
         with attempt(request, form):
             comment_on_card(id, parse(Remark, form.cleaned_data), actor=request.actor)
             return go("card", id)
-    return page(request, "card", "Card", **_card_context(request, card, comment_form=form))
+    return card_page(request, card, comment_form=form)

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
@@ -18,10 +18,12 @@ from corrections.actions.rollback import roll_back_card
 from corrections.cards.proposals import CardEdit, Reason
 from corrections.cards.queue import Queue
 from corrections.cards.revisions import draft_of
+from corrections.checks.verdict import contradictions
 from corrections.models import Card, ReplayVerdict, State
 from corrections.queries import access_card
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, go_to_card, posted_fields, posted_number
+from memgov.console.screens.card import card_page
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
 
@@ -38,9 +40,13 @@ def _with_reason(action: Callable[..., Card]) -> ButtonAction:
 
 
 def _approve(request: Request, card: Card) -> Card:
-    compatible = request.POST.getlist("compatible")
+    compatible, override = request.POST.getlist("compatible"), posted_fields(request, "override")["override"]
     approved = approve_card(
-        card.id, revision=posted_number(request, "revision"), compatible=compatible, actor=request.actor
+        card.id,
+        revision=posted_number(request, "revision"),
+        compatible=compatible,
+        override=override,
+        actor=request.actor,
     )
     # Somebody who goes straight on to the next card does not see this card's page say so.
     if "next" in request.POST and card.replay and card.replay.verdict == ReplayVerdict.FAIL:
@@ -60,6 +66,11 @@ def _publish(request: Request, card: Card) -> Card:
 def _supersede(request: Request, card: Card) -> Card:
     entry = request.POST.get("entry", "")
     return revise.supersede_entry(card.id, entry, revision=posted_number(request, "revision"), actor=request.actor)
+
+
+def _carry(request: Request, card: Card) -> Card:
+    entry, revision = request.POST.get("entry", ""), posted_number(request, "revision")
+    return revise.carry_value_to_entry(card.id, entry, revision=revision, actor=request.actor)
 
 
 def _drop(request: Request, card: Card) -> Card:
@@ -96,6 +107,7 @@ BUTTONS: dict[str, tuple[ButtonAction, str]] = {
     "claim": (lambda request, card: review.claim_card(card.id, actor=request.actor), ""),
     "unclaim": (lambda request, card: review.unclaim_card(card.id, actor=request.actor), ""),
     "supersede": (_supersede, ""),
+    "carry": (_carry, ""),
     "drop": (_drop, ""),
     "move": (lambda request, card: _edit(request, card, **posted_fields(request, "scope")), ""),
     "add_case": (_add_case, ""),
@@ -107,6 +119,14 @@ def _cards_after(card_id: UUID, request: Request) -> list[str]:
     begun = request.session.get(ORDER_KEY, {})
     earlier = begun["order"] if begun.get("from") == str(card_id) else []
     return [each for each in dict.fromkeys([*earlier, *Queue(request.actor).after(card_id)]) if each != str(card_id)]
+
+
+def back_to_override(request: Request, card_id: UUID) -> HttpResponse:
+    """A refused approval returns to the card: to the box for a reason if it needs one, with what was typed there."""
+    card = access_card(card_id, actor=request.actor)
+    if typed := request.POST.get("override", "").replace("\0", "").strip():
+        return card_page(request, card, override=typed)
+    return HttpResponseRedirect(card.path + "#override" * bool(contradictions(card)))
 
 
 def button_view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
@@ -129,6 +149,7 @@ def button_view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
                 return go("card", following) if following else go("index")
             if verb == "move":
                 messages.success(request, f"The card is now for {card.scope}.")
-        return go_to_card(request, card)
+            return go_to_card(request, card)
+        return back_to_override(request, id) if verb == "approve" else go_to_card(request, card)
 
     return handle_button

@@ -19,11 +19,11 @@ from audit.chain import Statement
 from audit.models import Checkpoint, Event
 from audit.sealing import latest
 from corrections.models import Receipt
-from corrections.queries import shows_text, visible_receipts
+from corrections.queries import override_of, shows_text, visible_receipts
 from memgov.console import events
 from memgov.console.forms.base import Form
 from memgov.console.pages import Request, attempt, page
-from memgov.console.receipt_diffs import receipt_diffs
+from memgov.console.receipt_diffs import editions_named_by, receipt_diffs
 from memgov.console.replay_table import replay_table
 from memgov.core.errors import Conflict
 from memgov.gateway.activity import events_seen_by
@@ -81,7 +81,8 @@ def _render_receipt(receipt: Receipt, actor: Actor) -> str:
     readable = shows_text(receipt, actor=actor)
     diffs = receipt_diffs(receipt, receipt.versions, actor=actor)
     table = replay_table(receipt.replay, actor=actor) if readable and receipt.replay else None
-    return _render_part("receipt", receipt=receipt, readable=readable, diffs=diffs, table=table)
+    checked = {"editions": editions_named_by(receipt), "override": override_of(receipt) if readable else ""}
+    return _render_part("receipt", receipt=receipt, readable=readable, diffs=diffs, table=table, **checked)
 
 
 def _render_part(name: str, **context: Any) -> str:

@@ -18,6 +18,7 @@ from corrections.actions.tend import edit_own_entry
 from corrections.actions.write import Written, write_entry
 from corrections.cards.proposals import Evidence, Reason
 from corrections.checks import conflicts
+from corrections.checks.verdict import contradictions
 from corrections.models import UNDECIDED, Card, State
 from corrections.queries import access_card, visible_cards
 from corrections.tasks.upkeep import SUGGESTIONS_LAST
@@ -180,4 +181,6 @@ def answer_suggestion(request: Request, id: UUID) -> HttpResponse:
         else:
             approve_card(id, revision=posted_number(request, "revision"), compatible=conflicting, actor=actor)
         messages.success(request, "Declined. It will not be suggested again." if verb == "decline" else "Confirmed.")
-    return HttpResponseRedirect(memory_url(card.scope))
+        return HttpResponseRedirect(memory_url(card.scope))
+    needs_reason = contradictions(access_card(id, actor=actor))
+    return HttpResponseRedirect(f"{card.path}#override" if needs_reason else memory_url(card.scope))

@@ -7,11 +7,12 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
+from corrections.models import Source
 from memgov.console.pages import Request, page
 from memgov.core.errors import Forbidden
 from memgov.core.outbound import is_listed
 from memgov.notify.models import Webhook
-from memgov.store import embedder
+from memgov.store import cross_encoder, embedder
 from memgov.store.models import GOVERNED, Scope
 from memgov.store.policy import runner_of
 from memgov.store.setup import configured_model
@@ -51,6 +52,9 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
     place = next(filter(None, map(storage.get("OPTIONS", {}).get, ("bucket_name", "location"))), storage.get("BACKEND"))
     oidc = sign_in_of(current_tenant()).oidc
     downloads = name != embedder.OFF and not embedder.is_on_disk(name)
+    judge = settings.MEMGOV_ENTAILMENT_MODEL
+    lacks_judge = judge not in ("", embedder.OFF) and not embedder.is_on_disk(judge, cross_encoder.FILES)
+    fetched = Source.objects.filter(retired_at=None).exclude(url="").order_by("name")
     return [
         Channel(
             "Replay against your agent",
@@ -59,6 +63,16 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
         ),
         Channel("Replay against a model", "Cases’ questions and the entries served", runners("model")),
         Channel("Journal summaries", "Journal notes, personal ones too", [destination_of(model.url)] if model else []),
+        Channel(
+            "A chat model as a second judge",
+            "Cards’ statements, and the passages of sources that support them",
+            [destination_of(model.url)] if model else [],
+        ),
+        Channel(
+            "Fetching sources",
+            "A request for each source’s URL",
+            [destination_of(each.url, each.name) for each in fetched],
+        ),
         Channel("Webhooks", "Ids, addresses and states", [destination_of(each.url) for each in Webhook.objects.all()]),
         Channel(
             "Single sign-on", "A sign-in’s code and the client’s secret", [destination_of(oidc.issuer)] if oidc else []
@@ -68,6 +82,7 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
         Channel("An outside database", "Everything", host_if(database and not database.startswith("/"), database)),
         Channel("An outside broker", "Ids of tenants and jobs", host_if(broker, broker or "")),
         Channel("Downloading the embedding model", "The model’s name", host_if(downloads, "Hugging Face")),
+        Channel("Downloading the entailment model", "The model’s name", host_if(lacks_judge, "Hugging Face")),
     ]
 
 

@@ -5,10 +5,12 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
 from corrections.cards.permissions import CardPermissions
-from corrections.queries import shows_text, visible_cards, visible_receipts
+from corrections.queries import override_of, shows_text, visible_cards, visible_receipts
+from corrections.queries.sources import readable_sources
 from memgov.console.card_page import CHANGES_PER_PAGE, rollback_button
+from memgov.console.claims import claims_of
 from memgov.console.pages import Request, first_or_not_found, page
-from memgov.console.receipt_diffs import receipt_diffs
+from memgov.console.receipt_diffs import editions_named_by, receipt_diffs
 from memgov.gateway.readers import may_trace
 from memgov.tenancy.models import Principal
 
@@ -30,6 +32,10 @@ def show(request: Request, id: UUID) -> HttpResponse:
         readable=readable,
         may_trace=may_trace(receipt.scope, actor=actor),
         approvers=Principal.objects.filter(handle__in=receipt.approvers).order_by("handle"),
+        claims=claims_of(receipt.revision, actor) if readable and receipt.checks else [],
+        editions=editions_named_by(receipt),
+        readable_sources=readable_sources(actor).values_list("id", flat=True),
+        override=override_of(receipt) if readable else "",
         versions=versions,
         diffs=receipt_diffs(receipt, versions, actor=actor),
         reverted_by=getattr(receipt, "reverted_by", None),

@@ -10,6 +10,7 @@ from django.utils import formats, timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections.actions.scope_review import decide_entry, finish_review, keep_the_rest, undo_decision
+from corrections.upkeep.comparing import queue_comparison
 from corrections.upkeep.progress import Progress, access_reviewed_scope, due, reviewable
 from memgov.console.entry_rows import PER_PAGE, attempt_on_row, entries_to_redraw, owner_edit_from, rows_context
 from memgov.console.links import go
@@ -49,6 +50,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     progress = Progress(access_reviewed_scope(id, actor=request.actor))
     scope, shown = progress.scope, Paginator(progress.entries, PER_PAGE).get_page(request.GET.get("page"))
     seen(request.path, actor=request.actor)
+    queue_comparison(scope)
     context = rows_context(scope, list(shown), progress, actor=request.actor)
     context["attention"] = [row for row in context["rows"] if row.signals]
     context["others"] = [row for row in context["rows"] if not row.signals]

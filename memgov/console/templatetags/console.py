@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from corrections.cards.permissions import needs
-from corrections.models import Card, State
+from corrections.models import UNDECIDED, Card, CardVerdict, State
 from memgov.console import wording
 
 register = template.Library()
@@ -27,12 +27,21 @@ def state_badge(card: Card) -> SafeString:
 
 
 @register.filter
-def conflict_count(card: Card) -> int:
-    """Only conflicts in the card's own scope count, as of its last comparison."""
-    found = card.current.comparison.related
-    return len(
-        {each["entry"] for each in found if each["relation"] == "conflict" and each["scope"] == str(card.scope_id)}
-    )
+def verdict_badge(verdict: str, state: str = "") -> str:
+    """A card in an undecided state has no verdict only while its checks are running."""
+    if verdict:
+        return wording.badge(verdict, CardVerdict(verdict).label)
+    return wording.badge("running", "Checking…") if state in UNDECIDED else ""
+
+
+@register.filter
+def check_title(name: str) -> str:
+    return wording.CHECK_TITLES[name]
+
+
+@register.filter
+def check_result(result: str) -> str:
+    return wording.CHECK_RESULTS[result]
 
 
 @register.filter
