@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, Generic, ParamSpec, Self, overload
 
 from memgov_client.calls import Steps, T
-from memgov_client.routes import agents, boards, cards, documents, entries, reads, sessions
+from memgov_client.routes import agents, boards, cards, documents, entries, reads, sessions, sources
 from memgov_client.transport import Awaiting, Blocking
 
 P = ParamSpec("P")
@@ -55,6 +55,15 @@ class Operations:
     propose = Method(cards.propose)
     card_status = Method(cards.card_status)
     list_cards = Method(cards.list_cards)
+
+    add_source = Method(sources.add_source)
+    add_edition = Method(sources.add_edition)
+    get_source = Method(sources.get_source)
+    list_sources = Method(sources.list_sources)
+    retire_source = Method(sources.retire_source)
+    list_findings = Method(sources.list_findings)
+    draft_card = Method(sources.draft_card)
+    check_text = Method(sources.check_text)
 
     journal = Method(documents.journal)
     list_episodes = Method(documents.list_episodes)

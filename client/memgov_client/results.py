@@ -116,6 +116,24 @@ class Related:
 
 
 @result
+class Passage:
+    source: str
+    source_name: str
+    edition: int
+    heading: str
+    page: int | None
+    text: str
+
+
+@result
+class Check:
+    name: str
+    result: str
+    reason: str
+    passages: list[Passage] = field(default_factory=list)
+
+
+@result
 class Card:
     """A proposal that repeats an earlier card gets only `id`, `state`, `submissions`, `reason` and `notice`."""
 
@@ -128,6 +146,8 @@ class Card:
     revision: int | None = None
     missing: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    verdict: str | None = None
+    checks: list[Check] = field(default_factory=list)
     related: list[Related] = field(default_factory=list)
     changes: list[dict[str, Any]] = field(default_factory=list)
     approvals: list[str] = field(default_factory=list)
@@ -159,6 +179,38 @@ class Pending:
 
 
 Written: TypeAlias = Live | Pending
+
+
+@result
+class Source:
+    id: str
+    name: str
+    scopes: list[str]
+    state: str
+    edition: int
+    passages: int
+    error: str | None
+    url: str | None
+    refresh_hours: int | None
+    retired: bool
+
+
+@result
+class Finding:
+    id: str
+    entry: str
+    result: str
+    reason: str
+    passage: Passage | None
+    old_passage: Passage | None
+    card: str | None
+
+
+@result
+class TextChecked:
+    result: str
+    reason: str | None
+    passages: list[Passage]
 
 
 @result

@@ -17,7 +17,7 @@ from memgov_client.errors import BY_STATUS, MemgovError, Unreachable
 DEFAULT_URL = "http://127.0.0.1:8000"
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 30.0
-_READS = ("/recall", "/context", "/screen")
+_READS = ("/recall", "/context", "/screen", "/sources/check")
 _BUSY = (502, 503, 504)
 
 Outcome = httpx2.Response | httpx2.RequestError

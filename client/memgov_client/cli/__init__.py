@@ -5,7 +5,7 @@ import sys
 import typer
 
 from memgov_client import MemgovError
-from memgov_client.cli import claude_code, sync, transfer
+from memgov_client.cli import claude_code, sources, sync, transfer
 from memgov_client.cli.common import Stop, say
 
 
@@ -13,6 +13,10 @@ def add_commands(app: typer.Typer) -> None:
     app.command("import")(transfer.import_files)
     app.command("export")(transfer.export)
     app.command("sync")(sync.sync)
+    documents = typer.Typer(help="The documents that cards are checked against.", no_args_is_help=True)
+    documents.command("push")(sources.push)
+    documents.command("list")(sources.list_sources)
+    app.add_typer(documents, name="sources")
     connect = typer.Typer(help="Set an agent up to use memgov.", no_args_is_help=True)
     connect.command("claude-code")(claude_code.connect)
     app.add_typer(connect, name="connect")

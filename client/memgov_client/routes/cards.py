@@ -27,5 +27,5 @@ def card_status(id: str) -> Steps[Card]:
     return parse(Card, (yield Call("GET", f"/cards/{quote_id(id)}")))
 
 
-def list_cards(*, scope: str | None = None, state: str | None = None) -> Steps[list[Card]]:
-    return parse(list[Card], (yield from fetch_all("/cards", scope=scope, state=state)))
+def list_cards(*, scope: str | None = None, state: str | None = None, verdict: str | None = None) -> Steps[list[Card]]:
+    return parse(list[Card], (yield from fetch_all("/cards", scope=scope, state=state, verdict=verdict)))
