@@ -7,22 +7,25 @@ from django.db import transaction
 from django.utils import timezone
 
 from corrections.actions.propose import propose_card
+from corrections.actions.sources import require_person
 from corrections.cards.proposals import Proposal
 from corrections.comparison.sentences import is_exception, refers_back, statements_of
 from corrections.comparison.support import DROPS_CONDITION
-from corrections.models import UNDECIDED, Card, CaseKind, Finding, Source
+from corrections.models import UNDECIDED, Card, Case, CaseKind, Finding, Source
 from corrections.queries import golden_set
 from corrections.queries.sources import access_source, findings_of
 from corrections.replay.assertions import holds
 from corrections.sources.search import claims_in
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import parse, parse_id
+from memgov.store.models import Entry
 from memgov.tenancy.actor import Actor
 
 
 @transaction.atomic
 def draft_mending_card(source_id: str | UUID, finding_id: str | UUID, *, actor: Actor) -> Card:
     """Proposes the smallest edit that the source bears out. Asking again returns the card while it is undecided."""
+    require_person(actor)
     source = access_source(source_id, actor=actor)
     findings = findings_of(source, actor).select_related("entry__scope", "passage", "edition", "card")
     if (finding := findings.filter(id=parse_id(finding_id, "finding")).first()) is None:
@@ -51,6 +54,28 @@ def _mended(statement: str, finding: Finding) -> str:
     return " ".join([*sentences[first : at + 1], *filter(is_exception, sentences[at + 1 : at + 2])])
 
 
+def _outdated_cases(entry: Entry, mended: str) -> list[str]:
+    """Returns the golden cases that look for the entry's old wording, and so would fail the replay.
+
+    A case that another entry satisfies may be about that one, so it stays unless it came with this entry alone.
+    """
+
+    def passes(case: Case, text: str) -> bool:
+        return all(holds(each, text) for each in case.assertions)
+
+    def came_with_entry(case: Case) -> bool:
+        return [each["entry"] for each in case.receipt.versions] == [str(entry.id)]
+
+    others = Entry.objects.live().filter(scope=entry.scope_id).exclude(id=entry.id).values_list("text", flat=True)
+    return [
+        str(case.id)
+        for case in golden_set([entry.scope])
+        if passes(case, entry.text)
+        and not passes(case, mended)
+        and (came_with_entry(case) or not any(passes(case, text) for text in others))
+    ]
+
+
 def _proposal(source: Source, finding: Finding) -> Proposal:
     entry, passage = finding.entry, finding.passage
     old = statements_of(entry.text)[finding.statement]
@@ -59,12 +84,6 @@ def _proposal(source: Source, finding: Finding) -> Proposal:
     change: dict[str, Any] = {"entry": str(entry.id), "version": entry.version}
     change |= {"action": "replace", "text": text} if statements_of(text) else {"action": "retire"}
     assertion = {"type": "icontains", "value": new} if new else {"type": "not-icontains", "value": old}
-    outdated = [  # golden cases that look for the old wording would fail the replay
-        str(case.id)
-        for case in golden_set([entry.scope])
-        if all(holds(each, entry.text) for each in case.assertions)
-        and not all(holds(each, text) for each in case.assertions)
-    ]
     where = [
         source.name,
         f"edition {finding.edition.number}",
@@ -78,6 +97,6 @@ def _proposal(source: Source, finding: Finding) -> Proposal:
         "checked_at": timezone.now(),
         "changes": [change],
         "cases": [{"kind": CaseKind.CORRECTED.value, "question": old, "assert": [assertion]}],
-        "retire_cases": outdated,
+        "retire_cases": _outdated_cases(entry, text),
     }
     return parse(Proposal, fields)

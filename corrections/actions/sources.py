@@ -12,15 +12,15 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Q
 from django.utils import timezone
 from pydantic import Field, StrictInt, model_validator
 
 from audit.actions import record
 from corrections.cards import lifecycle
 from corrections.checks.conflicts import CHECK
-from corrections.checks.verdict import NO_SOURCE
-from corrections.models import UNDECIDED, Card, Edition, Source, SourceQuery, SourceScope, State
+from corrections.checks.run import awaits_source
+from corrections.checks.verdict import NO_SOURCE, OUTDATED
+from corrections.models import UNDECIDED, Card, CheckRun, Edition, Source, SourceQuery, SourceScope, State
 from corrections.queries.sources import access_source, may_change, scopes_sourced_by, sources_of
 from corrections.sources.documents import FORMATS
 from memgov.core import jobs, outbound
@@ -68,7 +68,7 @@ class TextToCheck(Input):
     text: Annotated[str, Field(max_length=8000), NotBlank]
 
 
-def _require_person(actor: Actor) -> None:
+def require_person(actor: Actor) -> None:
     if not actor.is_person:
         raise Forbidden(
             "agents_never_add_sources", "An agent can never add or change a source. An approver or an admin can."
@@ -105,7 +105,7 @@ def _decoded(file: SourceFile) -> tuple[bytes, str]:
 
 @transaction.atomic
 def add_source(new: NewSource, *, actor: Actor) -> Source:
-    _require_person(actor)
+    require_person(actor)
     scopes = [_sourced_scope(address, actor) for address in dict.fromkeys(new.scopes)]
     if not all(scopes):
         raise _not_allowed()
@@ -123,6 +123,8 @@ def add_source(new: NewSource, *, actor: Actor) -> Source:
     record("source.added", source, actor=actor, scopes=list(locked), host=urlsplit(source.url).hostname)
     if upload:
         store_edition(source, *upload, digest=hashlib.sha256(upload[0]).hexdigest(), actor=actor)
+    else:
+        check_cards_again(source)
     jobs.enqueue(READ, source.id, lane=source.id)
     return source
 
@@ -134,7 +136,7 @@ def lock_source(source: Source) -> Source:
 
 
 def _source_to_change(source_id: str | UUID, actor: Actor) -> Source:
-    _require_person(actor)
+    require_person(actor)
     source = lock_source(access_source(source_id, actor=actor))
     if not may_change(source, actor):
         raise _not_allowed()
@@ -166,6 +168,7 @@ def store_edition(source: Source, content: bytes, format: str, *, digest: str, a
         source=source, number=source.latest, supplier=supplier, format=format, digest=digest, content=content
     )
     record("source.edition_added", source, actor=actor, edition=edition.id, number=edition.number, digest=digest)
+    check_cards_again(source)
     return True
 
 
@@ -182,10 +185,15 @@ def retire_source(source_id: str | UUID, *, actor: Actor) -> Source:
 
 
 def check_cards_again(source: Source) -> None:
-    """Queues new checks for the waiting cards of a locked source's scopes, and takes away their old verdicts."""
+    """Takes away the verdicts of the waiting cards in a locked source's scopes, and queues new checks.
+
+    While a scope has an unread source, its checks are left for the reading of that source to queue.
+    """
     waiting = Card.objects.filter(scope__in=source.scopes.all(), state__in=UNDECIDED)
-    waiting.filter(~Q(verdict="")).update(verdict="", updated_at=timezone.now())
-    for card_id, revision_id, scope_id, state in waiting.values_list("id", "current", "scope", "state"):
+    CheckRun.objects.filter(revision__in=waiting.values("current")).update(not_run=OUTDATED)
+    waiting.exclude(verdict="").update(verdict="", updated_at=timezone.now())
+    ready = waiting.filter(scope__in=[scope.id for scope in source.scopes.all() if not awaits_source(scope.id)])
+    for card_id, revision_id, scope_id, state in ready.values_list("id", "current", "scope", "state"):
         if state == State.APPROVED:
             jobs.enqueue(lifecycle.DECIDE, card_id, lane=scope_id)
         else:

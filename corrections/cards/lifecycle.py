@@ -11,7 +11,7 @@ from audit.actions import record
 from corrections.cards import notifications
 from corrections.cards.permissions import CardPermissions
 from corrections.checks import conflicts
-from corrections.checks.verdict import check_run_of, contradictions, save_with_verdict
+from corrections.checks.verdict import awaits_check, check_run_of, contradictions, save_with_verdict
 from corrections.models import UNDECIDED, Approval, Card, State
 from corrections.models.card import REPLY
 from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
@@ -60,6 +60,8 @@ def log(action: str, card: Card, *, actor: Actor, **details: Any) -> None:
 def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = None, anew: bool = False) -> None:
     """Saves the card in this state, and tells those concerned if the state is new or `anew` is set."""
     is_news = anew or state != card.state
+    if card.state == State.APPROVED and state != State.APPROVED and state in UNDECIDED:
+        _queue_skipped_checks(card)
     card.state, card.reason = state, reason
     if state != State.APPROVED:
         card.publish_asked_by = None
@@ -83,6 +85,14 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
         notifications.card_moved(card, actor=actor)
 
 
+def _queue_skipped_checks(card: Card) -> None:
+    """Queues what an approved card left to its deciding job, which will not now run."""
+    if awaits_check(card):
+        jobs.enqueue(conflicts.CHECK, card.current_id)
+    if card.replay_id is None:
+        jobs.enqueue(PREVIEW, card.current_id)
+
+
 def check_clashing_cards_again(card: Card) -> None:
     """Queues new checks for the waiting cards that clash with this one's revision, which is decided or replaced."""
     run = check_run_of(card)
@@ -91,8 +101,8 @@ def check_clashing_cards_again(card: Card) -> None:
             jobs.enqueue(conflicts.CHECK, revision_id)
 
 
-def dismiss_unwarned_approvals(card: Card) -> bool:
-    """Sends a card back to its approvers if its checks found what they did not see. Returns whether they had."""
+def dismiss_unwarned_approvals(card: Card) -> None:
+    """Sends a card back to its approvers if its checks found what they did not see."""
     approvals, contradicted = list(card.current.approvals.all()), contradictions(card)
     if conflicts.unresolved(card):
         dismissed, found = approvals, "a conflict with a live entry"
@@ -100,18 +110,15 @@ def dismiss_unwarned_approvals(card: Card) -> bool:
         dismissed = [each for each in approvals if any(claim not in each.overridden for claim in contradicted)]
         found = "that a source contradicts it"
     if not dismissed:
-        return False
+        return
     Approval.objects.filter(id__in=[each.id for each in dismissed]).delete()
-    if card.state in (State.APPROVED, State.READY) and len(counted_approvers(card)) >= card.scope.quorum:
-        return False
-    move(
-        card,
-        State.OPEN,
-        reason=f"After it was approved, the checks found {found}. It needs approving again.",
-        anew=True,
-    )
+    needs_edit = card.state in (State.INCOMPLETE, State.STALE)
+    if needs_edit or len(counted_approvers(card)) >= card.scope.quorum:
+        save_with_verdict(card)
+    else:
+        reason = f"After it was approved, the checks found {found}. It needs approving again."
+        move(card, State.OPEN, reason=reason, anew=True)
     log("card.returned", card, actor=Actor.process(), dismissed=[each.approver_id for each in dismissed])
-    return True
 
 
 def close(card: Card, reason: str, *, actor: Actor, **details: Any) -> None:

@@ -6,7 +6,7 @@ from uuid import UUID
 from corrections.checks import conflicts
 from corrections.checks.clashes import MOST_KEPT, Clash, find_clashes
 from corrections.checks.source import judge_changes
-from corrections.checks.verdict import NO_SOURCE, check_run_of, save_with_verdict
+from corrections.checks.verdict import NO_SOURCE, awaits_check, check_run_of, save_with_verdict
 from corrections.comparison.inference import NoModel, load_models
 from corrections.models import UNDECIDED, Card, CheckRun, Comparison, Edition
 from corrections.queries import cards
@@ -38,7 +38,13 @@ def has_newest_editions(run: CheckRun | None, scope_id: UUID) -> bool:
 
 def is_checked(card: Card) -> bool:
     """Returns whether the card's checks saw its scope and its sources as they are now."""
-    return conflicts.is_judged(card) and has_newest_editions(check_run_of(card), card.scope_id)
+    is_done = conflicts.is_judged(card) and not awaits_check(card)
+    return is_done and has_newest_editions(check_run_of(card), card.scope_id)
+
+
+def lacked_model(run: CheckRun | None) -> bool:
+    """Returns whether there were editions to check against, and no model to do it."""
+    return run is not None and bool(run.editions and run.not_run)
 
 
 def run_checks(card: Card, *, deciding: bool) -> Checked | None:

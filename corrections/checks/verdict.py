@@ -15,6 +15,7 @@ Result = Literal["pass", "warn", "fail", "not_run"]
 
 NO_SOURCE = "This scope has no source to check against."
 NOT_YET = "This check has not run yet."
+OUTDATED = "A source has changed, and this check has not run again yet."
 OWN_SOURCE = "The only support is an edition of a source that the card's own proposer or editor supplied."
 PASSAGES_KEPT = 50
 _WORST_FIRST = ("contradicted", "disputed", "removed", "not_found", "supported")
@@ -30,6 +31,10 @@ class Check:
 
 def check_run_of(card: Card) -> CheckRun | None:
     return getattr(card.current, "check_run", None)
+
+
+def awaits_check(card: Card) -> bool:
+    return (run := check_run_of(card)) is None or run.not_run == OUTDATED
 
 
 def statements_by_weakness(run: CheckRun | None) -> list[Judged]:
@@ -154,7 +159,7 @@ def verdict_of(card: Card) -> CardVerdict | None:
     if card.state not in UNDECIDED:
         return CardVerdict(card.verdict) if card.verdict else None
     is_replayed = card.replay_id is not None or card.state == State.STALE
-    if not (is_replayed and check_run_of(card) and card.current.comparison.complete):
+    if not is_replayed or awaits_check(card) or not card.current.comparison.complete:
         return None
     checks = checks_of(card)
     results = {each.result for each in checks}

@@ -7,8 +7,8 @@ from corrections.cards import lifecycle
 from corrections.cards.permissions import CardPermissions
 from corrections.cards.revisions import approve_own_write
 from corrections.checks import conflicts
-from corrections.checks.run import Checked, has_newest_editions, is_checked, run_checks, store_checks
-from corrections.checks.verdict import check_run_of, save_with_verdict
+from corrections.checks.run import Checked, has_newest_editions, is_checked, lacked_model, run_checks, store_checks
+from corrections.checks.verdict import awaits_check, check_run_of, save_with_verdict
 from corrections.models import UNDECIDED, Card, CheckRun, Replay, ReplayVerdict, State
 from corrections.queries import cards
 from corrections.queries.subjects import lacking_basis, lacks_basis
@@ -63,7 +63,7 @@ def decide(card_id: UUID, lease: jobs.Lease) -> None:
     if seen is None:
         return
     with in_tenant(lease.job.tenant_id):
-        is_behind = not is_checked(seen)
+        is_behind = not is_checked(seen) or lacked_model(check_run_of(seen))
     if is_behind and not _check(seen, lease, deciding=True):
         return
     replay = _replay(seen, deciding=True)
@@ -93,16 +93,16 @@ def _check(seen: Card, lease: jobs.Lease, *, deciding: bool) -> bool:
         if card is None or not has_newest_editions(checked.run, card.scope_id):
             return False  # whatever changed the card or its sources has queued another job
         store_checks(card, checked)
-        if lifecycle.dismiss_unwarned_approvals(card) and card.replay is None:
-            jobs.enqueue(lifecycle.PREVIEW, card.current_id)
+        lifecycle.dismiss_unwarned_approvals(card)
         return card.state == State.APPROVED
 
 
 def check_died(revision_id: UUID, lease: jobs.Lease) -> None:
-    if (seen := _awaiting_check(revision_id)) and check_run_of(seen) is None:
+    if (seen := _awaiting_check(revision_id)) and awaits_check(seen):
         card, _ = lifecycle.lock_card(seen)
         lease.hold()
-        store_checks(card, Checked(CheckRun(not_run=COULD_NOT_CHECK), None))
+        if card.current_id == revision_id and awaits_check(card):
+            store_checks(card, Checked(CheckRun(not_run=COULD_NOT_CHECK), None))
 
 
 def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:

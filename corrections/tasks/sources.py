@@ -8,14 +8,14 @@ from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from audit.actions import record
 from corrections.actions.sources import FIND_DRIFT, READ, check_cards_again, lock_source, store_edition
 from corrections.checks.conflicts import CHECK
 from corrections.checks.run import UNREADABLE, awaits_source, editions_of
-from corrections.checks.verdict import statements_by_weakness
+from corrections.checks.verdict import OUTDATED, statements_by_weakness
 from corrections.comparison.inference import Models, NoModel, available_models, load_models
 from corrections.comparison.support import NOT_FOUND
 from corrections.models import UNDECIDED, Card, CheckRun, Edition, Finding, Passage, Source, SourceQuery
@@ -39,6 +39,7 @@ from memgov.tenancy.queries import outbound_hosts
 FETCH_TIMEOUT = 60
 QUERY_LASTS = timedelta(minutes=2)
 DIED = "memgov failed while working on it. An admin can see the error under Jobs."
+ERASED = "Its address was erased before it was fetched. Retire it, or upload an edition."
 _ENDINGS = {
     "text/html": ".html",
     "text/markdown": ".md",
@@ -48,23 +49,29 @@ _ENDINGS = {
 }
 
 
+def _targets_of(job_name: str) -> list[UUID]:
+    return list(Job.objects.filter(name=job_name).values_list("target", flat=True))
+
+
 def queue_source_work() -> None:
     """Queues the URLs that are due, and the checks that an upgrade or a missing model has left undone."""
     now, in_use = timezone.now(), Source.objects.filter(retired_at=None)
-
-    def idle(name: str) -> list[UUID]:
-        return list(Job.objects.filter(name=name).values_list("target", flat=True))
-
     SourceQuery.objects.filter(created_at__lt=now - QUERY_LASTS).delete()
-    for source_id in in_use.filter(refresh_at__lte=now).exclude(id__in=idle(READ)).values_list("id", flat=True):
+    due = in_use.filter(refresh_at__lte=now).exclude(id__in=_targets_of(READ))
+    for source_id in due.values_list("id", flat=True):
         jobs.enqueue(READ, source_id, lane=source_id)
-    uncompared = in_use.filter(state=Source.State.READY, current__compared_at=None).exclude(id__in=idle(FIND_DRIFT))
-    for source in uncompared if uncompared.exists() and available_models() else ():
-        jobs.enqueue(FIND_DRIFT, source.id, lane=source.id)
-        check_cards_again(lock_source(source))
-    unchecked = Card.objects.filter(state__in=UNDECIDED, current__check_run=None, moved_at__lt=now - QUERY_LASTS)
-    unchecked = unchecked.exclude(id__in=lacking_basis()).exclude(current__in=idle(CHECK))
-    for revision_id in unchecked.values_list("current", flat=True)[:100]:
+
+    uncompared = in_use.filter(current__isnull=False, current__compared_at=None).exclude(id__in=_targets_of(FIND_DRIFT))
+    waiting = Card.objects.filter(state__in=UNDECIDED).exclude(id__in=lacking_basis())
+    waiting = waiting.exclude(current__in=_targets_of(CHECK))
+    is_unchecked = Q(current__check_run=None) | Q(current__check_run__not_run=OUTDATED)
+    behind = waiting.filter(is_unchecked, moved_at__lt=now - QUERY_LASTS)
+    without_model = waiting.filter(current__check_run__in=CheckRun.objects.exclude(editions=[]).exclude(not_run=""))
+    if (uncompared.exists() or without_model.exists()) and available_models():
+        behind |= without_model
+        for source_id in uncompared.values_list("id", flat=True):
+            jobs.enqueue(FIND_DRIFT, source_id, lane=source_id)
+    for revision_id in behind.values_list("current", flat=True)[:100]:
         jobs.enqueue(CHECK, revision_id)
 
 
@@ -78,8 +85,12 @@ def read_source(source_id: UUID, lease: jobs.Lease) -> None:
         with in_tenant(lease.job.tenant_id):
             edition = source.editions.exclude(content=None).order_by("number").first()
         if edition is None:
-            return
+            break
         _read(source, edition, lease)
+    with in_tenant(lease.job.tenant_id):
+        source = lock_source(source)
+        if source.is_unread and not (source.latest or source.url):  # or its scopes would wait for it for ever
+            _fail(source, ERASED)
 
 
 def _fetch(seen: Source, hosts: outbound.Hosts, lease: jobs.Lease) -> None:
@@ -98,13 +109,13 @@ def _fetch(seen: Source, hosts: outbound.Hosts, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         source = lock_source(seen)
         lease.hold()
-        if source.retired_at:
+        if source.retired_at or not source.url:
             return
         source.refresh_at = timezone.now() + timedelta(hours=1 if error else source.refresh_hours or 1)
         if error:
             _fail(source, error)
         elif not store_edition(source, content, format or "", digest=digest, actor=Actor.process()):
-            if source.state == Source.State.FAILED:  # the address answers again
+            if source.state == Source.State.FAILED and source.current_id:  # the address answers again
                 source.state, source.error = Source.State.READY, ""
             source.save()
 
@@ -139,7 +150,8 @@ def _read(seen: Source, edition: Edition, lease: jobs.Lease) -> None:
         if source.retired_at:
             return
         if edition.error:
-            _fail(source, edition.error)
+            if edition.number == source.latest:  # or else the next one decides the source's state
+                _fail(source, edition.error)
             return
         source.current, source.is_unread = edition, source.latest > edition.number
         source.state, source.error = Source.State.PROCESSING, ""
@@ -174,7 +186,7 @@ def find_drift(source_id: UUID, lease: jobs.Lease) -> None:
         lease.hold()
         if source.current_id != edition.id or source.retired_at:
             return
-        if not source.is_unread and (source.state != Source.State.FAILED or source.error == DIED):
+        if source.latest == edition.number and (source.state != Source.State.FAILED or source.error == DIED):
             source.state, source.error = Source.State.READY, fault
             source.save()
         if fault:

@@ -23,9 +23,9 @@ SURE = 0.6  # a higher strength than blocks a card, since an owner meets each fa
 
 
 def _uncompared(scope_id: UUID) -> QuerySet[Entry]:
-    done = ScopeComparison.objects.filter(scope=scope_id).values_list("change_seq", flat=True).first() or -1
-    plain = Entry.objects.live().filter(scope=scope_id, subject=None, triple=None).exclude(kind__in=RECORDS)
-    return plain.filter(change_seq__gt=done).order_by("change_seq")
+    done = ScopeComparison.objects.filter(scope=scope_id).values_list("change_seq", flat=True).first()
+    plain = Entry.objects.live().filter(scope=scope_id, subject=None, triple__isnull=True).exclude(kind__in=RECORDS)
+    return plain.filter(change_seq__gt=-1 if done is None else done).order_by("change_seq")
 
 
 def queue_comparison(scope: Scope) -> None:
@@ -47,10 +47,10 @@ def conflicting_entries(scope: Scope) -> dict[tuple[UUID, int], list[tuple[UUID,
 
 def compare_entries(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
-        entries, index = (
-            list(_uncompared(scope_id)[:BATCH]),
-            index_of(Scope.objects.get(id=scope_id), embedder.current()),
-        )
+        # Entries from before changes were numbered all have 0, so a batch must not end among equals.
+        last = max(_uncompared(scope_id).values_list("change_seq", flat=True)[:BATCH], default=-1)
+        entries = list(_uncompared(scope_id).filter(change_seq__lte=last))
+        index = index_of(Scope.objects.get(id=scope_id), embedder.current())
     models, pairs = available_models(), []
     for entry in entries if len(index) else ():
         others = index.open_to(None) & ~index.column("record") & ~index.column("typed")
@@ -65,5 +65,5 @@ def compare_entries(scope_id: UUID, lease: jobs.Lease) -> None:
             stored.pairs = [*(each for each in stored.pairs if each not in pairs), *pairs][-MOST_PAIRS:]
             stored.change_seq = entries[-1].change_seq
             stored.save()
-        if len(entries) == BATCH:
+        if len(entries) >= BATCH:
             jobs.enqueue(COMPARE_ENTRIES, scope_id)

@@ -1,4 +1,4 @@
-"""Calls runners, models and webhooks. Each call is one JSON POST to a checked address, with no redirects."""
+"""Calls runners, models and webhooks, and fetches sources. Each call goes to a checked address, with no redirects."""
 
 import base64
 import http.client

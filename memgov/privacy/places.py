@@ -10,7 +10,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from corrections.models import UNDECIDED, Replay
+from corrections.models import UNDECIDED, Passage, Replay
 from corrections.queries import cards
 from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Vector
@@ -91,6 +91,12 @@ def _source_came_from(plan: ErasurePlan) -> Q:
     """Matches the entries whose source came from an erased card, which gave it to them and to later edits."""
     written = Entry.history.filter(card_id__in=plan["cards"])
     return Q(id__in=written.values("id")) & Q(Exists(written.filter(id=OuterRef("id"), source=OuterRef("source"))))
+
+
+def _names_anything_erased(plan: ErasurePlan) -> Q:
+    """Matches the kept replies to empty. One that quotes a passage names only the passage's source."""
+    quoted = Passage.objects.filter(id__in=plan["passages"]).values_list("edition__source", flat=True)
+    return Q(ids__overlap=[*(each for sort, ids in plan.ids.items() if sort != "scopes" for each in ids), *quoted])
 
 
 def _in_cards(path: str = "card") -> Callable[[ErasurePlan], Q]:
@@ -249,7 +255,7 @@ READABLE = [
         "api.KeptReply",
         {"body": ""},
         "",
-        also=lambda plan: Q(ids__overlap=[each for sort, ids in plan.ids.items() if sort != "scopes" for each in ids]),
+        also=_names_anything_erased,
     ),
 ]
 PLACES = [*READABLE, INDEX]

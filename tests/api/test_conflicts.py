@@ -96,7 +96,7 @@ def test_a_conflict_in_a_wider_scope_warns_and_only_those_who_read_it(acme):
     assert acme.asha.propose(add(f"{NEW} "), scope=SIGNED)["related"][0]["entry"] != wide["id"]
 
 
-def test_a_conflict_that_arises_before_approval_blocks_and_after_it_only_warns(acme):
+def test_a_conflict_that_arises_before_approval_blocks_and_after_it_goes_back_to_the_approvers(acme):
     waiting, approved = (
         acme.bot.propose(add(MESSI), scope=SIGNED),
         acme.bot.propose(add("Favourite player is Pele"), scope=SIGNED),
@@ -108,8 +108,12 @@ def test_a_conflict_that_arises_before_approval_blocks_and_after_it_only_warns(a
     acme.work()
     assert [relations(acme.bot.card(card)) for card in (waiting, approved)] == [
         [(old, "conflict", True)],
-        [(old, "conflict", False)],
+        [(old, "conflict", True)],
     ]
+    returned = acme.asha.card(approved)
+    assert (returned["state"], returned["approvals"], returned["verdict"]) == ("open", [], "blocked")
+    assert "the checks found a conflict with a live entry" in returned["reason"]
+    assert acme.decide(approved)["state"] == "ready"
     assert body_of(acme.wanda.press("publish", approved))["state"] == "published"
 
 

@@ -10,7 +10,8 @@ from schemathesis.checks import not_a_server_error
 
 from memgov.api import shapes
 from memgov.api.rest import api
-from tests.world import CALLS, KYC, NEW, World, add, body_of
+from tests.sources.cast import add_source
+from tests.world import CALLS, KYC, NEW, SHARED, World, add, body_of
 
 OPERATIONS = [
     (method, path)
@@ -24,11 +25,13 @@ def furnished(server_url):
     """With ids that exist, so that requests get past the first lookup."""
     world = World()
     world.fleet["people"][0]["roles"] = ["admin", "compliance"]
+    world.fleet["outbound_hosts"] = []  # so that no address it makes up is ever fetched
     world.apply()
     world.consent("c-1")
     ids = {
         "entries": world.seed()["id"],
         "cards": world.bot.propose(add(NEW))["id"],
+        "sources": add_source(world, scopes=[SHARED])["id"],
         "sessions": world.asha.session().split("/")[-1],
         "journal": world.asha.remember("user/asha", "It rained.", kind="episode")["id"],
     }

@@ -2,8 +2,10 @@
 
 import pytest
 
+from corrections.models import Finding, Source
 from memgov.api.rest import api
 from tests.cards import failed, open_card, published, ready, rejected
+from tests.sources.cast import add_source, file_of
 from tests.world import CALLS, KYC, NEW, OLD, SIGNED, Caller, add, body_of, refused, replace
 
 APPROVERS, WRITER, ROLLBACK_OWNER, PROPOSER, ADMIN = {"asha"}, {"wanda"}, {"rolf"}, {"bot"}, {"adam"}
@@ -13,6 +15,7 @@ SEE_CARD = DECIDERS | PROPOSER
 STOPPERS = APPROVERS | ROLLBACK_OWNER | ADMIN
 CAST = READERS | ADMIN | {"cora", "audrey", "omar", "scribe", "otto"}
 OFFICER = {"cora"}
+SOURCERS, AGENTS = APPROVERS | ADMIN, {"bot", "scribe"}
 MANAGERS = ADMIN | {"omar"}
 KEEPERS, MEMBERS, OWN = {"bot", "omar"}, {"bot", "scribe", "ben", "asha"}, {"scope": "agent/bot"}
 AT, WHY = {"revision": 1}, {"reason": "Because."}
@@ -59,6 +62,21 @@ def erasure(world):
 
 def hold(world):
     return body_of(world.cora.post("/holds", principal="ben", **WHY), 201)
+
+
+def source(world):
+    return add_source(world, scopes=[SIGNED])
+
+
+def finding(world):
+    """Made by hand, since the models are off."""
+    added, stored = source(world), entry(world)
+    with world.inside():
+        edition = Source.objects.get(id=added["id"]).current
+        found = Finding.objects.create(
+            edition=edition, entry_id=stored["id"], version=1, statement=0, result="no_longer_supported"
+        )
+    return added | {"finding": found.id}
 
 
 def nothing(world):
@@ -177,6 +195,13 @@ ROUTES = [
     ("POST", "/holds", "", {"subject": "c-1", **WHY}, subject, OFFICER, CAST),
     ("DELETE", "/holds/{id}", "", None, hold, OFFICER, CAST),
     ("GET", "/cases", f"scope={SIGNED}", None, nothing, READERS, CAST),
+    ("POST", "/sources", "", {"name": "A", "scopes": [SIGNED], "file": file_of(NEW)}, nothing, SOURCERS, CAST),
+    ("GET", "/sources", "", None, nothing, CAST, set()),
+    ("POST", "/sources/check", "", {"scope": SIGNED, "text": NEW}, nothing, READERS | ADMIN, CAST),
+    *(("GET", f"/sources/{{id}}{path}", "", None, source, SOURCERS, set()) for path in ("", "/findings")),
+    ("DELETE", "/sources/{id}", "", None, source, SOURCERS, AGENTS),
+    ("POST", "/sources/{id}/editions", "", {"file": file_of(NEW)}, source, SOURCERS, AGENTS),
+    ("POST", "/sources/{id}/findings/{finding}/card", "", None, finding, APPROVERS, AGENTS | ADMIN),
 ]
 NAMES = {"handle": "bot", "key": "k", "path": "a.md", "task": "t", "name": "research", "ref": "c-1", "purpose": CALLS}
 each_route = pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route[0]} {route[1]}")
@@ -203,6 +228,10 @@ FORBIDDEN = {
 def why_forbidden(method, path, handle):
     if path == "/journal/pass" and handle == "bot":  # it reads its own scope, which its owner looks after
         return "not_owner"
+    if path.endswith("/card") and handle in ADMIN:  # who reads the findings, but proposes only where they read
+        return "scope_forbidden"
+    if path.startswith("/sources") and path != "/sources/check":
+        return "agents_never_add_sources" if handle in AGENTS else "not_approver"
     listed = (code for code, routes in FORBIDDEN.items() if f"{method} {path}" in routes.split(", "))
     code = next(listed, "scope_forbidden")
     return "agents_never_approve" if (code, handle) == ("not_approver", "bot") else code
@@ -219,7 +248,7 @@ def test_each_role_gets_what_it_should(acme, globex, route):
     method, path, query, body, make, allowed, told = route
 
     def call(caller, target, **headers):
-        return caller.send(method, f"{path.format(id=target['id'], **NAMES)}?{query}", body, **headers)
+        return caller.send(method, f"{path.format_map(target | NAMES)}?{query}", body, **headers)
 
     target = make(acme)
     before = len(acme.events("request.refused"))
@@ -243,7 +272,7 @@ def test_each_role_gets_what_it_should(acme, globex, route):
         assert call(getattr(acme, handle), target, Idempotency_Key="k").status_code in (200, 201, 202), handle
         if method != "GET" and handle == min(allowed):
             assert call(getattr(acme, handle), target, Idempotency_Key="k").status_code in (200, 201, 202, 409)
-        if method != "GET" and path.startswith("/cards/"):
+        if method != "GET" and path.startswith(("/cards/", "/sources/")):
             target = make(acme)
 
 

@@ -3,8 +3,10 @@
 import re
 
 from corrections.actions.scope_review import decide_entry
+from corrections.models import Approval
 from corrections.upkeep.edits import OwnerEdit
 from memgov.tenancy.actor import Actor
+from tests.sources.cast import add_source
 from tests.world import BOARD, CALLS, SIGNED, add, body_of
 
 OWN = "agent/bot"
@@ -50,6 +52,8 @@ def plant(world, peer, subject, marker):
         decide_entry(OwnerEdit(verb="edit", entry=entry, version=1, text=marker), actor=Actor(world.principal("wanda")))
     hold = body_of(world.cora.post("/holds", subject=subject, reason=marker), 201)
     body_of(world.cora.delete(f"/holds/{hold['id']}"))
+    with world.inside():  # the API keeps a reason only where the entailment model has found a contradiction
+        Approval.objects.filter(revision__card=card["id"]).update(override=marker)
     assert bot.recall(marker, **about)
     world.work()
     return about, card, own
@@ -62,6 +66,7 @@ def plant_untagged(world, marker):
     body_of(world.omar.put("/agents/scribe/contract", version=0, contract={"outcome": marker}))
     body_of(world.omar.post("/agents/scribe/pause", reason=marker))
     body_of(world.bot.put(f"{world.bot.session()}/state/caller", value=marker))
+    add_source(world, f"# On {marker}\n\nAsk {marker} first.", name=marker)
     card = world.bot.propose(add("A rule that names nobody."))
     body_of(world.asha.post(f"/cards/{card['id']}/comments", text=marker), 201)
     return card
