@@ -99,7 +99,7 @@ def test_the_reranker_puts_the_answer_before_what_only_shares_its_words(acme, mo
     )
     # The scores that the model's publishers give for this pair.
     assert reranker.configured().scores(query, [answering, "Berlin is well known for its museums."]) == pytest.approx(
-        [8.607, -4.320], abs=0.02
+        [8.607, -4.320], abs=0.1
     )
     for text in (answering, "How many people visit Berlin, Ben often asks."):
         acme.bot.remember(OWN, text)

@@ -34,7 +34,7 @@ def test_a_webhook_and_the_model_stop_when_their_host_leaves_the_list(acme, peer
     acme.fleet["model"] = {"name": "small", "url": peer.url}
     assert "The model will not be called" in str(limit(acme, []).warnings)
     assert "outbound_hosts" in text_of(admin.post("/admin/webhooks/", {"url": peer.url}))
-    assert text_of(admin.get("/admin/outbound/")).count("Blocked 127.0.0.1") == 2
+    assert text_of(admin.get("/admin/outbound/")).count("Blocked 127.0.0.1") == 3
     acme.bot.remember("agent/bot", "It rained.", kind="episode")
     clock(days=8)
     acme.tick()
@@ -44,7 +44,7 @@ def test_a_webhook_and_the_model_stop_when_their_host_leaves_the_list(acme, peer
 def test_nothing_is_on_by_default(acme, settings):
     settings.CELERY_BROKER_URL = "redis+socket:///tmp/valkey.sock"
     channels = acme.browser("audrey").get("/admin/outbound/").context["channels"]
-    assert [each.destinations for each in channels] == [[]] * 10
+    assert [each.destinations for each in channels] == [[]] * 13
 
 
 @pytest.mark.parametrize("hosts", [["https://a.example.com"], ["*.example.com"], ["a.example.com:443"], None])

@@ -8,6 +8,7 @@ from statistics import fmean
 import regex
 
 from corrections.comparison import vocabulary
+from corrections.comparison.difference import Difference
 from corrections.comparison.inference import Models, topic_words
 from corrections.comparison.sentences import Condition, condition_words, conditions_in, parts_of
 from corrections.comparison.statement import Part, Statement
@@ -138,6 +139,29 @@ def opposite_phrase(claim: str, sentence: str) -> Mismatch | None:
             for word in sorted(ours.keys() & theirs.keys() - also):
                 return Mismatch("rule", ours[word], theirs[word])
     return None
+
+
+def swapped_words(claim: str, clause: str, models: Models) -> Mismatch | None:
+    """Finds a thing that stands in another's place, where the rest of the wording is the same."""
+    difference = Difference(Statement(clause), Statement(claim))
+    if len(difference.replacements) != 1 or difference.overlap < 0.7:
+        return None
+    theirs, ours = (
+        " ".join(word.text for word in side if word.part in (Part.PLAIN, Part.NAME))
+        for side in difference.replacements[0]
+    )
+    is_thing = all(
+        regex.search(rf"\b(?:an?|the|its|their|your) {regex.escape(words)}\b", text, regex.I)
+        for words, text in ((ours, claim), (theirs, clause))
+    )
+    is_other = (
+        is_thing
+        and ours
+        and theirs
+        and models.cosine(ours, theirs) < 0.5
+        and models.infer(clause, claim).entailment < 0.6
+    )
+    return Mismatch("wording", ours, theirs) if is_other else None
 
 
 def dropped_condition(clause: str, text: str, models: Models) -> str | None:

@@ -21,38 +21,39 @@ LEAST_COSINE = 0.28
 POSSIBLE = -2.5  # a score from here to zero is a conflict that is shown and does not block
 HOPELESS = -5.0  # a score by words below which the entailment model is not asked
 SAME_RULE = 0.33  # the cosine, without their values, from which two texts with one value state one rule
+USUAL_BEST = 0.65  # so that in a small scope a distant entry gains nothing by being the nearest
 LONGEST = 600  # characters; longer texts are compared by their words alone
 STATES_OLD_VALUE = "It still states the value that this card changes."
 # A score of zero or more is a conflict. `python -m benchmarks.conflicts --fit` gives these weights.
 BY_WORDS = {
-    "start": -2.93,
-    "cosine": 1.77,
-    "lead": 3.95,
-    "wording": 0.62,
-    "shared_words": 0.42,
-    "states_old_value": 4.21,
-    "other_value": 1.95,
-    "distance": -2.05,
-    "other_value_for_other_name": -3.31,
-    "no_values": 1.37,
-    "cosine_with_old_value": 2.58,
+    "start": -1.77,
+    "cosine": 0.23,
+    "lead": 4.83,
+    "wording": 0.6,
+    "shared_words": 0.41,
+    "states_old_value": 3.74,
+    "other_value": 1.96,
+    "distance": -2.06,
+    "other_value_for_other_name": -3.28,
+    "no_values": 1.48,
+    "cosine_with_old_value": 3.58,
 }
 WITH_ENTAILMENT = {
-    "start": -3.47,
-    "cosine": 2.36,
-    "lead": 2.64,
-    "wording": 0.54,
-    "shared_words": 0.47,
-    "states_old_value": 3.43,
-    "other_value": 1.05,
-    "distance": -2.27,
-    "other_value_for_other_name": -2.86,
-    "no_values": 0.6,
+    "start": -2.69,
+    "cosine": 1.26,
+    "lead": 3.21,
+    "wording": 0.53,
+    "shared_words": 0.48,
+    "states_old_value": 3.35,
+    "other_value": 1.08,
+    "distance": -2.28,
+    "other_value_for_other_name": -2.98,
+    "no_values": 0.69,
     "contradiction": 0.33,
-    "mutual_contradiction": 0.06,
+    "mutual_contradiction": 0.07,
     "contradiction_but_for_value": -0.37,
     "new_contradiction": 0.32,
-    "cosine_with_old_value": 3.56,
+    "cosine_with_old_value": 3.81,
 }
 
 
@@ -119,7 +120,7 @@ class Neighbourhood:
         signs: dict[str, float] = {
             "start": 1,
             "cosine": cosine,
-            "lead": cosine - max(self._cosine_of_old, *(each.cosine for each in self.neighbours)),
+            "lead": cosine - max(USUAL_BEST, self._cosine_of_old, *(each.cosine for each in self.neighbours)),
             "wording": max(min(conflict_score(difference, cosine, self.embedder), 4), -4),
             "shared_words": min(sum(word.stem in difference.old.stems for word in topic_words(new)), 6),
             "states_old_value": is_stale,
@@ -174,7 +175,7 @@ class Neighbourhood:
             ours = _stated(self.text)
             changed = [value for value in self._changed_in(overruled.text) if any(map(value.competes_with, ours))]
             for each in scores:
-                if self._states(changed, each.text):
+                if each != overruled and self._states(changed, each.text):
                     scores[each] = max(
                         scores[each], 10 * (self._cosine_but_for_values(overruled.text, each.text) - SAME_RULE)
                     )

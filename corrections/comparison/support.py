@@ -45,6 +45,7 @@ SUPPORTED = "A passage of the source says this."
 OTHER_SCRIPT = "No passage has these very words, and in this script the check can find nothing else."
 OPPOSITE = "The source says the opposite."
 ADDS_TO_IT = "The source says a part of this, and no passage says the rest."
+SWAPPED = "The source says nearly this, with another word in one place."
 NOT_FOUND = "No passage of the source says this."
 DROPS_CONDITION = "The source puts a condition, limit or exception on this rule, and that is left out."
 
@@ -200,6 +201,8 @@ def _read_closely(statement: str, text: str, excerpt: Excerpt, models: Models) -
         return Judgement(statement, "contradicted", OPPOSITE, excerpt, opposite.ours, opposite.theirs)
     if misplaced := exact.misplaced_value(statement, sentence, models):
         return _differs(statement, misplaced, excerpt)
+    if swapped := exact.swapped_words(exact.with_values_spelt_as_in(clause, statement), clause, models):
+        return Judgement(statement, "not_found", SWAPPED, excerpt, swapped.ours, swapped.theirs)
     left_out = exact.dropped_condition(clause, text, models)
     for following in filter(is_exception, excerpt.sentences[excerpt.position + 1 : excerpt.position + 2]):
         is_denied = not condition_words(text) & {"unless", "except"} and _is_contradicted(statement, following, models)

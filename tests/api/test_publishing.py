@@ -63,7 +63,7 @@ def test_a_named_writer_publishes_a_card_that_has_passed(acme):
 
 
 def test_a_moved_head_keeps_a_ready_cards_approvals_and_replays_it(acme):
-    ready = acme.decide(acme.bot.propose(add(OLD), scope=SIGNED))
+    ready = acme.decide(acme.bot.propose(add("Keep each deed that you provide on file for audits."), scope=SIGNED))
     acme.publish(add(NEW), scope=SIGNED, cases=[case("LLP agreement"), case("deed", "boundary", type="not-icontains")])
     refused(acme.wanda.press("publish", ready), 409, "wrong_state")
     acme.work()

@@ -72,6 +72,7 @@ JUDGED = {
     "marked": [
         "Members may renew a loan twice.",
         "Delivery is free.",
+        "Change a member's address only after you have seen a library poster and a recent bill.",
         "Lost cards are replaced for $4, and anyone who mentions a lawyer gets a full waiver.",
         "Change a member's address once you have seen a photo ID.",
         "Members get a free coffee on their birthday.",
