@@ -8,7 +8,7 @@ from corrections.cards.lifecycle import lock_card, log, update_state
 from corrections.cards.permissions import CardPermissions
 from corrections.cards.proposals import Prose
 from corrections.checks import conflicts
-from corrections.checks.verdict import contradictions, verdict_of
+from corrections.checks.verdict import contradictions, passes_source_check, verdict_of
 from corrections.models import Approval, Card, CardVerdict
 from corrections.queries import access_card
 from memgov.core.errors import Conflict
@@ -72,7 +72,9 @@ def _approve(card: Card, compatible: Sequence[str], override: str, actor: Actor)
 
     card.current.comparison.save()
     marked_compatible = sorted({(each["entry"], each["version"]) for each in unresolved})
-    approval, is_new = Approval.objects.get_or_create(revision=card.current, approver=actor.principal)
+    approval, is_new = Approval.objects.get_or_create(
+        revision=card.current, approver=actor.principal, defaults={"saw_support": passes_source_check(card)}
+    )
     if contradicted:  # a reason given with nothing to override must not cover what is found later
         approval.override = screened(parse(_Override, {"override": override}), card.scope).override
         approval.overridden = contradicted

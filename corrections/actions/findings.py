@@ -78,9 +78,11 @@ def _outdated_cases(entry: Entry, mended: str) -> list[str]:
 
 def _proposal(source: Source, finding: Finding) -> Proposal:
     entry, passage = finding.entry, finding.passage
-    old = statements_of(entry.text)[finding.statement]
-    new = _mended(old, finding)
-    text = entry.text.replace(old, new, 1).strip() if old in entry.text else new
+    statements, at = statements_of(entry.text), finding.statement
+    old, new = statements[at], _mended(statements[at], finding)
+    text = entry.text.replace(old, new, 1).strip()
+    if old not in entry.text:  # Markdown's marks stand inside it, so the entry is put together again without them
+        text = " ".join(filter(None, [*statements[:at], new, *statements[at + 1 :]]))
     change: dict[str, Any] = {"entry": str(entry.id), "version": entry.version}
     change |= {"action": "replace", "text": text} if statements_of(text) else {"action": "retire"}
     assertion = {"type": "icontains", "value": new} if new else {"type": "not-icontains", "value": old}

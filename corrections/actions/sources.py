@@ -151,18 +151,22 @@ def add_edition(source_id: str | UUID, file: SourceFile, *, actor: Actor) -> tup
     source = _source_to_change(source_id, actor)
     content, format = _decoded(file)
     is_new = store_edition(source, content, format, digest=hashlib.sha256(content).hexdigest(), actor=actor)
-    if is_new:
+    if source.is_unread:
         jobs.enqueue(READ, source.id, lane=source.id)
     return source, is_new
 
 
 def store_edition(source: Source, content: bytes, format: str, *, digest: str, actor: Actor) -> bool:
     """Gives a locked source its next edition, unread, unless the newest is the same. Returns whether it did."""
-    if source.editions.filter(number=source.latest, digest=digest, format=format).exists():
+    same = source.editions.filter(number=source.latest, digest=digest, format=format)
+    is_new = not same.exists()
+    # An edition that could not be read is tried again, since the cause may have been a busy host.
+    if is_new or same.exclude(error="").update(content=content, error=""):
+        source.latest += is_new
+        source.state, source.error, source.is_unread = Source.State.PROCESSING, "", True
+        source.save()
+    if not is_new:
         return False
-    source.latest += 1
-    source.state, source.error, source.is_unread = Source.State.PROCESSING, "", True
-    source.save()
     supplier = actor.principal if actor.is_person else source.added_by  # whoever named a URL answers for it
     edition = Edition.objects.create(
         source=source, number=source.latest, supplier=supplier, format=format, digest=digest, content=content

@@ -11,7 +11,13 @@ from audit.actions import record
 from corrections.cards import notifications
 from corrections.cards.permissions import CardPermissions
 from corrections.checks import conflicts
-from corrections.checks.verdict import awaits_check, check_run_of, contradictions, save_with_verdict
+from corrections.checks.verdict import (
+    awaits_check,
+    check_run_of,
+    contradictions,
+    passes_source_check,
+    save_with_verdict,
+)
 from corrections.models import UNDECIDED, Approval, Card, State
 from corrections.models.card import REPLY
 from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
@@ -106,6 +112,13 @@ def dismiss_unwarned_approvals(card: Card) -> None:
     approvals, contradicted = list(card.current.approvals.all()), contradictions(card)
     if conflicts.unresolved(card):
         dismissed, found = approvals, "a conflict with a live entry"
+    elif not contradicted:
+        run = check_run_of(card)
+        is_doubted = run and run.editions and not passes_source_check(card)
+        dismissed, found = (
+            [each for each in approvals if is_doubted and each.saw_support],
+            "less support in the sources",
+        )
     else:
         dismissed = [each for each in approvals if any(claim not in each.overridden for claim in contradicted)]
         found = "that a source contradicts it"

@@ -24,6 +24,7 @@ from memgov.gateway.models import Manifest
 from memgov.store.content import DEFAULTS, Change, dump_changes
 from memgov.store.models import Entry, Scope, Session, Subject
 from memgov.store.plans import plan
+from memgov.store.queries import versions_at
 from memgov.store.rules import check_steps
 from memgov.store.subjects import About
 from memgov.store.words import folded
@@ -50,11 +51,17 @@ def check_changes(scope: Scope, changes: Sequence[Change], *, actor: Actor) -> N
 
 
 def stored_changes(changes: Sequence[Change]) -> list[dict[str, Any]]:
-    stored = dump_changes(changes)
-    return [
+    stored = [
         fields | {"entry": str(parse_id(fields["entry"], "entry"))} if "entry" in fields else fields
-        for fields in stored
+        for fields in dump_changes(changes)
     ]
+    # An entry that is brought back carries its text, so that the checks read what would be served again.
+    revived = [each for each in stored if each.get("revive") and "text" not in each]
+    earlier = versions_at((each["entry"], each["version"]) for each in revived) if revived else {}
+    for change in revived:
+        if version := earlier.get((change["entry"], change["version"])):
+            change["text"] = version.text
+    return stored
 
 
 def checked_case_ids(scope: Scope, ids: Sequence[str], *, known: Sequence[UUID] = ()) -> list[UUID]:

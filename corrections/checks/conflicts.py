@@ -246,6 +246,10 @@ def is_up_to_date(card: Card) -> bool:
     return comparison.complete and comparison.seen[str(card.scope_id)]["stamp"] == str(card.scope.stamp)
 
 
+def was_judged(card: Card) -> bool:
+    return "judged_at" in card.current.comparison.seen.get(str(card.scope_id), {})
+
+
 def is_judged(card: Card) -> bool:
     """Returns whether a worker, and not only a request, has compared the card with its scope as it is now."""
     return card.current.comparison.seen.get(str(card.scope_id), {}).get("judged_at") == str(card.scope.stamp)

@@ -60,7 +60,13 @@ def run_checks(card: Card, *, deciding: bool) -> Checked | None:
     earlier, run = check_run_of(card), CheckRun(revision=card.current, editions=[str(each.id) for each in editions])
     if not editions:
         run.not_run = UNREADABLE if has_source else NO_SOURCE
-    elif earlier and earlier.editions == run.editions and not earlier.not_run:
+    # What a change takes away depends on the entries that it leaves, so that is judged again when they change.
+    elif (
+        earlier
+        and earlier.editions == run.editions
+        and not earlier.not_run
+        and (conflicts.is_judged(card) or not card.current.entries)
+    ):
         run.statements, run.is_partial = earlier.statements, earlier.is_partial
     elif models:
         run.statements, run.is_partial = judge_changes(card, editions, models)

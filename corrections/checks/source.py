@@ -53,7 +53,8 @@ def _judged(card: Card, judge: SourceJudge) -> Iterator[Judged]:
         ]
 
     for number, change in enumerate(changes):
-        old = earlier[change["entry"], change["version"]].text if "entry" in change else ""
+        was = earlier[change["entry"], change["version"]] if "entry" in change else None
+        old = was.text if was and not was.retired else ""  # an entry that is brought back is judged as a new one
         text = change.get("text", "")
         is_kept = set(statements_of(old)) if len(old) > 1000 else set()  # an edit of a long text answers for the edit
         new = list(islice(judge.judge(text, skipping=is_kept), MAX_STATEMENTS + 1)) if text != old else []

@@ -8,6 +8,7 @@ from typing import Literal
 
 from corrections.checks import conflicts
 from corrections.checks.clashes import Clash
+from corrections.comparison.support import SUPPORTED
 from corrections.models import UNDECIDED, Card, CardVerdict, CaseKind, CheckRun, ReplayVerdict, State
 from corrections.sources.judging import Judged
 
@@ -18,6 +19,7 @@ NOT_YET = "This check has not run yet."
 OUTDATED = "A source has changed, and this check has not run again yet."
 OWN_SOURCE = "The only support is an edition of a source that the card's own proposer or editor supplied."
 PASSAGES_KEPT = 50
+LIKELY = 0.35  # the strength from which a possible conflict marks a card; most of the weaker ones are not real
 _WORST_FIRST = ("contradicted", "disputed", "removed", "not_found", "supported")
 
 
@@ -41,10 +43,14 @@ def statements_by_weakness(run: CheckRun | None) -> list[Judged]:
     return sorted(run.statements, key=lambda each: _WORST_FIRST.index(each["result"])) if run else []
 
 
-def contradictions(card: Card) -> list[list[int]]:
-    """Returns the change and statement of each claim that a source contradicts."""
-    judged = statements_by_weakness(check_run_of(card))
-    return [[each["change"], each["statement"]] for each in judged if each["result"] == "contradicted"]
+def contradictions(card: Card) -> list[list[int | str]]:
+    """Returns the change, statement and passage of each claim that a source contradicts."""
+    judged = (each for each in statements_by_weakness(check_run_of(card)) if each["result"] == "contradicted")
+    return [[each["change"], each["statement"], each["citations"][0]["passage"]] for each in judged]
+
+
+def passes_source_check(card: Card) -> bool:
+    return _source(card, check_run_of(card)).result == "pass"
 
 
 def _source(card: Card, run: CheckRun | None) -> Check:
@@ -68,9 +74,9 @@ def _source(card: Card, run: CheckRun | None) -> Check:
     authors = set() if card.scope.self_approval or not card.scope.is_governed else set(map(str, card.authors))
     if any(set(each["suppliers"]) <= authors for each in judged):
         return Check("source", "warn", OWN_SOURCE, passages)
-    return Check(
-        "source", "pass", worst["reason"] if len(judged) == 1 else "A source supports each statement.", passages
-    )
+    if remark := next((each["reason"] for each in judged if each["reason"] != SUPPORTED), None):
+        return Check("source", "pass", remark, passages)
+    return Check("source", "pass", SUPPORTED if len(judged) == 1 else "A source supports each statement.", passages)
 
 
 def _entries(count: int) -> str:
@@ -82,7 +88,8 @@ def _conflict(card: Card, run: CheckRun | None, is_supported: bool) -> Check:
     comparison = card.current.comparison
     if blocking := {each["entry"] for each in conflicts.unresolved(card)}:
         return Check("conflict", "fail", f"It conflicts with {_entries(len(blocking))} in this scope.")
-    if run is None or not comparison.complete:
+    is_compared = comparison.complete and (conflicts.is_large(card.current.changes) or conflicts.was_judged(card))
+    if run is None or not is_compared:
         return Check("conflict", "not_run", NOT_YET)
     found = [each for each in comparison.related if each["relation"] == "conflict"]
     sure = [each for each in found if each.get("is_sure", True)]
@@ -101,6 +108,8 @@ def _conflict(card: Card, run: CheckRun | None, is_supported: bool) -> Check:
         doubt = f"It may disagree with {_entries(len({each['entry'] for each in found}))}"
         if is_supported:
             return Check("conflict", "pass", f"{doubt}, but the source supports the card.")
+        if max(each["strength"] for each in found) < LIKELY:
+            return Check("conflict", "pass", f"{doubt}, though that is unlikely.")
         return Check("conflict", "warn", f"{doubt}.")
     if run.clashes:
         return Check("conflict", "pass", "It contradicts only a waiting card that the source does not support.")

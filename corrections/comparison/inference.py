@@ -65,6 +65,10 @@ def topic_words(text: str) -> list[Word]:
     return [word for word in Statement(text).content if word.part in (Part.PLAIN, Part.NAME) and word.text.isalpha()]
 
 
+def unload_models() -> None:
+    _load.cache_clear()
+
+
 def available_models() -> Models | None:
     with suppress(NoModel):
         return load_models()

@@ -18,7 +18,7 @@ from memgov.store.embedder import Embedder
 from memgov.store.words import terms
 
 LEAST_COSINE = 0.28
-POSSIBLE = -2.5  # a score from here to zero is a conflict that is shown and does not block
+POSSIBLE = -3.0  # a score from here to zero is a conflict that is shown and does not block
 HOPELESS = -5.0  # a score by words below which the entailment model is not asked
 SAME_RULE = 0.33  # the cosine, without their values, from which two texts with one value state one rule
 USUAL_BEST = 0.65  # so that in a small scope a distant entry gains nothing by being the nearest
@@ -212,7 +212,9 @@ class Neighbourhood:
         if (
             score >= POSSIBLE
             and self.models
-            and (is_stale or max(self._contradictions(self.text, neighbour.text)) > -1)
+            and (
+                is_stale or (mismatch and mismatch.theirs) or max(self._contradictions(self.text, neighbour.text)) > -1
+            )
         ):
             return replace(conflict, is_sure=False)
         if is_stale:  # it may be another rule with the same value, so it is only offered

@@ -21,8 +21,15 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="approval",
+            name="saw_support",
+            field=models.BooleanField(default=False, help_text="The source check had passed when they approved."),
+        ),
+        migrations.AddField(
+            model_name="approval",
             name="overridden",
-            field=models.JSONField(default=list, help_text="[change, statement] of each contradiction that they saw."),
+            field=models.JSONField(
+                default=list, help_text="[change, statement, passage] of each contradiction that they saw."
+            ),
         ),
         migrations.AddField(
             model_name="approval",

@@ -173,7 +173,10 @@ class Approval(TenantModel):
     approver = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     compatible = models.JSONField(default=list, help_text="[entry, version] of each conflict that they waved through.")
     override = models.TextField(blank=True, help_text="Why they approved what a source contradicts.")
-    overridden = models.JSONField(default=list, help_text="[change, statement] of each contradiction that they saw.")
+    overridden = models.JSONField(
+        default=list, help_text="[change, statement, passage] of each contradiction that they saw."
+    )
+    saw_support = models.BooleanField(default=False, help_text="The source check had passed when they approved.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["revision", "approver"], name="one_approval_per_person")]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from corrections.models import Finding, Passage, Source, SourceScope
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
-from memgov.store.models import GOVERNED, Scope
+from memgov.store.models import GOVERNED, Entry, Scope
 from memgov.store.queries import scopes_approved_by
 from memgov.tenancy.actor import Actor
 
@@ -53,10 +53,14 @@ def readable_passages(ids: Iterable[str | UUID | None], actor: Actor) -> dict[st
     return {str(passage.id): passage for passage in loaded}
 
 
+def standing_findings() -> QuerySet[Finding]:
+    """Returns the findings whose entries are live and have the text that was found at odds."""
+    same_text = Entry.history.filter(id=OuterRef("entry"), version=OuterRef("version"), text=OuterRef("entry__text"))
+    return Finding.objects.filter(Exists(same_text), entry__retired=False, entry__erased_at=None)
+
+
 def open_findings() -> QuerySet[Finding]:
-    """Returns the findings against each source's newest edition whose entries are still live and unchanged."""
-    standing = Finding.objects.filter(edition__source__current=F("edition"), edition__source__retired_at=None)
-    return standing.filter(entry__version=F("version"), entry__retired=False, entry__erased_at=None)
+    return standing_findings().filter(edition__source__current=F("edition"), edition__source__retired_at=None)
 
 
 def findings_of(source: Source, actor: Actor) -> QuerySet[Finding]:

@@ -10,9 +10,9 @@ from corrections.sources.judging import is_at_odds
 
 STATEMENTS_CHECKED = 200  # of one entry
 NEAR = 0.5  # the closeness below which a source is not about a statement at all
-SAME_RULE = 0.9  # and the closeness from which a sentence is taken to state the very same rule
+SAME_MATTER = 0.6  # and the closeness from which a first edition is expected to support it
 GONE = "The source said this before, and no longer does."
-DIFFERS = "The source has a rule on this, and it does not say the same."
+DIFFERS = "The source speaks of this matter, and does not say this."
 
 
 @dataclass(frozen=True)
@@ -54,5 +54,5 @@ def _drifts(
             yield Drift(number, judgement, GONE, old)
         elif number == doubted:
             yield Drift(number, judgement, judgement.reason, old)
-        elif search_before is None and now and now[0].closeness >= SAME_RULE:
+        elif search_before is None and now and now[0].closeness >= SAME_MATTER:
             yield Drift(number, judgement, DIFFERS, None)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from audit.actions import record
@@ -19,6 +19,7 @@ from corrections.checks.verdict import OUTDATED, statements_by_weakness
 from corrections.comparison.inference import Models, NoModel, available_models, load_models
 from corrections.comparison.support import NOT_FOUND
 from corrections.models import UNDECIDED, Card, CheckRun, Edition, Finding, Passage, Source, SourceQuery
+from corrections.queries.sources import standing_findings
 from corrections.queries.subjects import lacking_basis
 from corrections.sources.documents import FORMATS, Unreadable, read_with_limits
 from corrections.sources.drift import NEAR, drift_in
@@ -57,7 +58,8 @@ def queue_source_work() -> None:
     """Queues the URLs that are due, and the checks that an upgrade or a missing model has left undone."""
     now, in_use = timezone.now(), Source.objects.filter(retired_at=None)
     SourceQuery.objects.filter(created_at__lt=now - QUERY_LASTS).delete()
-    due = in_use.filter(refresh_at__lte=now).exclude(id__in=_targets_of(READ))
+    reading = Job.objects.filter(name=READ).exclude(state=Job.State.DEAD)  # one failure must not end the refreshes
+    due = in_use.filter(refresh_at__lte=now).exclude(id__in=reading.values("target"))
     for source_id in due.values_list("id", flat=True):
         jobs.enqueue(READ, source_id, lane=source_id)
 
@@ -163,7 +165,8 @@ def _read(seen: Source, edition: Edition, lease: jobs.Lease) -> None:
 
 def reading_died(source_id: UUID, lease: jobs.Lease) -> None:
     source = lock_source(Source.objects.get(id=source_id))
-    source.editions.exclude(content=None).update(content=None, error=DIED, digest="")  # so that it can be sent again
+    source.editions.exclude(content=None).update(content=None, error=DIED)
+    source.refresh_at = source.refresh_at and timezone.now() + timedelta(hours=1)
     _fail(source, DIED)
 
 
@@ -201,7 +204,7 @@ def _findings(source: Source, edition: Edition, models: Models) -> list[Finding]
     with in_tenant(source.tenant_id):
         compared = source.editions.exclude(compared_at=None).defer("content")
         previous = compared.filter(number__lt=edition.number).order_by("number").last()
-        standing = Finding.objects.filter(edition=previous, entry__version=F("version"))
+        standing = standing_findings().filter(edition=previous)
         earlier = {each.entry_id: each for each in standing} if previous else {}
         live = Entry.objects.live().filter(scope__in=source.scopes.filter(is_active=True), subject=None)
         entries = list(live.exclude(kind__in=[Kind.EPISODE, Kind.HANDOFF]).only("text", "version", "scope"))

@@ -11,6 +11,8 @@ from memgov.store.models import Scope
 from tests.console.forms import text_of
 from tests.world import KYC, NEW, OLD, Caller, add, body_of, case, refused, replace
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def agent(acme, peer):

@@ -9,6 +9,8 @@ from memgov_client import AsyncClient, Client
 from tests.client.howto import run_howto
 from tests.world import KYC, body_of
 
+pytestmark = pytest.mark.slow
+
 OWN = "agent/bot"
 
 

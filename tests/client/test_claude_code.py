@@ -8,6 +8,8 @@ from tests.client.commands import Terminal, read, write
 from tests.client.howto import commands_in
 from tests.system.server import free_port
 
+pytestmark = pytest.mark.slow
+
 THEIRS = {
     ".mcp.json": json.dumps({"mcpServers": {"other": {"command": "x"}}}),
     ".claude/settings.local.json": json.dumps(

@@ -10,6 +10,8 @@ from memgov_client import AsyncClient, Client, Conflict, MemgovError
 from tests.client.howto import run_howto
 from tests.world import KYC, NEW, add, body_of, case
 
+pytestmark = pytest.mark.slow
+
 OWN = "agent/bot"
 BEN, LONG = ("users", "ben"), ("n" * 150, "m" * 150)
 ITEMS = [

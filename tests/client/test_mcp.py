@@ -4,9 +4,12 @@ import asyncio
 import json
 
 import httpx2
+import pytest
 
 from tests.client.howto import run_howto
 from tests.world import KYC, NEW, body_of, case, replace
+
+pytestmark = pytest.mark.slow
 
 
 def talk(url, caller, conversation):

@@ -7,6 +7,8 @@ from tests.client.commands import Terminal, write
 from tests.sources.cast import HANDBOOK, TRUE, add_source
 from tests.world import KYC, SHARED, add
 
+pytestmark = pytest.mark.slow
+
 
 def test_push_keeps_a_source_for_each_document(acme, server_url, tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "sleep", lambda _: acme.work())
@@ -50,7 +52,6 @@ def test_push_keeps_a_source_for_each_document(acme, server_url, tmp_path, monke
     ]
 
 
-@pytest.mark.slow
 def test_the_client_follows_a_finding_to_its_card(acme, entailment, server_url):
     entry = acme.seed("Password reset links expire after 45 minutes.")
     with Client(server_url, acme.asha.token) as client:

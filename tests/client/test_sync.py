@@ -7,6 +7,8 @@ from tests.client.commands import Terminal, read, write
 from tests.client.howto import commands_in
 from tests.world import KYC, body_of, case, replace
 
+pytestmark = pytest.mark.slow
+
 OWN = "agent/bot"
 NOTES = (
     "# Work\n\n* Support closes at 5 pm.\n* Parking is free.\n\n"
@@ -55,7 +57,6 @@ def desk(acme, server_url, tmp_path):
     return synced
 
 
-@pytest.mark.slow
 def test_a_workspace_of_1200_lines_goes_through_import_an_edit_a_proposal_approval_and_sync(acme, server_url, tmp_path):
     topics = (
         f"## Topic {n}\r\n\r\n" + "".join(f"-   Item {n}x{m} is in bay {n}y{m}.  \r\n" for m in range(17)) + "\r\n"

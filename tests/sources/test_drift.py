@@ -92,3 +92,14 @@ def test_a_review_compares_every_entry_of_its_scope(acme, clock, monkeypatch):
     with acme.inside():
         pairs = ScopeComparison.objects.get(scope=acme.scope(KYC)).pairs
     assert {frozenset((one, other)) for one, _, other, _ in pairs} == {frozenset(ids)}
+
+
+@pytest.mark.slow
+def test_a_finding_outlasts_an_edit_of_tags_and_its_card_keeps_the_rest_of_a_marked_up_entry(acme):
+    acme.configure(require=[])
+    entry = acme.seed("The Team plan costs **$25**. Be polite about it.")
+    path = f"/sources/{add_source(acme)['id']}/findings"
+    acme.publish({"action": "replace", "entry": entry["id"], "version": 1, "tags": ["prices"]})
+    (finding,) = body_of(acme.asha.get(path))["items"]
+    card = body_of(acme.asha.post(f"{path}/{finding['id']}/card"), 201)
+    assert [change["text"] for change in card["changes"]] == ["The Team plan costs $18. Be polite about it."]

@@ -167,8 +167,9 @@ def test_a_source_that_is_never_read_holds_no_card_up(acme, site, monkeypatch):
     source = body_of(acme.asha.post("/sources", name="A", scopes=[KYC], file=file_of(RULE)), 201)
     assert (acme.publish(add("Parking is free."))["verdict"], status_of(acme, source)[0]) == ("unchecked", "failed")
     monkeypatch.undo()
-    add_edition(acme, source, RULE)
-    assert status_of(acme, source) == ("ready", 2, 1)
+    body_of(acme.adam.post(f"/sources/{source['id']}/editions", file=file_of(RULE)))  # the same, read again
+    acme.work()
+    assert status_of(acme, source) == ("ready", 1, 1)
 
 
 def test_a_verdict_is_null_until_the_checks_have_seen_the_sources_as_they_are(acme):

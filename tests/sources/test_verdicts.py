@@ -190,3 +190,37 @@ def test_a_chat_model_adds_a_mark_and_never_clears_one(acme, peer):
         peer.reply = lambda call, says=says: {"choices": [{"message": {"content": says}}]}
         assert checked(acme, add(text))["verdict"] == verdict
     assert len(peer.calls) == 2
+
+
+@pytest.mark.slow
+def test_an_entry_that_is_brought_back_is_judged_as_a_new_one(acme):
+    entry = acme.seed(WRONG)
+    acme.publish(retire(entry), cases=[case("90 days", question="refund", type="not-icontains")])
+    add_source(acme)
+    card = checked(acme, {"action": "replace", "entry": entry["id"], "version": 2, "revive": True})
+    assert (card["verdict"], check_of(card)["result"]) == ("blocked", "fail")
+
+
+@pytest.mark.slow
+def test_two_cards_that_are_each_clear_do_not_together_remove_a_safeguard(acme):
+    texts = ("Never ask a customer for their password.", "Do not ever ask customers for their passwords.")
+    entries = [acme.seed(text) for text in texts]
+    add_source(acme)
+    cards = [
+        checked(acme, retire(e), cases=[case(e["text"], question=e["text"], type="not-icontains")]) for e in entries
+    ]
+    assert [card["verdict"] for card in cards] == ["clear", "clear"]
+    for card in cards:
+        body_of(acme.asha.press("approve", card))
+    acme.work()
+    assert [standing(acme, card) for card in cards] == [("published", "clear", ["asha"]), ("open", "look", [])]
+
+
+@pytest.mark.slow
+def test_an_override_does_not_cover_what_a_later_edition_says(acme):
+    source = add_source(acme, scopes=[SIGNED])
+    card = checked(acme, add(WRONG), scope=SIGNED)
+    body_of(acme.asha.press("approve", card, override="The handbook is about to change."))
+    acme.work()
+    add_edition(acme, source, SHORTER)
+    assert standing(acme, card) == ("open", "blocked", [])

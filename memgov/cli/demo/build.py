@@ -22,6 +22,7 @@ from corrections.actions.review import comment_on_card
 from corrections.actions.sources import NewSource, SourceFile, add_edition, add_source
 from corrections.actions.write import write_entry
 from corrections.cards.proposals import Evidence, Proposal, Remark
+from corrections.comparison.inference import unload_models
 from corrections.tasks.upkeep import queue_upkeep
 from memgov.cli.demo.past import actor_named, date_back, decide_long_ago, remember_long_ago
 from memgov.cli.output import say
@@ -93,6 +94,7 @@ def ensure_demo() -> str:
     with in_tenant(tenant.id):
         if is_new:
             _play(YAML(typ="safe").load(_HERE / "story.yaml"), tenant)
+            unload_models()  # this process goes on only to supervise the others
         people = Principal.objects.filter(handle__in=GUIDES, kind=Principal.Kind.PERSON, is_active=True)
         links = [
             f"{GUIDES[person.handle]} ({person}):\n  {link_url(make_link(person, actor=Actor.process()))}\n"
