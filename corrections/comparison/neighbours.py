@@ -209,14 +209,10 @@ class Neighbourhood:
         conflict = Relation("conflict", STATES_OLD_VALUE if is_stale else why_conflict(difference), strength)
         if score >= 0:
             return conflict
-        if (
-            score >= POSSIBLE
-            and self.models
-            and (
-                is_stale or (mismatch and mismatch.theirs) or max(self._contradictions(self.text, neighbour.text)) > -1
-            )
-        ):
-            return replace(conflict, is_sure=False)
+        if score >= POSSIBLE and self.models:
+            has_other_value = is_stale or (mismatch and mismatch.theirs)
+            if has_other_value or max(self._contradictions(self.text, neighbour.text)) > -1:
+                return replace(conflict, is_sure=False)
         if is_stale:  # it may be another rule with the same value, so it is only offered
             return Relation("similar", STATES_OLD_VALUE, max(strength, 0.49))
         return by_wording and Relation("similar", why_similar(difference), strength)
