@@ -3,7 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 from corrections.comparison.inference import Models
@@ -34,9 +36,15 @@ def passages_from(blocks: Sequence[Block], edition: Edition, embedder: Embedder 
         )
         for at, it in enumerate(pieces)
     ]
-    for passage in passages:
-        passage.vectors = embed_passage(passage, embedder) if embedder else b""
+    if embedder:
+        _embed(passages, embedder)
     return passages
+
+
+def _embed(passages: Sequence[Passage], embedder: Embedder) -> None:
+    with ThreadPoolExecutor(2) as pool:  # the model runs on one thread, and a long document should not wait on that
+        for passage, vectors in zip(passages, pool.map(embed_passage, passages, repeat(embedder)), strict=True):
+            passage.vectors = vectors
 
 
 def _cut(block: Block) -> Iterator[Block]:
@@ -75,8 +83,7 @@ def _load(edition: Edition, embedder: Embedder) -> PassageIndex:
         stored = edition.passages.filter(erased_at=None)
         passages = list(stored.order_by("position").only("edition", "heading", "text", "is_row", "vectors"))
     if edition.embedder != embedder.name:  # the setting has changed since the edition was read
-        for passage in passages:
-            passage.vectors = embed_passage(passage, embedder)
+        _embed(passages, embedder)
         with in_tenant(edition.tenant_id):
             stored.bulk_update(passages, ["vectors"], BATCH)
             Edition.objects.filter(id=edition.id).update(embedder=embedder.name)
