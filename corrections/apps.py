@@ -5,12 +5,12 @@ class CorrectionsConfig(AppConfig):
     name = "corrections"
 
     def ready(self) -> None:
-        from corrections.actions import consent, move
+        from corrections.actions import consent, correct, move
         from corrections.actions import sources as source_actions
         from corrections.cards import lifecycle
         from corrections.checks import conflicts
         from corrections.replay import golden
-        from corrections.tasks import cards, compaction, daily, sources, upkeep
+        from corrections.tasks import cards, compaction, corrections, daily, sources, upkeep
         from corrections.upkeep import comparing
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.tenancy.actions.principals import RECHECK_CARDS
@@ -19,6 +19,7 @@ class CorrectionsConfig(AppConfig):
         register(lifecycle.DECIDE, Handler(cards.decide, give_up=cards.decision_died))
         register(conflicts.COMPARE, Handler(cards.compare))
         register(conflicts.CHECK, Handler(cards.check, give_up=cards.check_died))
+        register(correct.DRAFT, Handler(corrections.draft, give_up=corrections.drafting_died))
         register(source_actions.READ, Handler(sources.read_source, give_up=sources.reading_died))
         register(source_actions.FIND_DRIFT, Handler(sources.find_drift, give_up=sources.drift_died))
         register(source_actions.ANSWER, Handler(sources.answer_query, delays=()))

@@ -90,6 +90,7 @@ def tidy() -> None:
     from memgov.core import throttle
     from memgov.gateway.index import drop_idle_indexes
     from memgov.notify import inbox
+    from memgov.privacy.actions.retention import forget_old_corrections
     from memgov.store.sessions.life import forget_old_sessions
     from memgov.tenancy.queries import in_each_tenant
 
@@ -100,6 +101,7 @@ def tidy() -> None:
     in_each_tenant(inbox.forget_old)
     in_each_tenant(forget_old_sessions)
     in_each_tenant(forget_old_manifests)
+    in_each_tenant(forget_old_corrections)
 
 
 @signals.after_task_publish.connect(sender="memgov.sweep")

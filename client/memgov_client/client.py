@@ -52,6 +52,9 @@ class Operations:
     list_versions = Method(entries.list_versions)
     flag_wrong = Method(entries.flag_wrong)
 
+    correct = Method(cards.correct)
+    get_correction = Method(cards.get_correction)
+    list_corrections = Method(cards.list_corrections)
     propose = Method(cards.propose)
     card_status = Method(cards.card_status)
     list_cards = Method(cards.list_cards)

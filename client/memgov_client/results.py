@@ -146,6 +146,8 @@ class Card:
     revision: int | None = None
     missing: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    voices: int = 0
+    drafted: bool = False
     verdict: str | None = None
     checks: list[Check] = field(default_factory=list)
     related: list[Related] = field(default_factory=list)
@@ -179,6 +181,18 @@ class Pending:
 
 
 Written: TypeAlias = Live | Pending
+
+
+@result
+class Correction:
+    """Its `state` is received, drafted, joined, needs_person or ignored."""
+
+    id: str
+    state: str
+    card: str | None
+    reason: str | None
+    card_state: str | None = None
+    notice: str | None = None
 
 
 @result

@@ -11,14 +11,12 @@ from corrections.actions.sources import require_person
 from corrections.cards.proposals import Proposal
 from corrections.comparison.sentences import is_exception, refers_back, statements_of
 from corrections.comparison.support import DROPS_CONDITION
-from corrections.models import UNDECIDED, Card, Case, CaseKind, Finding, Source
-from corrections.queries import golden_set
+from corrections.models import UNDECIDED, Card, CaseKind, Finding, Source
 from corrections.queries.sources import access_source, findings_of
-from corrections.replay.assertions import holds
+from corrections.replay.coverage import outdated_cases
 from corrections.sources.search import claims_in
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import parse, parse_id
-from memgov.store.models import Entry
 from memgov.tenancy.actor import Actor
 
 
@@ -54,28 +52,6 @@ def _mended(statement: str, finding: Finding) -> str:
     return " ".join([*sentences[first : at + 1], *filter(is_exception, sentences[at + 1 : at + 2])])
 
 
-def _outdated_cases(entry: Entry, mended: str) -> list[str]:
-    """Returns the golden cases that look for the entry's old wording, and so would fail the replay.
-
-    A case that another entry satisfies may be about that one, so it stays unless it came with this entry alone.
-    """
-
-    def passes(case: Case, text: str) -> bool:
-        return all(holds(each, text) for each in case.assertions)
-
-    def came_with_entry(case: Case) -> bool:
-        return [each["entry"] for each in case.receipt.versions] == [str(entry.id)]
-
-    others = Entry.objects.live().filter(scope=entry.scope_id).exclude(id=entry.id).values_list("text", flat=True)
-    return [
-        str(case.id)
-        for case in golden_set([entry.scope])
-        if passes(case, entry.text)
-        and not passes(case, mended)
-        and (came_with_entry(case) or not any(passes(case, text) for text in others))
-    ]
-
-
 def _proposal(source: Source, finding: Finding) -> Proposal:
     entry, passage = finding.entry, finding.passage
     statements, at = statements_of(entry.text), finding.statement
@@ -99,6 +75,6 @@ def _proposal(source: Source, finding: Finding) -> Proposal:
         "checked_at": timezone.now(),
         "changes": [change],
         "cases": [{"kind": CaseKind.CORRECTED.value, "question": old, "assert": [assertion]}],
-        "retire_cases": _outdated_cases(entry, text),
+        "retire_cases": outdated_cases(entry, text),
     }
     return parse(Proposal, fields)

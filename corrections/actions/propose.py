@@ -77,6 +77,7 @@ def propose_to(
     needs_cases: bool = True,
     helpers: Collection[UUID] = (),
     arrival: str = "",
+    is_drafted: bool = False,
     actor: Actor,
 ) -> Proposed:
     """Proposes a card to `scope`. The actor must read the scope, or be memgov passing on a model's suggestions."""
@@ -121,6 +122,7 @@ def propose_to(
         authors=sorted({actor.id, actor.user_id or actor.id, *helpers}),
         sessions=sessions,
         arrival=arrival,
+        is_drafted=is_drafted,
         manifest_id=manifest_id,
     )
     revision = Revision(

@@ -2,6 +2,7 @@
 
 from corrections.models import Card, State
 from corrections.queries import eligible_approvers
+from memgov.core.links import console_path
 from memgov.notify.inbox import clear_notices, send_notice
 from memgov.notify.webhooks import send_webhook
 from memgov.store.queries import approving_people
@@ -69,7 +70,16 @@ def card_moved(card: Card, *, actor: Actor | None) -> None:
     clear_notices(card.path, topic_prefix=_TOPIC)
     if people := [person for person in concerned(card) if not actor or person.id != actor.id]:
         send_notice(people, _sentence(card), topic=f"{_TOPIC}{card.id}", path=card.path)
+    if card.state in (State.PUBLISHED, State.REJECTED):
+        _tell_speakers(card, but={*people, *([actor.principal] if actor else ())})
     send_webhook(f"card.{card.state}", card=str(card.id), scope=card.scope.address, revision=card.revision)
+
+
+def _tell_speakers(card: Card, *, but: set[Principal]) -> None:
+    """Tells those whose corrections asked for the card. They may not read it, so the link is to their corrections."""
+    speakers = {each.speaker for each in card.corrections.select_related("sender", "user")} - but
+    message = f"The card for a correction of yours {_PHRASES[State(card.state)]}."
+    send_notice(speakers, message, topic=f"corrected:{card.id}", path=f"{console_path('inbox')}?show=mine")
 
 
 def remind(card: Card, days: int) -> None:

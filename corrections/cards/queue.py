@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from django.db.models import BooleanField, Case, ExpressionWrapper, Func, Q, TextField, Value, When
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Greatest
 from django.utils import timezone
 
 from corrections.models.card import CLAIM_LASTS
@@ -15,9 +15,9 @@ def count_waiting(actor: Actor) -> int:
 
 
 class Queue:
-    """A person's queue has the widest scopes first, then the oldest cards. Cards that touch one entry are grouped.
+    """A person's queue has the widest scopes first, then the cards with the most voices, then the oldest.
 
-    It holds ids as text, since making thousands of UUIDs would take most of a page's time.
+    Cards that touch one entry are grouped. Ids are held as text, since thousands of UUIDs are slow to make.
     """
 
     def __init__(self, actor: Actor) -> None:
@@ -25,7 +25,7 @@ class Queue:
         is_claimed = Q(claimed_at__gt=timezone.now() - CLAIM_LASTS) & ~Q(claimed_by=actor.id)
         rows = (
             waiting_for(actor)
-            .order_by(reach.desc(), "created_at")
+            .order_by(reach.desc(), Greatest("voices", 1).desc(), "created_at")
             .values_list(
                 Cast("id", TextField()),
                 Func("current__entries", Value(" "), function="array_to_string", output_field=TextField()),

@@ -129,7 +129,8 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
 
 def approve_own_write(card: Card) -> bool:
     """Approves an approver's own card under self_approval, if no conflict is left. Returns whether it did."""
-    is_own = card.scope.self_approval and card.arrival != Arrival.SYNC and card.current.author_id == card.proposer_id
+    is_unread = card.arrival == Arrival.SYNC or (card.is_drafted and card.revision == 1)  # they did not write its text
+    is_own = card.scope.self_approval and not is_unread and card.current.author_id == card.proposer_id
     if not (is_own and conflicts.is_up_to_date(card) and CardPermissions(card, Actor(card.proposer)).is_approver):
         return False
     if conflicts.unresolved(card) or contradictions(card):
@@ -167,10 +168,14 @@ def inherit_from_changes(card: Card, revision: Revision) -> None:
 
 def inherit_from_origins(card: Card, sessions: Sequence[UUID], manifest_id: UUID | None) -> None:
     """Ties the card to the subjects of its sessions and of the read that it cites, since it may tell of them."""
+    _add_subjects(card, {(ref, "") for ref in subjects_of_origins(sessions, manifest_id)})
+
+
+def subjects_of_origins(sessions: Sequence[UUID], manifest_id: UUID | None) -> set[str]:
     refs: set[str | None] = set(Session.objects.filter(id__in=sessions).values_list("subject__ref", flat=True))
     if manifest_id and (manifest := Manifest.objects.filter(id=manifest_id).first()):
         refs |= set(Entry.objects.filter(id__in=manifest.entries).values_list("subject", flat=True))
-    _add_subjects(card, {(ref, "") for ref in refs if ref})
+    return set(filter(None, refs))
 
 
 def _add_subjects(card: Card, named: Collection[tuple[Any, Any]]) -> None:

@@ -2,6 +2,7 @@ from corrections.models.card import UNDECIDED, Approval, Arrival, Card, CardSubj
 from corrections.models.case import Case, CaseKind
 from corrections.models.comments import Comment, Repeat
 from corrections.models.comparison import CheckRun, Comparison, ScopeComparison
+from corrections.models.correction import Correction
 from corrections.models.receipt import Receipt
 from corrections.models.replay import Replay, ReplayToken, ReplayVerdict
 from corrections.models.review import Decision, Move, Review, Verb
@@ -19,6 +20,7 @@ __all__ = [
     "CheckRun",
     "Comment",
     "Comparison",
+    "Correction",
     "Decision",
     "Edition",
     "Finding",

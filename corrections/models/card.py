@@ -57,6 +57,8 @@ class Card(TenantModel):
     authors = ArrayField(models.UUIDField(), help_text="Whoever proposed it, changed its text or removed a case.")
     missing = ArrayField(models.CharField(max_length=20), default=list)
     submissions = models.PositiveIntegerField(default=1)
+    voices = models.PositiveIntegerField(db_default=0, default=0, help_text="How many people's corrections ask for it.")
+    is_drafted = models.BooleanField(db_default=False, default=False, help_text="memgov wrote it from a correction.")
     reason = models.TextField(blank=True, help_text="Why it is closed, failed or stale.")
     sent_back = models.BooleanField(default=False, help_text="It waits for its proposer's next revision.")
     claimed_by = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")

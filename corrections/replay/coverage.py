@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from corrections.models import UNDECIDED, Card, CaseKind
+from corrections.comparison.sentences import sentences_of
+from corrections.comparison.values import values_in
+from corrections.models import UNDECIDED, Card, Case, CaseKind
 from corrections.models.case import DEFAULT_TOP
 from corrections.queries import golden_set
 from corrections.replay.assertions import holds, values_of
 from corrections.replay.cases import ReplayCase, replay_cases_of
+from corrections.replay.questions import question_about
 from memgov.gateway.index import index_of
 from memgov.gateway.ranking import Question, rank
 from memgov.gateway.search import Search
@@ -39,19 +42,18 @@ def uncovered(scope: Scope) -> list[Entry]:
 
 
 def draft_case(entry: Entry) -> dict[str, Any] | None:
-    """Drafts a known-good case that asks about the start of the entry's first sentence and looks for its end."""
-    words = list(re.finditer(r"\S+", re.split(r"(?<=[.!?。])\s|\n", entry.text.strip()[:400])[0]))
-    if len(words) < 4:
+    """Drafts a known-good case: a question that the entry's first sentence answers, and a few words of the answer."""
+    sentence = next(iter(sentences_of(entry.text[:400])), "")
+    words = list(re.finditer(r"\S+", sentence))
+    if len(words) < 3:
         return None
-    cut = max(len(words) // 2, len(words) - 5)
-    sentence = words[0].string
-    start, end = sentence[: words[cut - 1].end()].rstrip(",;:"), sentence[words[cut].start() :].rstrip(".!?")
-    assertions = [{"type": "icontains", "value": end}]
-    return (
-        {"kind": CaseKind.KNOWN_GOOD.value, "question": f"{start} …?", "assert": assertions, "top": DEFAULT_TOP}
-        if end
-        else None
-    )
+    value = next((each for each in values_in(sentence) if not each.is_implied), None)
+    last = sum(word.start() < value.start + len(value.text) for word in words) if value else len(words)
+    last = max(last, 3)
+    answer = sentence[words[max(last - 4, 1)].start() : words[last - 1].end()].strip(".,;:!?。")
+    question = question_about(sentence) or f"{sentence[: words[len(words) // 2].start()]}…?"
+    case = {"question": question, "assert": [{"type": "icontains", "value": answer}], "top": DEFAULT_TOP}
+    return {"kind": CaseKind.KNOWN_GOOD.value, **case} if answer and answer in entry.text else None
 
 
 def drafts_for(card: Card) -> list[dict[str, Any]]:
@@ -60,29 +62,53 @@ def drafts_for(card: Card) -> list[dict[str, Any]]:
     text = next((change["text"][:2000] for change in revision.changes if change.get("text")), None)
     if text is None:
         return []
-    index = index_of(card.scope, embedder.current())
     in_doubt = {each["entry"] for each in revision.comparison.related if each["relation"] != "similar"}
-    replay_cases: Sequence[ReplayCase] = [
-        *replay_cases_of(golden_set([card.scope])),
-        *(_replay_case(case, card) for case in revision.cases),
-    ]
+    known = [*replay_cases_of(golden_set([card.scope])), *(_replay_case(case, card.scope) for case in revision.cases)]
+    return cases_near(card.scope, text, but=in_doubt, known=known)
+
+
+def cases_near(scope: Scope, text: str, *, but: set[str], known: Sequence[ReplayCase]) -> list[dict[str, Any]]:
+    """Drafts cases that pass today for the entries nearest to a text, except those that a `known` case looks for."""
+    index = index_of(scope, embedder.current())
     hits = rank([index], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits
     # An entry that a waiting card would change is in doubt, so it is not known to be good.
     waiting = Card.objects.filter(
-        scope=card.scope, state__in=UNDECIDED, current__entries__overlap=[hit.entry.id for hit in hits]
+        scope=scope, state__in=UNDECIDED, current__entries__overlap=[hit.entry.id for hit in hits]
     )
-    in_doubt |= {str(entry) for entries in waiting.values_list("current__entries", flat=True) for entry in entries}
+    but = but | {str(entry) for entries in waiting.values_list("current__entries", flat=True) for entry in entries}
     drafts = []
     for hit in hits:
         entry = hit.entry
-        if str(entry.id) in in_doubt or any(_looks_for(replay_case, entry) for replay_case in replay_cases):
+        if str(entry.id) in but or any(_looks_for(replay_case, entry) for replay_case in known):
             continue
-        if (draft := draft_case(entry)) and entry in _replay_case(draft, card).served([index]):
+        if (draft := draft_case(entry)) and entry in _replay_case(draft, scope).served([index]):
             drafts.append(draft)
         if len(drafts) == DRAFTS:
             break
     return drafts
 
 
-def _replay_case(case: dict[str, Any], card: Card) -> ReplayCase:
-    return ReplayCase("", case["kind"], "card", card.scope_id, case["question"], case["assert"], case["top"])
+def _replay_case(case: dict[str, Any], scope: Scope) -> ReplayCase:
+    return ReplayCase("", case["kind"], "card", scope.id, case["question"], case["assert"], case["top"])
+
+
+def outdated_cases(entry: Entry, mended: str) -> list[str]:
+    """Returns the golden cases that look for the entry's old wording, and so would fail the replay.
+
+    A case that another entry satisfies may be about that one, so it stays unless it came with this entry alone.
+    """
+
+    def passes(case: Case, text: str) -> bool:
+        return all(holds(each, text) for each in case.assertions)
+
+    def came_with_entry(case: Case) -> bool:
+        return [each["entry"] for each in case.receipt.versions] == [str(entry.id)]
+
+    others = Entry.objects.live().filter(scope=entry.scope_id).exclude(id=entry.id).values_list("text", flat=True)
+    return [
+        str(case.id)
+        for case in golden_set([entry.scope])
+        if passes(case, entry.text)
+        and not passes(case, mended)
+        and (came_with_entry(case) or not any(passes(case, text) for text in others))
+    ]

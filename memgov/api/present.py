@@ -149,7 +149,8 @@ def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card
     stopped = IN_QUARANTINE if viewer.quarantined & revision.touched else None
     return shapes.Card.model_validate(
         {
-            **{name: getattr(row, name) for name in ("id", "state", "revision", "missing", "submissions")},
+            **{name: getattr(row, name) for name in ("id", "state", "revision", "missing", "submissions", "voices")},
+            "drafted": row.is_drafted,
             **(_text(row, hidden_fields(scope, viewer.actor)) if in_full else _NO_TEXT),
             "withheld": not in_full,
             "erased": row.erased_at is not None,

@@ -12,6 +12,7 @@ from memgov.api.routes import (
     boards,
     cards,
     context,
+    corrections,
     documents,
     entries,
     events,
@@ -61,8 +62,8 @@ api = Api(
     urls_namespace="api",
 )
 api.add_decorator(guard, mode="view")
-_MEMORY = (context, recall, entries, cards, sources, sessions, journal, documents, boards, graph, interchange)
-for routes in (*_MEMORY, privacy, agents, events, me):
+_MEMORY = (context, recall, entries, corrections, cards, sources, sessions, journal, documents, boards, graph)
+for routes in (*_MEMORY, interchange, privacy, agents, events, me):
     api.add_router("", routes.router)
 
 

@@ -295,6 +295,8 @@ class Card(Shape):
     revision: int
     missing: list[str]
     submissions: int
+    voices: int = Field(description="How many people's corrections ask for it.")
+    drafted: bool = Field(description="memgov wrote it from a correction, on behalf of its proposer.")
     reason: str | None
     warnings: list[str]
     verdict: CardVerdict | None = Field(description="Null until the checks of this revision have run.")

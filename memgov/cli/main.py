@@ -218,7 +218,8 @@ def _principal(who: str) -> Iterator["Principal"]:
 def main() -> None:
     served = {"url": Home.current().last_url}  # the client's commands default to this home's server
     try:
-        app(default_map={**dict.fromkeys(["import", "export", "sync"], served), "connect": {"claude-code": served}})
+        groups = {"connect": {"claude-code": served}, "sources": dict.fromkeys(["push", "list"], served)}
+        app(default_map={**dict.fromkeys(["correct", "import", "export", "sync"], served), **groups})
     except (CannotRun, Refusal, Stop, MemgovError) as error:
         say(str(error))
         sys.exit(1)

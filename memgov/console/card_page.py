@@ -14,6 +14,7 @@ from corrections.actions.rollback import plan_rollback
 from corrections.cards.permissions import CardPermissions, needs, refusal_of
 from corrections.checks.verdict import Check, still_served
 from corrections.models import UNDECIDED, Card, Comment, Repeat, Replay, ReplayVerdict, State
+from corrections.queries.corrections import visible_corrections
 from corrections.queries.subjects import lacking_basis
 from corrections.replay.coverage import drafts_for
 from memgov.console.card_checks import CardChecks
@@ -29,6 +30,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 CHANGES_PER_PAGE = 50
+CORRECTIONS_SHOWN = 10
 _CLOSED = (State.REJECTED, State.WITHDRAWN)
 _VALIDATED = {
     "pass": "Agrees with the sources",
@@ -177,6 +179,12 @@ class CardPage:
     @property
     def repeats(self) -> list[Repeat]:
         return list(self.card.repeats.exclude(evidence={}).select_related("proposer"))
+
+    @property
+    def corrections(self) -> Any:
+        """A speaker sees their own words here, and an approver sees everybody's."""
+        said = visible_corrections(self.actor).filter(card=self.card).order_by("created_at")
+        return Paginator(said, CORRECTIONS_SHOWN).page(1) if self.card.voices else None
 
     @property
     def earlier_closings(self) -> Any:

@@ -12,12 +12,12 @@ from corrections.replay.assertions import values_of
 from memgov.console.links import url
 
 _NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
-_DOUBTS = ("disputed", "removed", "not_found", "no_longer_supported")
+_DOUBTS = ("disputed", "removed", "not_found", "no_longer_supported", "needs_person")
 _TONES = {
-    "good": ("published", "pass", "ready", "active", "destroyed", "clear", "supported"),
+    "good": ("published", "pass", "ready", "active", "destroyed", "clear", "supported", "drafted", "joined"),
     "bad": ("failed", "fail", "error", "rejected", "dead", "conflict", "quarantined", "blocked", "contradicted"),
     "warn": ("incomplete", "stale", "rolled_back", "expired", "duplicate", "flag", "look", "warn", *_DOUBTS),
-    "info": ("open", "approved", "running", "unreadable"),
+    "info": ("open", "approved", "running", "unreadable", "received"),
 }
 ERASED = {
     "entries": "Entries",
@@ -27,6 +27,7 @@ ERASED = {
     "passages": "Passages of sources",
     "vectors": "Vectors in the index",
     "flags": "Reasons given for flags",
+    "corrections": "Corrections",
     "cards": "Cards",
     "comments": "Comments",
     "cases": "Published cases",

@@ -24,6 +24,7 @@ MARGIN = 80  # characters on each side of a match
 SORTS = {
     "entries": "An entry",
     "flags": "A flag’s reason",
+    "corrections": "A correction",
     "cards": "A card",
     "repeats": "Evidence attached to a card",
     "comments": "A comment",

@@ -174,6 +174,14 @@ READABLE = [
     Place("", "corrections.Move", {}, "entries", "entry", deletes=True),
     Place("", "corrections.Repeat", {"evidence": {}}, "repeats", also=_in_cards(), searched=["evidence"]),
     Place(
+        "corrections",
+        "corrections.Correction",
+        {"text": "", "question": "", "answer": "", "drafts": []},
+        "corrections",
+        deletes=True,
+        searched=["text", "question", "answer", "drafts"],
+    ),
+    Place(
         "comments", "corrections.Comment", {"text": ""}, "comments", also=_in_cards(), deletes=True, searched=["text"]
     ),
     Place(

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from audit.models import Event
-from corrections.models import Card, Case, Move, Revision
+from corrections.models import Card, Case, Correction, Move, Revision
 from corrections.models.card import CardSubject
 from memgov.notify.models import Notice
 from memgov.privacy.models import Erasure, Hold
@@ -45,6 +45,7 @@ def add_memory_of(plan: ErasurePlan, person: Principal) -> None:
     plan.add("entries", Entry.objects.filter(scope__holder=person))
     plan.add("cards", Card.objects.filter(scope__holder=person, erased_at=None))
     plan.add("sessions", Session.objects.filter(Q(user=person) | Q(agent=person)))
+    plan.add("corrections", Correction.objects.filter(Q(user=person) | Q(sender=person) | Q(scope__holder=person)))
     if person.name:
         plan.add("notices", Notice.objects.filter(message__regex=rf"(?<!\w){re.escape(person.name)}(?!\w)"))
 
@@ -74,6 +75,7 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
         plan.add("entries", Entry.objects.filter(subject=subject.ref))
         plan.add("cards", CardSubject.objects.filter(subject=subject), "card")
         plan.add("sessions", subject.sessions.all())
+        plan.add("corrections", Correction.objects.filter(subjects__contains=[subject.id]))
         plan.add("consents", subject.consents.all())
         plan.add("holds", subject.holds.exclude(lifted_at=None))
     if plan.principal:
@@ -85,6 +87,8 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
     plan.add("cards", Move.objects.filter(entry__in=entries, card__receipts=None), "card")
     touching = Revision.objects.exclude(entries=[]).values_list("card", "entries") if entries else ()
     plan["cards"].update(card for card, touched in touching if not plan["entries"].isdisjoint(touched))
+    tells_of_them = Q(card__in=plan["cards"]) | Q(entry__in=entries) | Q(quoted__overlap=entries)
+    plan.add("corrections", Correction.objects.filter(tells_of_them | Q(session_id__in=plan["sessions"])))
     plan.add("cases", Case.objects.filter(receipt__card__in=plan["cards"]))
     plan.add("scopes", Entry.with_erased.filter(id__in=entries), "scope")
     plan.add("scopes", Case.objects.filter(id__in=plan["cases"]), "scope")

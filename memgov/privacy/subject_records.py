@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from audit.actions import record
 from corrections.cards.revisions import draft_of
-from corrections.models import Card, Revision
+from corrections.models import Card, Correction, Revision
 from corrections.models.card import CardSubject
 from memgov.core.errors import Conflict
 from memgov.gateway.usage import usage_of
@@ -84,6 +84,7 @@ class SubjectRecords:
                 for e in self.entries
             ],
             "cards": [self._card(card) for card in cards],
+            "corrections": list(self._corrections().values("created_at", "text", "question", "answer")),
             "sessions": [
                 {
                     "use_case": each.use_case,
@@ -95,6 +96,10 @@ class SubjectRecords:
             ],
             "readers": self.readers,
         }
+
+    def _corrections(self) -> QuerySet[Correction]:
+        """Returns the corrections about this subject alone. One that is also about another would disclose them."""
+        return Correction.objects.filter(subjects=[self.subject.id]).order_by("created_at")
 
     def _card(self, card: Card) -> dict[str, Any]:
         """Describes a card. If it is about other subjects too, only the changes about this one are included."""

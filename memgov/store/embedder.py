@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -76,6 +77,11 @@ class Embedder:
         """Says whether the model knows enough of the text's tokens. Largely unknown texts all look alike to it."""
         ids = self._tokenizer.encode(text).ids[1:-1]
         return bool(ids) and sum(each in self._unknown for each in ids) <= MAX_UNKNOWN_SHARE * len(ids)
+
+    def knows(self, word: str) -> bool:
+        """Says whether a word, or its stem, is one token to the model. That makes it a common word, spelt right."""
+        forms = {word, re.sub("(?:e?s|ed|ing|ly|able)$", "", word), re.sub("(?:s|d)$", "", word)}
+        return any(len(self._tokenizer.encode(form).ids) == 3 for form in forms)
 
     def embed(self, text: str) -> Embedding:
         pending = _pending.get({}).get(text)

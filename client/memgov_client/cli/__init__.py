@@ -5,11 +5,12 @@ import sys
 import typer
 
 from memgov_client import MemgovError
-from memgov_client.cli import claude_code, sources, sync, transfer
+from memgov_client.cli import claude_code, corrections, sources, sync, transfer
 from memgov_client.cli.common import Stop, say
 
 
 def add_commands(app: typer.Typer) -> None:
+    app.command("correct")(corrections.correct)
     app.command("import")(transfer.import_files)
     app.command("export")(transfer.export)
     app.command("sync")(sync.sync)

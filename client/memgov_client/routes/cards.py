@@ -4,9 +4,30 @@ from typing import Any, Unpack
 from memgov_client.calls import Call, Steps, fetch_all, given, quote_id
 from memgov_client.fields import Evidence
 from memgov_client.parsing import parse
-from memgov_client.results import (
-    Card,
-)
+from memgov_client.results import Card, Correction
+
+
+def correct(
+    text: str,
+    *,
+    question: str | None = None,
+    answer: str | None = None,
+    manifest: str | None = None,
+    scope: str | None = None,
+    session: str | None = None,
+    relayed: bool | None = None,
+) -> Steps[Correction]:
+    """Passes on what a person said when an agent was wrong. memgov then drafts the card."""
+    body = given(question=question, answer=answer, manifest=manifest, scope=scope, session=session, relayed=relayed)
+    return parse(Correction, (yield Call("POST", "/corrections", {"text": text, **body})))
+
+
+def get_correction(id: str) -> Steps[Correction]:
+    return parse(Correction, (yield Call("GET", f"/corrections/{quote_id(id)}")))
+
+
+def list_corrections(*, state: str | None = None) -> Steps[list[Correction]]:
+    return parse(list[Correction], (yield from fetch_all("/corrections", state=state)))
 
 
 def propose(

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from corrections.actions.approve import approve_card
 from corrections.actions.boards import Note, write_note
 from corrections.actions.consent import NewConsent, record_consent
+from corrections.actions.correct import NewCorrection, receive_correction
 from corrections.actions.facts import NewFact, add_fact
 from corrections.actions.journal import Episode, add_episode
 from corrections.actions.keyed import Handoff, put_file, put_handoff
@@ -126,6 +127,12 @@ def _play(story: dict[str, Any], tenant: Tenant) -> None:
         jobs.run_queued(tenant.id)
         if "publish" in spec:
             publish_card(card.id, revision=1, actor=actor_named(spec["publish"]))
+    for said in story["corrections"]:
+        speaker = actor_named(said.pop("by"), said.pop("for", None))
+        if speaker.is_agent:
+            said["manifest"] = str(recall(Search(query=said["question"], limit=3), actor=speaker).manifest.id)
+        receive_correction(parse(NewCorrection, said), actor=speaker)
+        jobs.run_queued(tenant.id)
     for note in story["memory"]:
         writer = actor_named(note["by"], note.get("for"))
         change = parse(Add, {"action": "add", "text": note["text"], "kind": note["kind"]})

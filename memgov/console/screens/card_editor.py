@@ -3,12 +3,14 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpResponse
 
+from corrections.actions.correct import answer_with_card
 from corrections.actions.propose import propose_card, refuse_board
 from corrections.actions.revise import revise_card
 from corrections.cards.permissions import CardPermissions
 from corrections.cards.proposals import CardEdit, Proposal
 from corrections.models import Revision
 from corrections.queries import access_card
+from corrections.queries.corrections import access_correction
 from corrections.replay.coverage import draft_case
 from memgov.console.forms.cards import CardForms
 from memgov.console.links import go
@@ -34,15 +36,18 @@ def write(request: Request) -> HttpResponse:
     # The golden-set page starts a card from the cases to retire, or from an entry that no case covers.
     cover = access_entry(request.GET["cover"], actor=actor) if "cover" in request.GET else None
     cases = [draft] if cover and (draft := draft_case(cover)) else []
+    said = access_correction(request.GET["correction"], actor=actor) if "correction" in request.GET else None
     blank = Revision(number=0, changes=changes, cases=cases, retire_cases=request.GET.getlist("retire"))
     forms = CardForms(request.POST or None, scope, blank, cases_only="cases" in request.GET, actor=actor)
     if forms.is_valid():
         with attempt(request, forms.evidence):
             proposed = propose_card(parse(Proposal, {"scope": scope.address, **forms.fields()}), actor=actor)
+            if "correction" in request.GET:
+                answer_with_card(request.GET["correction"], proposed.card, actor=actor)
             if proposed.notice:
                 messages.warning(request, proposed.notice)
             return go_to_card(request, proposed.card)
-    return page(request, "card_editor", f"Write a card for {scope}", forms=forms, scope=scope)
+    return page(request, "card_editor", f"Write a card for {scope}", forms=forms, scope=scope, said=said)
 
 
 def edit(request: Request, id: UUID) -> HttpResponse:

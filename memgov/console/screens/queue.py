@@ -17,6 +17,8 @@ from corrections.actions.review import reject_card
 from corrections.cards.proposals import Reason
 from corrections.cards.queue import Queue
 from corrections.models import Card, CardVerdict, State
+from corrections.queries.corrections import corrections_waiting_for
+from memgov.console.forms.corrections import CorrectionForm
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, audit_refusal, page, posted_fields
 from memgov.console.wording import headline, with_links
@@ -30,7 +32,7 @@ PAGE = 100
 SHORT_LIST = 20
 
 
-def show(request: Request) -> HttpResponse:
+def show(request: Request, form: CorrectionForm | None = None) -> HttpResponse:
     actor, queue = request.actor, Queue(request.actor)
     waiting, ids = Card.objects.filter(id__in=queries.waiting_for(actor).values("id")), queue.ids
     counts = dict(waiting.order_by().values_list("verdict").annotate(Count("id")))
@@ -60,6 +62,8 @@ def show(request: Request) -> HttpResponse:
             1
         ),
         "approves": approves,
+        "correction_form": form or CorrectionForm(),
+        "unsettled": corrections_waiting_for(actor).count(),
         "is_approver": Scope.objects.filter(id__in=approves, holder=None).exists,
     }
     return page(request, "waiting", "Waiting for me", **context)

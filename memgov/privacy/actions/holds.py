@@ -10,7 +10,7 @@ from pydantic import model_validator
 
 from audit.actions import record
 from corrections.cards.proposals import Reason
-from corrections.models import Card, Case
+from corrections.models import Card, Case, Correction
 from memgov.core import jobs, ledger
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import parse_id
@@ -101,6 +101,12 @@ def cards_under(holds: QuerySet[Hold]) -> QuerySet[Card]:
     )
 
 
+def corrections_under(holds: QuerySet[Hold]) -> Q:
+    people = holds.exclude(principal=None).values("principal")
+    subjects = list(holds.exclude(subject=None).values_list("subject", flat=True))
+    return Q(sender__in=people) | Q(user__in=people) | Q(subjects__overlap=subjects)
+
+
 def hold_on(found: ErasurePlan) -> Hold | None:
     """Returns the first hold on any part of the plan. A card about two subjects is under a hold on either."""
     for hold in standing_holds():
@@ -112,6 +118,7 @@ def hold_on(found: ErasurePlan) -> Hold | None:
             or Entry.objects.filter(entries_under(one), id__in=found["entries"]).exists()
             or cards_under(one).filter(_cards_of(found)).exists()
             or Session.objects.filter(session, id__in=found["sessions"]).exists()
+            or Correction.objects.filter(corrections_under(one), id__in=found["corrections"]).exists()
             or (hold.subject and hold.subject.consents.filter(id__in=found["consents"]).exists())
         ):
             return hold

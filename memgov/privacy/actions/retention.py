@@ -3,13 +3,14 @@ from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from corrections.models import Card, Revision
+from corrections.models import Card, Correction, Revision
 from memgov.privacy.actions.erase import start_erasure
-from memgov.privacy.actions.holds import cards_under, entries_under, standing_holds
+from memgov.privacy.actions.holds import cards_under, corrections_under, entries_under, standing_holds
 from memgov.privacy.models import Erasure
 from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Scope
@@ -51,6 +52,12 @@ def enforce_retention() -> None:
     if plan["entries"] or plan["cards"]:
         actor = Actor.process()
         start_erasure(Erasure(of=Erasure.Of.RETENTION, requested_by=actor.principal), plan, actor=actor)
+
+
+def forget_old_corrections() -> None:
+    """Deletes the corrections that are past their time, unless their speaker or a subject of theirs is under a hold."""
+    old = Correction.objects.filter(created_at__lt=timezone.now() - timedelta(days=settings.MEMGOV_CORRECTION_DAYS))
+    old.exclude(corrections_under(standing_holds())).delete()
 
 
 def _by_days(purpose: PurposeSpec, scopes: Sequence[Scope]) -> dict[int, list[UUID]]:

@@ -1,0 +1,47 @@
+"""Finds corrections, as an actor may see them."""
+
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from corrections.models import Correction
+from corrections.queries.subjects import lacking_basis
+from memgov.core.errors import NotFound
+from memgov.core.inputs import parse_id
+from memgov.store.queries import ids_of, scopes_approved_by
+from memgov.tenancy.actor import Actor
+
+
+def _corrections() -> QuerySet[Correction]:
+    return Correction.objects.select_related("sender", "user", "scope", "card").exclude(card__in=lacking_basis())
+
+
+def _sent_by(actor: Actor) -> Q:
+    """An agent that acts for one person does not see what it sent for another."""
+    if actor.user:
+        return Q(sender=actor.id) & (Q(user=actor.user) | Q(user=None))
+    return Q(sender=actor.id) | Q(user=actor.id)
+
+
+def _approved_by(actor: Actor) -> Q:
+    return Q(scope__in=ids_of(scopes_approved_by, actor))
+
+
+def visible_corrections(actor: Actor) -> QuerySet[Correction]:
+    return _corrections().filter(_sent_by(actor) | _approved_by(actor))
+
+
+def corrections_from(actor: Actor) -> QuerySet[Correction]:
+    return _corrections().filter(_sent_by(actor))
+
+
+def corrections_waiting_for(actor: Actor) -> QuerySet[Correction]:
+    """Returns those that need a person: an approver of their scope, or their speaker if they have no scope."""
+    theirs = _approved_by(actor) | (_sent_by(actor) & Q(scope=None))
+    return _corrections().filter(theirs, state=Correction.State.NEEDS_PERSON)
+
+
+def access_correction(correction_id: str | UUID, *, actor: Actor) -> Correction:
+    if correction := visible_corrections(actor).filter(id=parse_id(correction_id, "correction")).first():
+        return correction
+    raise NotFound("correction")
