@@ -107,10 +107,10 @@ def _settle(correction_id: str | UUID, action: str, *, was: list[State], actor: 
 @transaction.atomic
 def choose_draft(correction_id: str | UUID, position: int, *, actor: Actor) -> Correction:
     """Has the worker make a card of one of the drafts. The speaker is its proposer, and choosing bars nobody."""
+    if not any(each["text"] for each in access_correction(correction_id, actor=actor).drafts[position:][:1]):
+        raise Invalid.field("draft", "There is no such draft. Reload the page and try again.")
     fields = {"state": State.RECEIVED, "chosen": position, "reason": ""}
     correction = _settle(correction_id, "correction.chosen", was=[State.NEEDS_PERSON], actor=actor, **fields)
-    if not any(each["text"] for each in correction.drafts[position : position + 1]):
-        raise Invalid.field("draft", "There is no such draft. Reload the page and try again.")
     _queue(correction)
     return correction
 

@@ -18,7 +18,7 @@ CLAUSE_END = _cue(
 )
 # Greetings, insults and asides at its start.
 FILLER = _cue(
-    r"""^(?:no+|nope|nah|ok(?:ay)?|so|and|but|also|well|hey|hi|hello|oh|um+|lol|ffs|fyi|btw|ugh|duh|wrong|actually
+    r"""^(?:no+|nope|nah|ok(?:ay)?|so|and|but|also|hey|hi|hello|oh|um+|lol|ffs|fyi|btw|ugh|duh|wrong|actually
     |just|useless(?: bot)?|idiot|stupid(?: bot)?|seriously|obviously|bloody|again|sorry|thanks|thank you|cheers
     |mate|guys|please|kindly|(?:that's|this is|you're|you are) (?:wrong|incorrect|not (?:right|true)|useless)
     |note(?: that)?|remember(?: that)?|add(?=:)|new (?:rule|policy|one)|heads up|folks|team(?=[,:])|come on
@@ -57,7 +57,7 @@ BEFORE_NEW = _cue(
 AFTER_NEW = _cue(r"^(?: \w+){0,3}? (?:now|these days|nowadays|instead|actually)\b|^[,!. ]*(?:not|rather than)\b")
 # As in "ticket 5512" and "since March".
 BEFORE_ASIDE = _cue(
-    r"""(?:\b(?:ticket|case|order|invoice|job|booking|room|release|ref|number|ending|since(?: the)?|on the|as of
+    r"""(?:\b(?:ticket|case|order|invoice|job|booking|room|release|ref|number|ending|since(?: the)?(?: \w+)?|on the|as of
     |(?:up|down|\w+[sd]ed)(?: it)? by|went (?:up|down)|after like|all|(?:changed|announced|paid
     |tried)(?: \w+)? on|tried)|#) ?$"""
 )
@@ -65,6 +65,11 @@ BEFORE_ASIDE = _cue(
 CONFIRMS = _cue(
     r"""\b(?:still|same(?! as)|unchanged|stays (?:the|at|as)|remains?|(?:is|are|was) (?:right|correct|ok|fine)
     |(?:has|did)n't changed?)\b"""
+)
+# Any rule has one of these, so such a word does not make a correction about another rule.
+MEASURE = _cue(
+    r"""(?:limit|cap|threshold|fee|price|cost|charge|rate|deadline|cutoff|window|period|time|hour|min|max|minimum|maximum
+    |amount|policy|rule|answer|age|length|right|correct|real|new|current|standard|it)s?"""
 )
 # What is added does not replace anything.
 ALSO = _cue(r"\b(?:also|as well|too\W*$)")
@@ -109,31 +114,33 @@ PERSONAL = _cue(
 CHAT = _cue(
     r"""\b(?:brb|back in|lunch|break|coffee|today|tonight|tomorrow|yesterday|this (?:morning|week|month)|haha+|lmao
     |wow|gutted|ridiculous|robbery|rip-?off|joke|crazy|insane|stingy|steep|expensive|cheap|too (?:much|long|slow
-    |high)|(?:is|are|it's|that's) (?:so|such|pretty|just|a bit|way|really)|good luck|waiting|took|helpful|ages
-    |forever|seems?|feels?|sounds?)\b|(?:lol|ugh)\W*$"""
+    |high)|(?:is|are|it's|that's) (?:so|such|pretty|just|a bit|way|really)|good luck
+    |love|hate|ashamed|awful|terrible|broken|annoy\w+|disappoint\w+|of us|see you|merry|happy
+    |not sure|(?:still|been) waiting|took|helpful|ages
+    |forever|seems?|feels?|sounds?)\b|(?:lol|ugh)\W*$
+    |^(?:no,? )?(?:thanks|thank you|cheers|hi|hello|hey|bye)\b(?![.!]|.*\bbut\b)"""
 )
+_MANNER = r"""short(?:er)?|brief(?:ly|er)?|concise|bullets?|paragraphs?|emojis?|waffle|jargon|formal|casual
+    |figures|metric|smile(?:ys|ies)|exclamation|saying sorry|apologi[sz]\w+"""
 PREFERENCE = _cue(
-    r"""\b(?:call|address) me\b(?! (?:back|on|at|when|if|tomorrow|later))|\bmy (?:name is|name's|pronouns
-    |preference)\b|\bI go by\b|\bstop calling me\b|\bI(?:'d| would)? (?:always |much |really )?(?:prefer
-    |rather)\b|\b(?:reply|respond|answer|write|talk|speak)(?: \w+)? (?:(?:to |with )?me )?in (?!\d|an? |the )\w+
-    |\b(?:always|only|never|don't|stop|just) (?:give|giving|show|tell|send|sending|ask|asking|use) me\b
-    |^(?:please )?give me\b|\bplease (?:show|give) me\b|\bwhen you (?:answer|reply|talk|write)\b|\bkeep (?:it
-    |them|answers|replies|your \w+) (?:short|brief|simple)|\buse [\w/ -]+ (?:with|for) me\b|\b(?:me|I|I'm|please
-    |no|less|fewer|stop|don't|be|skip|drop|use)\b.*\b(?:short(?:er)?|brief(?:ly|er)?|concise|bullets?
-    |paragraphs?|emojis?|waffle|jargon|formal(?:ly)?|casual|tone|format|figures|metric|simpl[ey]r?|plain
-    |details?|steps?|summary|sorry|apolog\w+|smiley\w*|exclamation|sir|ma'am|tables?)\b(?<!^sorry)
-    |\b(?:short(?:er)?|brief(?:ly|er)?|concise|bullets?|paragraphs?|emojis?|waffle|jargon|formal(?:ly)?|casual
-    |tone|format|figures|metric|simpl[ey]r?|plain|details?|steps?|summary|sorry|apolog\w+|smiley\w*|exclamation
-    |sir|ma'am|tables?)\b.*\b(?:for me|please)\b"""
+    rf"""\b(?:call|address) me\b(?! (?:back|on|at|when|if|tomorrow|later))|\bstop calling me\b|\bI go by\b
+    |\bmy (?:name is|name's|pronouns|preference)\b|\bI(?:'d| would)? (?:always |much |really )?(?:prefer|rather)\b
+    |(?:^|\b(?:please|you) )(?:reply|respond|answer|write|talk|speak)(?: \w+)? (?:(?:to |with )?me )?in (?!\d|an? |the )
+    |\b(?:always|only|never|don't|stop|just|please) (?:give|giving|show|showing|ask|asking) me\b(?! an? )
+    |\bwhen you (?:answer|reply|talk|write|explain)\b|\buse [\w/ -]+ (?:with|for) me\b
+    |^(?:please |just )?(?:no|less|fewer|stop|don't|be|skip|drop|use|give me|keep)\b(?: \w+)?(?: \w+)? (?:{_MANNER})\b
+    |\b(?:{_MANNER})\b.*\b(?:for me|help me)\b|^(?:{_MANNER})\b.*\bplease\b"""
 )
 
 # Whether it is a rule that stands alone.
 
 RULE = _cue(
-    r"""^(?:do not|don't|all|every)\b|\b(?:never|always|only|must|should|shall|needs?|requires?|ha(?:ve|s) to|can
-    |cannot|can't|may)\b|\b(?:is|are|gets?)(?:n't| not| never| always| only| also)? (?:\w+ed|\w+able|free|valid
-    |due|sent|held|kept|paid|given|open)\b|^we (?:also |only |never |always |do not |don't |no longer |now[ ]
-    |do )?\w+ \w+|\bgo(?:es)? to\b"""
+    r"""^(?:do not|don't|every)\b|\b(?:never|always)\b(?! \w+ed\b)|\bonly\b|\bgo(?:es)? to\b
+    |\w (?:must|should|shall|needs?|requires?|ha(?:ve|s) to|can|cannot|can't|may)\b
+    |\b(?:is|are|gets?)(?:n't| not| never| always| only| also)?[ ]
+    (?:\w+ed|\w+able|free|valid|due|sent|held|kept|paid|given|open)\b
+    |^we (?:also |only |never |always |do not |don't |no longer |now |do )?
+    (?:accept|allow|offer|ship|deliver|take|charge|support|sell|provide|cover|refund|open|close|use|store|do|serve)\b"""
 )
 VERB = _cue(r"\w (?:is|are|has|have|\w{3,}s) \S")
 TEACHES = _cue(

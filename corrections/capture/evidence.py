@@ -91,7 +91,7 @@ def _new_phrases(old: str, new: str) -> Iterator[str]:
     if value := next((each for each in values_in(new) if not (each.is_implied or each.is_in(values_in(old)))), None):
         span = range(value.start, value.start + len(value.text))
         inside = [at for at, word in enumerate(words) if word.start() in span or word.end() - 1 in span]
-        first, last = inside[0], inside[-1] + 1
+        first, last = (inside[0], inside[-1] + 1) if inside else (first, last)
     for reach in range(first == last, len(words)):
         phrase = new[words[max(first - reach, 0)].start() : words[min(last + reach, len(words)) - 1].end()]
         if len(phrase := phrase.strip(".,;:!?")) > 2:

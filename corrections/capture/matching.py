@@ -51,10 +51,10 @@ class Matcher:
         self.edit_of = lru_cache(None)(self._edit_of)
         self.question, self.answer = (spelt_out(each[:LONGEST]) for each in (question, answer))
         context = [self.question, self.answer, *(each.text for each in candidates)]
-        self.speech = Speech(respelt(spelt_out(text[:LONGEST]), context, self._is_word))
+        self.speech = Speech(respelt(spelt_out(text[:LONGEST]), context, self.is_word))
         self.had_no_answer = bool(cues.NO_ANSWER.search(self.answer))
 
-    def _is_word(self, word: str) -> bool:
+    def is_word(self, word: str) -> bool:
         return self.embedder.knows(word) if self.embedder else len(word) < 7
 
     def cosine(self, one: str, other: str) -> float:
@@ -70,7 +70,7 @@ class Matcher:
         value = swap_values(self.speech, entry, self.question)
         if value and value.score >= SURE_EDIT:
             return value
-        words = swap_words(self.speech, entry, self.question, self._is_word, self.cosine)
+        words = swap_words(self.speech, entry, self.question, self.is_word, self.cosine)
         return max(filter(None, [value, words, turn_round(self.speech, entry)]), key=lambda e: e.score, default=None)
 
     @cached_property
@@ -108,8 +108,9 @@ class Matcher:
     def _score(self, at: int) -> float:
         candidate = self.candidates[at]
         is_bare = not (self.question or self.answer or topic_words(self.speech.statement))
-        if is_bare and candidate.prior > 0 and (edit := self.edit_of(candidate.text)):
-            return candidate.prior + edit.score - 2 * SURE_EDIT  # for a bare "no, 45 days", only the manifest speaks
+        if is_bare and (edit := self.edit_of(candidate.text)):
+            # For a bare "no, 45 days" only the manifest speaks, or else the old value beside the new one.
+            return candidate.prior + edit.score - (4 if candidate.prior > 0 else 8)
         return sum(WEIGHTS[name] * sign for name, sign in self.signs[at].items()) + candidate.prior
 
     @cached_property
@@ -133,4 +134,6 @@ class Matcher:
         is_same = terms(ours.old) == terms(theirs.old) or any(
             v.is_in(values_in(theirs.old)) for v in values_in(ours.old)
         )
-        return is_same and self.cosine(texts[0].replace(ours.old, ""), texts[1].replace(theirs.old, "")) >= SAME_RULE
+        rest = texts[0].replace(ours.old, ""), texts[1].replace(theirs.old, "")
+        shared = set.intersection(*({word.stem for word in topic_words(each)} for each in rest))
+        return is_same and self.cosine(*rest) >= (SAME_RULE if shared else 0.5)

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
+import regex
+
 from corrections.capture import cues
 from corrections.capture.matching import SURE_EDIT, Matcher
 from corrections.capture.speech import Speech
 from corrections.capture.values import Edit, is_stated
 from corrections.comparison.inference import topic_words
-from corrections.comparison.statement import Statement
+from corrections.comparison.statement import Statement, Word
 from corrections.comparison.values import values_in
 
 OFFERED = 3  # likely entries
@@ -47,7 +49,11 @@ class Reader(Matcher):
         edit = self.edit_of(self.candidates[at].text) if score > LIKELY else None
         if not Statement(speech.text).is_latin:
             return self._reading(Outcome.UNSURE, "memgov drafts only from English, so a person must read this.")
-        if speech.is_preference and not (edit and self._is_sure_of(edit) and values_in(edit.old)):
+        if (
+            speech.is_preference
+            and not speech.disputes
+            and not (edit and self._is_sure_of(edit) and values_in(edit.old))
+        ):
             return Reading(Outcome.PREFERENCE, "It is a personal preference.", [Draft(None, speech.statement)])
         if reason := self._why_no_correction(edit):
             return self._reading(Outcome.NOTHING, reason)
@@ -78,7 +84,9 @@ class Reader(Matcher):
         """Says whether the words give a rule, and not the speaker's own case or a remark with a number in it."""
         clause, speech = edit.mention.clause.text, self.speech
         doubt = 2.0 * Speech(clause).is_chat + 5 * bool(cues.ALSO.search(clause))
+        doubt += 4 * self._is_about_another(edit)
         if not speech.tells_of_change:
+            doubt += 3 * bool(edit.mention.stands_alone and edit.old.istitle() and speech.statement.istitle())
             doubt += 2 * speech.is_chat + self._strangeness(edit)
         return edit.score - doubt >= SURE_EDIT and not edit.mention.is_personal
 
@@ -86,13 +94,21 @@ class Reader(Matcher):
         """Weighs the words beside the new value that nothing else accounts for. They may make it another rule."""
         if edit.mention.stress and self.answer:
             return 0
-        known = topic_words(f"{edit.text} {self.question} {self.answer}")
-        stems = {word.stem for word in known}
-        strange = [
-            word.stem not in stems and all(self.cosine(word.text, each.text) < SAME_THING for each in known)
-            for word in topic_words(Speech(edit.mention.clause.text).statement)
-        ]
+        strange = [self._is_strange(word, edit) for word in topic_words(Speech(edit.mention.clause.text).statement)]
         return min(sum(strange), 3) * 0.8 + 2 * (strange[:1] == [True] and not (edit.mention.stress or self.answer))
+
+    def _is_strange(self, word: Word, edit: Edit) -> bool:
+        known = topic_words(f"{edit.text} {self.question} {self.answer}")
+        is_known = cues.MEASURE.fullmatch(word.text) or any(each.text.startswith(word.stem) for each in known)
+        return not is_known and all(self.cosine(word.text, each.text) < SAME_THING for each in known)
+
+    def _is_about_another(self, edit: Edit) -> bool:
+        """Says whether the correction's subject is not the entry's, as with "student membership" and "membership"."""
+        opening = regex.match(
+            r"((?:[\p{L}-]+ ){1,3}?)(?<! it )(?:is|are|costs?) ", Speech(edit.mention.clause.text).statement
+        )
+        subject = topic_words(opening[1]) if opening else []
+        return any(self.is_word(word.text) and self._is_strange(word, edit) for word in subject)
 
     def _is_sure_of_entry(self, edit: Edit) -> bool:
         """Says whether the likeliest entry is likely enough, and has no rival. A surer edit needs less of it."""
@@ -144,7 +160,8 @@ class Reader(Matcher):
 
     def _reading(self, outcome: Outcome, reason: str) -> Reading:
         """Returns a reading with the likely entries, each with its draft, and the addition if there could be one."""
-        likely = [at for score, at in self.ranked[:OFFERED] if score > max(LIKELY - 3, self.ranked[0][0] - 5)]
+        least = LIKELY if outcome == Outcome.NOTHING else LIKELY - 3
+        likely = [at for score, at in self.ranked[:OFFERED] if score > max(least, self.ranked[0][0] - 5)]
         edits = {at: self.edit_of(self.candidates[at].text) for at in likely}
         drafts = [
             Draft(at, edit.text if edit and edit.score > (0 if values_in(edit.old) else 1.4) else "")

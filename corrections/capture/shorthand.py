@@ -56,8 +56,6 @@ _WORDS = {
         "Wednesday": "wed weds",
         "Thursday": "thu thur thurs",
         "Friday": "fri",
-        "Saturday": "sat",
-        "Sunday": "sun",
         "January": "jan",
         "February": "feb",
         "April": "apr",
@@ -73,8 +71,16 @@ _WORDS |= {f"{verb}nt": f"{verb}n't" for verb in "do does did is are was has hav
 _WORDS |= {word: word.title() for word in vocabulary.TIMES if word.endswith(("day", "ary", "ber", "il", "ne", "ly"))}
 _WORDS |= {"march": "March", "august": "August", "weekday": "weekday"}
 _UNITS = {"d": "days", "w": "weeks", "l": "lakh", "y": "years"}
+
+
+def _weekend_day(match: regex.Match[str]) -> str:
+    return "Saturday" if match[0].lower() == "sat" else "Sunday"
+
+
 _PHRASES: list[tuple[str, str | Callable[[regex.Match[str]], str]]] = [
     ("[’`]", "'"),
+    (r"[^\S\n]", " "),
+    (r"(?<=\b(?:on|to|til+|until|not|and|every) |-)(s(?:at|un))\b|\b(s(?:at|un))(?= to |-| and | not )", _weekend_day),
     (r"\bany more\b", "anymore"),
     (r"(?<=\d)/-", ""),
     (r"(?<=\b\d+)([dwly])\b", lambda match: f" {_UNITS[match[1].lower()]}"),

@@ -55,21 +55,31 @@ def swap_values(speech: Speech, entry: str, question: str) -> Edit | None:
         is_beside = swap.mention.clause == made[0].mention.clause and swap.old.kind in (swap.new.kind, "number")
         is_date = {swap.old.kind, made[0].old.kind} == {"number", "month"}
         is_labelled = terms(swap.mention.before)[-1:] == terms(entry[: swap.old.start])[-1:]
+        is_labelled |= terms(swap.mention.after)[:1] == terms(entry[swap.old.start + len(swap.old.text) :])[:1] != []
         if is_free and (
-            (is_beside and (is_date or is_labelled or swap.new.kind != "number")) or swap.score >= ALSO + 2
+            (is_beside and (is_date or is_labelled or swap.new.kind not in ("number", *_NAMED)))
+            or swap.score >= ALSO + 2
         ):
             made.append(swap)
     text = entry
     for swap in sorted(made, key=lambda each: -each.old.start):
         text = with_replaced(text, swap.old.start, swap.old.text, written_like(swap.old, swap.new))
-    best, kept = swaps[0], values_in(text)
-    beside = (value for value, said in speech.values if said.clause == best.mention.clause and is_stated(value))
-    is_partial = any(
-        value.kind != "number" and not any(_is_same(value, each) for each in (*kept, *values_in(entry)))
-        for value in beside
-        if value.kind in {each.kind for each in kept} and all(value != swap.new for swap in made)
-    )
-    return Edit(text, best.score - 3 * is_partial, best.old.text, best.mention) if text != entry else None
+    best = swaps[0]
+    is_partial = _leaves_out(speech, best.mention, text)
+    return Edit(text, best.score - 4 * is_partial, best.old.text, best.mention) if text != entry else None
+
+
+def _leaves_out(speech: Speech, mention: Mention, draft: str) -> bool:
+    """Says whether the draft lacks a value or a rate that stands beside the new one, as in "6 pm on Sundays"."""
+    kept = values_in(draft)
+    rates = [each for each in kept if each.kind == "duration" and not is_stated(each)]
+    for value, said in speech.values:
+        if said.clause != mention.clause or said == mention or said.is_rejected or said.is_aside:
+            continue
+        is_other_rate = value.kind == "duration" and value.is_implied and said.start > mention.start and rates
+        if (is_stated(value) or is_other_rate) and not any(_is_same(value, each) for each in kept):
+            return True
+    return False
 
 
 def _range_around(value: Value, text: str) -> tuple[Value, Value] | None:
@@ -185,7 +195,7 @@ def _distance(old: Value, new: Value) -> float:
 
 def _hour(old: Value, new: Value) -> float:
     """Returns the new time of day. A bare "4" is whichever of 04:00 and 16:00 is nearer to the old time."""
-    hour = float(new.number)
+    hour = float(new.number) or 24.0 * (float(old.number) > 12)
     is_open = hour <= 12 and (new.kind == "number" or not regex.search(r"^0|[a-z]", new.text, regex.IGNORECASE))
     return min((hour % 12, hour % 12 + 12), key=lambda each: abs(each - float(old.number))) if is_open else hour
 

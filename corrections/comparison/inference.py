@@ -17,6 +17,8 @@ from memgov.store.cross_encoder import CrossEncoder
 
 logger = logging.getLogger(__name__)
 
+MOST_REMEMBERED = 50_000
+_inferred: dict[int, "Inference"] = {}
 _loading = threading.Lock()
 _load = cache(CrossEncoder)
 
@@ -31,11 +33,20 @@ class Inference(NamedTuple):
 
 
 class Models:
-    """Remembers its answers, so make one for each piece of work and then let it go."""
+    """Remembers the texts that it embeds, so make one for each piece of work and then let it go."""
 
     def __init__(self, embedding: embedder.Embedder, entailment: CrossEncoder) -> None:
         self.embedder, self._entailment = embedding, entailment
-        self.embed, self.infer = lru_cache(5000)(embedding.embed), lru_cache(2000)(self._infer)
+        self.embed = lru_cache(5000)(embedding.embed)
+
+    def infer(self, premise: str, hypothesis: str) -> Inference:
+        """Answers are remembered by a hash of the pair, since a waiting card is judged again as its scope changes."""
+        key = hash((id(self._entailment), premise, hypothesis))
+        if (known := _inferred.get(key)) is None:
+            if len(_inferred) >= MOST_REMEMBERED:
+                _inferred.clear()
+            known = _inferred[key] = self._infer(premise, hypothesis)
+        return known
 
     def _infer(self, premise: str, hypothesis: str) -> Inference:
         logits = self._entailment.logits(premise, hypothesis)
@@ -67,6 +78,7 @@ def topic_words(text: str) -> list[Word]:
 
 def unload_models() -> None:
     _load.cache_clear()
+    _inferred.clear()
 
 
 def available_models() -> Models | None:

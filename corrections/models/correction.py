@@ -61,5 +61,7 @@ class Correction(TenantModel):
     @property
     def voice(self) -> UUID:
         """Tells one speaker from another. An agent that names no user has one voice for each session."""
+        if self.is_relayed:
+            return self.id
         is_unnamed = self.user_id is None and self.sender.kind == Principal.Kind.AGENT
         return (is_unnamed and self.session_id) or self.user_id or self.sender_id

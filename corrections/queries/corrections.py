@@ -2,18 +2,24 @@
 
 from uuid import UUID
 
+from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Q, QuerySet
 
 from corrections.models import Correction
 from corrections.queries.subjects import lacking_basis
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
+from memgov.store.models import Consent
 from memgov.store.queries import ids_of, scopes_approved_by
+from memgov.store.subjects import in_force
 from memgov.tenancy.actor import Actor
 
 
 def _corrections() -> QuerySet[Correction]:
-    return Correction.objects.select_related("sender", "user", "scope", "card").exclude(card__in=lacking_basis())
+    """Leaves out those about a subject who has withdrawn every basis, and those whose card lacks one."""
+    withdrawn = Consent.objects.exclude(subject__in=in_force().values("subject")).values("subject")
+    hidden = Q(card__in=lacking_basis()) | Q(subjects__overlap=ArraySubquery(withdrawn))
+    return Correction.objects.select_related("sender", "user", "scope", "card").exclude(hidden)
 
 
 def _sent_by(actor: Actor) -> Q:

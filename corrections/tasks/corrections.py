@@ -66,6 +66,7 @@ def draft(correction_id: UUID, lease: jobs.Lease) -> None:
         if refusal.code == "version_conflict" and correction.chosen is None:
             raise  # the entry changed meanwhile, and the next attempt reads it as it is now
         with in_tenant(correction.tenant_id):
+            correction.scope = Scope.objects.filter(id__in=[correction.scope_id]).first()  # a new one was rolled back
             _store(correction, _Settlement(State.NEEDS_PERSON, f"No card could be made. {refusal.detail}"), lease)
 
 
@@ -108,7 +109,8 @@ def _read(correction: Correction) -> tuple[Outcome, str]:
     correction.quoted = [entry.id for entry in likely]
     correction.entry_id = likely[0].id if reading.outcome in (Outcome.EDIT, Outcome.ALREADY_SO) else None
     is_about_entry = likely and (correction.entry_id or not correction.hint_id)
-    correction.scope = likely[0].scope if is_about_entry else home
+    is_private = reading.outcome == Outcome.NOTHING and not correction.hint_id  # no scope's approvers need see it
+    correction.scope = likely[0].scope if is_about_entry else None if is_private else home
     return reading.outcome, reading.reason
 
 
@@ -121,7 +123,10 @@ def _remember(correction: Correction) -> _Settlement:
     change = parse(Add, {"action": "add", "kind": Kind.PREFERENCE, "text": correction.drafts[0]["text"]})
     correction.drafts[0]["scope"] = scope.address
     if (entry := scope.entries.live().filter(text=change.text).first()) is None:
-        written = write_entry(scope, change, Evidence(), actor=correction.actor)
+        try:
+            written = write_entry(scope, change, Evidence(), actor=correction.actor)
+        except Refusal as refusal:
+            return _Settlement(State.IGNORED, f"It is a personal preference, and was not kept. {refusal.detail}")
         if (entry := written.entry) is None:
             return _Settlement(State.DRAFTED, f"It is a personal preference, for {scope}.", card=written.card)
     correction.entry_id = entry.id
@@ -156,17 +161,24 @@ def _card_from(correction: Correction, chosen: dict[str, Any]) -> _Settlement:
         if scope.is_governed:
             fields["cases"] = evidence.cases_for(scope, change, entry, old, new, correction.question)
             fields["retire_cases"] = outdated_cases(entry, change["text"]) if entry else []
-        if earlier := card_saying(scope, change, models):  # what each speaker said stays with their correction
-            fields = (fields if earlier.missing else {"scope": scope.address}) | {"changes": earlier.current.changes}
+        session = own_sessions(actor).filter(id__in=[correction.session_id]).first()
+        if earlier := card_saying(scope, change, models):
+            fields = _joining(earlier, fields)
         elif correction.manifest_id:
             fields["manifest"] = str(correction.manifest_id)
+        if session and session.status != "ended" and len(fields["changes"]) == 1:  # it would be shown every change
+            fields["session"] = str(session.id)
     return _Settlement(State.DRAFTED, "", lambda: _propose(correction, scope, fields))
 
 
+def _joining(card: Card, fields: dict[str, Any]) -> dict[str, Any]:
+    """Returns a repeat of the card with only the evidence that it lacks. What each speaker asked stays with them."""
+    source = {name: fields[name] for name in ("source", "checked_at") if name in fields and name in card.missing}
+    cases = [each for each in fields.get("cases", []) if each["kind"] in card.missing]
+    return {"scope": fields["scope"], "changes": card.current.changes, "cases": cases, **source}
+
+
 def _propose(correction: Correction, scope: Scope, fields: dict[str, Any]) -> _Settlement:
-    session = own_sessions(correction.actor).filter(id__in=[correction.session_id]).first()
-    if session and session.status != "ended":
-        fields["session"] = str(session.id)
     proposed = propose_to(scope, parse(Proposal, fields), is_drafted=True, actor=correction.actor)
     card = proposed.card
     if not proposed.is_repeat:

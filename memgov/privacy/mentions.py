@@ -96,7 +96,7 @@ def search_mentions(asked: Terms, *, actor: Actor) -> tuple[list[Mention], bool]
         scope = ["scope__level", "scope__name"] if hasattr(place.model, "scope") else []
         for row in rows.values(place.column, *texts, *scope)[: MOST + 1]:
             key, said = f"{place.sort}:{row[place.column]}", [row[name] or "" for name in texts]
-            address = "/".join(row[name] for name in scope) or None
+            address = "/".join(row[name] for name in scope if row[name]) or None
             found.setdefault(key, Mention(key, SORTS[place.sort], address, _excerpt(said, pattern)))
     record("erasure.searched", None, actor=actor, terms=len(asked.terms), found=len(found))
     return list(found.values())[:MOST], len(found) > MOST

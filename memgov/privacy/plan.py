@@ -46,6 +46,8 @@ def add_memory_of(plan: ErasurePlan, person: Principal) -> None:
     plan.add("cards", Card.objects.filter(scope__holder=person, erased_at=None))
     plan.add("sessions", Session.objects.filter(Q(user=person) | Q(agent=person)))
     plan.add("corrections", Correction.objects.filter(Q(user=person) | Q(sender=person) | Q(scope__holder=person)))
+    # A drafted card holds its speaker's question as a case.
+    plan.add("cards", Card.objects.filter(Q(proposer=person) | Q(proposed_for=person), is_drafted=True, erased_at=None))
     if person.name:
         plan.add("notices", Notice.objects.filter(message__regex=rf"(?<!\w){re.escape(person.name)}(?!\w)"))
 
@@ -87,7 +89,9 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
     plan.add("cards", Move.objects.filter(entry__in=entries, card__receipts=None), "card")
     touching = Revision.objects.exclude(entries=[]).values_list("card", "entries") if entries else ()
     plan["cards"].update(card for card, touched in touching if not plan["entries"].isdisjoint(touched))
-    tells_of_them = Q(card__in=plan["cards"]) | Q(entry__in=entries) | Q(quoted__overlap=entries)
+    tells_of_them = (
+        Q(card__in=plan["cards"], state=Correction.State.DRAFTED) | Q(entry__in=entries) | Q(quoted__overlap=entries)
+    )
     plan.add("corrections", Correction.objects.filter(tells_of_them | Q(session_id__in=plan["sessions"])))
     plan.add("cases", Case.objects.filter(receipt__card__in=plan["cards"]))
     plan.add("scopes", Entry.with_erased.filter(id__in=entries), "scope")

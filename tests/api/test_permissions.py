@@ -79,6 +79,10 @@ def finding(world):
     return added | {"finding": found.id}
 
 
+def correction(world):
+    return body_of(world.bot.acting_for("ben").post("/corrections", text="Wrong.", scope=SIGNED), 201)
+
+
 def nothing(world):
     return {"id": ""}
 
@@ -196,6 +200,9 @@ ROUTES = [
     ("DELETE", "/holds/{id}", "", None, hold, OFFICER, CAST),
     ("GET", "/cases", f"scope={SIGNED}", None, nothing, READERS, CAST),
     ("POST", "/sources", "", {"name": "A", "scopes": [SIGNED], "file": file_of(NEW)}, nothing, SOURCERS, CAST),
+    ("POST", "/corrections", "", {"text": "Wrong.", "scope": SIGNED}, nothing, READERS, CAST),
+    ("GET", "/corrections", "", None, nothing, CAST, set()),
+    ("GET", "/corrections/{id}", "", None, correction, APPROVERS | PROPOSER | {"ben"}, set()),
     ("GET", "/sources", "", None, nothing, CAST, set()),
     ("POST", "/sources/check", "", {"scope": SIGNED, "text": NEW}, nothing, READERS | ADMIN, CAST),
     *(("GET", f"/sources/{{id}}{path}", "", None, source, SOURCERS, set()) for path in ("", "/findings")),

@@ -8,7 +8,7 @@ from corrections.cards.queue import Queue
 from corrections.models import Correction
 from memgov.tenancy.actor import Actor
 from tests.sources.cast import HANDBOOK, add_source, check_of
-from tests.world import KYC, SHARED, add, body_of, case, refused
+from tests.world import CALLS, KYC, SHARED, add, body_of, case, refused, replace
 
 OLD = "Customers can get a refund within 14 days of purchase."
 NEW = "Customers can get a refund within 30 days of purchase."
@@ -255,3 +255,37 @@ def test_a_chat_model_may_reword_an_addition_and_not_change_it(acme, entailment,
     peer.reply = lambda request: {"choices": [{"message": {"content": reply}}]}
     card = card_of(acme, say(acme, "lockers gotta be emptied every 30 days", scope=KYC))
     assert card["changes"][0]["text"] == (reply if kept else "Lockers must be emptied every 30 days.")
+
+
+def test_joining_shares_neither_the_speakers_question_nor_the_cards_other_changes(acme, entry):
+    acme.abe.propose(replace(entry, NEW), add("The zebra branch shuts in May."), source="")
+    bot = acme.bot.acting_for("ben")
+    session = bot.session().rpartition("/")[2]
+    joined = say(acme, "30 not 14", session=session, question="Can a giraffe get a refund?")
+    assert joined["state"] == "joined"
+    assert "zebra" not in bot.context(session=session)["text"]
+    assert "giraffe" not in acme.abe.get(f"/cards/{joined['card']}").text
+
+
+def test_a_preference_that_nobody_can_confirm_is_set_aside(acme):
+    acme.fleet["agents"][0]["acts_for"] = ["*"]
+    acme.apply()
+    assert "was not kept" in say(acme, "call me Sam", acme.bot.acting_for("cust9"))["reason"]
+
+
+def test_small_talk_that_is_about_no_scope_is_not_shown_to_approvers(acme, entry):
+    say(acme, "thanks", answer="Your salary is 91k.")
+    assert body_of(acme.asha.get("/corrections"))["items"] == []
+
+
+def test_a_withdrawal_hides_a_correction_and_erasing_its_speaker_takes_their_question(acme, entry):
+    acme.consent("c-1")
+    session = acme.bot.acting_for("ben").session(subject="c-1").rpartition("/")[2]
+    hidden = say(acme, "that's out of date", session=session, **ASKED)
+    body_of(acme.cora.delete(f"/subjects/c-1/consents/{CALLS}"))
+    refused(acme.asha.get(f"/corrections/{hidden['id']}"), 404, "not_found")
+
+    first, second = say(acme, "30 not 14", question="Can a zebra get a refund?"), say(acme, by=acme.abe, **ASKED)
+    body_of(acme.cora.post("/erasures", principal="ben"))
+    assert "zebra" not in acme.asha.get(f"/cards/{first['card']}").text
+    assert [each["id"] for each in body_of(acme.asha.get("/corrections"))["items"]] == [second["id"]]

@@ -42,7 +42,7 @@ def test_it_lists_the_tools_and_tells_an_agent_to_read_first_and_flag_what_is_wr
         return client.instructions, (await client.list_tools()).tools
 
     instructions, tools = talk(server_url, acme.bot, conversation)
-    names = "context recall remember forget propose_correction card_status flag_wrong journal handoff"
+    names = "context recall remember forget correct propose_correction card_status flag_wrong journal handoff"
     assert (" ".join(each.name for each in tools), "first" in instructions, "flag_wrong" in instructions) == (
         names,
         True,
@@ -55,7 +55,7 @@ def test_it_lists_the_tools_and_tells_an_agent_to_read_first_and_flag_what_is_wr
 def test_each_tool_does_what_its_route_does(acme, server_url):
     rule, note = acme.seed(), acme.bot.remember("agent/bot", "A note.")
     card = {"scope": KYC, "source": "Policy", "changes": [replace(rule, NEW)], "cases": [case("LLP agreement")]}
-    remembered, _, _, handoff, recalled, _, forgot, proposed, context = call(
+    remembered, _, _, handoff, recalled, _, forgot, corrected, proposed, context = call(
         server_url,
         acme.bot,
         ("remember", {"scope": "agent/bot", "text": "चाय पसंद है"}),
@@ -65,12 +65,14 @@ def test_each_tool_does_what_its_route_does(acme, server_url):
         ("recall", {"query": "LLP", "limit": 1}),
         ("flag_wrong", {"id": rule["id"], "reason": "Old."}),
         ("forget", {"id": note["id"], "version": 1}),
+        ("correct", {"text": "No, it is the LLP agreement."}),
         ("propose_correction", card),
         ("context", {}),
     )
     assert (remembered["status"], forgot["entry"]["retired"], acme.bot.entry(rule)["flagged"]) == ("live", True, True)
     assert ("1. Check" in handoff["markdown"], "Met Mira." in context["text"]) == (True, True)
     assert body_of(acme.bot.get(f"/manifests/{recalled['manifest']}"))["items"][0]["id"] == rule["id"]
+    assert (corrected["state"], corrected["text"]) == ("received", None)
     acme.decide(proposed)
     calls = ("card_status", {"id": proposed["id"]}), ("remember", {"scope": "user/ben", "text": "Tea."})
     status, suggested = call(server_url, acme.bot.acting_for("ben"), *calls)

@@ -95,6 +95,12 @@ def passage(world):
         return [Passage.objects.latest("created_at").id]
 
 
+def correction(world):
+    sent = world.ben.post("/corrections", text="That is out of date.", scope=SIGNED).json()
+    world.work()
+    return [sent["id"]]
+
+
 def fixed(*arguments):
     return lambda world: list(arguments)
 
@@ -114,6 +120,8 @@ ROUTES = {
     "logout": ("POST", fixed(), PEOPLE),
     "dismiss_all": ("POST", fixed(), PEOPLE),
     "reject_many": ("POST", fixed(), APPROVER),
+    "correct": ("POST", fixed(), PEOPLE),
+    "correction_settle": ("POST", correction, APPROVER | PROPOSER),
     "sources": ("GET", fixed(), PEOPLE),
     "source": ("GET", source, APPROVER | ADMIN),
     "passage": ("GET", passage, APPROVER | ADMIN),

@@ -33,6 +33,8 @@ def plant(world, peer, subject, marker):
     body_of(bot.put(f"{session}/state/{marker}", value=f"{marker} is waiting"))
     body_of(bot.post(f"{session}/promote", purpose=CALLS, **{"from": marker}), 201)
     bot.propose(add(f"Greet {marker} first."), session=session.split("/")[-1], correction=marker)
+    said = dict.fromkeys(["text", "question", "answer"], f"That is out of date for {marker}.")
+    body_of(bot.post("/corrections", session=session.split("/")[-1], **said), 201)
 
     peer.reply = lambda call: {"answer": call["context"]}
     world.configure(SIGNED, replay={"runner": "http", "url": peer.url})
@@ -66,6 +68,7 @@ def plant_untagged(world, marker):
     body_of(world.omar.put("/agents/scribe/contract", version=0, contract={"outcome": marker}))
     body_of(world.omar.post("/agents/scribe/pause", reason=marker))
     body_of(world.bot.put(f"{world.bot.session()}/state/caller", value=marker))
+    body_of(world.ben.post("/corrections", text=f"Wrong, says {marker}."), 201)
     add_source(world, f"# On {marker}\n\nAsk {marker} first.", name=marker)
     card = world.bot.propose(add("A rule that names nobody."))
     body_of(world.asha.post(f"/cards/{card['id']}/comments", text=marker), 201)

@@ -19,6 +19,7 @@ FREE = """
     corrections_case: kind
     corrections_checkrun: editions not_run statements clashes
     corrections_comparison: seen
+    corrections_correction: mode state reason
     corrections_decision: verb
     corrections_edition: format digest error embedder
     corrections_finding: result reason marks

@@ -4,6 +4,7 @@ import json
 import re
 import zipfile
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -58,24 +59,45 @@ def test_the_demo_has_a_card_in_each_telling_state(server):
         ("published", "unchecked"),
         ("published", "clear"),
         ("open", "blocked"),
-        ("open", "clear"),
         ("failed", "blocked"),
         ("incomplete", "look"),
         ("open", "blocked"),
         ("incomplete", "look"),
+        ("open", "clear"),
     ]
-    first, _, wrong, llp, failed, bare, conflicting, planted = cards
+    first, _, wrong, failed, bare, conflicting, planted, llp = cards
+    assert (llp["drafted"], llp["voices"]) == (True, 3)
+    states = [each["state"] for each in server.api("/corrections", asha)["items"]]
+    assert states == ["drafted", "joined", "joined", "needs_person", "ignored"]
     assert [check["name"] for check in wrong["checks"] if check["result"] == "fail"] == ["source"]
     assert (conflicting["related"][0]["relation"], conflicting["submissions"]) == ("conflict", 3)
     assert "instruction" in [flag["type"] for flag in planted["flags"]]
-    assert (len(first["changes"]), llp["replay"]["verdict"], bare["missing"]) == (12, "pass", ["source"])
+    assert (len(first["changes"]), llp["replay"]["verdict"], bare["missing"]) == (13, "pass", ["source"])
     assert [result["kind"] for result in failed["replay"]["results"] if result["blocks"]] == ["known_good"]
 
     (source,) = server.api("/sources", asha)["items"]
-    (finding,) = server.api(f"/sources/{source['id']}/findings", asha)["items"]
+    findings = server.api(f"/sources/{source['id']}/findings", asha)["items"]
+    _, finding = sorted(findings, key=lambda each: each["passage"]["text"])
     assert ("10 MB" in finding["old_passage"]["text"], "25 MB" in finding["passage"]["text"]) == (True, True)
     past = server.api("/cards?scope=workflow/payouts", asha)["items"]
     assert Counter(card["state"] for card in past) == {"published": 12, "rejected": 2, "rolled_back": 1}
+
+
+@pytest.mark.slow
+def test_the_quick_start_goes_from_one_sentence_to_a_published_rule(server, agent, visit):
+    (typed,) = re.findall(r"^> (.*)", (Path(__file__).parents[2] / "README.md").read_text(), re.MULTILINE)
+    page = visit(server.output("login", "demo/ben"))
+    page.get_by_label("Correct an agent").fill(typed)
+    page.get_by_role("button", name="Send the correction").click()
+    expect(page.get_by_role("link", name="21 days")).to_be_visible()
+
+    page = visit(server.output("login", "demo/asha"))
+    page.get_by_role("link", name="21 days").click()
+    expect(page.locator(".mg-verdict")).to_have_text("Clear")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Agents now get this text")).to_be_visible()
+    served = server.api("/recall", agent, {"query": "How long to send missing documents?"})["results"][0]
+    assert served["text"] == "A merchant has 21 days to send missing documents."
 
 
 @pytest.mark.slow

@@ -21,7 +21,8 @@ _OURS = "memgov_client.cli hook "
 FOR_AGENTS_MD = """\
 ## Memory
 - Your memory is in memgov. Its context is loaded when a session starts; call `recall` before you rely on anything else.
-- If an entry is wrong, call `flag_wrong`. If you know what is right, call `propose_correction` with your source.
+- If an entry is wrong, call `flag_wrong`. If the user corrects you, call `correct` with their words.
+- If you know what is right, call `propose_correction` with your source.
 - A write that is `pending` is not remembered yet. Leave a `handoff` before you stop mid-task."""
 FOR_GITIGNORE = "\n".join([SECRETS, SETTINGS, STATE, "notes/", "memory/", "HANDOFF.md", "handoffs/"])
 

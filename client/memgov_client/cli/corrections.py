@@ -133,6 +133,11 @@ def _json_records(content: str, path: Path) -> Iterator[tuple[int, dict[str, Any
             raise Stop(f"{place(str(path), line)}: each line must be one JSON object.") from None
 
 
+def _likeness_to_header(row: tuple[int, str, list[str]]) -> tuple[int, int, int]:
+    at, _, names = row
+    return len(set(map(_field, names)) & set(FIELDS)), -at, len(names)
+
+
 def _csv_records(content: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """The header is the first row that has a column for the text. A title or a `sep=` line may stand above it."""
     csv.field_size_limit(MOST_BYTES)
@@ -143,7 +148,7 @@ def _csv_records(content: str, path: Path) -> Iterator[tuple[int, dict[str, Any]
         for mark in ",;\t|"
         if "text" in map(_field, names := next(csv.reader([line.strip()], delimiter=mark), []))
     )
-    if (found := max(headers, key=lambda each: (len(each[2]) > 1, -each[0], len(each[2])), default=None)) is None:
+    if (found := max(headers, key=_likeness_to_header, default=None)) is None:
         return
     at, mark, names = found
     reader, line = csv.reader(lines[at + 1 :], delimiter=mark, strict=True, skipinitialspace=True), at + 2

@@ -64,8 +64,8 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
         Channel("Replay against a model", "Cases’ questions and the entries served", runners("model")),
         Channel("Journal summaries", "Journal notes, personal ones too", [destination_of(model.url)] if model else []),
         Channel(
-            "A chat model as a second judge",
-            "Cards’ statements, and the passages of sources that support them",
+            "A chat model as a second judge, and to word drafts",
+            "Cards’ statements, the passages of sources that support them, and rules drafted from corrections",
             [destination_of(model.url)] if model else [],
         ),
         Channel(
