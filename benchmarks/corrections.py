@@ -18,8 +18,8 @@ from tests.system.server import eventually
 CANDIDATES = 15
 
 
-def read(folder):
-    corrections = [json.loads(line) for line in (folder / "corrections.jsonl").read_text().splitlines()]
+def read(folder, files="corrections.jsonl"):
+    corrections = [json.loads(line) for file in sorted(folder.glob(files)) for line in file.read_text().splitlines()]
     return json.loads((folder / "playbook.json").read_text())["entries"], corrections
 
 
@@ -96,7 +96,7 @@ def fit(folders):
         from corrections.capture.matching import Candidate, Matcher
 
         examples = []
-        for entries, corrections in map(read, folders):
+        for entries, corrections in (read(folder, "corrections*.jsonl") for folder in folders):
             for each in (each for each in corrections if "entry" in each or each["kind"] == "addition"):
                 parts = [each.get(name) or "" for name in ("text", "question", "answer")]
                 near = sorted(entries, key=lambda entry: -models.cosine(" ".join(parts), entry))[:CANDIDATES]

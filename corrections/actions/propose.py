@@ -36,6 +36,7 @@ from memgov.store.screening import screened
 from memgov.store.sessions.access import access_session
 from memgov.store.subjects import about_of, require_basis
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
 
 MAX_ATTACHED = 50  # pieces of evidence on one card; past that, repeats only count
 MAX_SESSIONS = 200  # a card is shown in at most this many sessions, the latest ones
@@ -90,6 +91,7 @@ def propose_to(
             "remember_for_user writes to their memory at once, except rules, identity and skills.",
         )
     proposal = screened(proposal, scope)
+    checker = (Actor.process() if is_drafted else actor).principal  # a speaker has not read the source
     changes, cases = stored_changes(proposal.changes), stored_cases(proposal.cases, [], actor=actor)
     comparison = initial_comparison(scope, changes)
 
@@ -108,7 +110,7 @@ def propose_to(
             earlier.sessions = list(dict.fromkeys([*earlier.sessions, *sessions]))[-MAX_SESSIONS:]
         if proposal.correction or proposal.source or proposal.cases:
             inherit_from_origins(earlier, sessions, manifest_id)
-        count_repeat(earlier, proposal, needs_cases=needs_cases, actor=actor)
+        count_repeat(earlier, proposal, needs_cases=needs_cases, checker=checker, actor=actor)
         return Proposed(earlier, is_repeat=True)
     limit = settings.MEMGOV_MAX_OPEN_CARDS
     if actor.is_agent and Card.objects.filter(proposer=actor.id, state__in=UNDECIDED).count() >= limit:
@@ -130,7 +132,7 @@ def propose_to(
         correction=proposal.correction or "",
         source=proposal.source or "",
         checked_at=proposal.checked_at,
-        checked_by=actor.principal if proposal.source or proposal.checked_at else None,
+        checked_by=checker if proposal.source or proposal.checked_at else None,
         changes=changes,
         cases=cases,
         retire_cases=retiring,
@@ -156,12 +158,12 @@ def find_repeated(scope: Scope, fingerprint: str, changes: list[dict[str, Any]])
     return next(filter(is_repeated, same), None)
 
 
-def count_repeat(card: Card, proposal: Proposal, *, needs_cases: bool, actor: Actor) -> None:
+def count_repeat(card: Card, proposal: Proposal, *, needs_cases: bool, checker: Principal | None = None, actor: Actor) -> None:
     """Counts a repeat, under the scope's lock. New evidence completes an incomplete card, or else is attached."""
     card.submissions += 1
     card.save()
     if card.state == State.INCOMPLETE and not card.sent_back:
-        _complete(card, proposal, needs_cases, actor)
+        _complete(card, proposal, needs_cases, checker or actor.principal, actor)
     evidence = _new_evidence(card, proposal)
     if evidence and (card.repeats.filter(evidence=evidence).exists() or card.repeats.count() >= MAX_ATTACHED):
         evidence = {}
@@ -170,14 +172,14 @@ def count_repeat(card: Card, proposal: Proposal, *, needs_cases: bool, actor: Ac
     lifecycle.log("card.repeated", card, actor=actor, submissions=card.submissions)
 
 
-def _complete(card: Card, evidence: Evidence, needs_cases: bool, actor: Actor) -> None:
+def _complete(card: Card, evidence: Evidence, needs_cases: bool, checker: Principal, actor: Actor) -> None:
     old, new = card.current, following(card.current)
     if Requirement.SOURCE in card.missing and (evidence.source or "").strip():
         new.source, new.checked_at = evidence.source or "", evidence.checked_at or old.checked_at
     elif Requirement.CHECKED_AT in card.missing and evidence.source in (None, old.source):
         new.checked_at = evidence.checked_at
     if (new.source, new.checked_at) != (old.source, old.checked_at):
-        new.checked_by = actor.principal
+        new.checked_by = checker
     new.cases = old.cases + stored_cases(
         [each for each in evidence.cases if each.kind in card.missing], [], actor=actor
     )

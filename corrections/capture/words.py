@@ -106,6 +106,7 @@ def swap_words(
             )
             score += 0.5 * (len(own) > 1 and is_named)
             score -= not _is_whole(new.start, new.text, speech.text, str.istitle if new.text.istitle() else is_new)
+            score -= bool(regex.search(r"\b(?:an?|the|its) \p{Lu}+ $", new.before))  # "the LLP agreement" is one phrase
             if best is None or score > best[0]:
                 best = (score, start, old, new)
     if best is None:

@@ -24,7 +24,7 @@ _WITH_AUXILIARY = regex.compile(
     rf"{_SUBJECT}(?P<verb>is|are|can|may|must|should|will|do|does)(?:not|n?['’]t| not| never)? (?P<rest>.+)", regex.I
 )
 _VERBS = "|".join(
-    """cost take need require last expire get include start begin open close run end allow accept offer use pay cover
+    """have cost take need require last expire get include start begin open close run end allow accept offer use pay cover
     go earn lapse lock provide save receive qualify give keep charge ship prefer want like work live cancel post approve
     handle arrive renew count hold""".split()  # noqa: SIM905
 )
@@ -53,7 +53,7 @@ def question_about(rule: str) -> str | None:
         return _asked("should", "I ", _lowered(match["rest"]))
     if match := _WITH_AUXILIARY.fullmatch(sentence):
         return _asked(match["verb"].lower(), _lowered(match["subject"]), match["rest"])
-    if match := _WITH_VERB.fullmatch(sentence):
+    if match := _WITH_VERB.fullmatch(regex.sub(r"\bhas\b", "haves", sentence)):
         return _asked(
             "does" if match["ending"] else "do", _lowered(match["subject"]), f"{match['verb']} {match['rest']}"
         )
@@ -71,7 +71,7 @@ def _asked(verb: str, subject: str, rest: str) -> str:
         return f"{'When' if _ASKS.get(value.kind) == 'When' else 'What'} {verb} {subject.strip()}?"
     if value and value.kind in _ASKS and len(before.split()) <= 2 and not before.endswith("s"):
         is_deadline = value.kind == "duration" and regex.search(r"(?:after|within|until) $", rest[: value.start])
-        tail = regex.match(r" (?:for|when|if) .*|", rest[value.start + len(value.text) :])
+        tail = regex.match(r" (?:for|when|if|to) .*|", rest[value.start + len(value.text) :])
         asks = "When" if is_deadline else _ASKS[value.kind]
         return f"{asks} {verb} {f'{subject}{before}'.strip()}{tail[0] if tail else ''}?"
     counted = value and regex.fullmatch(r" (\p{L}+s)\b(.*)", rest[value.start + len(value.text) :])

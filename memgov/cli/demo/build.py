@@ -112,8 +112,10 @@ def _play(story: dict[str, Any], tenant: Tenant) -> None:
         if name := spec.get("files_handbook"):
             source = add_source(NewSource(name=name, scopes=[spec["scope"]], file=_file(handbook)), actor=keeper)
             jobs.run_queued(tenant.id)
-        for old, new in spec.get("new_edition", {}).items():
-            add_edition(source.id, _file(handbook := handbook.replace(old, new)), actor=keeper)
+        if "new_edition" in spec:
+            for old, new in spec["new_edition"].items():
+                handbook = handbook.replace(old, new)
+            add_edition(source.id, _file(handbook), actor=keeper)
             jobs.run_queued(tenant.id)
         proposer = actor_named(spec["by"], spec.get("for"))
         proposal = _proposal(spec, proposer)
