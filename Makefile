@@ -31,6 +31,7 @@ bench: .venv/installed-requirements-dev .cache/peers/installed
 	$(BIN)/python -m benchmarks.publishing
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.footprint
+	$(BIN)/python -m benchmarks.outcomes
 	$(BIN)/python -m benchmarks.source_speed
 	$(BIN)/python -m benchmarks.corrections benchmarks/data/handbooks/*
 	$(BIN)/python -m benchmarks.sources benchmarks/data/handbooks/*

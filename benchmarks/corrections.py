@@ -93,17 +93,23 @@ def report(counts, times):
 
 def fit(folders):
     with local_models() as models:
-        from corrections.capture.matching import Candidate, Matcher
+        from corrections.capture.matching import Candidate
+        from corrections.capture.reading import Reader
 
-        examples = []
+        of_entries, of_edits = [], []
         for entries, corrections in (read(folder, "corrections*.jsonl") for folder in folders):
-            for each in (each for each in corrections if "entry" in each or each["kind"] == "addition"):
+            for each in corrections:
                 parts = [each.get(name) or "" for name in ("text", "question", "answer")]
                 near = sorted(entries, key=lambda entry: -models.cosine(" ".join(parts), entry))[:CANDIDATES]
-                signs = Matcher(*parts, [Candidate(entry, 0) for entry in near], models.embedder).signs
+                reader = Reader(*parts, [Candidate(entry, 0) for entry in near], models.embedder)
                 wanted = None if each.get("entry") is None else entries[each["entry"]]
-                examples += [(sign, entry == wanted) for sign, entry in zip(signs, near, strict=True)]
-        print(fitted_weights(examples, penalty=0.3))
+                if wanted or each["kind"] == "addition":
+                    of_entries += [(signs, entry == wanted) for signs, entry in zip(reader.signs, near, strict=True)]
+                if (signs := reader.signs_of_edit()) and not reader.speech.is_question:
+                    draft = reader.edit_of(near[reader.ranked[0][1]]).text
+                    of_edits.append((signs, each["kind"] == "edit" and is_right(each, draft)))
+        print("matching.py:", fitted_weights(of_entries, penalty=0.3))
+        print("reading.py, given the weights now in matching.py:", fitted_weights(of_edits, penalty=1))
 
 
 def main():

@@ -5,12 +5,12 @@ class CorrectionsConfig(AppConfig):
     name = "corrections"
 
     def ready(self) -> None:
-        from corrections.actions import consent, correct, move
+        from corrections.actions import consent, correct, feedback, move
         from corrections.actions import sources as source_actions
         from corrections.cards import lifecycle
-        from corrections.checks import conflicts
-        from corrections.replay import golden
-        from corrections.tasks import cards, compaction, corrections, daily, sources, upkeep
+        from corrections.checks import conflicts, impact
+        from corrections.replay import bisect, golden
+        from corrections.tasks import cards, compaction, corrections, daily, outcomes, sources, upkeep
         from corrections.upkeep import comparing
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.tenancy.actions.principals import RECHECK_CARDS
@@ -25,6 +25,9 @@ class CorrectionsConfig(AppConfig):
         register(source_actions.ANSWER, Handler(sources.answer_query, delays=()))
         register(comparing.COMPARE_ENTRIES, Handler(comparing.compare_entries))
         register(RECHECK_CARDS, Handler(cards.recheck))
+        register(impact.MEASURE, Handler(outcomes.measure_impact, give_up=outcomes.store_impact))
+        register(feedback.COUNT, Handler(outcomes.count_feedback))
+        register(bisect.BISECT, Handler(bisect.run, give_up=bisect.died))
         register(golden.RUN, Handler(golden.run))
         register(daily.DIGEST, Handler(daily.send_digest, delays=PATIENTLY))
         register(upkeep.UPKEEP, Handler(upkeep.run_upkeep))

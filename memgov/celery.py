@@ -37,12 +37,14 @@ def run_job(tenant_id: int, job_id: str) -> None:
 
 @app.task(name="memgov.sweep")
 def sweep() -> None:
+    from corrections.tasks.outcomes import release_due_cards
     from memgov.core import heartbeats, jobs
     from memgov.tenancy.queries import in_each_tenant
 
     heartbeats.beat("worker")
     heartbeats.beat(heartbeats.name_of_keys())
     in_each_tenant(jobs.sweep)
+    in_each_tenant(release_due_cards)
 
 
 @app.task(name="memgov.daily")
@@ -55,6 +57,7 @@ def daily() -> None:
 
 @app.task(name="memgov.upkeep")
 def upkeep() -> None:
+    from corrections.actions.feedback import queue_counting
     from corrections.tasks.sources import queue_source_work
     from corrections.tasks.upkeep import queue_upkeep
     from memgov.gateway.usage import tally_manifests
@@ -64,6 +67,7 @@ def upkeep() -> None:
 
     for work in (note_missed_runs, end_expired_sessions, queue_upkeep, queue_source_work, tally_manifests):
         in_each_tenant(work)
+    in_each_tenant(queue_counting)
 
 
 @app.task(name="memgov.seal")
@@ -90,7 +94,7 @@ def tidy() -> None:
     from memgov.core import throttle
     from memgov.gateway.index import drop_idle_indexes
     from memgov.notify import inbox
-    from memgov.privacy.actions.retention import forget_old_corrections
+    from memgov.privacy.actions.retention import forget_what_was_said
     from memgov.store.sessions.life import forget_old_sessions
     from memgov.tenancy.queries import in_each_tenant
 
@@ -101,7 +105,7 @@ def tidy() -> None:
     in_each_tenant(inbox.forget_old)
     in_each_tenant(forget_old_sessions)
     in_each_tenant(forget_old_manifests)
-    in_each_tenant(forget_old_corrections)
+    in_each_tenant(forget_what_was_said)
 
 
 @signals.after_task_publish.connect(sender="memgov.sweep")

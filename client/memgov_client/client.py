@@ -58,6 +58,9 @@ class Operations:
     propose = Method(cards.propose)
     card_status = Method(cards.card_status)
     list_cards = Method(cards.list_cards)
+    feedback = Method(cards.feedback)
+    bisect = Method(cards.bisect)
+    get_bisection = Method(cards.get_bisection)
 
     add_source = Method(sources.add_source)
     add_edition = Method(sources.add_edition)

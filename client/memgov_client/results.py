@@ -184,6 +184,18 @@ Written: TypeAlias = Live | Pending
 
 
 @result
+class Bisection:
+    """Its `state` is running, found, never_passed, passing or error."""
+
+    state: str
+    card: str | None
+    entry: str | None
+    version: int | None
+    replays: int
+    reason: str | None = None
+
+
+@result
 class Correction:
     """Its `state` is received, drafted, joined, needs_person or ignored."""
 

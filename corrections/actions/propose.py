@@ -104,7 +104,7 @@ def propose_to(
             require_basis(about, actor)
     retiring = checked_case_ids(scope, proposal.retire_cases)
     manifest_id = access_manifest(proposal.manifest, actor=actor)[0].id if proposal.manifest else None
-    if earlier := find_repeated(scope, fingerprint(scope, changes, cases, retiring), changes):
+    if earlier := find_repeated(scope, fingerprint(scope, changes, cases, retiring, proposal.publish_at), changes):
         earlier.scope = scope
         if earlier.state in UNDECIDED:
             earlier.sessions = list(dict.fromkeys([*earlier.sessions, *sessions]))[-MAX_SESSIONS:]
@@ -137,6 +137,7 @@ def propose_to(
         cases=cases,
         retire_cases=retiring,
         needs_cases=needs_cases,
+        publish_at=proposal.publish_at,
     )
     start_revision(card, revision, "card.proposed", actor=actor, comparison=comparison)
     inherit_from_origins(card, sessions, manifest_id)
@@ -146,19 +147,20 @@ def propose_to(
 def find_repeated(scope: Scope, fingerprint: str, changes: list[dict[str, Any]]) -> Card | None:
     """Returns the card that this repeats, if any. A newer version of an entry is no repeat, unless by rollback."""
 
-    def versions(of: list[dict[str, Any]], field: str = "version") -> set[tuple[str, int]]:
-        return {(each["entry"], each[field]) for each in of if "entry" in each}
+    def versions(of: list[dict[str, Any]]) -> set[tuple[str, int]]:
+        return {(each["entry"], each["version"]) for each in of if "entry" in each}
 
     def is_repeated(card: Card) -> bool:
-        restored = versions(card.rollback_receipt.versions, "after") if card.rollback_receipt else set()
-        return versions(changes) <= versions(card.current.changes) | restored
+        return versions(changes) <= versions(card.current.changes) | set(card.restored.items())
 
     states = [*UNDECIDED, State.REJECTED, State.ROLLED_BACK]
     same = cards().filter(scope=scope, current__fingerprint=fingerprint, state__in=states).order_by("-moved_at")
     return next(filter(is_repeated, same), None)
 
 
-def count_repeat(card: Card, proposal: Proposal, *, needs_cases: bool, checker: Principal | None = None, actor: Actor) -> None:
+def count_repeat(
+    card: Card, proposal: Proposal, *, needs_cases: bool, checker: Principal | None = None, actor: Actor
+) -> None:
     """Counts a repeat, under the scope's lock. New evidence completes an incomplete card, or else is attached."""
     card.submissions += 1
     card.save()

@@ -11,11 +11,13 @@ from django.utils import timezone
 
 from corrections.cards import lifecycle
 from corrections.cards.permissions import CardPermissions
+from corrections.checks.impact import queue_impact
 from corrections.checks.run import is_checked
 from corrections.checks.verdict import check_run_of, checks_of, verdict_of
 from corrections.models import Card, Case, Receipt, State
 from corrections.queries import access_card, counted_approvers
 from corrections.replay.run import is_current, scopes_replayed_for
+from memgov.notify.inbox import clear_notices
 from memgov.store.actions.entries import write_versions
 from memgov.store.models import Entry
 from memgov.store.plans import plan
@@ -25,14 +27,22 @@ from memgov.tenancy.actor import Actor
 
 @transaction.atomic
 def publish_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
-    """Publishes a card as its named writer. If its replay or checks are out of date, new ones must pass first."""
+    """Publishes a card as its named writer. If its replay or checks are out of date, new ones must pass first.
+
+    Before its `publish_at`, this only gives the writer's consent to publish it then.
+    """
     seen = access_card(card_id, actor=actor)
     card, scopes = lifecycle.lock_card(seen, also=[scope.id for scope in scopes_replayed_for(seen.scope)])
     permissions = CardPermissions(card, actor)
     permissions.check_publish()
     permissions.check_revision(revision)
     lifecycle.refresh_state(card, actor=actor)
-    if card.state == State.READY:
+    if card.state == State.READY and card.current.is_early:
+        card.publish_asked_by = actor.principal
+        card.save()
+        clear_notices(card.path, topic_prefix="state:")
+        lifecycle.log("card.scheduled", card, actor=actor, publish_at=card.held_until)
+    elif card.state == State.READY:
         if card.replay and is_current(card.replay, list(scopes.values())) and is_checked(card):
             apply_card(card, writer=actor)
         else:
@@ -77,6 +87,8 @@ def apply_card(card: Card, *, writer: Actor) -> None:
     lifecycle.move(card, State.PUBLISHED, actor=writer)
     lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id, verdict=card.verdict or None)
     lifecycle.entries_changed(scope, entries, actor=writer)
+    if len(revision.entries) < len(revision.changes):  # the outcome of a new entry is judged on the questions up to now
+        queue_impact(card)
 
 
 def issue_receipt(card: Card, entries: Sequence[Entry], *, writer: Actor, **particulars: Any) -> Receipt:

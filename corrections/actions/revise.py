@@ -174,7 +174,7 @@ def reopen_card(card_id: str | UUID, *, revision: int, actor: Actor) -> Card:
     new = following(card.current)
     if card.rollback_receipt:
         # The rollback put the old content back under new version numbers, and used up the cases' ids.
-        restored = {each["entry"]: each["after"] for each in card.rollback_receipt.versions}
+        restored = card.restored
         new.changes = [each | {"version": restored[each["entry"]]} if "entry" in each else each for each in new.changes]
         new.cases = [case | {"id": str(uuid.uuid4())} for case in new.cases]
     start_revision(card, new, "card.reopened", actor=actor, comparison=comparison)
@@ -230,8 +230,8 @@ def _edited(old: Revision, edit: CardEdit, actor: Actor) -> Revision:
     new, given = following(old), edit.model_fields_set
     for name in given & {"correction", "source"}:
         setattr(new, name, getattr(edit, name) or "")
-    if "checked_at" in given:
-        new.checked_at = edit.checked_at
+    for name in given & {"checked_at", "publish_at"}:
+        setattr(new, name, getattr(edit, name))
     if (new.source, new.checked_at) != (old.source, old.checked_at):
         new.checked_by = actor.principal if new.source or new.checked_at else None
     if "cases" in given:

@@ -1,13 +1,17 @@
+from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
 from corrections.actions.publish import issue_receipt
-from corrections.cards import lifecycle
+from corrections.cards import lifecycle, notifications
 from corrections.cards.proposals import Reason
-from corrections.models import Card, Case, Receipt, State
-from memgov.core.errors import Conflict
+from corrections.models import Card, Case, Comment, Receipt, State
+from corrections.replay.assertions import holds
+from memgov.core.errors import Conflict, Invalid
+from memgov.core.inputs import parse_id
+from memgov.notify.inbox import clear_notices
 from memgov.store.actions.entries import write_versions
 from memgov.store.content import content_of
 from memgov.store.models import Entry
@@ -18,48 +22,78 @@ from memgov.tenancy.actor import Actor
 
 
 @transaction.atomic
-def roll_back_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
-    """Puts back what the card replaced, as new versions, and undoes its changes to the golden set."""
+def roll_back_card(card_id: str | UUID, why: Reason, *, entries: Collection[str] | None = None, actor: Actor) -> Card:
+    """Puts back what the card replaced, as new versions, and undoes its changes to the golden set.
+
+    With `entries`, only those are put back, and the card stays published for as long as any of its changes stands.
+    """
     card, permissions = lifecycle.lock_card_for(card_id, actor=actor)
     permissions.check_rollback()
-    why = screened(why, card.scope)
-    scope, receipt = card.scope, card.receipt
+    reason = screened(Reason(reason=why.reason), card.scope).reason
+    scope, receipt, standing = card.scope, card.receipt, standing_entries(card)
     assert receipt
-    steps, sources = plan_rollback(receipt)
-    entries = write_versions(scope, steps, actor=actor, sources=sources, card_id=card.id)
+    chosen = standing if entries is None else {str(parse_id(each, "entry")) for each in entries}
+    if entries is not None and not (chosen and chosen <= standing):
+        raise Invalid.field("entries", "Name one or more of the card's entries that have not been rolled back yet.")
+    steps, sources = plan_rollback(receipt, chosen)
+    had = _text_of(standing)
+    written = write_versions(scope, steps, actor=actor, sources=sources, card_id=card.id)
 
-    leaving = list(scope.cases.filter(receipt=receipt, live=True).values_list("id", flat=True))
-    returning = _cases_to_bring_back(receipt)
-    scope.cases.filter(id__in=leaving).update(live=False)
-    scope.cases.filter(id__in=returning).update(live=True)
+    leaving, returning = list(scope.cases.filter(receipt=receipt, live=True)), _cases_to_bring_back(receipt)
+    if is_partial := chosen != standing:
+        has = _text_of(standing)
+        leaving = [case for case in leaving if _unmet(case, has) - _unmet(case, had)]
+        returning = [case for case in returning if _unmet(case, had) - _unmet(case, has)]
+    cases = {"cases_added": [case.id for case in returning], "cases_retired": [case.id for case in leaving]}
+    scope.cases.filter(id__in=cases["cases_retired"]).update(live=False)
+    scope.cases.filter(id__in=cases["cases_added"]).update(live=True)
 
-    card.rollback_receipt = issue_receipt(
-        card, entries, writer=actor, reverts=receipt, approvers=[], cases_added=returning, cases_retired=leaving
-    )
-    lifecycle.move(card, State.ROLLED_BACK, reason=why.reason, actor=actor)
+    undone = {"partly_reverts" if is_partial else "reverts": receipt}
+    card.rollback_receipt = issue_receipt(card, written, writer=actor, approvers=[], **cases, **undone)
+    card.alarm = ""
+    clear_notices(card.path, topic_prefix="alarm:")
+    if is_partial:
+        card.save()
+        Comment.objects.create(card=card, author=actor.principal, text=f"Rolled back in part: {reason}")
+        notifications.partly_rolled_back(card, actor=actor)
+    else:
+        lifecycle.move(card, State.ROLLED_BACK, reason=reason, actor=actor)
     lifecycle.log("card.rolled_back", card, actor=actor, receipt=card.rollback_receipt.id)
-    lifecycle.entries_changed(scope, entries, actor=actor)
+    lifecycle.entries_changed(scope, written, actor=actor)
     return card
 
 
-def _cases_to_bring_back(receipt: Receipt) -> list[UUID]:
+def standing_entries(card: Card) -> set[str]:
+    """Returns the ids of the entries that the card published, and that have been neither rolled back nor erased."""
+    written = Entry.objects.filter(id__in=[each["entry"] for each in card.receipt.versions] if card.receipt else [])
+    return set(map(str, written.values_list("id", flat=True))) - set(card.restored)
+
+
+def _text_of(entry_ids: Collection[str]) -> str:
+    return "\n".join(Entry.objects.filter(id__in=entry_ids, retired=False).values_list("text", flat=True))
+
+
+def _unmet(case: Case, text: str) -> set[int]:
+    return {number for number, assertion in enumerate(case.assertions) if not holds(assertion, text)}
+
+
+def _cases_to_bring_back(receipt: Receipt) -> list[Case]:
     """Returns the cases that the receipt retired, unless their card is rolled back or another retired them too."""
     in_force = Receipt.objects.filter(scope=receipt.scope_id, reverts=None, reverted_by=None).exclude(id=receipt.id)
     others = in_force.filter(cases_retired__overlap=receipt.cases_retired).values_list("cases_retired", flat=True)
     wanted = set(receipt.cases_retired).difference(*others)
-    return list(
-        Case.objects.filter(id__in=wanted, receipt__reverted_by=None, erased_at=None).values_list("id", flat=True)
-    )
+    return list(Case.objects.filter(id__in=wanted, live=False, receipt__reverted_by=None, erased_at=None))
 
 
-def plan_rollback(receipt: Receipt) -> tuple[list[Step], list[str]]:
-    """Returns the steps that undo a receipt, and each one's source. Refuses if an entry has changed since."""
+def plan_rollback(receipt: Receipt, only: Collection[str] | None = None) -> tuple[list[Step], list[str]]:
+    """Returns the steps that undo a receipt, or `only` some entries, with their sources. Refuses if one has changed."""
     entries = Entry.objects.select_related("writer").in_bulk([each["entry"] for each in receipt.versions])
     history = versions_at((each["entry"], each[side]) for each in receipt.versions for side in ("before", "after"))
     steps, sources = [], []
     if receipt.versions and not entries:
         raise Conflict("erased", "What this card published has been erased, so there is nothing to roll back.")
-    for each in (each for each in receipt.versions if UUID(each["entry"]) in entries):
+    wanted = (each for each in receipt.versions if only is None or each["entry"] in only)
+    for each in (each for each in wanted if UUID(each["entry"]) in entries):
         entry, left = entries[UUID(each["entry"])], history[each["entry"], each["after"]]
         if not _step_to(left, entry).changes_nothing:
             raise _changed_since(entry)

@@ -13,7 +13,7 @@ def _cue(pattern: str) -> regex.Pattern[str]:
 CLAUSE_END = _cue(
     r"""(?<![ap]\.m|\brs)[.!?]+(?=\s|$)|[;()\n]|[,:](?!\d)|\s[-\u2013—=]+\s|\s(?=(?:but|because|so|rather than
     |instead of)\b)|(?<!\b(?:is|are|do|does|did|was|can|must|should|may|will|it's|that's|def
-    |definitely))\s(?=not\b)|(?<=\b(?:wrong|old|outdated))\s(?=it's)|(?<!hundred)\s(?=and (?:you|it|they|he|she
+    |definitely))\s(?=not\b)|(?<=\b(?:wrong|old|outdated))\s(?=it's|\W?\d)|(?<!hundred)\s(?=and (?:you|it|they|he|she
     |I|we|yes|then)\b)"""
 )
 # Greetings, insults and asides at its start.
@@ -21,7 +21,8 @@ FILLER = _cue(
     r"""^(?:no+|nope|nah|ok(?:ay)?|so|and|but|also|hey|hi|hello|oh|um+|lol|ffs|fyi|btw|ugh|duh|wrong|actually
     |just|useless(?: bot)?|idiot|stupid(?: bot)?|seriously|obviously|bloody|again|sorry|thanks|thank you|cheers
     |mate|guys|please|kindly|(?:that's|this is|you're|you are) (?:wrong|incorrect|not (?:right|true)|useless)
-    |note(?: that)?|remember(?: that)?|add(?=:)|new (?:rule|policy|one)|heads up|folks|team(?=[,:])|come on
+    |note(?: that)?|remember(?: that)?|add(?=:)|add that|new (?:rule|policy|one)|heads up|folks
+    |dude|y'all|psa|fwiw|honestly|howdy|c'mon|don't be \w+|team(?=[,:])|come on
     |for (?:future reference|the record|your info\w*)|from now on|you (?:should know|forgot|missed)(?: this
     | that)?|how (?:do|can) you not know(?: this| that)?|tell (?:them|people
     |customers)(?: that)?)(?:\b[\s,.:;!?-]*|$)"""
@@ -29,7 +30,9 @@ FILLER = _cue(
 # The same at its end.
 TRAILER = _cue(
     r"""(?:[\s,.!?-]+(?:ok(?:ay)?|lol|ffs|fyi|btw|duh|mate|guys|(?:you )?(?:idiot|dummy|moron)
-    |everyone knows(?: that)?|genius|obviously|bloody|seriously|thanks|thank you|cheers|please|now|these days
+    |everyone knows(?: that)?
+    |you should know (?:this|that)|note it down|I mean it|smh|pal|do the needful|yaar|love|hon
+    |genius|obviously|bloody|seriously|thanks|thank you|cheers|please|now|these days
     |anymore|from now on|you know|though))*[\s,.!?-]*$"""
 )
 
@@ -44,7 +47,8 @@ BEFORE_OLD = _cue(
 )
 # As in "30 is wrong".
 AFTER_OLD = _cue(
-    r"""^(?: ?\?| ->|(?:'s| is| are| was| were| has| got)(?: \w+){0,2}? (?:wrong|old|outdated|out|last|gone|dead|off
+    r"""^(?: ?\?| ->|(?:'s| is| are| was| were| has| got)(?: \w+){0,2}? (?:wrong|earlier
+    |old|outdated|out|last|gone|dead|off
     |incorrect|retired|blocked|read only|before)\b| (?:does|do|is|are)(?:n't| not)\b| no longer| anymore)"""
 )
 # As in "it's 45".
@@ -57,7 +61,8 @@ BEFORE_NEW = _cue(
 AFTER_NEW = _cue(r"^(?: \w+){0,3}? (?:now|these days|nowadays|instead|actually)\b|^[,!. ]*(?:not|rather than)\b")
 # As in "ticket 5512" and "since March".
 BEFORE_ASIDE = _cue(
-    r"""(?:\b(?:ticket|case|order|invoice|job|booking|room|release|ref|number|ending|since(?: the)?(?: \w+)?|on the|as of
+    r"""(?:\b(?:ticket|case|order|invoice|job|booking|room|release|ref|number|ending|on the|as of
+    |(?:since|wef|dated)(?: the)?(?: \w+)?
     |(?:up|down|\w+[sd]ed)(?: it)? by|went (?:up|down)|after like|all|(?:changed|announced|paid
     |tried)(?: \w+)? on|tried)|#) ?$"""
 )
@@ -72,13 +77,14 @@ MEASURE = _cue(
     |amount|policy|rule|answer|age|length|right|correct|real|new|current|standard|it)s?"""
 )
 # What is added does not replace anything.
-ALSO = _cue(r"\b(?:also|as well|too\W*$)")
+ALSO = _cue(r"\b(?:also|as well|too(?=[,.!]|$))")
 
 # What kind of remark it is.
 
 CHANGED = _cue(
     r"""\b(?:now|wrong|incorrect|outdated|out of date|anymore|no longer|these days|nowadays|instead|rather than
-    |changed?|moved|raised|lowered|dropped|cut|bumped|doubled|extended|reduced|increased|shortened|updated?
+    |changed?|moved|raised|lowered|dropped|cut|bumped|doubled|extended|reduced|increased|shortened
+    |revised|enhanced|shifted|switched|superseded|scrapped|gone (?:up|down)|rectify|correction|updated?
     |amend|fix|went (?:up|down)|should (?:be|say)|since|old|actually|not|nope|nah|other way)\b|->
     |^no\b(?! (?:way|worries|problem))"""
 )
@@ -90,17 +96,21 @@ DOUBTS = _cue(
     r"""\b(?:wrong|anymore|no longer|changed|different|mistake|false)\b|^(?:hm+,?[ ]
     |um+,? )?no(?:pe)?\b(?!,? (?:that's (?:all|it|fine)|thanks|thank you))"""
 )
+# Somebody who would know has said so, as in "the front desk says".
+REPORTS = _cue(r"\b(?:says?|said|saying|told|tells?|confirm\w*|informs?|shows?|as per|checked|circular|memo|notice)\b")
+ELSEWHERE = _cue(r"\b(?:across the|down the road|next door|competitors?|other (?:place|shop|bank|hotel|compan)\w*)\b")
 BLAMES = _cue(r"\byou(?: just| still)? (?:told|said|gave|quoted|keep)\b")
 QUESTION = _cue(
     r"""^(?:(?:and|so|but|ok|okay|also|hey|hi|btw|then|wait|please),? )*(?:wh(?:at|en|ere|o|y|ich)(?:'s)?|how
-    |any(?:one|body)|(?<=and |but )if|even if|(?:can|could|do|does|did|is|are|was|will|would|should|may|has
+    |any(?:one|body| chance)|(?<=and |but )if|even if|(?:can|could|do|does|did|is|are|was|will|would|should|may|has
     |have)(?:n't)?(?! (?:not\b|say\b|be\b|\W?\d))|tell me|I wonder)\b"""
 )
 RHETORICAL = _cue(r"\b(?:how (?:do|can|did) you not|could you (?:update|fix|change|correct)|why (?:do|are) you)\b")
 AGREES = _cue(
     r"""^(?:ah,? |oh,? |ok,? )?(?:yes|yep|yeah|yup|right|correct|exactly|true|agreed|perfect|great|good(?! for
     | until)|no way|no worries|no problem|not wrong|that's (?:right|correct)|that matches)\b|\b(?:you(?:'re| are
-    | were) right|makes sense|what I thought|got it|noted|good to know|that's perfect|thought so)\b"""
+    | were) (?:right|correct|not wrong)|nothing has changed
+    |makes sense|what I thought|got it|noted|good to know|that's perfect|thought so)\b"""
 )
 OWN_SLIP = _cue(
     r"""\b(?:I (?:meant|was wrong|misread|mistyped|misspoke)|my (?:mistake|bad|fault)|wrong (?:window|chat|tab
@@ -108,7 +118,8 @@ OWN_SLIP = _cue(
 )
 PERSONAL = _cue(
     r"""\b(?:I(?!'m afraid|'m (?:pretty )?sure| (?:believe|think|checked|wish|said|told)|'ve told)(?:'\w+)?|my|me
-    |mine|ours|our(?! own)|he|she|his|her|him|we(?:'re| are) \w+ing|we have \d+|we (?:were|had|bought|booked
+    |mine|ours|our(?! own)|he|she|his|her|him|we(?:'re| are) \w+ing
+    |we(?: have|'re| are) \d+|we (?:were|had|bought|booked
     |paid|ordered|want))\b"""
 )
 CHAT = _cue(
@@ -116,7 +127,8 @@ CHAT = _cue(
     |wow|gutted|ridiculous|robbery|rip-?off|joke|crazy|insane|stingy|steep|expensive|cheap|too (?:much|long|slow
     |high)|(?:is|are|it's|that's) (?:so|such|pretty|just|a bit|way|really)|good luck
     |love|hate|ashamed|awful|terrible|broken|annoy\w+|disappoint\w+|of us|see you|merry|happy
-    |not sure|(?:still|been) waiting|took|helpful|ages
+    |not sure|illegal|just saying|just this once|(?:it|that|life) would
+    |(?:still|been) (?:waiting|stuck)|wouldn't|error|took|helpful|ages
     |forever|seems?|feels?|sounds?)\b|(?:lol|ugh)\W*$
     |^(?:no,? )?(?:thanks|thank you|cheers|hi|hello|hey|bye)\b(?![.!]|.*\bbut\b)"""
 )
@@ -127,7 +139,9 @@ PREFERENCE = _cue(
     |\bmy (?:name is|name's|pronouns|preference)\b|\bI(?:'d| would)? (?:always |much |really )?(?:prefer|rather)\b
     |(?:^|\b(?:please|you) )(?:reply|respond|answer|write|talk|speak)(?: \w+)? (?:(?:to |with )?me )?in (?!\d|an? |the )
     |\b(?:always|only|never|don't|stop|just|please) (?:give|giving|show|showing|ask|asking) me\b(?! an? )
-    |\bwhen you (?:answer|reply|talk|write|explain)\b|\buse [\w/ -]+ (?:with|for) me\b
+    |\bwhen(?:ever)? you (?:answer|reply|talk|write|explain|tell)\b|\bin my (?:replies|answers)\b|\bfor me,? please\b
+    |\bso (?:give|show) me\b|^(?:never|stop|quit|don't) .*\b(?:to|with) me\b
+    |\buse [\w/ -]+ (?:with|for) me\b
     |^(?:please |just )?(?:no|less|fewer|stop|don't|be|skip|drop|use|give me|keep)\b(?: \w+)?(?: \w+)? (?:{_MANNER})\b
     |\b(?:{_MANNER})\b.*\b(?:for me|help me)\b|^(?:{_MANNER})\b.*\bplease\b"""
 )
@@ -136,11 +150,12 @@ PREFERENCE = _cue(
 
 RULE = _cue(
     r"""^(?:do not|don't|every)\b|\b(?:never|always)\b(?! \w+ed\b)|\bonly\b|\bgo(?:es)? to\b
-    |\w (?:must|should|shall|needs?|requires?|ha(?:ve|s) to|can|cannot|can't|may)\b
+    |\w (?:allowed|must|should|shall|needs?|requires?|ha(?:ve|s) to|can|cannot|can't|may)\b
     |\b(?:is|are|gets?)(?:n't| not| never| always| only| also)?[ ]
     (?:\w+ed|\w+able|free|valid|due|sent|held|kept|paid|given|open)\b
     |^we (?:also |only |never |always |do not |don't |no longer |now |do )?
-    (?:accept|allow|offer|ship|deliver|take|charge|support|sell|provide|cover|refund|open|close|use|store|do|serve)\b"""
+    (?:accept|allow|offer|ship|deliver|take|charge|support|sell|provide
+    |cover|refund|open|close|use|store|do|serve|rent|keep)\b"""
 )
 VERB = _cue(r"\w (?:is|are|has|have|\w{3,}s) \S")
 TEACHES = _cue(
@@ -148,7 +163,7 @@ TEACHES = _cue(
     |you (?:should know|forgot|missed)|not know)\b"""
 )
 LEANS_ON_CONTEXT = _cue(
-    r"""^(?:it|that|this|they|those|these|not|and|by|for|at|if|what|about|need|\d+)\b|\b(?:I|you|your|bot|assistant
+    r"""^(?:it|that|this|they|those|these|not|and|by|for|at|if|what|about|need|cannot|can't|\d+)\b|\b(?:I|you|your|bot|assistant
     |answers|these)\b|\?"""
 )
 # The agent had nothing to go by.

@@ -18,7 +18,6 @@ from memgov.store.embedder import Embedder
 from memgov.store.words import terms
 
 LONGEST = 1000  # characters of each of a correction's parts that are read
-SURE_EDIT = 2.0
 CLOSE = 1.5  # entries whose scores are this near are as likely as each other
 # A score of zero or more is an entry that the correction is about. `benchmarks.corrections --fit` gives these.
 WEIGHTS = {
@@ -68,7 +67,7 @@ class Matcher:
 
     def _edit_of(self, entry: str) -> Edit | None:
         value = swap_values(self.speech, entry, self.question)
-        if value and value.score >= SURE_EDIT:
+        if value and value.score >= 1:
             return value
         words = swap_words(self.speech, entry, self.question, self.is_word, self.cosine)
         return max(filter(None, [value, words, turn_round(self.speech, entry)]), key=lambda e: e.score, default=None)

@@ -15,7 +15,11 @@ MOST_CHANGES = 20  # of a card that can be joined
 
 
 def card_saying(scope: Scope, change: dict[str, Any], models: Models | None) -> Card | None:
-    waiting = Card.objects.filter(scope=scope, state__in=UNDECIDED).exclude(state=State.STALE).select_related("current")
+    waiting = (
+        Card.objects.filter(scope=scope, state__in=UNDECIDED, current__publish_at=None)
+        .exclude(state=State.STALE)
+        .select_related("current")
+    )
     entry = change.get("entry")
     waiting = waiting.filter(current__entries__contains=[entry]) if entry else waiting.filter(current__entries=[])
     for card in reversed(

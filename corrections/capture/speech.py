@@ -21,6 +21,11 @@ class Clause:
         return bool(cues.CONFIRMS.search(self.text)) and not regex.search(r"\byou\b", self.text, regex.IGNORECASE)
 
     @property
+    def is_unchanged(self) -> bool:
+        """Says whether its values are as they were. After "is right" they may instead be the new ones."""
+        return self.confirms and not regex.search(r"\d\S* (?:\w+ )?is (?:right|correct)\b", self.text, regex.IGNORECASE)
+
+    @property
     def is_personal(self) -> bool:
         return bool(cues.PERSONAL.search(self.text))
 
@@ -87,6 +92,11 @@ class Speech:
     @property
     def tells_of_change(self) -> bool:
         return bool(cues.CHANGED.search(self.text))
+
+    @property
+    def is_vouched_for(self) -> bool:
+        """Says whether it tells of a change, or of somebody who would know."""
+        return self.tells_of_change or bool(cues.REPORTS.search(self.text))
 
     @property
     def doubts(self) -> bool:

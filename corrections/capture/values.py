@@ -35,6 +35,7 @@ class Edit:
     score: float  # how surely the correction asks for it
     old: str  # the words that go
     mention: Mention  # of the words that come
+    is_partial: bool = False  # the correction gives another value beside it, which the text lacks
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ def swap_values(speech: Speech, entry: str, question: str) -> Edit | None:
     for swap in sorted(made, key=lambda each: -each.old.start):
         text = with_replaced(text, swap.old.start, swap.old.text, written_like(swap.old, swap.new))
     best = swaps[0]
-    is_partial = _leaves_out(speech, best.mention, text)
-    return Edit(text, best.score - 4 * is_partial, best.old.text, best.mention) if text != entry else None
+    is_one_day = best.old.kind == "weekday" and _range_around(best.old, entry) and best.mention.before.endswith("on ")
+    is_partial = bool(is_one_day) or _leaves_out(speech, best.mention, text)
+    return Edit(text, best.score, best.old.text, best.mention, is_partial) if text != entry else None
 
 
 def _leaves_out(speech: Speech, mention: Mention, draft: str) -> bool:
@@ -117,9 +119,12 @@ def _swaps(speech: Speech, entry: str, question: str) -> Iterator[_Swap]:
         repeats = [mention for value, mention in said if _is_same(value, old) and not mention.is_aside]
         standing = _standing(old, repeats, held) + _share_of_topic(old, entry, topic) - 3 * (not is_stated(old))
         for new, mention in said:
-            if mention.is_rejected or mention.clause.confirms or (fit := _fit(old, new, entry)) is None:
+            if mention.is_rejected or mention.clause.is_unchanged or (fit := _fit(old, new, entry)) is None:
                 continue
             if any(_is_same(new, each) and (each == old or new.kind == each.kind) for each in held):
+                continue
+            counts_things = new.kind == "number" and regex.match(r" \p{L}{3,}s\b", mention.after)
+            if counts_things and old.kind in ("money", "percentage", "time"):
                 continue
             nouns = terms(mention.after.partition(",")[0])[:2] if new.kind == "number" else []
             follows_same_word = terms(mention.before)[-1:] == terms(entry[: old.start])[-1:]

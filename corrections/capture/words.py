@@ -12,6 +12,7 @@ from corrections.comparison.values import values_in
 from memgov.store.words import terms
 
 LONGEST_PHRASE = 4  # words
+ALIKE = 0.33  # the cosine from which an ordinary word names the same kind of thing as another
 _TALK = frozenset(
     """
     wrong right old outdated incorrect actually really should say says said go goes going went use please thanks
@@ -95,6 +96,9 @@ def swap_words(
             is_new_name = is_name(new.start, new.text, speech.text)
             if not (key in rejected or has_same_head or (is_named and (is_new_name or new.stress))):
                 continue
+            is_plain = not is_new_name and len(words) == 1
+            if is_plain and not has_same_head and cosine(old, new.text) < ALIKE:
+                continue
             score = new.stress + (2.5 if key in rejected else -2 * (key in repeated)) + 1.5 * has_same_head
             score += 2 * (is_named and is_new_name) + 3 * (cosine(old, new.text) - 0.3) - 0.5
             score += terms(new.before)[-1:] == terms(entry[:start])[-1:] not in ([], ["the"], ["a"])
@@ -139,9 +143,13 @@ def turn_round(speech: Speech, entry: str) -> Edit | None:
             continue
         is_stressed = regex.search(r"\b(?:now|anymore|no longer|we do|they do|it does|actually|since)\b", text, regex.I)
         score = 1 + bool(permits) + bool(is_stressed) + bool(permits and is_stressed) + min(shared, 3) / 2
+        if regex.match(r"(?:\w+ ){1,2}and ", entry) and shared < 2:  # it may hold for only one of the two
+            continue
         if turned := _affirmed(entry) if is_denied else _denied(entry):
             return Edit(turned, score, "", mention)
-        if shared > 1 and len(speech.clauses) < 4:  # the rule cannot be turned by one word, so it takes theirs
+        if (
+            shared > 1 and speech.is_general and not speech.values
+        ):  # the rule cannot be turned by one word, so it takes theirs
             return Edit(speech.statement, score - 1, entry, mention)
     return None
 

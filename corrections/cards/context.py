@@ -13,6 +13,7 @@ from memgov.core.errors import Invalid
 from memgov.gateway.context.build import DEFAULT_BUDGET, Context, build_context
 from memgov.gateway.context.gather import Gatherer, Unconfirmed
 from memgov.gateway.index import index_of
+from memgov.gateway.questions import to_keep
 from memgov.gateway.replay_view import ReplayView
 from memgov.gateway.visibility import access_scopes
 from memgov.store import embedder
@@ -39,19 +40,20 @@ def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
     scopes = access_scopes(asked.scopes, actor=actor)
     if actor.is_person and asked.scopes is None:  # an owner reads their agents' scopes, but is none of those agents
         scopes = [scope for scope in scopes if scope.level != Level.AGENT]
-    return context_from(scopes, asked, actor=actor)
+    return context_from(scopes, asked, keeps=True, actor=actor)
 
 
-def context_from(scopes: list[Scope], asked: ContextRequest, *, actor: Actor) -> Context:
+def context_from(scopes: list[Scope], asked: ContextRequest, *, keeps: bool = False, actor: Actor) -> Context:
     """Builds a context from `scopes`, which the caller has checked that the actor may read."""
     session, unconfirmed, subject_access = None, [], subject_access_for(asked, actor=actor)
     if asked.session is not None:
         session = access_session(asked.session, Binding(use_case=asked.use_case, subject=asked.subject), actor=actor)
         unconfirmed = list(_unconfirmed(session, scopes, subject_access, actor))
     indexes = [index_of(scope, embedder.current()) for scope in scopes]
-    return build_context(
-        Gatherer(indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access), asked.budget_tokens
-    )
+    subject = asked.subject or (session.subject.ref if session and session.subject else None)
+    kept = to_keep(asked.query, subject, scopes, subject_access) if keeps else {}
+    gatherer = Gatherer(indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access)
+    return build_context(gatherer, asked.budget_tokens, **kept)
 
 
 def context_in_replay(replay_view: ReplayView, asked: ContextRequest, *, actor: Actor) -> Context:
@@ -70,7 +72,7 @@ def _unconfirmed(
     withheld = Withheld.from_actor(actor)
     abouts = subjects_of(named.values_list("id", flat=True))
     for card in named.order_by("created_at"):
-        if withheld.has_card(card) or not abouts[card.id] <= subject_access.about:
+        if card.current.is_early or withheld.has_card(card) or not abouts[card.id] <= subject_access.about:
             continue
         changes = card.current.changes
         earlier = versions_at((each["entry"], each["version"]) for each in changes if "entry" in each)

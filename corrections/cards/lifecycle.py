@@ -69,7 +69,8 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
     if card.state == State.APPROVED and state != State.APPROVED and state in UNDECIDED:
         _queue_skipped_checks(card)
     card.state, card.reason = state, reason
-    if state != State.APPROVED:
+    card.held_until = card.current.publish_at if state == State.READY and card.current.is_early else None
+    if state != State.APPROVED and not card.held_until:
         card.publish_asked_by = None
     if is_news:
         card.moved_at, card.reminded_at = timezone.now(), None
@@ -229,6 +230,8 @@ def _refresh_cards(scope: Scope, which: Q, actor: Actor) -> None:
 
 def _recheck_after_write(scope: Scope, actor: Actor) -> None:
     """Replays the oldest ready cards. The rest wait for their writer, or publishing 100 would take 5,000."""
-    for card in cards().filter(scope=scope, state=State.READY).order_by("created_at")[:REPLAYED_AT_ONCE]:
+    for card in (
+        cards().filter(scope=scope, state=State.READY, held_until=None).order_by("created_at")[:REPLAYED_AT_ONCE]
+    ):
         replay_again(card, actor=actor)
     conflicts.compare_large_cards_again(scope)

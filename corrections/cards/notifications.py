@@ -48,7 +48,7 @@ def concerned(card: Card) -> list[Principal]:
             return approving_people(card.scope)
         case State.OPEN:
             return list(set(eligible_approvers(card)) - _approved_it(card))
-        case State.READY:
+        case State.READY if not card.publish_asked_by:
             return list(expand_teams([card.scope.named_writer.id]))
         case State.FAILED | State.STALE | State.ROLLED_BACK:
             return [*_proposers(card), *(_approved_it(card) or approving_people(card.scope))]
@@ -80,6 +80,12 @@ def _tell_speakers(card: Card, *, but: set[Principal]) -> None:
     speakers = {each.speaker for each in card.corrections.select_related("sender", "user")} - but
     message = f"The card for a correction of yours {_PHRASES[State(card.state)]}."
     send_notice(speakers, message, topic=f"corrected:{card.id}", path=f"{console_path('inbox')}?show=mine")
+
+
+def partly_rolled_back(card: Card, *, actor: Actor) -> None:
+    people = {*_proposers(card), *_approved_it(card)} - {actor.principal}
+    send_notice(people, f"A card in {card.scope} was rolled back in part.", topic=f"{_TOPIC}{card.id}", path=card.path)
+    send_webhook("card.partly_rolled_back", card=str(card.id), scope=card.scope.address, revision=card.revision)
 
 
 def remind(card: Card, days: int) -> None:

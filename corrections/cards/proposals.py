@@ -55,6 +55,7 @@ class Proposal(Evidence):
     retire_cases: list[str] = Field([], max_length=MAX_CASES)
     session: str | None = None
     manifest: str | None = None
+    publish_at: Time | None = None
 
 
 class CardEdit(Proposal):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import uuid
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from corrections.cards.permissions import CardPermissions
 from corrections.cards.proposals import CaseDraft
 from corrections.checks import conflicts
 from corrections.checks.flags import flags_of
+from corrections.checks.impact import queue_impact
 from corrections.checks.verdict import contradictions
 from corrections.models import Approval, Arrival, Card, CardSubject, Comparison, Revision, State
 from memgov.core import jobs
@@ -39,6 +41,7 @@ CARRIED_OVER = (
     "cases",
     "retire_cases",
     "needs_cases",
+    "publish_at",
 )
 
 
@@ -101,7 +104,9 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
     revision.salt = new_salt()
     revision.entries = [change["entry"] for change in revision.changes if "entry" in change]
     revision.keys = [change["key"] for change in revision.changes if change.get("key") is not None]
-    revision.fingerprint = fingerprint(card.scope, revision.changes, revision.cases, revision.retire_cases)
+    revision.fingerprint = fingerprint(
+        card.scope, revision.changes, revision.cases, revision.retire_cases, revision.publish_at
+    )
     revision.flags = flags_of(card, revision)
     revision.save()
     copied = {name: getattr(comparison, name) for name in ("related", "seen", "complete", "about")}
@@ -111,7 +116,9 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
         lifecycle.check_clashing_cards_again(card)
     card.current, card.state, card.sent_back, card.verdict = revision, State.OPEN, False, ""
     card.replay = card.receipt = card.rollback_receipt = None
+    card.outcome = card.alarm = ""
     card.save()
+    queue_impact(card)
     inherit_from_changes(card, revision)
     is_approved = approve_own_write(card)
     lifecycle.update_state(card, actor=actor, anew=True)
@@ -143,12 +150,19 @@ def initial_comparison(scope: Scope, changes: list[dict[str, Any]]) -> Compariso
     return Comparison() if conflicts.is_large(changes) else conflicts.compare(scope, changes)
 
 
-def fingerprint(scope: Scope, changes: list[dict[str, Any]], cases: list[dict[str, Any]], retired: list[Any]) -> str:
+def fingerprint(
+    scope: Scope,
+    changes: list[dict[str, Any]],
+    cases: list[dict[str, Any]],
+    retired: list[Any],
+    publish_at: datetime | None = None,
+) -> str:
     """Returns a hash that ignores the changes' case, spacing and order, and the versions that they name."""
     if changes:
         parts: list[Any] = [_normalised(change) for change in changes]
     else:
         parts = [*([case["kind"], folded(case["question"]), case["assert"]] for case in cases), *map(str, retired)]
+    parts += [publish_at.timestamp()] if publish_at else []
     text = json.dumps(sorted(json.dumps(part, sort_keys=True) for part in parts))
     return hashlib.sha256(scope.id.bytes + text.encode()).hexdigest()
 
@@ -175,6 +189,7 @@ def subjects_of_origins(sessions: Sequence[UUID], manifest_id: UUID | None) -> s
     refs: set[str | None] = set(Session.objects.filter(id__in=sessions).values_list("subject__ref", flat=True))
     if manifest_id and (manifest := Manifest.objects.filter(id=manifest_id).first()):
         refs |= set(Entry.objects.filter(id__in=manifest.entries).values_list("subject", flat=True))
+        refs.add(manifest.subject)
     return set(filter(None, refs))
 
 

@@ -74,6 +74,8 @@ def statistics_for(scopes: QuerySet[Scope]) -> QueueStatistics:
         median_to_decide=timedelta(seconds=median(durations)) if durations else None,
         deciding_replays=replays.count(),
         failed_replays=per_day(list(replays.exclude(verdict=ReplayVerdict.PASS).values_list("created_at", flat=True))),
-        publications=receipts.filter(reverts=None).count(),
-        rollbacks=per_day(list(receipts.exclude(reverts=None).values_list("created_at", flat=True))),
+        publications=receipts.filter(reverts=None, partly_reverts=None).count(),
+        rollbacks=per_day(
+            list(receipts.exclude(reverts=None, partly_reverts=None).values_list("created_at", flat=True))
+        ),
     )

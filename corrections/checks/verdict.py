@@ -8,6 +8,7 @@ from typing import Literal
 
 from corrections.checks import conflicts
 from corrections.checks.clashes import Clash
+from corrections.checks.impact import impact_of
 from corrections.comparison.support import SUPPORTED
 from corrections.models import UNDECIDED, Card, CardVerdict, CaseKind, CheckRun, ReplayVerdict, State
 from corrections.sources.judging import Judged
@@ -15,6 +16,7 @@ from corrections.sources.judging import Judged
 Result = Literal["pass", "warn", "fail", "not_run"]
 
 NO_SOURCE = "This scope has no source to check against."
+KEEPS_NO_QUESTIONS = "This scope keeps no questions to try it on."
 NOT_YET = "This check has not run yet."
 OUTDATED = "A source has changed, and this check has not run again yet."
 OWN_SOURCE = "The only support is an edition of a source that the card's own proposer or editor supplied."
@@ -153,6 +155,20 @@ def _replay(card: Card) -> Check:
     return Check("replay", "pass", replay.summary)
 
 
+def _impact(card: Card) -> Check:
+    impact = impact_of(card)
+    if impact and impact.is_pending:
+        return Check("impact", "not_run", NOT_YET)
+    if impact is None or not impact.asked:
+        keeps = card.scope.keep_questions_days
+        return Check("impact", "not_run", "It has not been tried on kept questions." if keeps else KEEPS_NO_QUESTIONS)
+    last = f"{impact.changed:,} of the last {impact.asked:,} question{'s' * (impact.asked > 1)}"
+    if impact.displaced:
+        lost = f"For {impact.displaced:,} that it is not about, it pushes out an entry that the answer needs."
+        return Check("impact", "warn", f"It changes what is served for {last}. {lost}")
+    return Check("impact", "pass", f"It changes what is served for {last}.")
+
+
 def checks_of(card: Card) -> list[Check]:
     """Returns the card's checks: as they stood at publication if it has a receipt, and otherwise as they are now."""
     if card.receipt_id and card.receipt and card.receipt.checks:
@@ -160,7 +176,7 @@ def checks_of(card: Card) -> list[Check]:
     run = check_run_of(card)
     source = _source(card, run)
     is_supported = source.result == "pass" and bool(source.passages)
-    return [source, _conflict(card, run, is_supported), _screen(card), _replay(card)]
+    return [source, _conflict(card, run, is_supported), _screen(card), _replay(card), _impact(card)]
 
 
 def verdict_of(card: Card) -> CardVerdict | None:
@@ -168,7 +184,11 @@ def verdict_of(card: Card) -> CardVerdict | None:
     if card.state not in UNDECIDED:
         return CardVerdict(card.verdict) if card.verdict else None
     is_replayed = card.replay_id is not None or card.state == State.STALE
-    if not is_replayed or awaits_check(card) or not card.current.comparison.complete:
+    impact = impact_of(card)
+    awaits_impact = (
+        impact and impact.is_pending and card.state in (State.INCOMPLETE, State.OPEN)
+    )  # publication does not
+    if not is_replayed or awaits_impact or awaits_check(card) or not card.current.comparison.complete:
         return None
     checks = checks_of(card)
     results = {each.result for each in checks}

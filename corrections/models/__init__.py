@@ -1,8 +1,21 @@
-from corrections.models.card import UNDECIDED, Approval, Arrival, Card, CardSubject, CardVerdict, Offer, Revision, State
+from corrections.models.card import (
+    UNDECIDED,
+    Alarm,
+    Approval,
+    Arrival,
+    Card,
+    CardOutcome,
+    CardSubject,
+    CardVerdict,
+    Offer,
+    Revision,
+    State,
+)
 from corrections.models.case import Case, CaseKind
 from corrections.models.comments import Comment, Repeat
 from corrections.models.comparison import CheckRun, Comparison, ScopeComparison
 from corrections.models.correction import Correction
+from corrections.models.outcome import Bisection, Feedback, FeedbackEntry, Impact
 from corrections.models.receipt import Receipt
 from corrections.models.replay import Replay, ReplayToken, ReplayVerdict
 from corrections.models.review import Decision, Move, Review, Verb
@@ -10,9 +23,12 @@ from corrections.models.source import Edition, Finding, Passage, Source, SourceQ
 
 __all__ = [
     "UNDECIDED",
+    "Alarm",
     "Approval",
     "Arrival",
+    "Bisection",
     "Card",
+    "CardOutcome",
     "CardSubject",
     "CardVerdict",
     "Case",
@@ -23,7 +39,10 @@ __all__ = [
     "Correction",
     "Decision",
     "Edition",
+    "Feedback",
+    "FeedbackEntry",
     "Finding",
+    "Impact",
     "Move",
     "Offer",
     "Passage",

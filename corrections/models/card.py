@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from memgov.core.links import console_path
@@ -37,6 +38,20 @@ class CardVerdict(models.TextChoices):
     LOOK = "look", "Needs a look"
     BLOCKED = "blocked", "Blocked"
     UNCHECKED = "unchecked", "Unchecked"
+
+
+class CardOutcome(models.TextChoices):
+    HELPED = "helped", "Helped"
+    HURT = "hurt", "Hurt"
+    NO_CHANGE = "no_change", "No clear change"
+    TOO_FEW = "too_few", "Too few to tell"
+
+
+class Alarm(models.TextChoices):
+    """An alarm says why a published card is back in its rollback owner's queue."""
+
+    HURT = "hurt", "More answers have been bad since it was published."
+    CORRECTED = "corrected", "Somebody has corrected the same thing again since it was published."
 
 
 class Arrival(models.TextChoices):
@@ -83,11 +98,17 @@ class Card(TenantModel):
     verdict = models.CharField(
         max_length=9, choices=CardVerdict, blank=True, help_text="Blank until its checks have run."
     )
+    held_until = models.DateTimeField(null=True, help_text="Its `publish_at`, while it is ready and waits for that.")
+    outcome = models.CharField(max_length=9, choices=CardOutcome, blank=True, db_default="", default="")
+    alarm = models.CharField(max_length=9, choices=Alarm, blank=True, db_default="", default="")
     erased_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
-        indexes = [models.Index(fields=["scope", "state"], name="card_queue")]
+        indexes = [
+            models.Index(fields=["scope", "state"], name="card_queue"),
+            models.Index(fields=["tenant_id"], condition=Q(held_until__isnull=False), name="card_held"),
+        ]
 
     @property
     def revision(self) -> int:
@@ -101,6 +122,13 @@ class Card(TenantModel):
     def claimant(self) -> Principal | None:
         holds = self.claimed_at and self.claimed_at > timezone.now() - CLAIM_LASTS and self.state in UNDECIDED
         return self.claimed_by if holds else None
+
+    @property
+    def restored(self) -> dict[str, int]:
+        """Returns the entries that have been rolled back since it was published, with the version that each got."""
+        undoing = self.receipts.filter(Q(reverts=self.receipt_id) | Q(partly_reverts=self.receipt_id))
+        written = undoing.values_list("versions", flat=True) if self.rollback_receipt_id else ()
+        return {each["entry"]: each["after"] for versions in written for each in versions}
 
     @property
     def barred(self) -> set[UUID]:
@@ -122,6 +150,7 @@ class Revision(TenantModel):
     cases = models.JSONField(help_text="Each with the id that it takes into the golden set, and who added it.")
     retire_cases = ArrayField(models.UUIDField(), default=list)
     needs_cases = models.BooleanField(default=True, help_text="False for a baseline, or a review's tidying.")
+    publish_at = models.DateTimeField(null=True, help_text="Nothing of it is served before then.")
     closed_because = models.TextField(blank=True, help_text="The card's reason, kept here because reopening clears it.")
     salt = models.CharField(max_length=32)
     fingerprint = models.CharField(max_length=64, db_index=True, help_text="Equal for cards that repeat each other.")
@@ -136,6 +165,10 @@ class Revision(TenantModel):
     @property
     def is_erased(self) -> bool:
         return not self.salt
+
+    @property
+    def is_early(self) -> bool:
+        return self.publish_at is not None and self.publish_at > timezone.now()
 
     @property
     def touched(self) -> set[str]:

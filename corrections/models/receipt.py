@@ -1,3 +1,5 @@
+from uuid import UUID
+
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -14,6 +16,9 @@ class Receipt(TenantModel):
     revision = models.ForeignKey("Revision", models.PROTECT, related_name="+", help_text="Holds the source.")
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="+")
     reverts = models.OneToOneField("self", models.PROTECT, null=True, related_name="reverted_by")
+    partly_reverts = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="+", help_text="Set in place of `reverts` if some of it stays."
+    )
     versions = models.JSONField(help_text="[{entry, before, after}]; `before` is null for a new entry.")
     cases_added = ArrayField(models.UUIDField())
     cases_retired = ArrayField(models.UUIDField())
@@ -30,3 +35,7 @@ class Receipt(TenantModel):
 
     class Meta:
         triggers = [pgtrigger.Protect(name="permanent", operation=pgtrigger.Update | pgtrigger.Delete)]
+
+    @property
+    def undoes_id(self) -> UUID | None:
+        return self.reverts_id or self.partly_reverts_id

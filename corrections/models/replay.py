@@ -36,5 +36,6 @@ class ReplayToken(TenantModel):
     digest = models.CharField(max_length=64, unique=True)
     scopes = ArrayField(models.UUIDField())
     revision = models.ForeignKey("Revision", models.CASCADE, null=True, related_name="+", help_text="Laid over them.")
+    as_of = models.DateTimeField(null=True, help_text="For a bisection: it reads its scope as it then was.")
     about = models.JSONField(default=list, help_text="Each subject and purpose that it may name.")
     expires_at = models.DateTimeField()

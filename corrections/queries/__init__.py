@@ -27,12 +27,13 @@ def cards() -> QuerySet[Card]:
     return Card.objects.select_related(
         "current__comparison",
         "current__check_run",
+        "current__impact",
         "proposer",
         "proposed_for",
         "claimed_by",
         "replay",
         *(f"scope__{each}" for each in WITH_PEOPLE),
-    )
+    ).defer("current__impact__items", "current__impact__reads")
 
 
 def _usable() -> QuerySet[Card]:
@@ -84,8 +85,14 @@ def waiting_for(actor: Actor) -> QuerySet[Card]:
         approving & Q(state=State.INCOMPLETE, sent_back=False)
         | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
         | approving & Q(state=State.OPEN) & ~barred & ~done
-        | Q(scope__in=ids_of(scopes_written_by, actor), state=State.READY)
+        | Q(scope__in=ids_of(scopes_written_by, actor), state=State.READY, publish_asked_by=None)
     )
+
+
+def alarms_for(actor: Actor) -> QuerySet[Card]:
+    """Returns the published cards that wait for this person, as rollback owner, to keep or roll back."""
+    owned = Q(scope__rollback_owner__in=actor.identities) | Q(scope__holder__isnull=False)
+    return _usable().filter(owned, scope__in=scopes_rolled_back_by(actor), state=State.PUBLISHED).exclude(alarm="")
 
 
 def blocked_for(actor: Actor) -> QuerySet[Card]:

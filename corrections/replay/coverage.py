@@ -13,6 +13,7 @@ from corrections.replay.assertions import holds, values_of
 from corrections.replay.cases import ReplayCase, replay_cases_of
 from corrections.replay.questions import question_about
 from memgov.gateway.index import index_of
+from memgov.gateway.questions import questions_of
 from memgov.gateway.ranking import Question, rank
 from memgov.gateway.search import Search
 from memgov.store import embedder
@@ -20,6 +21,7 @@ from memgov.store.models import Entry, Scope
 
 NEIGHBOURS = 12
 DRAFTS = 3
+REAL_QUESTIONS = 300  # of those kept, the latest
 
 
 def _looks_for(replay_case: ReplayCase, entry: Entry) -> bool:
@@ -42,21 +44,26 @@ def uncovered(scope: Scope) -> list[Entry]:
 
 
 def draft_case(entry: Entry) -> dict[str, Any] | None:
-    """Drafts a known-good case: a question that the entry's first sentence answers, and a few words of the answer."""
-    sentence = next(iter(sentences_of(entry.text[:400])), "")
+    return case_about(entry.text)
+
+
+def case_about(text: str, unlike: Sequence[str] = ()) -> dict[str, Any] | None:
+    """Drafts a known-good case: a question that a sentence answers, and words of it that no text in `unlike` has."""
+    sentences = (each for each in sentences_of(text[:2000]) if not any(each in other for other in unlike))
+    sentence = next(sentences, "")
     words = list(re.finditer(r"\S+", sentence))
     if len(words) < 3:
         return None
     value = next((each for each in values_in(sentence) if not each.is_implied), None)
-    last = sum(word.start() < value.start + len(value.text) for word in words) if value else len(words)
-    last = max(last, 3)
+    last = max(sum(word.start() < value.start + len(value.text) for word in words) if value else len(words), 3)
     answer = sentence[words[max(last - 4, 1)].start() : words[last - 1].end()].strip(".,;:!?。")
+    answer = sentence if any(answer in other for other in unlike) else answer
     question = question_about(sentence) or f"{sentence[: words[len(words) // 2].start()]}…?"
     case = {"question": question, "assert": [{"type": "icontains", "value": answer}], "top": DEFAULT_TOP}
-    return {"kind": CaseKind.KNOWN_GOOD.value, **case} if answer and answer in entry.text else None
+    return {"kind": CaseKind.KNOWN_GOOD.value, **case} if answer and answer in text else None
 
 
-def drafts_for(card: Card) -> list[dict[str, Any]]:
+def drafts_for(card: Card, *, with_real_questions: bool = False) -> list[dict[str, Any]]:
     """Drafts cases that pass today for the card's nearest entries, where no case looks for them yet."""
     revision = card.current
     text = next((change["text"][:2000] for change in revision.changes if change.get("text")), None)
@@ -64,10 +71,12 @@ def drafts_for(card: Card) -> list[dict[str, Any]]:
         return []
     in_doubt = {each["entry"] for each in revision.comparison.related if each["relation"] != "similar"}
     known = [*replay_cases_of(golden_set([card.scope])), *(_replay_case(case, card.scope) for case in revision.cases)]
-    return cases_near(card.scope, text, but=in_doubt, known=known)
+    return cases_near(card.scope, text, but=in_doubt, known=known, with_real_questions=with_real_questions)
 
 
-def cases_near(scope: Scope, text: str, *, but: set[str], known: Sequence[ReplayCase]) -> list[dict[str, Any]]:
+def cases_near(
+    scope: Scope, text: str, *, but: set[str], known: Sequence[ReplayCase], with_real_questions: bool = False
+) -> list[dict[str, Any]]:
     """Drafts cases that pass today for the entries nearest to a text, except those that a `known` case looks for."""
     index = index_of(scope, embedder.current())
     hits = rank([index], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits
@@ -76,12 +85,18 @@ def cases_near(scope: Scope, text: str, *, but: set[str], known: Sequence[Replay
         scope=scope, state__in=UNDECIDED, current__entries__overlap=[hit.entry.id for hit in hits]
     )
     but = but | {str(entry) for entries in waiting.values_list("current__entries", flat=True) for entry in entries}
+    asked = questions_of(scope).filter(subject="", limit__isnull=False).values_list("entries", "question")
+    real = (
+        {entries[0]: question for entries, question in asked[:REAL_QUESTIONS] if entries} if with_real_questions else {}
+    )
     drafts = []
     for hit in hits:
         entry = hit.entry
         if str(entry.id) in but or any(_looks_for(replay_case, entry) for replay_case in known):
             continue
-        if (draft := draft_case(entry)) and entry in _replay_case(draft, scope).served([index]):
+        if (draft := draft_case(entry)) and entry.id in real:
+            draft["question"] = real[entry.id]
+        if draft and entry in _replay_case(draft, scope).served([index]):
             drafts.append(draft)
         if len(drafts) == DRAFTS:
             break

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from audit.actions import record
 from corrections.models import Replay, ReplayVerdict
+from corrections.replay.bisect import UNASKED, queue_bisection
 from corrections.replay.results import blocks
 from corrections.replay.run import run_golden_set
 from memgov.core import jobs
@@ -78,6 +79,8 @@ def _alert(scope: Scope, replay: Replay) -> None:
             path=path,
             urgent=True,
         )
+        for case_id in broken[:UNASKED]:
+            queue_bisection(scope, UUID(case_id))
         send_webhook("golden.failing", scope=scope.address, cases=broken)
     elif replay.verdict == ReplayVerdict.ERROR:
         message = f"The golden set of {scope} was not checked. {replay.summary}"

@@ -24,9 +24,9 @@ _WITH_AUXILIARY = regex.compile(
     rf"{_SUBJECT}(?P<verb>is|are|can|may|must|should|will|do|does)(?:not|n?['’]t| not| never)? (?P<rest>.+)", regex.I
 )
 _VERBS = "|".join(
-    """have cost take need require last expire get include start begin open close run end allow accept offer use pay cover
-    go earn lapse lock provide save receive qualify give keep charge ship prefer want like work live cancel post approve
-    handle arrive renew count hold""".split()  # noqa: SIM905
+    """have cost take need require last expire get include start begin open close run end allow accept offer use pay
+    cover go earn lapse lock provide save receive qualify give keep charge ship prefer want like work live cancel
+    post approve handle arrive renew count hold""".split()  # noqa: SIM905
 )
 _ORDERS = "|".join(
     """escalate send tell ask offer check confirm verify record enter file report refer warn use charge give decline

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from corrections.models import ReplayToken, Revision
 from corrections.replay.cases import overlay_of
+from corrections.replay.past import overlay_as_of
 from corrections.replay.runners import RunnerRequest
 from memgov.core.tenant import in_tenant
 from memgov.gateway.replay_view import ReplayView
@@ -23,7 +24,7 @@ LONGEST_LIFE = timedelta(hours=6)
 
 @contextmanager
 def tokens_for(
-    requests: Sequence[RunnerRequest], spec: RunnerSpec, revision: Revision | None
+    requests: Sequence[RunnerRequest], spec: RunnerSpec, revision: Revision | None, *, as_of: datetime | None = None
 ) -> Iterator[Callable[[RunnerRequest], str]]:
     """Commits tokens before the agent is called, and deletes them after. They expire if the worker is killed."""
     views = (
@@ -42,6 +43,7 @@ def tokens_for(
                 digest=credentials.digest(secret),
                 scopes=list(scope_ids),
                 revision=revision if phase == "after" else None,
+                as_of=as_of,
                 about=sorted(about),
                 expires_at=timezone.now() + min(slowest, LONGEST_LIFE),
             )
@@ -62,4 +64,6 @@ def find_replay_token(secret: str) -> ReplayToken | None:
 def replay_view_of(token: ReplayToken) -> ReplayView:
     overlay = overlay_of(token.revision, token.revision.card.scope) if token.revision else None
     scopes = Scope.objects.filter(id__in=token.scopes, is_active=True).order_by("id")
+    if token.as_of and scopes:
+        overlay = overlay_as_of(scopes[0], token.as_of)
     return ReplayView(list(scopes), overlay, frozenset(About(*each) for each in token.about))

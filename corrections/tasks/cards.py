@@ -125,6 +125,9 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
     writer = _automatic_writer(card)
     if replay.verdict != ReplayVerdict.PASS:
         _attach(card, replay, State.FAILED)
+    elif card.current.is_early:
+        card.publish_asked_by = writer  # nobody need be asked again when its time comes
+        _attach(card, replay, State.READY)
     elif writer:
         _attach(card, replay)
         apply_card(card, writer=Actor(writer))

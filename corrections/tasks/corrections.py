@@ -1,7 +1,7 @@
 """Works out what a correction asks for, and proposes that with its sender's rights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from django.db import transaction
 
 from audit.actions import record
 from corrections.actions.correct import add_voice
+from corrections.actions.feedback import record_feedback
 from corrections.actions.propose import propose_to
 from corrections.actions.write import write_entry
 from corrections.capture import evidence
@@ -20,6 +21,7 @@ from corrections.capture.rewording import reworded
 from corrections.cards.proposals import Evidence, Proposal
 from corrections.comparison.inference import available_models
 from corrections.models import UNDECIDED, Card, Correction
+from corrections.outcomes.results import note_corrected_again
 from corrections.queries.sources import readable_sources
 from corrections.replay.coverage import outdated_cases
 from memgov.core import jobs
@@ -28,6 +30,8 @@ from memgov.core.inputs import parse
 from memgov.core.links import console_path
 from memgov.core.scanning import LABELS
 from memgov.core.tenant import in_tenant
+from memgov.gateway.manifests import is_reader_of
+from memgov.gateway.models import Manifest
 from memgov.gateway.visibility import access_entry, access_scope
 from memgov.notify.inbox import send_notice
 from memgov.store import embedder
@@ -50,7 +54,8 @@ class _Settlement:
     state: State
     reason: str
     write: Callable[[], "_Settlement"] | None = None
-    card: Card | None = field(default=None, kw_only=True)
+    card: Card | None = None
+    is_complaint: bool = False  # it says that an answer was wrong
 
 
 def draft(correction_id: UUID, lease: jobs.Lease) -> None:
@@ -85,7 +90,8 @@ def _settlement(correction: Correction) -> _Settlement:
         return _Settlement(State.IGNORED, reason, lambda: _remember(correction))
     if outcome in (Outcome.EDIT, Outcome.ADDITION):
         return _card_from(correction, correction.drafts[0])
-    return _Settlement(State.NEEDS_PERSON if outcome == Outcome.UNSURE else State.IGNORED, reason)
+    state = State.NEEDS_PERSON if outcome == Outcome.UNSURE else State.IGNORED
+    return _Settlement(state, reason, is_complaint=outcome != Outcome.NOTHING)
 
 
 def _read(correction: Correction) -> tuple[Outcome, str]:
@@ -182,9 +188,9 @@ def _propose(correction: Correction, scope: Scope, fields: dict[str, Any]) -> _S
     proposed = propose_to(scope, parse(Proposal, fields), is_drafted=True, actor=correction.actor)
     card = proposed.card
     if not proposed.is_repeat:
-        return _Settlement(State.DRAFTED, "", card=card)
+        return _Settlement(State.DRAFTED, "", card=card, is_complaint=True)
     was = "" if card.state in UNDECIDED else f", and it was {card.get_state_display().lower()}"
-    return _Settlement(State.JOINED, f"A card already says the same{was}.", card=card)
+    return _Settlement(State.JOINED, f"A card already says the same{was}.", card=card, is_complaint=True)
 
 
 def _store(correction: Correction, settlement: _Settlement, lease: jobs.Lease) -> None:
@@ -197,6 +203,8 @@ def _store(correction: Correction, settlement: _Settlement, lease: jobs.Lease) -
         return
     if card:
         add_voice(correction, card, is_origin=state == State.DRAFTED)
+    if settlement.is_complaint:
+        _count_as_bad(correction)
     details = {"state": state, "card": card and card.id}
     record("correction.read", correction, actor=correction.actor, scope_id=correction.scope_id, **details)
     if state == State.NEEDS_PERSON:
@@ -204,3 +212,12 @@ def _store(correction: Correction, settlement: _Settlement, lease: jobs.Lease) -
         message = f"A correction{f' to {scope}' if scope else ''} needs a person to say what it means."
         people = approving_people(scope) if scope else [correction.speaker]
         send_notice(people, message, topic=f"corrections:{correction.scope_id}", path=path)
+
+
+def _count_as_bad(correction: Correction) -> None:
+    """Counts a correction against the read that it cites, and against the card that wrote the entry it is about."""
+    manifest = Manifest.objects.filter(id__in=[correction.manifest_id]).first()
+    if manifest and is_reader_of(manifest, correction.actor):
+        record_feedback(manifest, is_good=False, actor=correction.actor)
+    if correction.entry_id and not correction.is_relayed:
+        note_corrected_again(correction.entry_id)

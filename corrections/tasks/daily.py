@@ -71,9 +71,9 @@ def send_digest(person_id: UUID, lease: jobs.Lease) -> None:
 
 
 def forget_old_manifests() -> None:
-    """Deletes old manifests once their readers are tallied, except those that a card gives as evidence."""
+    """Deletes old manifests once they are tallied, except a card's evidence and those with a kept question."""
     old = Manifest.objects.filter(
-        tallied=True, created_at__lt=timezone.now() - timedelta(days=settings.MEMGOV_MANIFEST_DAYS)
+        tallied=True, question="", created_at__lt=timezone.now() - timedelta(days=settings.MEMGOV_MANIFEST_DAYS)
     )
     unneeded = old.exclude(id__in=Card.objects.exclude(manifest_id=None).values("manifest_id"))
     Manifest.objects.filter(id__in=unneeded.values("id")[:MANIFESTS_AT_ONCE]).delete()

@@ -20,6 +20,7 @@ from memgov.api.routes import (
     interchange,
     journal,
     me,
+    outcomes,
     privacy,
     recall,
     sessions,
@@ -63,7 +64,7 @@ api = Api(
 )
 api.add_decorator(guard, mode="view")
 _MEMORY = (context, recall, entries, corrections, cards, sources, sessions, journal, documents, boards, graph)
-for routes in (*_MEMORY, interchange, privacy, agents, events, me):
+for routes in (*_MEMORY, outcomes, interchange, privacy, agents, events, me):
     api.add_router("", routes.router)
 
 

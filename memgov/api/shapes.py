@@ -296,6 +296,7 @@ class Card(Shape):
     missing: list[str]
     submissions: int
     voices: int = Field(description="How many people's corrections ask for it.")
+    publish_at: datetime | None
     drafted: bool = Field(description="memgov wrote it from a correction, on behalf of its proposer.")
     reason: str | None
     warnings: list[str]

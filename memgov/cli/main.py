@@ -219,7 +219,7 @@ def main() -> None:
     served = {"url": Home.current().last_url}  # the client's commands default to this home's server
     try:
         groups = {"connect": {"claude-code": served}, "sources": dict.fromkeys(["push", "list"], served)}
-        app(default_map={**dict.fromkeys(["correct", "import", "export", "sync"], served), **groups})
+        app(default_map={**dict.fromkeys(["bisect", "correct", "import", "export", "sync"], served), **groups})
     except (CannotRun, Refusal, Stop, MemgovError) as error:
         say(str(error))
         sys.exit(1)

@@ -10,10 +10,13 @@ from django.core.paginator import Paginator
 
 from corrections import queries
 from corrections.actions.revise import origins_of
-from corrections.actions.rollback import plan_rollback
+from corrections.actions.rollback import plan_rollback, standing_entries
 from corrections.cards.permissions import CardPermissions, needs, refusal_of
+from corrections.checks.impact import refresh_impact
 from corrections.checks.verdict import Check, still_served
-from corrections.models import UNDECIDED, Card, Comment, Repeat, Replay, ReplayVerdict, State
+from corrections.models import UNDECIDED, Card, Comment, Feedback, Repeat, Replay, ReplayVerdict, State
+from corrections.outcomes.preview import changed_answers
+from corrections.outcomes.results import Outcome, feedback_after, outcome_of
 from corrections.queries.corrections import visible_corrections
 from corrections.queries.subjects import lacking_basis
 from corrections.replay.coverage import drafts_for
@@ -71,7 +74,7 @@ def stages_of(card: Card, *, approvals: int, source: Check) -> list[Stage]:
     if state in (*_CLOSED, State.STALE):
         notes[at] = "An entry has changed" if state == State.STALE else card.get_state_display()
     if state == State.READY:
-        notes[at] = f"Waiting for {card.scope.named_writer}"
+        notes[at] = "Scheduled" if card.publish_asked_by_id else f"Waiting for {card.scope.named_writer}"
     position = list(notes).index(at)
     passed = {"Validate": "done" if source.result == "pass" else source.result}
     passed["Replay"] = "done" if replay and replay.results else "not_run"
@@ -134,7 +137,8 @@ class CardPage:
             and self.card.scope.is_governed
             and self.buttons["revise"].offered
         )
-        return [(draft, json.dumps(draft)) for draft in drafts_for(self.card)] if offered else []
+        drafts = drafts_for(self.card, with_real_questions=self.permissions.is_approver) if offered else []
+        return [(draft, json.dumps(draft)) for draft in drafts]
 
     @cached_property
     def diffs(self) -> list[Diff]:
@@ -171,6 +175,38 @@ class CardPage:
     def replay(self) -> ReplayTable | None:
         card = self.card
         return replay_table(card.replay, actor=self.actor, opposed=still_served(card)) if card.replay else None
+
+    @cached_property
+    def impact(self) -> Any:
+        """Approvers see the kept questions that the card changes, each with the JSON that adds it as a case."""
+        if not self.permissions.is_approver:
+            return None
+        refresh_impact(self.card)
+        answers = changed_answers(self.card, actor=self.actor)
+        return [(each, each.case and json.dumps(each.case)) for each in answers]
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        return outcome_of(self.card) if self.card.receipt_id else None
+
+    @property
+    def complaints(self) -> list[Feedback]:
+        """Approvers see the latest comments on bad answers, except those that may be about a customer."""
+        said = feedback_after(self.card).filter(is_good=False, subjects=[]).exclude(comment="").order_by("-created_at")
+        return list(said[:CORRECTIONS_SHOWN]) if self.permissions.is_approver else []
+
+    @property
+    def parts_to_roll_back(self) -> list[Entry]:
+        """Where several of the card's changes stand, any of them can be rolled back alone."""
+        if refusal_of(self.permissions.check_rollback) or len(standing := standing_entries(self.card)) < 2:
+            return []
+        shown = (
+            self.card.receipt.versions[self.changes.start_index() - 1 : self.changes.end_index()]
+            if self.card.receipt
+            else []
+        )
+        entries = Entry.objects.in_bulk([each["entry"] for each in shown if each["entry"] in standing])
+        return sorted(entries.values(), key=lambda entry: entry.created_at)
 
     @property
     def runner(self) -> str:
@@ -236,7 +272,10 @@ class CardPage:
             )
         elif not buttons["approve"].why_not and any(each.same_key for each in self.checks.blocking):
             buttons["approve"] = Button(True, "A live entry has the same key. Replace that entry, or edit the key.")
-        buttons["publish"] = shown_when(state == State.READY, refusal_of(permissions.check_publish))
+        buttons["publish"] = shown_when(
+            state == State.READY and not self.card.publish_asked_by_id, refusal_of(permissions.check_publish)
+        )
+        buttons["keep"] = Button(bool(self.card.alarm) and refusal_of(permissions.check_rollback) is None)
         buttons["rollback"] = rollback_button(permissions)
         return buttons
 
@@ -254,5 +293,7 @@ def rollback_button(permissions: CardPermissions) -> Button:
     receipt = permissions.card.receipt
     if permissions.card.state != State.PUBLISHED or receipt is None:
         return Button(False)
-    refusal = refusal_of(lambda: plan_rollback(receipt)) or refusal_of(permissions.check_rollback)
+    refusal = refusal_of(lambda: plan_rollback(receipt, standing_entries(permissions.card))) or refusal_of(
+        permissions.check_rollback
+    )
     return Button(True, refusal.detail, refusal.code) if refusal else Button(True)

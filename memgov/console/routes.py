@@ -51,6 +51,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("inbox/<uuid:id>/dismiss/", inbox.mark_read, "dismiss"),
     ("corrections/", corrections.send, "correct"),
     ("corrections/<uuid:id>/", corrections.settle, "correction_settle"),
+    ("cases/<uuid:id>/bisect/", golden.bisect_case, "case_bisect"),
     ("dashboard/", dashboard.show, "dashboard"),
     ("logout/", sign_in.sign_out, "logout"),
     ("password/", sign_in.change_password, "password_change"),

@@ -14,8 +14,19 @@ from memgov.console.links import url
 _NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _DOUBTS = ("disputed", "removed", "not_found", "no_longer_supported", "needs_person")
 _TONES = {
-    "good": ("published", "pass", "ready", "active", "destroyed", "clear", "supported", "drafted", "joined"),
-    "bad": ("failed", "fail", "error", "rejected", "dead", "conflict", "quarantined", "blocked", "contradicted"),
+    "good": ("published", "pass", "ready", "active", "destroyed", "clear", "supported", "drafted", "joined", "helped"),
+    "bad": (
+        "failed",
+        "fail",
+        "error",
+        "rejected",
+        "dead",
+        "conflict",
+        "quarantined",
+        "blocked",
+        "contradicted",
+        "hurt",
+    ),
     "warn": ("incomplete", "stale", "rolled_back", "expired", "duplicate", "flag", "look", "warn", *_DOUBTS),
     "info": ("open", "approved", "running", "unreadable", "received"),
 }
@@ -28,6 +39,8 @@ ERASED = {
     "vectors": "Vectors in the index",
     "flags": "Reasons given for flags",
     "corrections": "Corrections",
+    "questions": "Kept questions",
+    "feedback": "Comments in feedback",
     "cards": "Cards",
     "comments": "Comments",
     "cases": "Published cases",
@@ -44,6 +57,7 @@ CHECK_TITLES = {
     "conflict": "Conflict check",
     "screen": "Safety screen",
     "replay": "Replay check",
+    "impact": "Impact check",
 }
 CHECK_RESULTS = {"pass": "Passed", "warn": "Needs a look", "fail": "Failed", "not_run": "Did not run"}
 _ASSERTION_VERBS = {

@@ -10,8 +10,10 @@ from memgov.store.models import Entry
 from memgov.store.queries import Subjects, ids_of, may_see, readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
+BUILT_ON = 3  # how many of a recall's first results an answer is taken to rest on
 
-def record_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
+
+def record_manifest(served: Sequence[Any], *, actor: Actor, **asked: Any) -> Manifest:
     """Records which entry versions one read served. `served` holds entries or rows of their history."""
     items = dict.fromkeys((each.id, each.version) for each in served)  # a file may be served by several passages
     manifest = Manifest(
@@ -19,9 +21,14 @@ def record_manifest(served: Sequence[Any], *, actor: Actor) -> Manifest:
         user=actor.user,
         entries=[entry for entry, _ in items],
         versions=[version for _, version in items],
+        **asked,
     )
     insert([manifest])
     return manifest
+
+
+def is_reader_of(manifest: Manifest, actor: Actor) -> bool:
+    return manifest.reader_id == actor.id and manifest.user_id in (None, actor.user_id)
 
 
 def access_manifest(manifest_id: str | UUID, *, actor: Actor) -> tuple[Manifest, list[tuple[UUID, int]]]:
@@ -30,7 +37,7 @@ def access_manifest(manifest_id: str | UUID, *, actor: Actor) -> tuple[Manifest,
     if manifest is None:
         raise NotFound("manifest")
     items = list(zip(manifest.entries, manifest.versions, strict=True))
-    if manifest.reader_id == actor.id and manifest.user_id in (None, actor.user_id):
+    if is_reader_of(manifest, actor):
         return manifest, items
     approved = Entry.objects.filter(id__in=manifest.entries, scope__in=scopes_approved_by(actor))
     visible = set(approved.values_list("id", flat=True))

@@ -8,18 +8,25 @@ from memgov.tenancy.models import Principal
 
 
 class Manifest(TenantModel):
-    """A manifest lists the entry versions that one read served, as arrays of equal length. The query is not kept."""
+    """A manifest lists the entry versions that one read served, as arrays of equal length."""
 
     reader = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
     user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
     entries = ArrayField(models.UUIDField())
     versions = ArrayField(models.PositiveIntegerField())
     tallied = models.BooleanField(default=False)
+    limit = models.PositiveSmallIntegerField(null=True, help_text="A recall's. Other reads are not in order of rank.")
+    # These are blank unless a scope that was read keeps its questions.
+    question = models.TextField(blank=True)
+    asked_of = ArrayField(models.UUIDField(), default=list)
+    subject = models.CharField(max_length=128, blank=True)
+    purpose = models.CharField(max_length=64, blank=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["tenant_id", "created_at"], name="manifest_in_order"),
             models.Index(fields=["tenant_id"], condition=Q(tallied=False), name="manifest_untallied"),
+            models.Index(fields=["tenant_id", "created_at"], condition=~Q(question=""), name="manifest_with_question"),
         ]
 
 

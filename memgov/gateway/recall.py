@@ -1,9 +1,11 @@
 from dataclasses import dataclass
+from typing import Any
 
 from memgov.core.errors import Invalid
 from memgov.gateway.index import ScopeIndex, index_as_of, index_of
 from memgov.gateway.manifests import record_manifest
 from memgov.gateway.models import Manifest
+from memgov.gateway.questions import to_keep
 from memgov.gateway.ranking import Question, Ranking, rank
 from memgov.gateway.replay_view import ReplayView
 from memgov.gateway.search import Search
@@ -24,7 +26,7 @@ class Recalled:
 
 
 def recall(search: Search, *, actor: Actor) -> Recalled:
-    return _recall_from(access_scopes(search.scopes, actor=actor), search, actor)
+    return _recall_from(access_scopes(search.scopes, actor=actor), search, actor, keeps=not search.as_of)
 
 
 def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple[Recalled, list[Scope], int]:
@@ -33,10 +35,11 @@ def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple
     return _recall_from(scopes, search, actor), scopes, hidden
 
 
-def _recall_from(scopes: list[Scope], search: Search, actor: Actor) -> Recalled:
-    model = embedder.current()
+def _recall_from(scopes: list[Scope], search: Search, actor: Actor, *, keeps: bool = False) -> Recalled:
+    model, subject_access = embedder.current(), subject_access_for(search, actor=actor)
+    kept = to_keep(search.query, search.subject, scopes, subject_access) if keeps else {}
     indexes = [index_as_of(scope, search.as_of, model) if search.as_of else index_of(scope, model) for scope in scopes]
-    return _serve(indexes, search, subject_access_for(search, actor=actor), actor)
+    return _serve(indexes, search, subject_access, actor, **kept)
 
 
 def recall_in_replay(replay_view: ReplayView, search: Search, *, actor: Actor) -> Recalled:
@@ -47,10 +50,12 @@ def recall_in_replay(replay_view: ReplayView, search: Search, *, actor: Actor) -
     )
 
 
-def _serve(indexes: list[ScopeIndex], search: Search, subject_access: SubjectAccess, actor: Actor) -> Recalled:
+def _serve(
+    indexes: list[ScopeIndex], search: Search, subject_access: SubjectAccess, actor: Actor, **kept: Any
+) -> Recalled:
     question = Question(search.query)
     ranking = rank(indexes, question, search, subject_access=subject_access, actor=actor)
-    manifest = record_manifest([hit.entry for hit in ranking.hits], actor=actor)
+    manifest = record_manifest([hit.entry for hit in ranking.hits], actor=actor, limit=search.limit, **kept)
     return Recalled(ranking, manifest, _why_keyword_only() if question.vector is None else None, subject_access)
 
 

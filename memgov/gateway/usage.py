@@ -49,6 +49,10 @@ _READERS = f"""
     WHERE entry_id = %(entry)s AND version = COALESCE(%(version)s, version)
     GROUP BY 1, 2, 3 ORDER BY 1, 5, 2, 3
 """
+_TIMES_SERVED = f"""
+    SELECT sum(count)::bigint FROM {_READS} JOIN unnest(%s::uuid[], %s::int[]) wanted (entry_id, version)
+    USING (entry_id, version) WHERE entry_id = ANY(%s) GROUP BY entry_id ORDER BY 1 DESC LIMIT 1
+"""
 _SERVED_TO = f"""
     SELECT entry_id, scope_id, sum(count)::bigint FROM {_READS} JOIN store_entry ON store_entry.id = entry_id
     WHERE reader_id = %(reader)s GROUP BY 1, 2 ORDER BY 3 DESC, 1
@@ -109,6 +113,13 @@ def readers_of(entry_id: UUID, version: int | None) -> list[Reader]:
     with connection.cursor() as sql:
         sql.execute(_READERS, {"entry": entry_id, "version": version})
         return [Reader(*row) for row in sql.fetchall()]
+
+
+def times_served(versions: dict[UUID, int]) -> int:
+    """Returns how often the most served of these entry versions has been served."""
+    with connection.cursor() as sql:
+        sql.execute(_TIMES_SERVED, [list(versions), list(versions.values()), list(versions)])
+        return int((sql.fetchone() or [0])[0])
 
 
 def served_to(reader_id: UUID) -> list[tuple[UUID, UUID, int]]:

@@ -25,6 +25,8 @@ SORTS = {
     "entries": "An entry",
     "flags": "A flag’s reason",
     "corrections": "A correction",
+    "questions": "A kept question",
+    "feedback": "A comment in feedback",
     "cards": "A card",
     "repeats": "Evidence attached to a card",
     "comments": "A comment",

@@ -182,6 +182,14 @@ READABLE = [
         searched=["text", "question", "answer", "drafts"],
     ),
     Place(
+        "questions",
+        "gateway.Manifest",
+        {"question": "", "subject": "", "purpose": ""},
+        "questions",
+        searched=["question"],
+    ),
+    Place("feedback", "corrections.Feedback", {"comment": ""}, "feedback", searched=["comment"]),
+    Place(
         "comments", "corrections.Comment", {"text": ""}, "comments", also=_in_cards(), deletes=True, searched=["text"]
     ),
     Place(

@@ -10,8 +10,9 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from audit.models import Event
-from corrections.models import Card, Case, Correction, Move, Revision
+from corrections.models import Card, Case, Correction, Feedback, Move, Revision
 from corrections.models.card import CardSubject
+from memgov.gateway.models import Manifest
 from memgov.notify.models import Notice
 from memgov.privacy.models import Erasure, Hold
 from memgov.store.models import Entry, Session, Subject
@@ -46,6 +47,8 @@ def add_memory_of(plan: ErasurePlan, person: Principal) -> None:
     plan.add("cards", Card.objects.filter(scope__holder=person, erased_at=None))
     plan.add("sessions", Session.objects.filter(Q(user=person) | Q(agent=person)))
     plan.add("corrections", Correction.objects.filter(Q(user=person) | Q(sender=person) | Q(scope__holder=person)))
+    plan.add("questions", Manifest.objects.exclude(question="").filter(Q(user=person) | Q(reader=person)))
+    plan.add("feedback", Feedback.objects.exclude(comment="").filter(Q(user=person) | Q(reader=person)))
     # A drafted card holds its speaker's question as a case.
     plan.add("cards", Card.objects.filter(Q(proposer=person) | Q(proposed_for=person), is_drafted=True, erased_at=None))
     if person.name:
@@ -78,6 +81,8 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
         plan.add("cards", CardSubject.objects.filter(subject=subject), "card")
         plan.add("sessions", subject.sessions.all())
         plan.add("corrections", Correction.objects.filter(subjects__contains=[subject.id]))
+        plan.add("questions", Manifest.objects.exclude(question="").filter(subject=subject.ref))
+        plan.add("feedback", Feedback.objects.exclude(comment="").filter(subjects__contains=[subject.id]))
         plan.add("consents", subject.consents.all())
         plan.add("holds", subject.holds.exclude(lifted_at=None))
     if plan.principal:

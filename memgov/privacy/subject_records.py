@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from audit.actions import record
 from corrections.cards.revisions import draft_of
-from corrections.models import Card, Correction, Revision
+from corrections.models import Card, Correction, Feedback, Revision
 from corrections.models.card import CardSubject
 from memgov.core.errors import Conflict
+from memgov.gateway.models import Manifest
 from memgov.gateway.usage import usage_of
 from memgov.store.models import Consent, Entry, Session, Subject
 from memgov.tenancy.actor import Actor
@@ -85,6 +86,8 @@ class SubjectRecords:
             ],
             "cards": [self._card(card) for card in cards],
             "corrections": list(self._corrections().values("created_at", "text", "question", "answer")),
+            "questions": list(Manifest.objects.filter(subject=self.subject.ref).values("created_at", "question")),
+            "feedback": list(Feedback.objects.filter(subjects=[self.subject.id]).values("created_at", "comment")),
             "sessions": [
                 {
                     "use_case": each.use_case,

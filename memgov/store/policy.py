@@ -73,6 +73,7 @@ class ScopeSpec(ReviewSchedule):
     main_only: StrictBool = False
     contacts: Contacts | None = None
     replay: RunnerSpec | None = None
+    keep_questions_days: Annotated[StrictInt, Field(ge=0, le=3650)] = 0
     data_schema: Annotated[dict[str, JsonValue], AfterValidator(check_schema)] | None = Field(None, alias="schema")
     restricted: dict[Annotated[str, Field(max_length=200)], list[Handle]] = {}
 
@@ -93,6 +94,7 @@ class ScopeSpec(ReviewSchedule):
             "restricted": {field: sorted(set(handles)) for field, handles in self.restricted.items()},
             "require": [name for name in Requirement.values if name in require],
             "main_only": self.main_only,
+            "keep_questions_days": self.keep_questions_days,
             "contacts": self.contacts.value if self.contacts else "",
             "replay": self.replay.model_dump(exclude_defaults=True) if self.replay else {},
         }
@@ -109,6 +111,7 @@ def policy_of(scope: Scope) -> Policy:
         **{name: getattr(scope, name) for name in (*ReviewSchedule.model_fields, "schema", "restricted")},
         "require": scope.require,
         "main_only": scope.main_only,
+        "keep_questions_days": scope.keep_questions_days,
         "contacts": scope.contacts,
         "replay": scope.replay,
     }

@@ -83,6 +83,12 @@ def correction(world):
     return body_of(world.bot.acting_for("ben").post("/corrections", text="Wrong.", scope=SIGNED), 201)
 
 
+def golden_case(world):
+    made = published(world)["cases"][0]
+    body_of(world.asha.post(f"/cases/{made['id']}/bisect"), 202)
+    return made
+
+
 def nothing(world):
     return {"id": ""}
 
@@ -203,6 +209,10 @@ ROUTES = [
     ("POST", "/corrections", "", {"text": "Wrong.", "scope": SIGNED}, nothing, READERS, CAST),
     ("GET", "/corrections", "", None, nothing, CAST, set()),
     ("GET", "/corrections/{id}", "", None, correction, APPROVERS | PROPOSER | {"ben"}, set()),
+    ("POST", "/feedback", "", {"outcome": "good"}, manifest, PROPOSER, APPROVERS),
+    ("GET", "/cards/{id}/impact", "", None, open_card, APPROVERS, SEE_CARD),
+    ("GET", "/cards/{id}/outcome", "", None, published, SEE_CARD | ADMIN, set()),
+    *((method, "/cases/{id}/bisect", "", None, golden_case, DECIDERS | ADMIN, READERS) for method in ("GET", "POST")),
     ("GET", "/sources", "", None, nothing, CAST, set()),
     ("POST", "/sources/check", "", {"scope": SIGNED, "text": NEW}, nothing, READERS | ADMIN, CAST),
     *(("GET", f"/sources/{{id}}{path}", "", None, source, SOURCERS, set()) for path in ("", "/findings")),
@@ -216,13 +226,16 @@ each_route = pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route
 # The code of a route's 403, where the reason is not that the caller may not read the scope.
 FORBIDDEN = {
     "not_rollback_owner": "POST /entries/{id}/quarantine, POST /entries/{id}/release, POST /cards/{id}/rollback",
-    "not_answerable": "GET /entries/{id}/reads, GET /entries/{id}/readers",
+    "not_answerable": "GET /entries/{id}/reads, GET /entries/{id}/readers, GET /cases/{id}/bisect, "
+    "POST /cases/{id}/bisect",
+    "not_reader": "POST /feedback",
     "not_owner": "POST /entries/{id}/keep",
     "not_agent_owner": "GET /agents/{handle}, PUT /agents/{handle}/contract, GET /runs, "
     "POST /agents/{handle}/pause, POST /agents/{handle}/resume",
     "agents_only": "POST /runs, POST /events",
     "not_proposer_or_approver": "PATCH /cards/{id}, POST /cards/{id}/drop, POST /cards/{id}/replay",
-    "not_approver": "POST /cards/{id}/approve, POST /cards/{id}/reject, POST /cards/{id}/send-back",
+    "not_approver": "POST /cards/{id}/approve, POST /cards/{id}/reject, POST /cards/{id}/send-back, "
+    "GET /cards/{id}/impact",
     "not_proposer": "POST /cards/{id}/withdraw",
     "not_writer": "POST /cards/{id}/publish",
     "people_reopen": "POST /cards/{id}/reopen",
@@ -241,7 +254,7 @@ def why_forbidden(method, path, handle):
         return "agents_never_add_sources" if handle in AGENTS else "not_approver"
     listed = (code for code, routes in FORBIDDEN.items() if f"{method} {path}" in routes.split(", "))
     code = next(listed, "scope_forbidden")
-    return "agents_never_approve" if (code, handle) == ("not_approver", "bot") else code
+    return "agents_never_approve" if (code, handle, method) == ("not_approver", "bot", "POST") else code
 
 
 def test_the_table_has_every_route():
@@ -255,7 +268,8 @@ def test_each_role_gets_what_it_should(acme, globex, route):
     method, path, query, body, make, allowed, told = route
 
     def call(caller, target, **headers):
-        return caller.send(method, f"{path.format_map(target | NAMES)}?{query}", body, **headers)
+        sent = body | {"manifest": target["id"]} if path == "/feedback" else body
+        return caller.send(method, f"{path.format_map(target | NAMES)}?{query}", sent, **headers)
 
     target = make(acme)
     before = len(acme.events("request.refused"))

@@ -51,7 +51,7 @@ def test_one_sentence_and_one_approval_publish_a_source_checked_rule(acme, entry
     assert NEW not in acme.bot.recall("refund")
 
     assert acme.decide(card)["state"] == "published"
-    assert acme.asha.card(card)["receipt"]["checked_by"] == "system"
+    assert acme.asha.card(card)["receipt"]["checked_by"] == "memgov"
     assert acme.bot.recall("refund")[0] == NEW
     assert acme.bot.entry(entry)["kind"] == "rule"
     assert body_of(acme.ben.get(f"/corrections/{correction['id']}"))["card_state"] == "published"

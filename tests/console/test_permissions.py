@@ -120,6 +120,8 @@ ROUTES = {
     "logout": ("POST", fixed(), PEOPLE),
     "dismiss_all": ("POST", fixed(), PEOPLE),
     "reject_many": ("POST", fixed(), APPROVER),
+    "card_keep": ("POST", card(published), APPROVER | OWNER | ADMIN),
+    "case_bisect": ("POST", lambda world: [published(world)["cases"][0]["id"]], APPROVER | OWNER | WRITER | ADMIN),
     "correct": ("POST", fixed(), PEOPLE),
     "correction_settle": ("POST", correction, APPROVER | PROPOSER),
     "sources": ("GET", fixed(), PEOPLE),

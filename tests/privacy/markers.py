@@ -56,7 +56,10 @@ def plant(world, peer, subject, marker):
     body_of(world.cora.delete(f"/holds/{hold['id']}"))
     with world.inside():  # the API keeps a reason only where the entailment model has found a contradiction
         Approval.objects.filter(revision__card=card["id"]).update(override=marker)
-    assert bot.recall(marker, **about)
+    world.configure(SIGNED, keep_questions_days=30)
+    recalled = body_of(bot.post("/recall", query=marker, **about))
+    assert recalled["results"]
+    body_of(bot.post("/feedback", manifest=recalled["manifest"], outcome="bad", comment=marker), 201)
     world.work()
     return about, card, own
 

@@ -14,12 +14,14 @@ FREE = """
     core_heartbeat: name
     core_job: name state error
     corrections_approval: compatible overridden
-    corrections_card: state missing arrival verdict
+    corrections_card: state missing arrival verdict outcome alarm
     corrections_cardsubject: purpose
     corrections_case: kind
     corrections_checkrun: editions not_run statements clashes
     corrections_comparison: seen
     corrections_correction: mode state reason
+    corrections_bisection: state reason
+    corrections_impact: items
     corrections_decision: verb
     corrections_edition: format digest error embedder
     corrections_finding: result reason marks

@@ -5,12 +5,13 @@ import sys
 import typer
 
 from memgov_client import MemgovError
-from memgov_client.cli import claude_code, corrections, sources, sync, transfer
+from memgov_client.cli import bisect, claude_code, corrections, sources, sync, transfer
 from memgov_client.cli.common import Stop, say
 
 
 def add_commands(app: typer.Typer) -> None:
     app.command("correct")(corrections.correct)
+    app.command("bisect")(bisect.bisect)
     app.command("import")(transfer.import_files)
     app.command("export")(transfer.export)
     app.command("sync")(sync.sync)

@@ -1,10 +1,11 @@
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from datetime import datetime
+from typing import Any, Literal, Unpack
 
 from memgov_client.calls import Call, Steps, fetch_all, given, quote_id
 from memgov_client.fields import Evidence
 from memgov_client.parsing import parse
-from memgov_client.results import Card, Correction
+from memgov_client.results import Bisection, Card, Correction
 
 
 def correct(
@@ -37,11 +38,12 @@ def propose(
     session: str | None = None,
     manifest: str | None = None,
     retire_cases: Sequence[str] | None = None,
+    publish_at: datetime | None = None,
     **evidence: Unpack[Evidence],
 ) -> Steps[Card]:
     """Opens one card for all the changes. Its `missing` names the evidence that it still needs."""
     body = given(scope=scope, changes=changes, session=session, manifest=manifest, retire_cases=retire_cases)
-    return parse(Card, (yield Call("POST", "/cards", {**body, **evidence})))
+    return parse(Card, (yield Call("POST", "/cards", {**body, **given(publish_at=publish_at), **evidence})))
 
 
 def card_status(id: str) -> Steps[Card]:
@@ -50,3 +52,17 @@ def card_status(id: str) -> Steps[Card]:
 
 def list_cards(*, scope: str | None = None, state: str | None = None, verdict: str | None = None) -> Steps[list[Card]]:
     return parse(list[Card], (yield from fetch_all("/cards", scope=scope, state=state, verdict=verdict)))
+
+
+def feedback(manifest: str, outcome: Literal["good", "bad"], *, comment: str | None = None) -> Steps[None]:
+    """Says whether the answer built on one of your reads was good."""
+    yield Call("POST", "/feedback", given(manifest=manifest, outcome=outcome, comment=comment))
+
+
+def bisect(case: str) -> Steps[Bisection]:
+    """Starts to look for what broke a case. `get_bisection` has the result."""
+    return parse(Bisection, (yield Call("POST", f"/cases/{quote_id(case)}/bisect")))
+
+
+def get_bisection(case: str) -> Steps[Bisection]:
+    return parse(Bisection, (yield Call("GET", f"/cases/{quote_id(case)}/bisect")))

@@ -1,6 +1,7 @@
 from typing import Any
 
 from ninja import Query, Router, Status
+from pydantic import Field
 
 from corrections import queries
 from corrections.actions import review
@@ -35,6 +36,10 @@ class Approve(AtRevision):
 
 class Drop(AtRevision):
     changes: list[Number]
+
+
+class Rollback(Reason):
+    entries: list[str] | None = Field(None, max_length=10_000, description="The entries to put back. By default, all.")
 
 
 class CaseFilter(Paging):
@@ -134,9 +139,9 @@ def publish(request: Request, id: str, body: AtRevision) -> shapes.Card:
 
 
 @router.post("/cards/{id}/rollback", response=shapes.Card)
-def roll_back(request: Request, id: str, body: Reason) -> shapes.Card:
+def roll_back(request: Request, id: str, body: Rollback) -> shapes.Card:
     """Rolls a card back. This needs no approval or replay, and holds from the next read."""
-    return present.card(roll_back_card(id, body, actor=request.actor), request.actor)
+    return present.card(roll_back_card(id, body, entries=body.entries, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/reopen", response=shapes.Card)

@@ -15,6 +15,7 @@ from corrections.actions.boards import Note, write_note
 from corrections.actions.consent import NewConsent, record_consent
 from corrections.actions.correct import NewCorrection, receive_correction
 from corrections.actions.facts import NewFact, add_fact
+from corrections.actions.feedback import NewFeedback, give_feedback
 from corrections.actions.journal import Episode, add_episode
 from corrections.actions.keyed import Handoff, put_file, put_handoff
 from corrections.actions.propose import propose_card
@@ -109,6 +110,8 @@ def _play(story: dict[str, Any], tenant: Tenant) -> None:
         decide_long_ago(spec, tenant)
     handbook, keeper = (_HERE / "handbook.md").read_text(), actor_named("meera")
     for spec in story["cards"]:
+        for question, good, bad in spec.get("answers", []):
+            _judge_answers(question, ["good"] * good + ["bad"] * bad)
         if name := spec.get("files_handbook"):
             source = add_source(NewSource(name=name, scopes=[spec["scope"]], file=_file(handbook)), actor=keeper)
             jobs.run_queued(tenant.id)
@@ -155,6 +158,13 @@ def _play(story: dict[str, Any], tenant: Tenant) -> None:
         recall(parse(Search, {"query": spec["notes"][0], "limit": 2, **about}), actor=writer)
     queue_upkeep()
     jobs.run_queued(tenant.id)
+
+
+def _judge_answers(question: str, outcomes: list[str]) -> None:
+    agent = actor_named("docs-assistant", "ben")
+    for outcome in outcomes:
+        manifest = recall(Search(query=question, limit=2), actor=agent).manifest
+        give_feedback(parse(NewFeedback, {"manifest": str(manifest.id), "outcome": outcome}), actor=agent)
 
 
 def _file(text: str) -> SourceFile:

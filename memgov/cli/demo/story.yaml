@@ -1,5 +1,6 @@
 # What happened at Tamarind Pay, in order. A card's `replace` names the key of the entry that it changes.
-# Before a card, `files_handbook` adds handbook.md as a source, and `new_edition` changes some of its words.
+# Before a card, each of its `answers` is asked and judged good and bad so many times, `files_handbook` adds
+# handbook.md as a source, and `new_edition` changes some of its words.
 cards:
   - by: ben
     approvers: [meera]
@@ -47,6 +48,11 @@ cards:
     for: ben
     approvers: [meera]
     files_handbook: Merchant onboarding policy
+    answers:
+      - [How can a merchant prove their bank account?, 4, 7]
+      - [Is a bank statement enough to prove an account?, 0, 5]
+      - [Which documents does an LLP provide?, 1, 3]
+      - [How large can an upload be?, 2, 1]
     scope: workflow/merchant-docs
     correction: A merchant with no cheque book was told that there is no other way to prove their account.
     source: Merchant onboarding policy, section 5.1
@@ -58,6 +64,11 @@ cards:
   # It is plausible and passes its replay, but the handbook contradicts it. The new edition outdates two entries.
   - by: docs-assistant
     for: ben
+    answers:
+      - [How can a merchant prove their bank account?, 11, 1]
+      - [Is a bank statement enough to prove an account?, 6, 0]
+      - [Which beneficial owners must be identified?, 3, 0]
+      - [How long does a merchant have to send missing documents?, 2, 0]
     new_edition: {up to 10 MB: up to 25 MB, 14 days: 21 days}
     scope: workflow/merchant-docs
     correction: I asked about a partner with a 15% share. The merchant said that their bank only asks above 25%.

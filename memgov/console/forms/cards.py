@@ -142,7 +142,8 @@ class SourceForm(Form):
     def __init__(self, data: QueryDict | None, revision: Revision) -> None:
         checked = revision.checked_at and timezone.localdate(revision.checked_at)
         shown = {"source": as_typed(revision.source), "correction": as_typed(revision.correction)}
-        super().__init__(data, initial={"revision": revision.number, "checked_at": checked, **shown})
+        starts = {"publish_at": revision.publish_at and revision.publish_at.replace(second=0, microsecond=0)}
+        super().__init__(data, initial={**starts, "revision": revision.number, "checked_at": checked, **shown})
 
     def clean_checked_at(self) -> date | None:
         day: date | None = self.cleaned_data["checked_at"]
@@ -152,7 +153,7 @@ class SourceForm(Form):
 
     def edits(self) -> dict[str, Any]:
         """Only changed fields are returned, so that a time of day or spacing from the API survives."""
-        names = [name for name in ("correction", "source", "checked_at") if name in self.changed_data]
+        names = [name for name in ("correction", "source", "checked_at", "publish_at") if name in self.changed_data]
         edits = {name: self.cleaned_data[name] for name in names}
         if day := edits.get("checked_at"):
             today = day == timezone.localdate()
@@ -162,6 +163,12 @@ class SourceForm(Form):
 
 class EvidenceForm(SourceForm):
     correction = TextArea(label="What went wrong", max_length=MAX_PROSE_CHARS, placeholder="What the agent said or did")
+    publish_at = forms.DateTimeField(
+        label="Starts on (optional)",
+        help_text="For a rule that is not in force yet. Once approved, the card waits until then.",
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
+    )
     retire_cases = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
 
 

@@ -105,7 +105,7 @@ def _receipt_title(receipt: Any) -> str:
     # An auditor's list includes personal scopes, whose text they may not read.
     what = headline_of(receipt.revision) if receipt.scope.is_governed else "a change to personal memory"
     what = "a change about a subject" if receipt.has_subject and not receipt.revision.is_erased else what
-    return f"Rolled back: {what}" if receipt.reverts_id else f"Published: {what}"
+    return f"Rolled back: {what}" if receipt.undoes_id else f"Published: {what}"
 
 
 class Receipts(Listing):

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from corrections.actions import review, revise
 from corrections.actions.approve import approve_card
+from corrections.actions.feedback import keep_card
 from corrections.actions.publish import publish_card
 from corrections.actions.rollback import roll_back_card
 from corrections.cards.proposals import CardEdit, Reason
@@ -58,9 +59,20 @@ def _publish(request: Request, card: Card) -> Card:
     card = _at_revision(publish_card)(request, card)
     if card.state == State.APPROVED:
         messages.warning(request, "The card that you published is replayed first, as its scope has changed.")
+    elif card.held_until:
+        messages.success(request, "It will be replayed again and published when its time comes.")
     elif card.state != State.PUBLISHED:
         messages.warning(request, "That card was not published, as its approvals or entries have changed.")
     return card
+
+
+def _roll_back(request: Request, card: Card) -> Card:
+    entries = request.POST.getlist("entry") if "in_part" in request.POST else None
+    if entries == []:
+        raise Invalid("invalid", "Tick the changes to roll back.")
+    return roll_back_card(
+        card.id, parse(Reason, posted_fields(request, "reason")), entries=entries, actor=request.actor
+    )
 
 
 def _supersede(request: Request, card: Card) -> Card:
@@ -103,7 +115,8 @@ BUTTONS: dict[str, tuple[ButtonAction, str]] = {
     "reject": (_with_reason(review.reject_card), "Rejected"),
     "send_back": (_with_reason(review.send_card_back), "Sent back"),
     "withdraw": (_with_reason(review.withdraw_card), ""),
-    "rollback": (_with_reason(roll_back_card), ""),
+    "rollback": (_roll_back, ""),
+    "keep": (lambda request, card: keep_card(card.id, actor=request.actor), ""),
     "claim": (lambda request, card: review.claim_card(card.id, actor=request.actor), ""),
     "unclaim": (lambda request, card: review.unclaim_card(card.id, actor=request.actor), ""),
     "supersede": (_supersede, ""),

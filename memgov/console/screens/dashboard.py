@@ -2,16 +2,22 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
 from corrections.cards.statistics import DAYS, scopes_measured_for, statistics_for
+from corrections.models import CardOutcome, State
+from corrections.outcomes.results import never_served, outcome_of
+from corrections.queries import visible_cards
 from memgov.console.pages import Request, page
+
+LISTED = 8
 
 
 def _duration(span: timedelta | None) -> str:
     if span is None:
-        return "None"
+        return "No time"
     for unit, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if count := int(span.total_seconds() // seconds):
             return f"{count} {unit}{'s' * (count > 1)}"
@@ -37,7 +43,8 @@ def _chart(title: str, figure: object, caption: str, labels: Sequence[str], valu
 def show(request: Request) -> HttpResponse:
     scopes = scopes_measured_for(request.actor).order_by("level", "name")
     chosen = next((scope for scope in scopes if scope.address == request.GET.get("scope")), None)
-    figures = statistics_for(scopes.filter(id=chosen.id) if chosen else scopes)
+    measured = scopes.filter(id=chosen.id) if chosen else scopes
+    figures = statistics_for(measured)
     days = [f"{day.day} {day:%b}" for day in figures.days]
     charts = [
         _chart(
@@ -72,4 +79,15 @@ def show(request: Request) -> HttpResponse:
             "Rollbacks", sum(figures.rollbacks), f"against {figures.publications} publications", days, figures.rollbacks
         ),
     ]
-    return page(request, "dashboard", "Dashboard", charts=charts, scopes=scopes, chosen=chosen, days=DAYS)
+    published = visible_cards(request.actor).filter(scope__in=measured, state=State.PUBLISHED).order_by("-decided_at")
+    judged = {
+        each: Paginator(published.filter(outcome=each), LISTED).page(1)
+        for each in (CardOutcome.HELPED, CardOutcome.HURT)
+    }
+    unserved, unserved_count = never_served(measured, request.actor, LISTED)
+    rules: dict[str, Any] = {
+        "judged": [(result, shown, [(card, outcome_of(card)) for card in shown]) for result, shown in judged.items()],
+        "unserved": unserved,
+        "unserved_count": unserved_count,
+    }
+    return page(request, "dashboard", "Dashboard", charts=charts, scopes=scopes, chosen=chosen, days=DAYS, **rules)

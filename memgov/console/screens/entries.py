@@ -1,5 +1,6 @@
 """These views show an entry's versions, and flag, quarantine or restore it."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -11,6 +12,8 @@ from django.views.decorators.http import require_GET, require_POST
 from corrections.actions.entries import may_quarantine, restore_version, set_quarantine
 from corrections.actions.tend import Objection, flag_entry
 from corrections.cards.proposals import Evidence, Reason
+from corrections.models import State
+from corrections.outcomes.results import outcome_of
 from corrections.queries import visible_cards
 from memgov.console.card_page import Button
 from memgov.console.diffs import diff, live_content
@@ -53,9 +56,9 @@ def show(request: Request, id: UUID) -> HttpResponse:
         "tend": is_live and owns(entry.scope, actor=request.actor),
     }
     flags = entry.open_flags.order_by("-created_at")[:FLAGS_SHOWN]
-    return page(
-        request, "entry", "Entry", entry=entry, rows=rows, versions=shown, may=may, flags=flags, seen_at=timezone.now()
-    )
+    card = visible_cards(request.actor).filter(id__in=[entry.card_id], state=State.PUBLISHED).first()
+    context: dict[str, Any] = {"rows": rows, "versions": shown, "may": may, "flags": flags, "seen_at": timezone.now()}
+    return page(request, "entry", "Entry", entry=entry, outcome=card and outcome_of(card, entry.id), **context)
 
 
 @require_POST

@@ -62,6 +62,7 @@ def show(request: Request, form: CorrectionForm | None = None) -> HttpResponse:
             1
         ),
         "approves": approves,
+        "alarms": Paginator(queries.alarms_for(actor).order_by("decided_at"), SHORT_LIST).page(1),
         "correction_form": form or CorrectionForm(),
         "unsettled": corrections_waiting_for(actor).count(),
         "is_approver": Scope.objects.filter(id__in=approves, holder=None).exists,

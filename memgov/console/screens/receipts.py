@@ -25,7 +25,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
     return page(
         request,
         "receipt",
-        "Rollback receipt" if receipt.reverts_id else "Receipt",
+        "Rollback receipt" if receipt.undoes_id else "Receipt",
         receipt=receipt,
         card=card,
         sees_card=visible_cards(actor).filter(id=card.id).exists(),

@@ -58,6 +58,12 @@ class ScopeForm(Form):
                 label="Rollback owner, who undoes a bad change", choices=[("", "Choose a person or team"), *people]
             ),
             **ReviewScheduleForm().fields,
+            "keep_questions_days": forms.IntegerField(
+                label="Days to keep the questions that agents ask of it",
+                help_text="Approvers then see which real questions a card would change. 0 keeps none.",
+                min_value=0,
+                max_value=3650,
+            ),
             "contacts": forms.ChoiceField(
                 label="When text holds an email address or a phone number",
                 choices=[("", "As set for the whole organisation (by default, refuse)"), *Contacts.choices],

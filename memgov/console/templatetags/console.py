@@ -23,6 +23,8 @@ register.simple_tag(wording.badge, name="badge")
 @register.filter
 def state_badge(card: Card) -> SafeString:
     is_sent_back = card.sent_back and card.state == State.INCOMPLETE
+    if card.held_until:
+        return wording.badge("open", "Scheduled")
     return wording.badge(card.state, "Sent back" if is_sent_back else card.get_state_display())
 
 
@@ -48,6 +50,11 @@ def check_result(result: str) -> str:
 def labelled_counts(counts: dict[str, int]) -> list[tuple[str, int]]:
     """Each count of an erasure gets a label. Zeros are left out, except the count of entries."""
     return [(words, counts[name]) for name, words in wording.ERASED.items() if counts.get(name) or name == "entries"]
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.0%}"
 
 
 @register.filter

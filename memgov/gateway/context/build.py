@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memgov.core.errors import Invalid
 from memgov.gateway.context.gather import Gatherer
@@ -49,7 +50,7 @@ class _Selection:
         return left
 
 
-def build_context(gatherer: Gatherer, budget_tokens: int) -> Context:
+def build_context(gatherer: Gatherer, budget_tokens: int, **kept: Any) -> Context:
     room, selection, stable = budget_tokens * BYTES_PER_TOKEN, _Selection(), list(gatherer.stable())
     selection.fill((line for line in stable if line.required), float("inf"))
     if selection.size > room:
@@ -64,7 +65,7 @@ def build_context(gatherer: Gatherer, budget_tokens: int) -> Context:
     over_budget = selection.fill(changing, room)
 
     text, served = _render([*stable, *(line for line in changing if line in selection.lines)])
-    manifest = record_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor)
+    manifest = record_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor, **kept)
     return Context(
         text,
         len(_render(stable)[0]),

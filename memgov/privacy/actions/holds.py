@@ -1,6 +1,6 @@
 """Places and lifts legal holds, and finds what they keep from being erased."""
 
-from typing import Self
+from typing import Any, Self
 from uuid import UUID
 
 from django.db import transaction
@@ -10,12 +10,13 @@ from pydantic import model_validator
 
 from audit.actions import record
 from corrections.cards.proposals import Reason
-from corrections.models import Card, Case, Correction
+from corrections.models import Card, Case, Correction, Feedback
 from memgov.core import jobs, ledger
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import parse_id
 from memgov.core.locks import lock
 from memgov.core.tenant import in_tenant
+from memgov.gateway.models import Manifest
 from memgov.privacy.models import Hold
 from memgov.privacy.plan import ErasurePlan
 from memgov.privacy.queries import person_named, subject_named
@@ -27,6 +28,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import Handle
 
 NOTE = "ledger.hold"
+_SAID: dict[str, Any] = {"corrections": Correction, "feedback": Feedback, "questions": Manifest}
 
 
 class NewHold(Reason):
@@ -101,10 +103,15 @@ def cards_under(holds: QuerySet[Hold]) -> QuerySet[Card]:
     )
 
 
-def corrections_under(holds: QuerySet[Hold]) -> Q:
-    people = holds.exclude(principal=None).values("principal")
-    subjects = list(holds.exclude(subject=None).values_list("subject", flat=True))
-    return Q(sender__in=people) | Q(user__in=people) | Q(subjects__overlap=subjects)
+def said_under(holds: QuerySet[Hold]) -> dict[str, Q]:
+    """Returns a filter for each sort of thing that was said by, to or about those under the holds."""
+    people, subjects = holds.exclude(principal=None).values("principal"), holds.exclude(subject=None)
+    about = Q(user__in=people) | Q(subjects__overlap=list(subjects.values_list("subject", flat=True)))
+    return {
+        "corrections": about | Q(sender__in=people),
+        "feedback": about | Q(reader__in=people),
+        "questions": Q(user__in=people) | Q(reader__in=people) | Q(subject__in=subjects.values("subject__ref")),
+    }
 
 
 def hold_on(found: ErasurePlan) -> Hold | None:
@@ -118,7 +125,9 @@ def hold_on(found: ErasurePlan) -> Hold | None:
             or Entry.objects.filter(entries_under(one), id__in=found["entries"]).exists()
             or cards_under(one).filter(_cards_of(found)).exists()
             or Session.objects.filter(session, id__in=found["sessions"]).exists()
-            or Correction.objects.filter(corrections_under(one), id__in=found["corrections"]).exists()
+            or any(
+                _SAID[sort].objects.filter(held, id__in=found[sort]).exists() for sort, held in said_under(one).items()
+            )
             or (hold.subject and hold.subject.consents.filter(id__in=found["consents"]).exists())
         ):
             return hold

@@ -8,9 +8,10 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from corrections.models import Card, Correction, Revision
+from corrections.models import Card, Correction, Feedback, Revision
+from memgov.gateway.questions import forget_old_questions
 from memgov.privacy.actions.erase import start_erasure
-from memgov.privacy.actions.holds import cards_under, corrections_under, entries_under, standing_holds
+from memgov.privacy.actions.holds import cards_under, entries_under, said_under, standing_holds
 from memgov.privacy.models import Erasure
 from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Scope
@@ -54,10 +55,15 @@ def enforce_retention() -> None:
         start_erasure(Erasure(of=Erasure.Of.RETENTION, requested_by=actor.principal), plan, actor=actor)
 
 
-def forget_old_corrections() -> None:
-    """Deletes the corrections that are past their time, unless their speaker or a subject of theirs is under a hold."""
-    old = Correction.objects.filter(created_at__lt=timezone.now() - timedelta(days=settings.MEMGOV_CORRECTION_DAYS))
-    old.exclude(corrections_under(standing_holds())).delete()
+def forget_what_was_said() -> None:
+    """Drops the corrections, comments and kept questions that are past their time, unless they are under a hold."""
+    held, old = (
+        said_under(standing_holds()),
+        Q(created_at__lt=timezone.now() - timedelta(days=settings.MEMGOV_CORRECTION_DAYS)),
+    )
+    Correction.objects.filter(old).exclude(held["corrections"]).delete()
+    Feedback.objects.filter(old).exclude(held["feedback"] | Q(comment="")).update(comment="")
+    forget_old_questions(but=held["questions"])
 
 
 def _by_days(purpose: PurposeSpec, scopes: Sequence[Scope]) -> dict[int, list[UUID]]:

@@ -57,6 +57,7 @@ def store_policy(scope: Scope, policy: Policy) -> None:
         named(handles, kinds=[*people, Kind.AGENT], field="restricted")
     for name in ("quorum", "self_approval", "require", "main_only", "contacts", "replay", "schema", "restricted"):
         setattr(scope, name, policy[name])
+    scope.keep_questions_days = policy.get("keep_questions_days", 0)
     _set_review_schedule(scope, policy)
     scope.save()
     scope.grants.all().delete()

@@ -56,6 +56,7 @@ class Scope(TenantModel):
     pass_told_at = models.DateTimeField(null=True)
     suggested_until = models.DateTimeField(null=True, help_text="The model has been sent episodes written up to then.")
     cold_days = models.PositiveSmallIntegerField(default=DEFAULT_COLD_DAYS, help_text="Until an episode goes cold.")
+    keep_questions_days = models.PositiveSmallIntegerField(db_default=0, default=0, help_text="0 keeps none.")
     schema = models.JSONField(null=True, help_text="A JSON Schema for `data`.")
     restricted = models.JSONField(default=dict, help_text="Fields of `data`, each with the readers who see it.")
     main_only = models.BooleanField(default=False)

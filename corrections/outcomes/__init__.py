@@ -1,0 +1,1 @@
+"""Learns from feedback whether a published card helped."""
