@@ -78,9 +78,7 @@ def bisection(bot, approver, texts, chance):
         found = approver.get(path)
         right += found["entry"] in planted and found["version"] == 1 + number % 2
         replays.append(found["replays"])
-    print(
-        f"bisection: right in {right} of {HISTORIES} histories of {CARDS} writes, in {min(replays)} to {max(replays)} replays"
-    )
+    print(f"bisection: {right} of {HISTORIES} right, among {CARDS} writes, in {min(replays)} to {max(replays)} replays")
 
 
 def false_alarms(chance):

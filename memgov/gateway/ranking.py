@@ -21,7 +21,7 @@ from memgov.store.embedder import Embedding
 from memgov.store.models import Entry, Level
 from memgov.store.passages import Passage
 from memgov.store.subjects import NO_SUBJECT, SubjectAccess
-from memgov.store.words import terms
+from memgov.store.words import search_terms
 from memgov.tenancy.actor import Actor
 
 KEYWORD_WEIGHT = 0.2
@@ -38,7 +38,7 @@ class Question:
     def __init__(self, text: str, known_vector: Embedding | None = None) -> None:
         self.text = text
         self._known_vector = known_vector
-        self.terms = sorted(set(terms(text)))
+        self.terms = sorted(set(search_terms(text)))
 
     @cached_property
     def vector(self) -> Embedding | None:

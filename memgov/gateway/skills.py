@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 from django.utils.text import Truncator, slugify
 
@@ -30,7 +29,7 @@ class Skill:
     @classmethod
     def of(cls, entry: Entry, *, actor: Actor) -> "Skill":
         """Takes a skill's name and description from `data`, else front matter, else its key and first sentence."""
-        front, opening = _start_of(entry.text[:READ_CHARS])
+        front, opening = _start_of(entry)
         data = without_fields(entry.data, hidden_fields(entry.scope, actor))
         metadata = {**front, **(data if isinstance(data, dict) else {})}
         declared = {name: metadata[name] for name in ("name", "description") if isinstance(metadata.get(name), str)}
@@ -43,8 +42,15 @@ class Skill:
         return cls(entry, name or str(entry.id), description)
 
 
-@lru_cache(maxsize=2000)
-def _start_of(text: str) -> tuple[dict[str, Any], str]:
+def _start_of(entry: Entry) -> tuple[dict[str, Any], str]:
+    """The result is kept on the entry, so that it goes when the entry does, as it must after an erasure."""
+    text, kept = entry.text[:READ_CHARS], vars(entry)
+    if kept.get("_skill_text") != text:
+        kept["_skill_start"], kept["_skill_text"] = _read_start(text), text
+    return cast(tuple[dict[str, Any], str], kept["_skill_start"])
+
+
+def _read_start(text: str) -> tuple[dict[str, Any], str]:
     body = split_front_matter(text)[1]
     lines = [line.strip() for line in body.split("\n") if line.strip()]
     first = next((line for line in lines if not line.startswith("#")), "".join(lines[:1]).lstrip("# "))

@@ -77,6 +77,23 @@ def test_filters_compare_numbers_as_numbers_and_refuse_unknown_operators(acme):
     )
 
 
+def test_identifiers_accents_and_inflected_words_are_found(acme, model):
+    notes = {name: f"The notes on {name} are in the wiki." for name in ("2.1.10", "2.10.1", "10.0.1.2", "10.0.2.1")}
+    notes |= {name: f"The service {name} is run by the payments team." for name in ("billing-api", "billing-api-v2")}
+    notes |= {"बैठक": "सोमवार को दो बैठकें हैं", "छुट्टी": "कल छुट्टी है", "قهوة": "يحب القهوة في الصباح", "شاي": "لا يشرب الشاي"}
+    notes |= {"Zoë": "Zoe prefers mornings.", "Tomas": "Tomás prefers evenings."}
+    for text in notes.values():
+        acme.ben.remember("user/ben", text)
+    assert {query: acme.ben.recall(query, limit=1)[0] for query in notes} == notes
+
+
+def test_as_of_hides_earlier_versions_of_an_entry_that_is_now_hidden(acme):
+    private = acme.bot.remember("agent/bot", "The LLP's owner is unwell.")
+    then = timezone.now().isoformat()
+    body_of(acme.bot.patch(f"/entries/{private['id']}", version=1, main_only=True))
+    assert (acme.bot.recall(as_of=then), acme.caller("bot", "subagent").recall(as_of=then)) == ([private["text"]], [])
+
+
 def test_as_of_serves_what_was_live_then(acme):
     start = timezone.now().isoformat()
     entry = acme.seed()

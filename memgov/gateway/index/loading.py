@@ -25,6 +25,7 @@ from memgov.store.models.entry import MARKS
 from memgov.tenancy.models import Principal
 
 IDLE_SECONDS = 3600
+NOBODY = ""  # as an audience, since no handle is blank
 FROZEN_FROM = 20_000  # entries
 
 
@@ -130,13 +131,19 @@ def drop_idle_indexes() -> None:
 
 def index_as_of(scope: Scope, moment: datetime, embedder: Embedder | None) -> ScopeIndex:
     latest = Entry.history.filter(scope=scope, updated_at__lte=moment).order_by("id", "-version").distinct("id")
-    now = scope.entries.only("version", "review_at", "quarantined_at", "cold_at", *MARKS).in_bulk()
+    now = scope.entries.only(
+        "version", "review_at", "quarantined_at", "cold_at", "main_only", "audience", *MARKS
+    ).in_bulk()
     served, quarantined, cold = [], set(), set()
     for row in (each for each in latest.select_related("writer") if not each.retired and each.id in now):
         entry, present = Entry(**{f.attname: getattr(row, f.attname) for f in row.tracked_fields}), now[row.id]
         entry.scope, entry.writer = scope, row.writer
         for name in ("review_at", *MARKS) if row.version == present.version else ():  # the history does not hold them
             setattr(entry, name, getattr(present, name))
+        # A version is hidden from those who could not see it then, and from those who cannot see its entry now.
+        entry.main_only |= present.main_only
+        if present.audience:
+            entry.audience = [each for each in present.audience if each in (entry.audience or [each])] or [NOBODY]
         if present.quarantined_at:
             quarantined.add(entry.id)
         elif present.cold_at and present.cold_at <= moment:

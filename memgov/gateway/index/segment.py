@@ -19,7 +19,7 @@ from memgov.store.models import Entry
 from memgov.store.passages import Passage, passages_of
 from memgov.store.subjects import About, about_of
 from memgov.store.vectors import vectors_for
-from memgov.store.words import terms
+from memgov.store.words import search_terms
 
 ROUGH_FROM = 4000  # items; a segment this large keeps its vectors as bytes too, which are four times as fast to scan
 FACTS = np.dtype(
@@ -56,7 +56,7 @@ def index(entries: Sequence[Entry], scope_id: UUID, embedder: Embedder | None, *
     return [
         Indexed(
             entry,
-            tuple(map(sys.intern, terms(f"{(entry.key if passage else entry.section) or ''} {text}"))),
+            tuple(map(sys.intern, search_terms(f"{(entry.key if passage else entry.section) or ''} {text}"))),
             vector,
             passage,
         )
