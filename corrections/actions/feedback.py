@@ -39,11 +39,12 @@ def give_feedback(given: NewFeedback, *, actor: Actor) -> Feedback:
     return record_feedback(manifest, is_good=given.outcome == "good", comment=given.comment or "", actor=actor)
 
 
-def record_feedback(manifest: Manifest, *, is_good: bool, comment: str = "", actor: Actor) -> Feedback:
-    """Stores feedback in place of any earlier feedback on the same read."""
+def record_feedback(manifest: Manifest, *, is_good: bool, comment: str | None = None, actor: Actor) -> Feedback:
+    """Stores feedback in place of any earlier feedback on the same read. With no `comment`, an earlier one stays."""
     subjects = Subject.objects.filter(ref__in=subjects_of_origins([], manifest.id)).values_list("id", flat=True)
-    fields = {"is_good": is_good, "comment": masked(comment), "is_counted": False}
+    fields = {"is_good": is_good, "is_counted": False, **({} if comment is None else {"comment": masked(comment)})}
     first = {"reader_id": manifest.reader_id, "user_id": manifest.user_id, "subjects": list(subjects), **fields}
+    first["is_ranked"] = manifest.limit is not None
     feedback, is_new = Feedback.objects.update_or_create(
         manifest_id=manifest.id, defaults=fields, create_defaults=first
     )

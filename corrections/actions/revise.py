@@ -250,6 +250,7 @@ def makes_author(old: Revision, new: Revision, *, may_drop: bool, actor: Actor) 
     kept = {case["id"] for case in new.cases}
     return (
         not (_proposes_the_same(old, new) or (may_drop and only_drops(old, new)))
+        or (old.is_early and (new.publish_at is None or new.publish_at < (old.publish_at or new.publish_at)))
         or len(new.cases) < len(old.cases)
         or any(case["id"] not in kept and case["author"] != str(actor.id) for case in old.cases)
         or not set(new.retire_cases) <= set(old.retire_cases)

@@ -42,7 +42,7 @@ def roll_back_card(card_id: str | UUID, why: Reason, *, entries: Collection[str]
     leaving, returning = list(scope.cases.filter(receipt=receipt, live=True)), _cases_to_bring_back(receipt)
     if is_partial := chosen != standing:
         has = _text_of(standing)
-        leaving = [case for case in leaving if _unmet(case, has) - _unmet(case, had)]
+        leaving = [case for case in scope.cases.filter(receipt=receipt) if _unmet(case, has) - _unmet(case, had)]
         returning = [case for case in returning if _unmet(case, had) - _unmet(case, has)]
     cases = {"cases_added": [case.id for case in returning], "cases_retired": [case.id for case in leaving]}
     scope.cases.filter(id__in=cases["cases_retired"]).update(live=False)
@@ -50,7 +50,7 @@ def roll_back_card(card_id: str | UUID, why: Reason, *, entries: Collection[str]
 
     undone = {"partly_reverts" if is_partial else "reverts": receipt}
     card.rollback_receipt = issue_receipt(card, written, writer=actor, approvers=[], **cases, **undone)
-    card.alarm = ""
+    card.alarm = card.outcome = ""
     clear_notices(card.path, topic_prefix="alarm:")
     if is_partial:
         card.save()

@@ -226,6 +226,16 @@ def _refresh_cards(scope: Scope, which: Q, actor: Actor) -> None:
     for card in cards().filter(which, scope=scope, state__in=_IN_PLAY).order_by("created_at"):
         card.scope = scope
         refresh_state(card, actor=actor)
+        if card.held_until and scope.is_governed and not which:
+            _ask_present_writer(card)
+
+
+def _ask_present_writer(card: Card) -> None:
+    """Puts a scheduled card to its scope's writer, if whoever agreed to publish it is no longer that."""
+    named, agreed = card.scope.named_writer, card.publish_asked_by
+    if not (agreed and (agreed.id == named.id or CardPermissions(card, Actor(agreed)).is_writer)):
+        card.publish_asked_by = named if named.kind == named.Kind.PROCESS else None
+        move(card, State.READY, anew=agreed is not None)
 
 
 def _recheck_after_write(scope: Scope, actor: Actor) -> None:

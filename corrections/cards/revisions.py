@@ -116,7 +116,7 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
         lifecycle.check_clashing_cards_again(card)
     card.current, card.state, card.sent_back, card.verdict = revision, State.OPEN, False, ""
     card.replay = card.receipt = card.rollback_receipt = None
-    card.outcome = card.alarm = ""
+    card.outcome, card.alarm, card.publish_asked_by = "", "", None
     card.save()
     queue_impact(card)
     inherit_from_changes(card, revision)

@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, NotRequired, TypedDict
 from uuid import UUID, uuid5
+
+from django.utils import timezone
 
 from corrections.models import UNDECIDED, Card, CaseKind, Impact, State
 from corrections.models.case import DEFAULT_TOP
@@ -26,6 +29,7 @@ from memgov.store.words import terms
 
 MEASURE = "cards.impact"
 LATEST = 1000  # questions
+FEW, FRESH_FOR = 50, timedelta(hours=1)  # newer questions matter at once to a preview of few, and later to any
 GROUPS_KEPT = 100
 SAME_QUESTION, SAME_SUBJECT = 0.88, 0.75  # how alike two questions are, from 0 to 1
 NEEDED_SCORE, NEEDED_SHARE = 0.35, 0.75  # an entry below either was only filling the last places
@@ -45,6 +49,7 @@ class Item(TypedDict):
     before: list[Pointer]
     after: list[Pointer]
     displaced: list[Pointer]
+    top: int  # how many entries were compared
 
 
 @dataclass
@@ -53,6 +58,7 @@ class _Group:
     before: list[Hit]
     after: list[Hit]
     displaced: list[Hit]
+    top: int
     reads: list[UUID] = field(default_factory=list)
 
 
@@ -72,11 +78,15 @@ def queue_impact(card: Card) -> None:
 
 
 def refresh_impact(card: Card) -> None:
-    """Queues the work again for a waiting card that is opened after its scope has changed, or has begun to keep."""
+    """Queues the work again for a waiting card that is opened after its scope has changed or been asked more."""
     impact = impact_of(card)
-    is_behind = impact is None or (not impact.is_pending and impact.stamp != card.scope.stamp)
-    if is_behind and card.state in UNDECIDED and card.state != State.STALE:
-        queue_impact(card)
+    if card.state not in UNDECIDED or card.state == State.STALE or (impact and impact.is_pending):
+        return
+    if impact and impact.measured_at and impact.stamp == card.scope.stamp:
+        is_thin = impact.asked < FEW or impact.measured_at < timezone.now() - FRESH_FOR
+        if not (is_thin and questions_of(card.scope).filter(created_at__gt=impact.measured_at).exists()):
+            return
+    queue_impact(card)
 
 
 def _alike(one: Question, other: Question) -> float:
@@ -111,7 +121,7 @@ def measure(card: Card) -> dict[str, Any]:
         question, search = Question(asked[0][1]), Search.model_construct(query=asked[0][1], limit=limit)
         access = SubjectAccess(frozenset([About(subject, purpose)] if subject else []))
         old, new = (rank([index], question, search, subject_access=access).hits for index in (before, after))
-        reads += [read[0] for read in asked if any(hit.entry.id in added for hit in new[:BUILT_ON])]
+        reads += [read[0] for read in asked if read[2] and any(hit.entry.id in added for hit in new[:BUILT_ON])]
         # A card also moves keyword weights a little, which can swap two other entries in the last place.
         if _texts(old) == _texts(new) or own.isdisjoint(hit.entry.id for hit in (*old, *new)):
             continue
@@ -122,14 +132,13 @@ def measure(card: Card) -> dict[str, Any]:
             if _texts(each.after[:1]) == _texts(new[:1]) and bool(each.displaced) == bool(displaced)
         )
         if (group := next((each for each in alike if _alike(each.question, question) >= SAME_QUESTION), None)) is None:
-            groups.append(group := _Group(question, old, new, displaced))
+            groups.append(group := _Group(question, old, new, displaced, limit))
         group.reads += [read[0] for read in asked]
     groups.sort(key=lambda each: (not each.displaced, -len(each.reads)))
     change_of = (
         {} if card.receipt else {entry_id: number for number, entry_id in enumerate(ids[: len(card.current.changes)])}
     )
     return {
-        "stamp": card.scope.stamp,
         "asked": len(kept),
         "changed": sum(len(each.reads) for each in groups),
         "displaced": sum(len(each.reads) for each in groups if each.displaced),
@@ -163,6 +172,7 @@ def _item(group: _Group, change_of: dict[UUID, int]) -> Item:
 
     return Item(
         reads=list(map(str, group.reads)),
+        top=group.top,
         before=[pointer(hit, {}) for hit in group.before],
         after=[pointer(hit, change_of) for hit in group.after],
         displaced=[pointer(hit, {}) for hit in group.displaced],

@@ -161,7 +161,13 @@ def _impact(card: Card) -> Check:
         return Check("impact", "not_run", NOT_YET)
     if impact is None or not impact.asked:
         keeps = card.scope.keep_questions_days
-        return Check("impact", "not_run", "It has not been tried on kept questions." if keeps else KEEPS_NO_QUESTIONS)
+        return Check(
+            "impact",
+            "not_run",
+            "It has not been tried: there were no kept questions, or it could not run."
+            if keeps
+            else KEEPS_NO_QUESTIONS,
+        )
     last = f"{impact.changed:,} of the last {impact.asked:,} question{'s' * (impact.asked > 1)}"
     if impact.displaced:
         lost = f"For {impact.displaced:,} that it is not about, it pushes out an entry that the answer needs."

@@ -54,6 +54,7 @@ class Migration(migrations.Migration):
                 ("tenant_id", models.BigIntegerField(db_default=memgov.core.models.CurrentTenant(), editable=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("manifest_id", models.UUIDField(unique=True)),
+                ("is_ranked", models.BooleanField(help_text="The read was a recall, so its first results are known.")),
                 ("is_good", models.BooleanField()),
                 ("comment", models.TextField(blank=True)),
                 (
@@ -91,6 +92,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("is_pending", models.BooleanField(default=True, help_text="It has not been worked out even once.")),
                 ("stamp", models.UUIDField(help_text="The scope's, when it was worked out.", null=True)),
+                ("measured_at", models.DateTimeField(null=True)),
                 ("asked", models.PositiveIntegerField(default=0)),
                 ("changed", models.PositiveIntegerField(default=0)),
                 (

@@ -51,6 +51,7 @@ def changed_answers(card: Card, *, actor: Actor) -> list[ChangedAnswer]:
             )
             question, subject = reads[0]
             case = None if subject else _case_for(question, before, after, displaced)  # a case is not tied to them
+            case = case and case | {"top": item["top"]}
             answers.append(ChangedAnswer(question, len(reads), before, after, displaced, case))
     return answers
 

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Lower
 from django.utils import timezone
 
 from audit.actions import record
@@ -13,7 +14,8 @@ from corrections.checks.impact import impact_of
 from corrections.models import Alarm, Card, CardOutcome, Feedback, FeedbackEntry, State
 from corrections.outcomes.rates import Counts, compare
 from corrections.queries import cards
-from memgov.gateway.models import Tally
+from memgov.gateway.models import Manifest, Tally
+from memgov.gateway.questions import questions_of
 from memgov.gateway.usage import times_served, usage_of
 from memgov.notify.inbox import send_notice
 from memgov.notify.webhooks import send_webhook
@@ -23,6 +25,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import expand_teams
 
 WATCHED_FOR = timedelta(days=30)  # after its publication, a correction of a card's entry goes to its owner
+MOST_WATCHED = 50  # recent cards that are judged by their questions too, and not only by their entries
 _ALARMS = {Alarm.HURT: "has been followed by more bad answers", Alarm.CORRECTED: "has been corrected again"}
 
 
@@ -42,14 +45,26 @@ class Outcome:
 
 
 def _built_on(versions: list[dict[str, Any]], side: str) -> Q:
-    """Matches the feedback on answers built on the versions that a publication replaced, or on those that it wrote."""
-    by_version: dict[int, list[str]] = {}
+    """Matches the feedback on answers built on the versions that a publication replaced, or on those that it wrote.
+
+    A context holds entries whatever was asked, so it has no "before" for a new entry and does not count for one.
+    """
+    by_version: dict[tuple[int, bool], list[str]] = {}
     for each in versions:
-        by_version.setdefault(each[side] or 0, []).append(each["entry"])
-    wanted = Q(
-        *(Q(version=version, entry__in=ids) for version, ids in by_version.items()), Q(pk__in=[]), _connector=Q.OR
-    )
+        by_version.setdefault((each[side] or 0, each["before"] is None), []).append(each["entry"])
+    wanted = Q(pk__in=[])
+    for (version, is_new), ids in by_version.items():
+        wanted |= Q(version=version, entry__in=ids) & (Q(feedback__is_ranked=True) if is_new else Q())
     return Q(id__in=FeedbackEntry.objects.filter(wanted).values("feedback"))
+
+
+def _asked_again(card: Card, before: Q) -> Q:
+    """Matches the feedback on later reads of the same kept questions, which may no longer get the card's entries."""
+    if not (card.scope.keep_questions_days and card.current.entries and card.receipt):
+        return Q(pk__in=[])
+    kept = questions_of(card.scope).order_by().annotate(words=Lower("question"))
+    earlier = kept.filter(id__in=Feedback.objects.filter(before).values("manifest_id")).values("words")
+    return Q(manifest_id__in=kept.filter(created_at__gt=card.receipt.created_at, words__in=earlier).values("id"))
 
 
 def feedback_after(card: Card) -> QuerySet[Feedback]:
@@ -67,11 +82,12 @@ def outcome_of(card: Card, entry_id: UUID | None = None) -> Outcome:
 
     A new entry has no earlier version, so its `before` is the kept questions that would have been served it.
     """
-    written = card.receipt.versions if card.receipt else []
-    versions, impact = [each for each in written if entry_id in (None, UUID(each["entry"]))], impact_of(card)
-    would_have = Q(manifest_id__in=impact.reads if impact and versions == written else [])
-    after = _built_on(versions, "after")
-    before = Feedback.objects.filter(_built_on(versions, "before") | would_have).exclude(after)
+    written, impact = card.receipt.versions if card.receipt else [], impact_of(card)
+    undone = card.restored if card.state == State.PUBLISHED else {}
+    versions = [each for each in written if entry_id in (None, UUID(each["entry"])) and each["entry"] not in undone]
+    earlier = _built_on(versions, "before") | Q(manifest_id__in=impact.reads if impact and versions == written else [])
+    after = _built_on(versions, "after") | _asked_again(card, earlier)
+    before = Feedback.objects.filter(earlier).exclude(after)
     served = times_served({UUID(each["entry"]): each["after"] for each in versions})
     return Outcome(served, _counts(before), _counts(Feedback.objects.filter(after))) if versions else Outcome()
 
@@ -97,7 +113,12 @@ def note_corrected_again(entry_id: UUID) -> None:
 def cards_judged_by(feedback_ids: list[UUID]) -> QuerySet[Card]:
     entries = FeedbackEntry.objects.filter(feedback__in=feedback_ids).values("entry")
     wrote = Entry.history.filter(id__in=entries).exclude(card_id=None).values("card_id")
-    return cards().filter(id__in=wrote, state=State.PUBLISHED, erased_at=None).select_related("receipt")
+    reads = Manifest.objects.filter(id__in=Feedback.objects.filter(id__in=feedback_ids).values("manifest_id"))
+    asked = {scope for scopes in reads.values_list("asked_of", flat=True) for scope in scopes}
+    recent = Card.objects.filter(scope__in=asked, state=State.PUBLISHED, decided_at__gt=timezone.now() - WATCHED_FOR)
+    watched = recent.exclude(current__entries=[]).order_by("-decided_at").values("id")[:MOST_WATCHED]
+    judged = cards().filter(Q(id__in=wrote) | Q(id__in=watched), state=State.PUBLISHED, erased_at=None)
+    return judged.select_related("receipt")
 
 
 def store_outcome(card: Card) -> None:

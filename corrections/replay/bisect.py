@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from audit.actions import record
-from corrections.models import Bisection, Card, Case
+from corrections.models import Bisection, Card, Case, Receipt, Replay
 from corrections.queries import cards, visible_cards
 from corrections.queries.subjects import lacking_basis, subjects_of
 from corrections.replay.assertions import holds
@@ -103,6 +103,7 @@ class _History:
         self.versions = Entry.history.filter(scope=scope)
         written = list(self.versions.order_by("updated_at").values_list("updated_at", flat=True).distinct())
         self.moments = [written[0] - timedelta(seconds=1), *written] if written else []
+        self._passing = {"case": case.case, "after": {"passed": True}}
         self.served: dict[int, list[Entry]] = {}
 
     def passes_at(self, step: int) -> bool:
@@ -116,13 +117,17 @@ class _History:
         return 2 * sum(bool(self.case.unmet(each)) for each in answers) < len(answers)
 
     def likely_passes(self, published_at: datetime | None) -> list[int]:
-        """Returns steps at which it may have passed, the latest first: when its words were written, or it was."""
+        """Returns steps at which it may have passed, the latest first: after its words were written, for one."""
         wanted = [each for each in self.case.assertions if not each["type"].startswith("not-")]
         latest = self.versions.filter(retired=False).order_by("-updated_at").values_list("updated_at", "text")
         saying = (at for at, text in latest[:VERSIONS_READ] if any(holds(each, text) for each in wanted))
+        undone = Receipt.objects.filter(scope=self.scope).exclude(reverts=None, partly_reverts=None)
+        passed = Replay.objects.filter(scope=self.scope, revision=None, results__contains=[self._passing])
         times = [*islice(saying, STARTS_TRIED), *filter(None, [published_at])]
+        for rows, most in ((undone, STARTS_TRIED), (passed, 1)):
+            times += rows.order_by("-created_at").values_list("created_at", flat=True)[:most]
         steps = {bisect_right(self.moments, at) - 1 for at in times} | (set() if wanted else {0})
-        return sorted(steps - {len(self.moments) - 1}, reverse=True)
+        return sorted((step for step in steps if 0 <= step < len(self.moments) - 1), reverse=True)
 
     def needed_from_quarantine(self) -> Entry | None:
         stopped = list(self.scope.entries.filter(retired=False, quarantined_at__isnull=False).select_related("writer"))

@@ -33,15 +33,20 @@ def measure_impact(revision_id: UUID, lease: jobs.Lease) -> None:
     except Conflict:  # it is stale, or has just been published, which queues this again
         found = {}
     with in_tenant(lease.job.tenant_id):
-        store_impact(revision_id, lease, **found)
+        store_impact(revision_id, lease, **found, **({"stamp": seen.scope.stamp} if seen and found else {}))
 
 
 def store_impact(revision_id: UUID, lease: jobs.Lease, **found: object) -> None:
-    if seen := Card.objects.filter(current=revision_id).first():
-        lock_scope(seen.scope_id)
+    """Stores what was found. With nothing found it still counts as tried, so that no reader queues it again at once."""
+    seen = Card.objects.filter(current=revision_id).first()
+    tried = {
+        "is_pending": False,
+        "measured_at": lease.job.created_at,
+        "stamp": seen and lock_scope(seen.scope_id).stamp,
+    }
     lease.hold()
-    Impact.objects.filter(revision=revision_id).update(is_pending=False, **found)
-    if card := _card_at(revision_id):
+    Impact.objects.filter(revision=revision_id).update(**tried | found)
+    if (card := _card_at(revision_id)) and card.state in UNDECIDED:
         save_with_verdict(card)
 
 

@@ -150,11 +150,18 @@ class CardChecks:
 
     @property
     def prominent(self) -> list[RelatedEntry]:
-        return [each for each in self._related if each.relation != "similar" or each.states_old_value]
+        """A conflict that is only possible is left among the similar entries, unless it has marked the card."""
+        is_marked = self.results[1].result != "pass"
+        return [
+            each
+            for each in self._related
+            if each.states_old_value or (each.relation != "similar" and (each.is_sure or is_marked))
+        ]
 
     @property
     def similar(self) -> list[RelatedEntry]:
-        return [each for each in self._related if each.relation == "similar" and not each.states_old_value]
+        prominent = self.prominent
+        return [each for each in self._related if each not in prominent]
 
     @cached_property
     def original_read(self) -> tuple[Manifest, list[tuple[Any, bool]], int] | None:

@@ -16,8 +16,7 @@ class Manifest(TenantModel):
     versions = ArrayField(models.PositiveIntegerField())
     tallied = models.BooleanField(default=False)
     limit = models.PositiveSmallIntegerField(null=True, help_text="A recall's. Other reads are not in order of rank.")
-    # These are blank unless a scope that was read keeps its questions.
-    question = models.TextField(blank=True)
+    question = models.TextField(blank=True, help_text="Only if a scope that was read keeps its questions.")
     asked_of = ArrayField(models.UUIDField(), default=list)
     subject = models.CharField(max_length=128, blank=True)
     purpose = models.CharField(max_length=64, blank=True)

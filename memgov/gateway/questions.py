@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memgov.core.scanning import masked
 from memgov.gateway.models import Manifest
-from memgov.store.models import Scope
+from memgov.store.models import Scope, Subject
 from memgov.store.subjects import SubjectAccess, in_force
 
 LONGEST = 500  # characters that are kept
@@ -19,11 +19,13 @@ _MASKED_WITHIN = 2 * LONGEST  # so that a secret which the cut runs through is s
 def to_keep(
     question: str | None, subject: str | None, scopes: Sequence[Scope], access: SubjectAccess
 ) -> dict[str, Any]:
-    """Returns the manifest's fields for a question. One about a subject is kept only while a basis is in force."""
+    """Returns the manifest's fields for a read's subject and question. The question needs a basis in force for them."""
     keeping = [scope.id for scope in scopes if scope.keep_questions_days]
-    if not (question and keeping) or (subject and not access.about):
-        return {}
     about = next(iter(access.about))._asdict() if access.about else {}
+    if subject and not about:
+        return {"subject": subject} if Subject.objects.filter(ref=subject).exists() else {}
+    if not (question and keeping):
+        return about
     return {"question": masked(question[:_MASKED_WITHIN])[:LONGEST], "asked_of": keeping, **about}
 
 
@@ -44,4 +46,4 @@ def forget_old_questions(but: Q) -> None:
     old = Manifest.objects.exclude(question="").exclude(but)
     for scope in Scope.objects.filter(keep_questions_days__gt=0):
         old = old.exclude(_within_time(scope))
-    old.update(question="", asked_of=[], subject="", purpose="")
+    old.update(question="", asked_of=[])

@@ -184,10 +184,11 @@ READABLE = [
     Place(
         "questions",
         "gateway.Manifest",
-        {"question": "", "subject": "", "purpose": ""},
+        {"question": ""},
         "questions",
         searched=["question"],
     ),
+    Place("", "gateway.Manifest", {"subject": "", "purpose": ""}, "reads"),
     Place("feedback", "corrections.Feedback", {"comment": ""}, "feedback", searched=["comment"]),
     Place(
         "comments", "corrections.Comment", {"text": ""}, "comments", also=_in_cards(), deletes=True, searched=["text"]

@@ -82,6 +82,7 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
         plan.add("sessions", subject.sessions.all())
         plan.add("corrections", Correction.objects.filter(subjects__contains=[subject.id]))
         plan.add("questions", Manifest.objects.exclude(question="").filter(subject=subject.ref))
+        plan.add("reads", Manifest.objects.filter(subject=subject.ref))
         plan.add("feedback", Feedback.objects.exclude(comment="").filter(subjects__contains=[subject.id]))
         plan.add("consents", subject.consents.all())
         plan.add("holds", subject.holds.exclude(lifted_at=None))

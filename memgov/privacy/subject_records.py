@@ -73,6 +73,7 @@ class SubjectRecords:
         ):
             said = {name: getattr(row, name) for name in ("version", "text", "key", "tags", "data", "triple", "source")}
             versions[row.id].append({**said, "retired": row.retired, "writer": row.writer.handle, "at": row.updated_at})
+        asked = Manifest.objects.filter(subject=self.subject.ref).exclude(question="")
         cards = self.cards.prefetch_related("revisions", "comments__author", "subjects")
         return {
             "format": FORMAT,
@@ -86,7 +87,7 @@ class SubjectRecords:
             ],
             "cards": [self._card(card) for card in cards],
             "corrections": list(self._corrections().values("created_at", "text", "question", "answer")),
-            "questions": list(Manifest.objects.filter(subject=self.subject.ref).values("created_at", "question")),
+            "questions": list(asked.values("created_at", "question")),
             "feedback": list(Feedback.objects.filter(subjects=[self.subject.id]).values("created_at", "comment")),
             "sessions": [
                 {

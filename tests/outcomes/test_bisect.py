@@ -86,3 +86,14 @@ def test_the_command_prints_the_card(acme, server_url, monkeypatch):
     monkeypatch.setattr(command, "sleep", lambda _: acme.work())
     case_id, _, planted = broken_history(acme)
     assert f"/admin/cards/{planted['id']}/" in Terminal(server_url, acme.asha).run("bisect", case_id)
+
+
+def test_it_does_not_blame_a_card_that_was_rolled_back(acme):
+    case_id = acme.publish(add(OLD), cases=[DEED | {"top": 1}])["cases"][0]["id"]
+    crowding = add("Which document does an LLP provide? Ask the desk.")
+    first = acme.publish(crowding, retire_cases=[case_id])
+    for number in range(5):
+        acme.seed(f"Note {number}.")
+    body_of(acme.asha.press("rollback", first))
+    second = acme.publish(add("Which document does an LLP provide? Ask a lead."), retire_cases=[case_id])
+    assert bisect(acme, case_id)["card"] == second["id"]

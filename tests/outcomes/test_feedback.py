@@ -7,7 +7,7 @@ import pytest
 from corrections.outcomes.rates import Counts, compare
 from tests.console.forms import text_of
 from tests.outcomes.test_impact import BANK, CHEQUE, LLP, ask
-from tests.world import NEW, OLD, add, body_of, refused, replace
+from tests.world import NEW, OLD, add, body_of, case, refused, replace, retire
 
 
 def judge(world, good=0, bad=0, question=LLP):
@@ -117,3 +117,27 @@ def test_a_card_that_changes_nothing_is_seldom_called_anything_however_often_it_
                 called += 1
                 break
     assert called <= 10
+
+
+def test_a_comment_on_a_read_about_a_subject_is_theirs(acme):
+    card = acme.publish(add(NEW))
+    (manifest,) = ask(acme, LLP, **acme.consent("c-1"))
+    body_of(acme.bot.post("/feedback", manifest=manifest, outcome="bad", comment="Nina Zebra is bankrupt."), 201)
+    assert "Zebra" not in acme.browser("asha").get(f"/admin/cards/{card['id']}/").text
+    assert body_of(acme.cora.post("/erasures", subject="c-1"))["counts"]["feedback"] == 1
+
+
+def test_a_new_pinned_entry_is_not_blamed_for_every_context_that_holds_it(acme):
+    card = acme.publish(add("Lockers open early.", pinned=True))
+    body_of(acme.bot.post("/feedback", manifest=acme.bot.context(query=CHEQUE)["manifest"], outcome="bad"), 201)
+    assert outcome(acme, card)["after"] == {"good": 0, "bad": 0}
+
+
+def test_a_retirement_is_judged_by_the_kept_questions_that_used_to_get_the_entry(acme):
+    acme.configure(keep_questions_days=30)
+    entry = acme.seed()
+    judge(acme, good=7)
+    card = acme.publish(retire(entry), cases=[case("deed", type="not-icontains")])
+    judge(acme, bad=7)
+    acme.work()
+    assert (outcome(acme, card)["result"], len(acme.notices("rolf", "more bad answers"))) == ("hurt", 1)

@@ -81,7 +81,7 @@ def test_pushing_out_an_unrelated_answer_warns_and_one_click_makes_it_a_case(acm
 
     asha = acme.browser("asha")
     assert "it loses an entry that it needs" in text_of(asha.get(f"/admin/cards/{card['id']}/"))
-    body_of(acme.asha.edit(card, cases=[case("no proof", question="What do loans need?"), item["case"] | {"top": 1}]))
+    body_of(acme.asha.edit(card, cases=[case("no proof", question="What do loans need?"), item["case"]]))
     acme.work()
     assert acme.asha.card(card)["replay"]["verdict"] == "fail"
 
@@ -106,6 +106,10 @@ def test_a_card_from_before_the_scope_kept_questions_gets_a_preview_when_it_is_o
     assert impact(acme, card)["state"] == "pending"
     acme.work()
     assert impact(acme, card)["changed"] == 1
+    ask(acme, LLP)
+    impact(acme, card)
+    acme.work()
+    assert impact(acme, card)["changed"] == 2
 
 
 def test_a_question_about_a_subject_follows_their_consent_and_their_erasure(acme, entry):

@@ -101,3 +101,22 @@ def test_a_part_is_rolled_back_in_the_browser_although_another_has_changed_since
     assert "Rolled back in part" in text_of(
         rolf.get(f"/admin/receipts/{acme.asha.card(card)['rollback_receipt']['id']}/")
     )
+
+
+def test_a_writers_consent_does_not_outlast_an_edit_or_their_post(acme):
+    acme.configure(SIGNED, self_approval=True)
+    card = acme.asha.propose(add(NEW), scope=SIGNED, publish_at=in_days(30))
+    acme.work()
+    body_of(acme.wanda.press("publish", card))
+    body_of(acme.asha.edit(card, publish_at=None))
+    acme.work()
+    assert acme.asha.card(card)["state"] == "ready"
+
+    acme.decide(acme.bot.propose(add(LOCKERS), publish_at=in_days(30)))
+    acme.configure(writer="wanda")
+    assert LOCKERS in acme.browser("wanda").get("/admin/").text
+
+
+def test_an_approver_who_brings_a_card_forward_cannot_approve_it(acme):
+    card = body_of(acme.asha.edit(acme.bot.propose(add(NEW), publish_at=in_days(30)), publish_at=in_days(1)))
+    refused(acme.asha.press("approve", card), 403, "own_card")

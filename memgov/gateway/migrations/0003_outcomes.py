@@ -30,7 +30,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="manifest",
             name="question",
-            field=models.TextField(blank=True),
+            field=models.TextField(blank=True, help_text="Only if a scope that was read keeps its questions."),
         ),
         migrations.AddField(
             model_name="manifest",
