@@ -39,7 +39,7 @@ def test_a_marker_in_every_place_is_gone_and_a_second_subject_is_untouched(acme,
     bystander, then = plant_untagged(acme, gone), timezone.now().isoformat()
     searched = {place.model._meta.db_table for place in PLACES if place.searched}
     assert set(tables_with(gone, owner_sql)) == searched - {"notify_notice"} | {"api_keptreply"}
-    theirs, served = tables_with(kept, owner_sql), acme.bot.recall(kept, **other)
+    served, theirs = acme.bot.recall(kept, **other), tables_with(kept, owner_sql)
     with acme.inside():
         vectors = set(Vector.objects.values_list("digest", flat=True))
 

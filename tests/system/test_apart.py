@@ -64,7 +64,14 @@ def test_whatever_one_server_is_told_the_other_serves_from_its_next_read(parts):
         assert here == there
         return {hit["text"] for hit in here}
 
-    texts = [f"A rule on {word}." for word in ("trusts", "schools", "ships", "mines", "farms", "hotels")]
+    texts = [
+        "The rule for trusts is to ask for the deed.",
+        "By rule, invoices go out on paper.",
+        "One rule says that ships need a manifest.",
+        "Helmets are the rule underground.",
+        "As a rule, tractors are insured.",
+        "The house rule is that guests sign in.",
+    ]
     cards = [
         each.api(
             "/cards", bot, {"scope": KYC, "source": "x", "changes": [add(text)], "cases": [case(text, question=text)]}
