@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from audit.verify import verify
 from benchmarks.installation import installation, set_up_django_for, timed
-from benchmarks.scale import acting_as
+from benchmarks.pages import acting_as
 from benchmarks.texts import sentences
 
 SIZES, LINES_A_FILE, ROUNDS = (1200, 12_000), 1200, 3

@@ -92,13 +92,13 @@ def tidy() -> None:
     from corrections.tasks.daily import forget_old_manifests
     from memgov.api.idempotency import forget_old_replies
     from memgov.core import throttle
-    from memgov.gateway.index import drop_idle_indexes
+    from memgov.gateway.index import drop_idle_tables
     from memgov.notify import inbox
     from memgov.privacy.actions.retention import forget_what_was_said
     from memgov.store.sessions.life import forget_old_sessions
     from memgov.tenancy.queries import in_each_tenant
 
-    drop_idle_indexes()
+    drop_idle_tables()
     throttle.forget_ended_windows()
     call_command("clearsessions")
     in_each_tenant(forget_old_replies)
@@ -106,6 +106,14 @@ def tidy() -> None:
     in_each_tenant(forget_old_sessions)
     in_each_tenant(forget_old_manifests)
     in_each_tenant(forget_what_was_said)
+
+
+@app.task(name="memgov.index_large_scopes")
+def index_large_scopes() -> None:
+    from memgov.store.indexing import queue_indexing
+    from memgov.tenancy.queries import in_each_tenant
+
+    in_each_tenant(queue_indexing)
 
 
 @signals.after_task_publish.connect(sender="memgov.sweep")
@@ -121,10 +129,11 @@ def _beat_is_alive(**_: Any) -> None:
 
 
 @signals.worker_ready.connect
-def _load_embedder(**_: Any) -> None:
+def _start(**_: Any) -> None:
     from memgov.store import embedder
 
     embedder.load_in_background()
+    index_large_scopes.delay()
 
 
 @signals.setup_logging.connect

@@ -19,7 +19,7 @@ from hypothesis import settings as hypothesis_settings
 
 from memgov.cli.database import database
 from memgov.core.home import Home
-from memgov.store import cross_encoder, embedder
+from memgov.store import cross_encoder, embedder, hub
 from tests.migrated import copy_migrated_database
 from tests.peer import serving
 from tests.world import World
@@ -55,7 +55,7 @@ def django_db_setup(django_db_blocker):
 @cache
 def _is_model_on_disk(name=MODEL, files=embedder.FILES):
     try:
-        return embedder.is_on_disk(name, files) or bool(embedder.model_files(name, files, download=True))
+        return hub.is_on_disk(name, files) or bool(hub.model_files(name, files, download=True))
     except Exception:  # the hub has errors of its own
         return False
 

@@ -17,7 +17,6 @@ from memgov.core.inputs import parse
 from memgov.core.tenant import in_tenant
 from memgov.gateway.index import index_of
 from memgov.gateway.visibility import access_scope, may_read
-from memgov.store import embedder
 from memgov.store.actions.scopes import lock_scope, lock_scopes
 from memgov.store.content import Add, Retire, content_of
 from memgov.store.indexing import embed_now
@@ -35,7 +34,7 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
         raise Conflict(
             "quarantined", f"Entry {entry.id} is in quarantine, and a copy would be served. Release it first."
         )
-    index_of(target, embedder.current())  # both embed, so they come before the locks
+    index_of(target)  # both embed, so they come before the locks
     embed_now(entry.text, entry.kind, target)
     lock_scopes([entry.scope_id, target.id])  # both at once, in the usual order
 

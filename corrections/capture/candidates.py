@@ -9,9 +9,9 @@ from corrections.comparison.sentences import sentences_of
 from corrections.models import Correction
 from memgov.gateway.index import index_of
 from memgov.gateway.models import Manifest
-from memgov.gateway.ranking import Question, rank
+from memgov.gateway.question import Question
+from memgov.gateway.ranking import rank
 from memgov.gateway.search import Search
-from memgov.store import embedder
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import scopes_read_by
@@ -44,13 +44,13 @@ def entries_near(correction: Correction, scopes: list[Scope]) -> list[NearEntry]
     # An entry about a subject can be at fault only if the read was served it.
     personal = Entry.objects.filter(id__in=served, subject__isnull=False).only("subject", "purpose")
     subjects = SubjectAccess(frozenset(filter(None, map(about_of, personal))))
-    indexes = [index_of(scope, embedder.current()) for scope in scopes]
+    indexes = [index_of(scope) for scope in scopes]
     text, question, answer = (
         spelt_out(each[:LONGEST]) for each in (correction.text, correction.question, correction.answer)
     )
     found: dict[tuple[UUID, str], NearEntry] = {}
     for query in dict.fromkeys(filter(None, [f"{question} {answer} {text}".strip(), text, answer])):
-        search = Search.model_construct(query=query, limit=4 * NEAREST)
+        search = Search.model_construct(query=query, limit=4 * NEAREST, rerank=False)
         hits = rank(indexes, Question(query), search, subject_access=subjects, actor=correction.actor).hits
         entries = [hit.entry for hit in hits if hit.entry.kind not in (Kind.EPISODE, Kind.HANDOFF)]
         for place, entry in enumerate(entries):

@@ -21,7 +21,6 @@ from corrections.replay.questions import question_about
 from corrections.sources.judging import SourceJudge
 from memgov.core.tenant import in_tenant
 from memgov.gateway.index import index_of
-from memgov.store import embedder
 from memgov.store.models import Entry, Scope
 from memgov.store.subjects import about_of
 
@@ -68,7 +67,7 @@ def cases_for(scope: Scope, change: dict[str, Any], entry: Entry | None, old: st
 
 def _corrected_case(scope: Scope, change: dict[str, Any], entry: Entry | None, old: str, new: str, asked: str) -> Any:
     """Asks the real question, and looks for the fewest new words that its answer lacks today."""
-    before = index_of(scope, embedder.current())
+    before = index_of(scope)
     after = before.under(overlay_of(Revision(id=uuid4(), changes=[change], created_at=timezone.now()), scope))
     sentence, about = changed_sentence(old, new), frozenset(filter(None, [about_of(entry)] if entry else []))
     question, top = sentence, DEFAULT_TOP

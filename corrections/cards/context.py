@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictBool, StrictInt
 
 from corrections.cards.withholding import Withheld
 from corrections.models import UNDECIDED
@@ -16,7 +16,6 @@ from memgov.gateway.index import index_of
 from memgov.gateway.questions import to_keep
 from memgov.gateway.replay_view import ReplayView
 from memgov.gateway.visibility import access_scopes
-from memgov.store import embedder
 from memgov.store.content import Key, Naming, Text
 from memgov.store.models import Level, Scope, Session
 from memgov.store.queries import versions_at
@@ -34,6 +33,7 @@ class ContextRequest(Naming):
     task: Key | None = None
     session: str | None = None
     use_case: UseCase | None = None
+    rerank: StrictBool | None = None
 
 
 def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
@@ -49,10 +49,10 @@ def context_from(scopes: list[Scope], asked: ContextRequest, *, keeps: bool = Fa
     if asked.session is not None:
         session = access_session(asked.session, Binding(use_case=asked.use_case, subject=asked.subject), actor=actor)
         unconfirmed = list(_unconfirmed(session, scopes, subject_access, actor))
-    indexes = [index_of(scope, embedder.current()) for scope in scopes]
+    indexes = [index_of(scope) for scope in scopes]
     subject = asked.subject or (session.subject.ref if session and session.subject else None)
     kept = to_keep(asked.query, subject, scopes, subject_access) if keeps else {}
-    gatherer = Gatherer(indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access)
+    gatherer = Gatherer(indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access, asked.rerank)
     return build_context(gatherer, asked.budget_tokens, **kept)
 
 
@@ -60,9 +60,8 @@ def context_in_replay(replay_view: ReplayView, asked: ContextRequest, *, actor: 
     if asked.session is not None:
         raise Invalid.field("session", "A replay's token has no sessions.")
     indexes, subject_access = replay_view.indexes(asked.scopes), replay_view.subject_access_for(asked, actor=actor)
-    return build_context(
-        Gatherer(indexes, actor, asked.query, asked.task, subject_access=subject_access), asked.budget_tokens
-    )
+    gatherer = Gatherer(indexes, actor, asked.query, asked.task, subject_access=subject_access, rerank=asked.rerank)
+    return build_context(gatherer, asked.budget_tokens)
 
 
 def _unconfirmed(

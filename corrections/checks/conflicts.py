@@ -6,12 +6,10 @@ Comparing embeds text, so it is done before any lock is taken.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from itertools import compress
 from typing import Any, NotRequired, TypedDict
 from uuid import UUID
 
-import numpy as np
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from corrections.comparison import Relation, relate
@@ -19,8 +17,9 @@ from corrections.comparison.inference import Models
 from corrections.comparison.neighbours import Neighbour, Neighbourhood
 from corrections.models import UNDECIDED, Card, Comparison, State
 from memgov.core import jobs
-from memgov.gateway.index import ScopeIndex, best_of, bm25, index_of
-from memgov.gateway.ranking import Question
+from memgov.gateway.index import ScopeIndex, index_of
+from memgov.gateway.nearest import Near, Nearest
+from memgov.gateway.question import Question
 from memgov.store import embedder, setup
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Scope
@@ -65,12 +64,11 @@ def compare(
     A request compares by words and embeddings. A worker then compares afresh with `models`, and its answers stand.
     """
     comparison = comparison or Comparison()
-    model = embedder.current()
-    indexes = [index_of(each, model) for each in (scope, *wider_scopes_read_with(scope))]
+    model, started = embedder.current(), timezone.now()
     touched = {change["entry"] for change in changes if "entry" in change}
-    live = [_live_mask(index, touched) for index in indexes]
-    found = {(each["change"], each["entry"]): each for each in comparison.related if each["reason"] not in _EXACT}
-    found = {pair: each for pair, each in found.items() if any(map(partial(_still_holds, each), indexes, live))}
+    indexes = [index_of(each).without(map(UUID, touched)) for each in (scope, *wider_scopes_read_with(scope))]
+    left = Entry.objects.live().filter(scope__in=[each.scope for each in indexes])
+    found = _still_holding(comparison.related, left, touched)
 
     was = {
         str(each.id): each for each in scope.entries.filter(id__in=touched).only("kind", "subject", "purpose", "text")
@@ -81,38 +79,40 @@ def compare(
         for number, change in enumerate(changes)
         if "text" in change and change.get("kind") not in RECORDS
     }
-    unseen = [mask & _unseen_mask(index, comparison) for index, mask in zip(indexes, live, strict=True)]
     judged = {at: set(mark.get("judged", [])) for at, mark in comparison.seen.items()}
-    if any(mask.any() for mask in unseen):
-        vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model else []
-        for position, (number, text) in enumerate(texts.items()):
-            question, old = (
-                Question(text, vectors[position] if vectors else None),
-                was.get(changes[number].get("entry", "")),
-            )
-            for index, mask, is_unseen in zip(indexes, live, unseen, strict=True):
-                # Between two typed facts the ontology decides, and not the wording.
-                among = mask & ~index.column("typed") if changes[number].get("triple") and mask.any() else mask
-                among = among & index.open_to(_about(changes[number]))
-                settled = judged.setdefault(str(index.scope.id), set())
-                for entry, relation in related_by_text(
-                    question, old.text if old else "", index, among, models, is_unseen
-                ):
-                    if (pair := f"{number} {entry.id} {entry.version}") in settled:
-                        continue
-                    settled.update([pair] if models else [])
-                    if relation:
-                        each = _related(entry, number, relation.kind, relation.reason, round(relation.strength, 4))
-                        found[number, each["entry"]] = each if relation.is_sure else each | {"is_sure": False}
+    is_personal = any(map(_about, changes))
+    behind = [
+        (Nearest(index), since)
+        for index in indexes
+        if (since := _unseen_since(index.scope, comparison)) and (is_personal or not index.is_empty)
+    ]
+    vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model and behind else []
+    for position, (number, text) in enumerate(texts.items() if behind else ()):
+        change, question = changes[number], Question(text, vectors[position] if vectors else None)
+        old = was[change["entry"]].text if change.get("entry") in was else ""
+        also = [(models or model).embed(old)] if old and model else []
+        for nearest, since in behind:
+            # Between two typed facts the ontology decides, and not the wording.
+            near = nearest.to(question, NEAREST, also=also, about=_about(change), typed_facts=not change.get("triple"))
+            if all(each.entry.updated_at <= since for each in near):
+                continue
+            settled = judged.setdefault(str(nearest.index.scope.id), set())
+            for entry, relation in relations_to(text, old, near, models, by_meaning=nearest.by_meaning(question)):
+                if entry.updated_at <= since or (pair := f"{number} {entry.id} {entry.version}") in settled:
+                    continue
+                settled.update([pair] if models else [])
+                if relation:
+                    each = _related(entry, number, relation.kind, relation.reason, round(relation.strength, 4))
+                    found[number, each["entry"]] = each if relation.is_sure else each | {"is_sure": False}
     for each in (
         *_in_quarantine(scope, texts, touched),
-        *_same_slot(indexes, changes, live),
+        *_same_slot(left, changes, touched),
         *_same_key(scope, changes, touched),
     ):
         found[each["change"], each["entry"]] = each
 
     comparison.related = _trimmed(sorted(found.values(), key=lambda each: -each["strength"]))
-    comparison.seen = {str(each.scope.id): _seen_marker(each, comparison, judged) for each in indexes}
+    comparison.seen = {str(each.scope.id): _seen_marker(each, comparison, judged, started) for each in indexes}
     comparison.complete = True
     clashes = (
         each
@@ -132,53 +132,44 @@ def _about(change: dict[str, Any]) -> About | None:
     return About(change["subject"], change.get("purpose", "")) if change.get("subject") else None
 
 
-def _live_mask(index: ScopeIndex, touched: set[str]) -> Any:
-    """Returns a mask of the index's items that the card will leave live."""
-    mask = index.unexpired(timezone.now())
-    mask[[position for each in touched for position in index.positions_of(UUID(each))]] = False
-    return mask
+def _still_holding(related: list[Related], live: QuerySet[Entry], touched: set[str]) -> dict[tuple[int, str], Related]:
+    """Returns the earlier findings whose entry is as it was then, by change and entry."""
+    earlier = [each for each in related if each["reason"] not in _EXACT and each["entry"] not in touched]
+    versions = dict(live.filter(id__in={each["entry"] for each in earlier}).values_list("id", "version"))
+    return {
+        (each["change"], each["entry"]): each
+        for each in earlier
+        if versions.get(UUID(each["entry"])) == each["version"]
+    }
 
 
-def _still_holds(found: Related, index: ScopeIndex, live: Any) -> bool:
-    return any(
-        live[at] and index[at].entry.version == found["version"] for at in index.positions_of(UUID(found["entry"]))
-    )
-
-
-def _seen_marker(index: ScopeIndex, comparison: Comparison, judged: dict[str, set[str]]) -> dict[str, Any]:
-    latest = index.column("written").max(initial=0)
-    # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
-    until = datetime.fromtimestamp(latest, UTC).isoformat() if latest and not index.quarantined else None
+def _seen_marker(
+    index: ScopeIndex, comparison: Comparison, judged: dict[str, set[str]], at: datetime
+) -> dict[str, Any]:
     key = str(index.scope.id)
     return comparison.seen.get(key, {}) | {
         "stamp": str(index.scope.stamp),
-        "until": until,
+        # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
+        "until": None if index.withheld["quarantined"] else at.isoformat(),
         "judged": sorted(judged.get(key, ())),
     }
 
 
-def _unseen_mask(index: ScopeIndex, comparison: Comparison) -> Any:
-    mark = comparison.seen.get(str(index.scope.id), {})
-    since = (datetime.fromisoformat(mark["until"]) - CLOCK_SKEW).timestamp() if mark.get("until") else 0
-    return (mark.get("stamp") != str(index.scope.stamp)) & ~index.column("record") & (index.column("written") > since)
+def _unseen_since(scope: Scope, comparison: Comparison) -> datetime | None:
+    """Returns the time after which the scope's entries may not have been compared, or None if it has not changed."""
+    mark = comparison.seen.get(str(scope.id), {})
+    if mark.get("stamp") == str(scope.stamp):
+        return None
+    return datetime.fromisoformat(mark["until"]) - CLOCK_SKEW if mark.get("until") else datetime.min.replace(tzinfo=UTC)
 
 
-def related_by_text(
-    question: Question, old: str, index: ScopeIndex, among: Any, models: Models | None, wanted: Any = True
+def relations_to(
+    text: str, old: str, near: Sequence[Near], models: Models | None, *, by_meaning: bool
 ) -> Iterator[tuple[Entry, Relation | None]]:
-    """Yields the `wanted` entries nearest to a text, or to the `old` one that it replaces, and how they relate."""
-    if not (among & wanted).any():
-        return
-    vector, model = question.vector, models or index.embedder
-    scores = to_old = bm25([index], question.terms) if vector is None else index.cosines(vector)
-    if old and vector is not None and model:
-        to_old = index.cosines(model.embed(old))
-    nearest = best_of(np.maximum(scores, to_old), among, NEAREST)
-    is_wanted = (among & wanted)[nearest]
-    if is_wanted.any():
-        neighbours = [Neighbour(index[at].entry.text, float(scores[at]), float(to_old[at])) for at in nearest]
-        near = Neighbourhood(question.text, old, neighbours, None if vector is None else index.embedder, models)
-        yield from compress(zip((index[at].entry for at in nearest), near.relations(), strict=True), is_wanted)
+    """Yields how each of the entries nearest to a text, or to the `old` one that it replaces, relates to it."""
+    neighbours = [Neighbour(each.entry.text, each.scores[0], each.scores[-1]) for each in near]
+    relations = Neighbourhood(text, old, neighbours, embedder.current() if by_meaning else None, models).relations()
+    return zip((each.entry for each in near), relations, strict=True)
 
 
 def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> Iterator[Related]:
@@ -193,15 +184,15 @@ def _in_quarantine(scope: Scope, texts: dict[int, str], touched: set[str]) -> It
                 )
 
 
-def _same_slot(indexes: list[ScopeIndex], changes: list[dict[str, Any]], live: list[Any]) -> Iterator[Related]:
+def _same_slot(live: QuerySet[Entry], changes: list[dict[str, Any]], touched: set[str]) -> Iterator[Related]:
     triples = {number: change["triple"] for number, change in enumerate(changes) if change.get("triple")}
     if not triples:
         return
     ontology, in_slot = setup.ontology(), defaultdict(list)
-    for index, mask in zip(indexes, live, strict=True):
-        for entry in index.entries_at(mask & index.column("typed")):
-            assert entry.triple
-            in_slot[slot_of(entry.triple)].append((entry, entry.triple))
+    typed = live.filter(triple__isnull=False).exclude(id__in=touched)
+    for entry in typed.only("scope", "version", "triple", "subject", "purpose").order_by("created_at", "id"):
+        assert entry.triple
+        in_slot[slot_of(entry.triple)].append((entry, entry.triple))
     for number, triple in triples.items():
         for entry, stored in in_slot[slot_of(triple)]:
             if about_of(entry) not in (None, _about(changes[number])):

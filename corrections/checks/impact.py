@@ -18,10 +18,11 @@ from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
 from memgov.gateway.index import ScopeIndex, index_of
 from memgov.gateway.manifests import BUILT_ON
+from memgov.gateway.question import Question
 from memgov.gateway.questions import questions_of
-from memgov.gateway.ranking import Hit, Question, rank
+from memgov.gateway.ranking import RERANKED, Hit, rank
 from memgov.gateway.search import Search
-from memgov.store import embedder
+from memgov.store import reranker
 from memgov.store.models import Entry
 from memgov.store.queries import versions_at
 from memgov.store.subjects import About, SubjectAccess
@@ -97,13 +98,29 @@ def _alike(one: Question, other: Question) -> float:
 
 def _indexes(card: Card) -> tuple[ScopeIndex, ScopeIndex, list[UUID]]:
     """Returns the scope without the card and with it, and the id of the entry that each change is about."""
-    now = index_of(card.scope, embedder.current())
+    now = index_of(card.scope)
     if card.receipt is None:
         overlay = overlay_of(card.current, card.scope)
         return now, now.under(overlay), [entry.id for entry in overlay.entries]
     ids = [UUID(each["entry"]) for each in card.receipt.versions]
     earlier = versions_at((each["entry"], each["before"]) for each in card.receipt.versions).values()
     return now.under(overlay_with(card.scope, Entry.with_erased.filter(id__in=ids), earlier)), now, ids
+
+
+def _served(
+    question: Question, limit: int, access: SubjectAccess, indexes: Sequence[ScopeIndex], own: set[UUID]
+) -> list[list[Hit]]:
+    """Ranks over each index as a recall would. The reranker is spared a question that the card comes nowhere near."""
+
+    def ranked(**how: Any) -> list[list[Hit]]:
+        search = Search.model_construct(query=question.text, **how)
+        return [rank([index], question, search, subject_access=access).hits for index in indexes]
+
+    if reranker.for_search(None):
+        nearby = ranked(limit=RERANKED, rerank=False)
+        if own.isdisjoint(hit.entry.id for hits in nearby for hit in hits):
+            return [[], []]
+    return ranked(limit=limit)
 
 
 def measure(card: Card) -> dict[str, Any]:
@@ -118,9 +135,9 @@ def measure(card: Card) -> dict[str, Any]:
     meant = [Question(case["question"]) for case in card.current.cases[:50] if case["kind"] == CaseKind.CORRECTED]
     groups, reads = list[_Group](), list[UUID]()
     for (_, limit, subject, purpose), asked in sorted(same.items(), key=lambda each: -len(each[1])):
-        question, search = Question(asked[0][1]), Search.model_construct(query=asked[0][1], limit=limit)
-        access = SubjectAccess(frozenset([About(subject, purpose)] if subject else []))
-        old, new = (rank([index], question, search, subject_access=access).hits for index in (before, after))
+        question, access = Question(asked[0][1]), SubjectAccess(frozenset([About(subject, purpose)] if subject else []))
+        with in_tenant(card.tenant_id):
+            old, new = _served(question, limit, access, (before, after), own)
         reads += [read[0] for read in asked if read[2] and any(hit.entry.id in added for hit in new[:BUILT_ON])]
         # A card also moves keyword weights a little, which can swap two other entries in the last place.
         if _texts(old) == _texts(new) or own.isdisjoint(hit.entry.id for hit in (*old, *new)):

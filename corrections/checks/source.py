@@ -12,8 +12,9 @@ from corrections.sources.judging import Judged, SourceJudge
 from memgov.core.chat import ask_model
 from memgov.core.outbound import CallFailed
 from memgov.core.tenant import in_tenant
-from memgov.gateway.index import best_of, index_of
-from memgov.store.kinds import Kind
+from memgov.gateway.index import index_of
+from memgov.gateway.nearest import Nearest
+from memgov.gateway.question import Question
 from memgov.store.queries import versions_at
 from memgov.store.setup import configured_model
 from memgov.tenancy.queries import outbound_hosts
@@ -40,17 +41,15 @@ def _judged(card: Card, judge: SourceJudge) -> Iterator[Judged]:
     changes, models = card.current.changes, judge.models
     with in_tenant(card.tenant_id):
         earlier = versions_at((each["entry"], each["version"]) for each in changes if "entry" in each)
-        index = index_of(card.scope, models.embedder) if earlier else None
+        nearest = Nearest(index_of(card.scope)) if earlier else None
     new_texts = [each["text"] for each in changes if "text" in each]
 
     def remaining_near(old: str) -> list[str]:
         """Returns the texts that may still say what an old one did: the card's, and the entries that it leaves."""
-        assert index is not None
-        nearest = (index[at].entry for at in best_of(index.cosines(models.embed(old)), index.open_to(None), 4))
+        assert nearest is not None
+        others = (each.entry for each in nearest.to(Question(old, models.embed(old)), 4))
         own = sorted(new_texts, key=lambda text: -models.cosine(old, text))[:2]
-        return own + [
-            each.text for each in nearest if str(each.id) not in card.current.touched and each.kind != Kind.FILE
-        ]
+        return own + [each.text for each in others if str(each.id) not in card.current.touched]
 
     for number, change in enumerate(changes):
         was = earlier[change["entry"], change["version"]] if "entry" in change else None

@@ -27,7 +27,6 @@ from memgov.core.outbound import CallFailed
 from memgov.core.tenant import in_tenant
 from memgov.gateway.index import Overlay, index_of
 from memgov.notify.inbox import send_notice
-from memgov.store import embedder
 from memgov.store.models import Entry, Scope
 from memgov.store.policy import runner_of
 from memgov.store.queries import answers_for, approving_people, readable_scopes
@@ -99,7 +98,7 @@ class _History:
 
     def __init__(self, scope: Scope, case: ReplayCase) -> None:
         self.scope, self.case, self.replays = scope, case, 0
-        self.index, self.hosts = index_of(scope, embedder.current()), outbound_hosts()
+        self.index, self.hosts = index_of(scope), outbound_hosts()
         self.versions = Entry.history.filter(scope=scope)
         written = list(self.versions.order_by("updated_at").values_list("updated_at", flat=True).distinct())
         self.moments = [written[0] - timedelta(seconds=1), *written] if written else []

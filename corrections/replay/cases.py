@@ -13,7 +13,8 @@ from corrections.queries.subjects import subjects_of
 from corrections.replay.assertions import holds
 from corrections.replay.results import Origin
 from memgov.gateway.index import Overlay, ScopeIndex
-from memgov.gateway.ranking import Question, rank
+from memgov.gateway.question import Question
+from memgov.gateway.ranking import rank
 from memgov.gateway.search import Search
 from memgov.store.models import Entry, Scope
 from memgov.store.plans import plan

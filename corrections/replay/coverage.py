@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import Q
+
 from corrections.comparison.sentences import sentences_of
 from corrections.comparison.values import values_in
 from corrections.models import UNDECIDED, Card, Case, CaseKind
@@ -13,10 +15,10 @@ from corrections.replay.assertions import holds, values_of
 from corrections.replay.cases import ReplayCase, replay_cases_of
 from corrections.replay.questions import question_about
 from memgov.gateway.index import index_of
+from memgov.gateway.question import Question
 from memgov.gateway.questions import questions_of
-from memgov.gateway.ranking import Question, rank
+from memgov.gateway.ranking import rank
 from memgov.gateway.search import Search
-from memgov.store import embedder
 from memgov.store.models import Entry, Scope
 
 NEIGHBOURS = 12
@@ -32,7 +34,7 @@ def _looks_for(replay_case: ReplayCase, entry: Entry) -> bool:
 
 def uncovered(scope: Scope) -> list[Entry]:
     """Returns the entries that no case covers. A case covers one if it is served it and looks for its words."""
-    index = index_of(scope, embedder.current())
+    index = index_of(scope)
     replay_cases = replay_cases_of(golden_set([scope]))
     covered = {
         entry.id
@@ -40,7 +42,7 @@ def uncovered(scope: Scope) -> list[Entry]:
         for entry in replay_case.served([index])
         if _looks_for(replay_case, entry)
     }
-    return [entry for entry in index.entries if entry.id not in covered and not (entry.is_expired or entry.subject)]
+    return [entry for entry in index.entries(Q(subject=None)) if entry.id not in covered]
 
 
 def draft_case(entry: Entry) -> dict[str, Any] | None:
@@ -78,8 +80,8 @@ def cases_near(
     scope: Scope, text: str, *, but: set[str], known: Sequence[ReplayCase], with_real_questions: bool = False
 ) -> list[dict[str, Any]]:
     """Drafts cases that pass today for the entries nearest to a text, except those that a `known` case looks for."""
-    index = index_of(scope, embedder.current())
-    hits = rank([index], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS)).hits
+    index = index_of(scope)
+    hits = rank([index], Question(text), Search.model_construct(query=text, limit=NEIGHBOURS, rerank=False)).hits
     # An entry that a waiting card would change is in doubt, so it is not known to be good.
     waiting = Card.objects.filter(
         scope=scope, state__in=UNDECIDED, current__entries__overlap=[hit.entry.id for hit in hits]

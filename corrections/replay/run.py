@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.utils import timezone
 
 from corrections.models import Card, Replay, ReplayVerdict
@@ -22,7 +23,7 @@ from memgov.core.scanning import masked
 from memgov.core.tenant import in_tenant
 from memgov.gateway.index import ScopeIndex, index_of
 from memgov.store import embedder
-from memgov.store.models import Level, Requirement, Scope
+from memgov.store.models import Entry, Level, Requirement, Scope
 from memgov.store.policy import RunnerSpec, runner_of
 from memgov.store.queries import workflows_read_with
 from memgov.tenancy.models import Tenant
@@ -50,7 +51,7 @@ def run_replay(card: Card, *, deciding: bool) -> Replay:
         if not Card.objects.filter(id=card.id, erased_at=None).exclude(id__in=lacking_basis()).exists():
             raise Conflict("erased", "Its text may no longer be used.")
         scopes, overlay = scopes_replayed_for(card.scope), overlay_of(card.current, card.scope)
-        before = {scope.id: index_of(scope, embedder.current()) for scope in scopes}
+        before = {scope.id: index_of(scope) for scope in scopes}
         indexes = {"before": before, "after": {**before, card.scope_id: before[card.scope_id].under(overlay)}}
         replay = _new_replay(card.scope, scopes, spec, revision=card.current, deciding=deciding)
         replay.basis = _basis_hash(list(before.values()), spec)
@@ -86,7 +87,7 @@ def run_golden_set(scope: Scope) -> Replay:
     """Replays a golden set with no card. Each `before` is from the previous run, and is a pass for a new case."""
     spec = runner_of(scope)
     with in_tenant(scope.tenant_id):
-        indexes = {scope.id: index_of(scope, embedder.current())}
+        indexes = {scope.id: index_of(scope)}
         replay_cases = replay_cases_of(golden_set([scope]))
         runs = Replay.objects.filter(scope=scope, revision=None).exclude(verdict=ReplayVerdict.ERROR)
         previous = runs.order_by("-created_at").values_list("results", flat=True).first() or []
@@ -113,15 +114,11 @@ def _new_replay(scope: Scope, read: Sequence[Scope], spec: RunnerSpec, **fields:
 
 def _basis_hash(indexes: Sequence[ScopeIndex], spec: RunnerSpec) -> str:
     """Hashes all that `before` depends on. Entries expire with no change of head, so they are counted too."""
-    facts = [
-        (
-            str(index.scope.stamp),
-            index.embedder and index.embedder.name,
-            int(index.unexpired(timezone.now()).sum()),
-        )
-        for index in indexes
-    ]
-    return hashlib.sha256(json.dumps([spec.runner, facts]).encode()).hexdigest()
+    scopes = [index.scope for index in indexes]
+    expired = Entry.objects.filter(scope__in=scopes, retired=False, expires_at__lte=timezone.now()).count()
+    facts = [(str(index.scope.stamp), index.has_vectors) for index in indexes]
+    models = [settings.MEMGOV_EMBEDDER, settings.MEMGOV_RERANKER]
+    return hashlib.sha256(json.dumps([spec.runner, models, facts, expired]).encode()).hexdigest()
 
 
 def _reuse_before(replay: Replay) -> dict[str, Outcome]:

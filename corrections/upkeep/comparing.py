@@ -4,14 +4,15 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from corrections.checks.conflicts import related_by_text
+from corrections.checks.conflicts import NEAREST, relations_to
 from corrections.comparison.inference import available_models
 from corrections.models import ScopeComparison
 from memgov.core import jobs
 from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
 from memgov.gateway.index import index_of
-from memgov.gateway.ranking import Question
+from memgov.gateway.nearest import Nearest
+from memgov.gateway.question import Question
 from memgov.store import embedder
 from memgov.store.kinds import RECORDS
 from memgov.store.models import Entry, Scope
@@ -50,12 +51,13 @@ def compare_entries(scope_id: UUID, lease: jobs.Lease) -> None:
         # Entries from before changes were numbered all have 0, so a batch must not end among equals.
         last = max(_uncompared(scope_id).values_list("change_seq", flat=True)[:BATCH], default=-1)
         entries = list(_uncompared(scope_id).filter(change_seq__lte=last))
-        index = index_of(Scope.objects.get(id=scope_id), embedder.current())
+        nearest = Nearest(index_of(Scope.objects.get(id=scope_id)))
     models, pairs = available_models(), []
-    for entry in entries if len(index) else ():
-        others = index.open_to(None) & ~index.column("record") & ~index.column("typed")
-        others[index.positions_of(entry.id)] = False
-        for other, relation in related_by_text(Question(entry.text), "", index, others, models):
+    for entry in entries:
+        question = Question(entry.text)
+        others = nearest.to(question, NEAREST + 1, typed_facts=False)
+        near = [each for each in others if each.entry.id != entry.id][:NEAREST]
+        for other, relation in relations_to(entry.text, "", near, models, by_meaning=nearest.by_meaning(question)):
             if relation and relation.kind == "conflict" and relation.strength >= SURE:
                 pairs.append([str(entry.id), entry.version, str(other.id), other.version])
     with in_tenant(lease.job.tenant_id):

@@ -17,13 +17,17 @@ from corrections.models import Finding
 from corrections.queries.sources import open_findings
 from corrections.upkeep.comparing import conflicting_entries
 from corrections.upkeep.edits import destinations
-from memgov.gateway.index import ScopeIndex, best_of, bm25, index_of
+from memgov.gateway.index import index_of
+from memgov.gateway.nearest import Nearest
+from memgov.gateway.question import Question
 from memgov.gateway.usage import Usage, usage_of
 from memgov.store import embedder
+from memgov.store.embedder import Embedding
 from memgov.store.kinds import RECORDS, STEERING, Kind
 from memgov.store.models import Entry, Flag, Level, Scope
 from memgov.store.queries import reader_ids
 from memgov.store.subjects import about_of
+from memgov.store.vectors import vectors_for
 from memgov.tenancy.actor import Actor
 
 UNUSED_AFTER = timedelta(days=90)
@@ -74,11 +78,11 @@ class Signal:
 
 
 class Signals:
-    """Finds the signals for some entries of one scope, in a fixed number of queries."""
+    """Finds the signals for some entries of one scope."""
 
     def __init__(self, scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
         self.scope, self.actor, self.now = scope, actor, timezone.now()
-        self._ids = [entry.id for entry in entries]
+        self._entries, self._ids = entries, [entry.id for entry in entries]
         self.usage: dict[UUID, Usage] = usage_of(self._ids)
 
     def of(self, entry: Entry) -> Iterator[Signal]:
@@ -127,29 +131,35 @@ class Signals:
         return {each.entry_id: each for each in open_findings().filter(entry__in=self._ids)}
 
     @cached_property
-    def _index(self) -> ScopeIndex:
-        return index_of(self.scope, embedder.current())
+    def _rivals(self) -> dict[UUID, Entry]:
+        """Returns the live entries that these were found to conflict with."""
+        own = set(self._ids)
+        ids = [other for (entry_id, _), others in self._conflicts.items() if entry_id in own for other, _ in others]
+        return self.scope.entries.live().select_related("writer").in_bulk(ids)
+
+    @cached_property
+    def _nearest(self) -> Nearest:
+        return Nearest(index_of(self.scope))
+
+    @cached_property
+    def _vectors(self) -> dict[str, Embedding]:
+        model, texts = embedder.current(), [each.text for each in self._entries if each.kind not in RECORDS]
+        return (
+            dict(zip(texts, vectors_for(texts, scope_id=self.scope.id, embedder=model), strict=True)) if model else {}
+        )
 
     def _overlap(self, entry: Entry) -> Iterator[Signal]:
-        index = self._index
-        if not (positions := index.positions_of(entry.id)):
+        if entry.retired or entry.quarantined_at:
             return
         for other_id, version in self._conflicts.get((entry.id, entry.version), ()):
-            for other in (index[at].entry for at in index.positions_of(other_id)[:1]):
-                if other.version == version and not other.is_expired:
-                    yield Signal("conflict", other=other)
-                    return
-        item = index[positions[0]]
-        cosines = None if item.vector is None else index.cosines(item.vector)
-        by_meaning = cosines is not None and index.embedder and index.embedder.understands(entry.text)
-        scores = cosines if by_meaning and cosines is not None else bm25([index], list(set(item.terms)))
-        for at in best_of(scores, index.open_to(about_of(entry)), NEAREST + 1):
-            other = index[at].entry
-            if about_of(other) != about_of(entry):
+            if (other := self._rivals.get(other_id)) and other.version == version:
+                yield Signal("conflict", other=other)
+                return
+        question = Question(entry.text, self._vectors.get(entry.text))
+        for other, (score,) in self._nearest.to(question, NEAREST + 1, about=about_of(entry)):
+            if other.id == entry.id or about_of(other) != about_of(entry) or (other.triple and entry.triple):
                 continue
-            if other.id == entry.id or other.is_expired or other.kind in RECORDS or (other.triple and entry.triple):
-                continue
-            if found := likeness(entry.text, other.text, float(scores[at]) if by_meaning else None):
+            if found := likeness(entry.text, other.text, score if self._nearest.by_meaning(question) else None):
                 yield Signal(found, other=other)
                 return
 
@@ -169,14 +179,11 @@ class Signals:
     def _crowded_out(self) -> dict[UUID, int]:
         """Returns all but the newest entries of each overlong section of personal memory, with its size."""
         sections = defaultdict(list)
-        for entry in () if self.scope.is_governed else self._index.entries:
-            if entry.section and not entry.pinned and entry.kind not in RECORDS:
-                sections[entry.section].append(entry)
-        return {
-            entry.id: len(entries)
-            for entries in sections.values()
-            for entry in sorted(entries, key=lambda each: each.updated_at)[:-SPRAWLING_SECTION]
-        }
+        named = {each.section for each in self._entries if each.section and not self.scope.is_governed}
+        beside = self.scope.entries.live().filter(section__in=named, pinned=False).exclude(kind__in=RECORDS)
+        for entry_id, section in beside.order_by("updated_at", "created_at").values_list("id", "section"):
+            sections[section].append(entry_id)
+        return {entry_id: len(ids) for ids in sections.values() for entry_id in ids[:-SPRAWLING_SECTION]}
 
     def _popular(self, entry: Entry) -> Iterator[Signal]:
         if entry.kind in (Kind.PREFERENCE, Kind.REMINDER, Kind.IDENTITY) or self.scope.level == Level.SHARED:

@@ -19,7 +19,7 @@ from memgov.core.home import Home
 from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
 from memgov.privacy.models import Erasure
-from memgov.store import cross_encoder, embedder
+from memgov.store import cross_encoder, embedder, hub
 from memgov.tenancy.models import Tenant
 
 LOW_DISK = 1024**3
@@ -53,9 +53,9 @@ def _this_machine() -> Iterator[Finding]:
     elif free >= LOW_DISK:
         yield "ok", "The disk has room, and the ledger can be written."
     pair_models = ((name, cross_encoder.FILES) for name in (settings.MEMGOV_RERANKER, settings.MEMGOV_ENTAILMENT_MODEL))
-    for name, files in ((settings.MEMGOV_EMBEDDER, embedder.FILES), *pair_models):
+    for name, files in ((settings.MEMGOV_EMBEDDER, embedder.files_of(settings.MEMGOV_EMBEDDER)), *pair_models):
         if name not in ("", embedder.OFF):
-            if embedder.is_on_disk(name, files):
+            if hub.is_on_disk(name, files):
                 yield "ok", f"The model {name} is on disk."
             else:
                 yield "FAULT", f"The model {name} is not on disk. `up`, `web` and `worker` download it."

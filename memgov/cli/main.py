@@ -184,12 +184,15 @@ def secret(scope: Annotated[str, typer.Argument(metavar="TENANT/LEVEL/NAME")]) -
 @app.command()
 def reindex(
     prune: Annotated[bool, typer.Option("--prune", help="Then delete the vectors of every other model.")] = False,
+    background: Annotated[bool, typer.Option("--background", help="Leave the work to the workers.")] = False,
 ) -> None:
     """Embed every live entry with the model in MEMGOV_EMBEDDER. It is safe to stop, and to run while serving."""
+    if prune and background:
+        raise CannotRun("Run --prune without --background, once the workers have finished.")
     with database():
         from memgov.cli import reindex
 
-        print(reindex.reindex(prune=prune))
+        print(reindex.reindex_in_background() if background else reindex.reindex(prune=prune))
 
 
 @db.command()

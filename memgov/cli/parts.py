@@ -94,23 +94,23 @@ def check_broker() -> None:
 
 def fetch_models(*, for_worker: bool = True) -> None:
     """Downloads the models before a part starts. Once running, it only reads them from disk."""
-    from memgov.store import cross_encoder, embedder
+    from memgov.store import bert, embedder, hub
 
     for setting, files, without in (
-        ("MEMGOV_EMBEDDER", embedder.FILES, "search is by keyword alone"),
-        ("MEMGOV_RERANKER", cross_encoder.FILES, "nothing can be reranked"),
-        *[("MEMGOV_ENTAILMENT_MODEL", cross_encoder.FILES, "no card is checked against a source")] * for_worker,
+        ("MEMGOV_EMBEDDER", embedder.files_of(settings.MEMGOV_EMBEDDER), "search is by keyword alone"),
+        ("MEMGOV_RERANKER", bert.FILES, "nothing can be reranked"),
+        *[("MEMGOV_ENTAILMENT_MODEL", bert.FILES, "no card is checked against a source")] * for_worker,
     ):
         name = getattr(settings, setting)
         if name in ("", embedder.OFF):
             continue
         try:
-            if not embedder.is_on_disk(name, files):
+            if not hub.is_on_disk(name, files):
                 say(f"Downloading the model {name} (once)")
                 logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)  # it reports every retry
-                embedder.model_files(name, files, download=True)
-            if files == cross_encoder.FILES:
-                cross_encoder.converted(name)
+                hub.model_files(name, files, download=True)
+            if files == bert.FILES:
+                bert.converted(name)
         except Exception:  # the hub's errors and its HTTP client's share no base class
             say(
                 f"The model {name} could not be downloaded or read, so {without}: "

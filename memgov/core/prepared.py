@@ -1,13 +1,13 @@
 """Builds hot queries once per process and plans them once per connection, as that costs more than running them."""
 
+import json
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, Model, QuerySet, UUIDField
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models import Expression, Field, JSONField, Model, QuerySet, UUIDField
 
 M = TypeVar("M", bound=Model)
 
@@ -15,16 +15,28 @@ M = TypeVar("M", bound=Model)
 def cursor() -> Any:
     """Returns a cursor that binds values on the server, so that plans are kept. Django's own inline the values."""
     database: Any = connections[DEFAULT_DB_ALIAS]
-    database.close_if_health_check_failed()
-    with database.wrap_database_errors:
-        database.ensure_connection()
-        return database._prepare_cursor(psycopg.Cursor(database.connection))
+    with database.cursor():  # which connects, or replaces a connection that has been lost
+        driver = database.connection
+    usual, driver.cursor_factory = driver.cursor_factory, psycopg.Cursor
+    try:
+        return database.cursor()
+    finally:
+        driver.cursor_factory = usual
 
 
 def run(sql: str, *values: Any) -> list[tuple[Any, ...]]:
     with cursor() as opened:
         opened.execute(sql, values)
-        return opened.fetchall() if opened.cursor.pgresult.nfields else []
+        return opened.fetchall() if opened.pgresult.nfields else []
+
+
+class Values(dict[str, Any]):
+    """Collects the values of a statement that is put together from pieces."""
+
+    def add(self, value: Any, cast: str = "timestamptz") -> str:
+        """Returns the placeholder that stands for a value."""
+        self[name := f"v{len(self)}"] = value
+        return f"%({name})b::{cast}"
 
 
 class Given(Expression):
@@ -39,28 +51,31 @@ class Given(Expression):
 
 
 class Prepared(Generic[M]):
-    """Compiles a queryset once, with any `select_related` and annotations. Each call runs it and caches no result."""
+    """Compiles a queryset once, with its annotations and any `related` row. Each call runs it and caches no result."""
 
-    def __init__(self, build: Callable[[], QuerySet[M]]) -> None:
-        self.build = build
+    def __init__(self, build: Callable[[], QuerySet[M]], related: str | None = None) -> None:
+        self.build, self.related = build, related
 
     @cached_property
     def _compiled(self) -> tuple[str, Sequence[Any], Callable[[Any], M]]:
-        compiler: Any = self.build().query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        columns, about = [each[0] for each in compiler.select], compiler.klass_info
-        own = slice(about["select_fields"][0], about["select_fields"][-1] + 1)
-        names = [column.target.attname for column in columns[own]]
-        converters = compiler.get_converters(columns)
-        related = get_related_populators(about, compiler.select, DEFAULT_DB_ALIAS)
+        rows = self.build()
+        own, make = _maker(rows.model)
+        other: Any = self.related and rows.model._meta.get_field(self.related).related_model
+        theirs, make_other = _maker(other) if other else ([], None)
+        extra = list(rows.query.annotation_select)
+        # A column that is named twice would be selected once, so the related row's id is not asked for again.
+        columns = [*own, *(f"{self.related}__{each}" for each in theirs if each != "id"), *extra]
+        sql, parameters = rows.values_list(*columns).query.sql_with_params()
 
         def instance(row: Any) -> M:
-            (row,) = compiler.apply_converters([row], converters)
-            made: M = about["model"].from_db(DEFAULT_DB_ALIAS, names, row[own])
-            for each in related:
-                each.populate(row, made)
-            for name, position in compiler.annotation_col_map.items():
-                setattr(made, name, row[position])
+            made: M = make(row[: len(own)])
+            if self.related and make_other:
+                values = iter(row[len(own) :])
+                related_id = getattr(made, f"{self.related}_id")
+                setattr(
+                    made, self.related, make_other([related_id if each == "id" else next(values) for each in theirs])
+                )
+            vars(made).update(zip(extra, row[len(columns) - len(extra) :], strict=True))
             return made
 
         return sql, parameters, instance
@@ -68,6 +83,20 @@ class Prepared(Generic[M]):
     def __call__(self, **given: Any) -> list[M]:
         sql, parameters, instance = self._compiled
         return list(map(instance, run(sql, *(given[p.name] if isinstance(p, Given) else p for p in parameters))))
+
+
+def _maker(model: type[Model]) -> tuple[list[str], Callable[[Sequence[Any]], Any]]:
+    """Returns a model's columns, and a function that makes an instance from their values."""
+    fields: list[Any] = [each for each in model._meta.get_fields() if each.concrete and not each.many_to_many]
+    names, encoded = [each.attname for each in fields], [isinstance(each, JSONField) for each in fields]
+
+    def make(values: Sequence[Any]) -> Any:
+        decoded = [
+            json.loads(each) if is_json and each else each for each, is_json in zip(values, encoded, strict=True)
+        ]
+        return model.from_db(DEFAULT_DB_ALIAS, names, decoded)
+
+    return names, make
 
 
 @cache

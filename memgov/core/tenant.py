@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -44,6 +44,11 @@ def in_tenant(tenant_id: int) -> Iterator[None]:
                 _set_database_tenant(outer)
     finally:
         _tenant.reset(reset)
+
+
+def ensure_tenant(tenant_id: int) -> AbstractContextManager[None]:
+    """Does as `in_tenant`, unless the caller is in that tenant already."""
+    return nullcontext() if _tenant.get() == tenant_id else in_tenant(tenant_id)
 
 
 def _set_database_tenant(tenant_id: int | None) -> None:

@@ -1,8 +1,11 @@
 """Checks and applies filters on an entry's `data`, such as {"score": {"$gte": 10}}. A bare value means $eq."""
 
+import json
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
+
+from memgov.core.prepared import Values
 
 _ORDER: dict[str, Callable[[Any, Any], bool]] = {
     "$gt": operator.gt,
@@ -10,7 +13,8 @@ _ORDER: dict[str, Callable[[Any, Any], bool]] = {
     "$lt": operator.lt,
     "$lte": operator.le,
 }
-OPERATORS = ("$eq", "$ne", *_ORDER)
+_SIGNS = {"$eq": "=", "$ne": "<>", "$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
+OPERATORS = tuple(_SIGNS)
 
 
 def _operators_of(condition: Any) -> dict[str, Any]:
@@ -48,3 +52,17 @@ def _compare(name: str, actual: Any, value: Any) -> bool:
     if name in _ORDER:
         return comparable and _ORDER[name](actual, value)
     return (comparable and actual == value) == (name == "$eq")
+
+
+def as_sql(column: str, conditions: dict[str, Any], hidden: Collection[str], values: Values) -> Iterator[str]:
+    """Yields `matches` as conditions on a jsonb column. A `hidden` field counts as missing."""
+    for field, condition in conditions.items():
+        actual = "'null'::jsonb" if field in hidden else f"coalesce({column} -> {values.add(field, 'text')}, 'null')"
+        for name, value in _operators_of(condition).items():
+            sign = _SIGNS[name]
+            if name in _ORDER and isinstance(value, str):
+                yield f"jsonb_typeof({actual}) = 'string'"
+                yield f"({actual} #>> '{{}}') COLLATE ucs_basic {sign} {values.add(value, 'text')}"
+            else:
+                is_number = f"jsonb_typeof({actual}) = 'number' AND " * (name in _ORDER)
+                yield f"{is_number}{actual} {sign} {values.add(json.dumps(value), 'text::jsonb')}"

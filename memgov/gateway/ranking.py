@@ -1,51 +1,37 @@
 """Ranks entries for a question: cosine + 0.2 x BM25 over the best BM25, plus a little for scope level and recency."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memgov.gateway.index import Indexed, ScopeIndex, bm25
+from memgov.core.tenant import ensure_tenant
+from memgov.gateway.index import ScopeIndex
+from memgov.gateway.index.cache import still_current
+from memgov.gateway.index.pools import Pool, bm25
+from memgov.gateway.index.stored import Ask
+from memgov.gateway.question import Question
 from memgov.gateway.result_filter import ResultFilter
 from memgov.gateway.search import Search
-from memgov.store import embedder, reranker
-from memgov.store.embedder import Embedding
+from memgov.store import reranker
 from memgov.store.models import Entry, Level
 from memgov.store.passages import Passage
+from memgov.store.search.items import Item
 from memgov.store.subjects import NO_SUBJECT, SubjectAccess
-from memgov.store.words import search_terms
 from memgov.tenancy.actor import Actor
 
 KEYWORD_WEIGHT = 0.2
+CODE_WEIGHT = 0.3  # for having the query's versions or addresses whole: to an embedding, 2.1.10 is much like 2.10.1
 AUTHORITY: dict[str, float] = {Level.SHARED: 0.02, Level.WORKFLOW: 0.01}
 RECENCY, HALF_LIFE_DAYS = 0.008, 90  # less than one step of authority
-SCORE_MARGIN = 0.04  # more than authority, recency and a rough cosine's error together
-RESCORED = 500  # how many approximate scores beyond the limit are recomputed exactly
+DEPTH = 100  # how many rows a stored index puts forward by meaning. Any limit up to this ranks the same rows.
 RERANKED, RERANKER_WEIGHT = 40, 0.05
-
-
-class Question:
-    """Holds a query's terms and vector, which are worked out once however many times it is asked."""
-
-    def __init__(self, text: str, known_vector: Embedding | None = None) -> None:
-        self.text = text
-        self._known_vector = known_vector
-        self.terms = sorted(set(search_terms(text)))
-
-    @cached_property
-    def vector(self) -> Embedding | None:
-        model = embedder.current()
-        if model is None or not model.understands(self.text):
-            return None
-        return model.embed(self.text) if self._known_vector is None else self._known_vector
+ATTEMPTS = 3  # a read that meets a changed entry starts again; the last attempt leaves that entry out
 
 
 @dataclass(frozen=True)
@@ -55,7 +41,7 @@ class Hit:
     passage: Passage | None = None
 
     @classmethod
-    def of(cls, item: Indexed, score: float) -> "Hit":
+    def of(cls, item: Item, score: float) -> "Hit":
         if item.passage is None:
             return cls(item.entry, score)
         entry = copy(item.entry)
@@ -67,6 +53,7 @@ class Hit:
 class Ranking:
     hits: list[Hit]
     omitted: Counter[str]  # how many entries were left out, by reason
+    by_meaning: bool
 
 
 def rank(
@@ -76,74 +63,87 @@ def rank(
     *,
     subject_access: SubjectAccess = NO_SUBJECT,
     actor: Actor | None = None,
+    keeping: int = 0,
 ) -> Ranking:
-    """Returns the best hits for a question. With no actor, as in a replay, only entries about a subject are hidden."""
-    if not search.rerank:
-        return _by_score(indexes, question, search, ResultFilter(search, subject_access, actor))
-    wider = search.model_copy(update={"limit": max(search.limit, RERANKED)})
-    return _reranked(_by_score(indexes, question, wider, ResultFilter(search, subject_access, actor)), search)
+    """Returns the best hits for a question. With no actor, as in a replay, only entries about a subject are hidden.
+
+    `keeping` asks for more hits than the limit, from among the same candidates.
+    """
+    model, limit = reranker.for_search(search.rerank), max(search.limit, keeping)
+    if not indexes:
+        return Ranking([], Counter(), question.vector is not None)
+    with ensure_tenant(indexes[0].scope.tenant_id):
+        for attempt in range(1, ATTEMPTS + 1):
+            result_filter = ResultFilter(search, subject_access, actor)
+            ranking, is_whole = _by_score(indexes, question, result_filter, max(limit, RERANKED) if model else limit)
+            if is_whole or attempt == ATTEMPTS:
+                break
+            indexes = [index.reread() for index in indexes]
+    return _reranked(ranking, question, model, limit) if model else ranking
 
 
-def _reranked(ranking: Ranking, search: Search) -> Ranking:
+def _reranked(ranking: Ranking, question: Question, model: reranker.Reranker, limit: int) -> Ranking:
     """Reorders the best hits with the reranker. Their scores stay as they are, so that min_score means the same."""
-    model, best = reranker.configured(), ranking.hits[:RERANKED]
-    judged: Any = model.scores(search.query, [hit.entry.text for hit in best]) if best else []
-    pairs = sorted(zip(best, judged, strict=True), key=lambda pair: -pair[0].score - RERANKER_WEIGHT * pair[1])
-    hits = [*(hit for hit, _ in pairs), *ranking.hits[RERANKED:]]
-    return Ranking(hits[: search.limit], ranking.omitted + Counter(over_limit=len(hits[search.limit :])))
+    best, judged = ranking.hits[:RERANKED], question.reranked
+    unread = [hit.entry.text for hit in best if hit.entry.text not in judged]
+    judged.update(zip(unread, model.scores(question.text, unread).tolist(), strict=True))
+    hits = sorted(best, key=lambda hit: -hit.score - RERANKER_WEIGHT * judged[hit.entry.text]) + ranking.hits[RERANKED:]
+    return Ranking(hits[:limit], ranking.omitted + Counter(over_limit=len(hits[limit:])), ranking.by_meaning)
 
 
 def _by_score(
-    indexes: Sequence[ScopeIndex], question: Question, search: Search, result_filter: ResultFilter
-) -> Ranking:
-    omitted = Counter(quarantined=sum(len(s.quarantined) for s in indexes), cold=sum(len(s.cold) for s in indexes))
-    indexes = [scope_index for scope_index in indexes if len(scope_index)]
-    if not indexes:
-        return Ranking([], +omitted)
-    starts = list(accumulate(map(len, indexes), initial=0))
-
-    def item_at(position: int) -> Indexed:
-        number = bisect_right(starts, position) - 1
-        return indexes[number][position - starts[number]]
-
-    eligible = np.concatenate([result_filter.mask(scope_index, omitted) for scope_index in indexes])
-    words = bm25(indexes, question.terms) * eligible
-    vector = question.vector
-    words *= (1 if vector is None else KEYWORD_WEIGHT) / (words.max() or 1)
+    indexes: Sequence[ScopeIndex], question: Question, result_filter: ResultFilter, limit: int
+) -> tuple[Ranking, bool]:
+    """Also says whether the database still has each of the best entries as it was scored."""
+    search, omitted = result_filter.search, sum((index.withheld for index in indexes), Counter[str]())
+    vector = question.vector if all(index.has_vectors for index in indexes) else None
+    ask = Ask(question.terms, [] if vector is None else [vector], max(DEPTH, search.limit))
+    found = [(index.scope.level, pool) for index in indexes for pool in index.pools(ask, result_filter, omitted)]
+    if not found:
+        return Ranking([], +omitted, vector is not None), True
+    pools = [pool for _, pool in found]
+    eligible = np.concatenate([pool.eligible for pool in pools])
+    scores = np.concatenate(bm25(pools, question.terms)) * eligible
+    scores *= (1 if vector is None else KEYWORD_WEIGHT) / (scores.max(initial=0) or 1)
     if vector is None:
-        omitted["no_match"] = int(np.count_nonzero(eligible & (words == 0)))
-        eligible &= words > 0
-    scores = (
-        words if vector is None else words + np.concatenate([scope_index.cosines(vector) for scope_index in indexes])
+        omitted["no_match"] = int(np.count_nonzero(eligible & (scores == 0)))
+        eligible &= scores > 0
+    else:
+        scores += np.concatenate([pool.cosines[0] for pool in pools])
+    if vector is not None and len(question.codes):
+        scores += CODE_WEIGHT * np.concatenate([pool.terms.share_of(question.codes) for pool in pools])
+    scores += np.concatenate(
+        [AUTHORITY.get(level, 0) + _recency(pool.written, result_filter.now) for level, pool in found]
     )
-    positions, count = np.flatnonzero(eligible), int(np.count_nonzero(eligible))
-    if count > search.limit:  # only those within reach of the last place need their exact score
-        positions = _top_positions(positions, scores, search.limit, slack=SCORE_MARGIN)
-    if vector is not None and len(positions) and any(scope_index.is_rough for scope_index in indexes):
-        positions = positions[np.argsort(-scores[positions])[: search.limit + RESCORED]]
-        scores[positions] = words[positions] + np.array([item_at(at).vector for at in positions.tolist()]) @ vector
-    written = np.concatenate([scope_index.column("written") for scope_index in indexes])[positions]
-    levels = np.array([AUTHORITY.get(scope_index.scope.level, 0) for scope_index in indexes])
-    scores[positions] += levels[np.searchsorted(starts, positions, "right") - 1] + _recency(written, result_filter.now)
-    scores[positions] = scores[positions].round(5)
+    scores = scores.round(5)
     if search.min_score is not None:
         omitted["below_min_score"] = int(np.count_nonzero(eligible & (scores < search.min_score)))
-        positions = positions[scores[positions] >= search.min_score]
-    omitted["over_limit"] = count - omitted["below_min_score"] - search.limit
-    if len(positions) > search.limit:
-        positions = _top_positions(positions, scores, search.limit)
+        eligible &= scores >= search.min_score
+    places = np.flatnonzero(eligible)
+    omitted["over_limit"] = max(len(places) - limit, 0) + sum(pool.unscored for pool in pools)
+    if len(places) > limit:  # with any that tie with the last
+        places = places[scores[places] >= np.partition(scores[places], -limit)[-limit]]
+    items = load(pools, places)
     # The last tie goes by text, so that a replay and the read after publication agree.
-    hits = [Hit.of(item_at(at), float(scores[at])) for at in positions.tolist()]
+    hits = [Hit.of(item, float(scores[at])) for at, item in items.items()]
     hits.sort(key=lambda hit: (-hit.score, -hit.entry.updated_at.timestamp(), hit.entry.text))
-    return Ranking(hits[: search.limit], +omitted)
+    return Ranking(hits[:limit], +omitted, vector is not None), len(items) == len(places)
 
 
-def _top_positions(positions: NDArray[np.intp], scores: NDArray[Any], count: int, slack: float = 0) -> NDArray[np.intp]:
-    """Returns the best `count` positions, and any that tie with the last of them or are within `slack` of it."""
-    return positions[scores[positions] >= np.partition(scores[positions], -count)[-count] - slack]
+def load(pools: Sequence[Pool], places: NDArray[np.intp], *, checked: bool = True) -> dict[int, Item]:
+    """Returns the items at some places of the pools, laid end to end, except those whose entry has changed."""
+    items, cached, start = dict[int, Item](), list[int](), 0
+    for pool in pools:
+        own = places[(places >= start) & (places < start + len(pool.written))].tolist()
+        items |= {at: item for at, item in zip(own, pool.load([at - start for at in own]), strict=True) if item}
+        cached += own if pool.is_cached and checked else []
+        start += len(pool.written)
+    current = still_current([items[at].entry for at in cached])
+    changed = {at for at, is_current in zip(cached, current, strict=True) if not is_current}
+    return {at: item for at, item in items.items() if at not in changed}
 
 
-def _recency(written: NDArray[np.float64], now: datetime) -> NDArray[np.float64]:
+def _recency(written: NDArray[np.float64], now: datetime) -> NDArray[Any]:
     """Returns a bonus for recent writes, small enough to decide only near-ties. It changes only by whole days."""
     days = np.maximum((now.timestamp() - written) // (24 * 60 * 60), 0)
-    return RECENCY * 0.5 ** (days / HALF_LIFE_DAYS)
+    return RECENCY * np.exp2(-days / HALF_LIFE_DAYS)

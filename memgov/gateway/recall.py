@@ -2,11 +2,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from memgov.core.errors import Invalid
-from memgov.gateway.index import ScopeIndex, index_as_of, index_of
+from memgov.gateway.index import ScopeIndex, index_of
 from memgov.gateway.manifests import record_manifest
 from memgov.gateway.models import Manifest
+from memgov.gateway.question import Question
 from memgov.gateway.questions import to_keep
-from memgov.gateway.ranking import Question, Ranking, rank
+from memgov.gateway.ranking import Ranking, rank
 from memgov.gateway.replay_view import ReplayView
 from memgov.gateway.search import Search
 from memgov.gateway.visibility import access_scopes, scopes_shared_with
@@ -36,9 +37,9 @@ def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple
 
 
 def _recall_from(scopes: list[Scope], search: Search, actor: Actor, *, keeps: bool = False) -> Recalled:
-    model, subject_access = embedder.current(), subject_access_for(search, actor=actor)
+    subject_access = subject_access_for(search, actor=actor)
     kept = to_keep(search.query, search.subject, scopes, subject_access) if keeps else {}
-    indexes = [index_as_of(scope, search.as_of, model) if search.as_of else index_of(scope, model) for scope in scopes]
+    indexes = [index_of(scope, search.as_of) for scope in scopes]
     return _serve(indexes, search, subject_access, actor, **kept)
 
 
@@ -56,10 +57,12 @@ def _serve(
     question = Question(search.query)
     ranking = rank(indexes, question, search, subject_access=subject_access, actor=actor)
     manifest = record_manifest([hit.entry for hit in ranking.hits], actor=actor, limit=search.limit, **kept)
-    return Recalled(ranking, manifest, _why_keyword_only() if question.vector is None else None, subject_access)
+    return Recalled(ranking, manifest, None if ranking.by_meaning else _why_keyword_only(question), subject_access)
 
 
-def _why_keyword_only() -> str:
+def _why_keyword_only(question: Question) -> str:
+    if question.vector is not None:
+        return "A scope is being indexed for a new embedding model, so this is a keyword search."
     cause = {
         "off": "The embedding model is off",
         "failed": "The embedding model could not be loaded",

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Q
+
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
 from memgov.core.pages import Page, slice_of
 from memgov.gateway.index import Overlay, ScopeIndex, index_of
 from memgov.gateway.visibility import unreadable
-from memgov.store import embedder
 from memgov.store.models import Entry, Scope
 from memgov.store.queries import may_see
 from memgov.store.subjects import NO_SUBJECT, About, SubjectAccess, subject_access_for
@@ -29,19 +30,17 @@ class ReplayView:
         if not set(addresses or []) <= {scope.address for scope in self.scopes}:
             raise unreadable()
         chosen = (scope for scope in self.scopes if addresses is None or scope.address in addresses)
-        indexes = (index_of(scope, embedder.current()) for scope in chosen)
+        indexes = (index_of(scope) for scope in chosen)
         overlay = self.overlay
         return [each.under(overlay) if overlay and overlay.scope_id == each.scope.id else each for each in indexes]
 
-    def _entries(self, address: str | None, subject_access: SubjectAccess) -> list[Entry]:
-        indexes = self.indexes(None if address is None else [address])
+    def _entries(self, address: str | None, subject_access: SubjectAccess, which: Q) -> list[Entry]:
+        which &= Q(subject=None) | Q(subject__in=[about.subject for about in subject_access.about])
         live = (
-            entry
-            for scope_index in indexes
-            for entry in scope_index.entries
-            if not entry.is_expired and may_see(entry, None, subject_access)
+            entry for index in self.indexes(None if address is None else [address]) for entry in index.entries(which)
         )
-        return sorted(live, key=lambda entry: (entry.created_at, entry.id))
+        seen = (entry for entry in live if may_see(entry, None, subject_access))
+        return sorted(seen, key=lambda entry: (entry.created_at, entry.id))
 
     def page(
         self,
@@ -53,14 +52,15 @@ class ReplayView:
         limit: int,
         cursor: str | None,
     ) -> Page[Entry]:
-        entries = [entry for entry in self._entries(address, subject_access) if key in (None, entry.key)]
+        which = Q(live_key=key) if key is not None else Q(key__startswith=prefix) if prefix else Q()
+        entries = [entry for entry in self._entries(address, subject_access, which) if key in (None, entry.key)]
         entries = [entry for entry in entries if entry.subject or subject_access == NO_SUBJECT]
         entries = [entry for entry in entries if not prefix or (entry.key or "").startswith(prefix)]
         return slice_of(entries, limit=limit, cursor=cursor)
 
     def entry(self, entry_id: str, subject_access: SubjectAccess) -> Entry:
         wanted = parse_id(entry_id, "entry")
-        for entry in self._entries(None, subject_access):
+        for entry in self._entries(None, subject_access, Q(id=wanted)):
             if entry.id == wanted:
                 return entry
         raise NotFound("live entry")

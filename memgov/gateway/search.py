@@ -19,4 +19,4 @@ class Search(Naming):
     since: Time | None = None
     until: Time | None = None
     as_of: Time | None = None
-    rerank: StrictBool = Field(False, description="Slower, and better. The server needs MEMGOV_RERANKER.")
+    rerank: StrictBool | None = Field(None, description="Slower, and better. By default, if the server has a reranker.")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, cast
+from typing import Any
 
 from django.utils.text import Truncator, slugify
 
@@ -29,7 +29,7 @@ class Skill:
     @classmethod
     def of(cls, entry: Entry, *, actor: Actor) -> "Skill":
         """Takes a skill's name and description from `data`, else front matter, else its key and first sentence."""
-        front, opening = _start_of(entry)
+        front, opening = _read_start(entry.text[:READ_CHARS])
         data = without_fields(entry.data, hidden_fields(entry.scope, actor))
         metadata = {**front, **(data if isinstance(data, dict) else {})}
         declared = {name: metadata[name] for name in ("name", "description") if isinstance(metadata.get(name), str)}
@@ -40,14 +40,6 @@ class Skill:
         name = " ".join(declared.get("name", "").split())[:200] or key or slugify(opening[:40], allow_unicode=True)
         description = Truncator(" ".join(declared.get("description", opening).split())).chars(DESCRIPTION_CHARS)
         return cls(entry, name or str(entry.id), description)
-
-
-def _start_of(entry: Entry) -> tuple[dict[str, Any], str]:
-    """The result is kept on the entry, so that it goes when the entry does, as it must after an erasure."""
-    text, kept = entry.text[:READ_CHARS], vars(entry)
-    if kept.get("_skill_text") != text:
-        kept["_skill_start"], kept["_skill_text"] = _read_start(text), text
-    return cast(tuple[dict[str, Any], str], kept["_skill_start"])
 
 
 def _read_start(text: str) -> tuple[dict[str, Any], str]:

@@ -18,7 +18,6 @@ from memgov.core.inputs import parse
 from memgov.interchange.blocks import Block, Reading, digest_of
 from memgov.store import embedder
 from memgov.store.content import Add, Change, Replace, Retire, content_of, edits_in
-from memgov.store.indexing import is_large
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.origins import Form
@@ -26,7 +25,7 @@ from memgov.store.plans import Step
 from memgov.store.queries import visible_to
 from memgov.store.rules import faults_by_step
 from memgov.store.screening import contacts_rule
-from memgov.store.vectors import searched_texts, vectors_for
+from memgov.store.vectors import is_large, searched_texts, vectors_for
 from memgov.tenancy.actor import Actor
 
 Effect = Literal["added", "changed", "removed"]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated
 
 from django.db.models import Q, TextField
@@ -65,8 +66,14 @@ class Mention:
     excerpt: str
 
 
+@cache
+def _with_any_accent(letter: str) -> str:
+    latin = map(chr, (*range(0x41, 0x250), *range(0x1E00, 0x1F00)))
+    return "".join(each for each in latin if unicodedata.normalize("NFD", each)[0].lower() == letter)
+
+
 def _pattern(terms: Sequence[str]) -> str:
-    """Returns a regex, for PostgreSQL and Python, that ignores Unicode form, apostrophe, spacing and JSON escapes.
+    """Returns a regex, for PostgreSQL and Python, that ignores accents, apostrophes, spacing and JSON escapes.
 
     Each letter's cases are spelt out, since what PostgreSQL folds depends on the database's locale.
     """
@@ -74,13 +81,14 @@ def _pattern(terms: Sequence[str]) -> str:
     def character(each: str) -> str:
         if alike := next((group for group in _ALIKE if each in group), None):
             return f"[{alike}]"
+        if each.isascii() and each.isalpha():
+            return f"[{_with_any_accent(each.lower())}][\u0300-\u036f]*"
         if len(cases := {form for form in (each, each.lower(), each.upper(), each.title()) if len(form) == 1}) > 1:
             return f"[{''.join(sorted(cases))}]"
         return r"\\?" * (each in '"\\') + ("\\" + each if each.isascii() and not each.isalnum() else each)
 
-    forms = {
-        form for term in terms for form in (unicodedata.normalize("NFC", term), unicodedata.normalize("NFD", term))
-    }
+    plain = (re.sub("(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", term)) for term in terms)
+    forms = {form for term in plain for form in (unicodedata.normalize("NFC", term), term)}
     gap = "(?:[\\s\xa0\u2000-\u200a\u202f\u205f\u3000]|\\\\[nrt])+"
     return "|".join(gap.join("".join(map(character, word)) for word in form.split()) for form in sorted(forms))
 

@@ -13,7 +13,8 @@ from django.utils import timezone
 from corrections.models import UNDECIDED, Passage, Replay
 from corrections.queries import cards
 from memgov.privacy.plan import ErasurePlan
-from memgov.store.models import Entry, Vector
+from memgov.store.models import Entry, StoredIndex, Vector
+from memgov.store.search.building import forget
 from memgov.store.vectors import digest_in, searched_texts
 
 
@@ -80,6 +81,17 @@ class Vectors(Place):
         return Vector.objects.filter(id__in=unused)
 
 
+class IndexRows(Place):
+    """Erases what the search indexes hold of the entries. A row's postings and counts go with it."""
+
+    def holding(self, plan: ErasurePlan) -> QuerySet[Any]:
+        indexes = StoredIndex.objects.filter(scope__in=plan["scopes"]).values("id")
+        return super().holding(plan).filter(index_id__in=indexes)
+
+    def clear(self, plan: ErasurePlan) -> int:
+        return forget(plan["scopes"], plan["entries"])
+
+
 def _texts_in_use(scope_id: UUID) -> Iterator[str]:
     for text, kind in Entry.objects.filter(scope=scope_id, retired=False).values_list("text", "kind").iterator():
         yield from searched_texts(text, kind)
@@ -132,6 +144,9 @@ READABLE = [
     ),
     Place(
         "versions", "store.HistoricalEntry", _CONTENT, "entries", marks=_erased(retired=True), searched=_TEXT_COLUMNS
+    ),
+    IndexRows(
+        "", "store.IndexRow", {"terms": b"", "passage": None, "embedding": None}, "entries", "entry_id", deletes=True
     ),
     Place(
         "flags",

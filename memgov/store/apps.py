@@ -1,4 +1,16 @@
+from typing import Any
+
 from django.apps import AppConfig
+from django.db import connections
+from django.db.models.signals import post_migrate
+
+from memgov.store.pgvector import create_hnsw_index
+
+
+def _create_hnsw_index(using: str, **_: Any) -> None:
+    """No migration makes this index, because pgvector may be installed later or be missing after a restore."""
+    with connections[using].cursor() as cursor:
+        create_hnsw_index(cursor)
 
 
 class StoreConfig(AppConfig):
@@ -9,3 +21,6 @@ class StoreConfig(AppConfig):
         from memgov.store import indexing, tasks
 
         jobs.register(indexing.EMBED, jobs.Handler(tasks.embed_file))
+        jobs.register(indexing.EMBED_SCOPE, jobs.Handler(tasks.embed_scope))
+        jobs.register(indexing.INDEX, jobs.Handler(tasks.index_scope))
+        post_migrate.connect(_create_hnsw_index, sender=self)

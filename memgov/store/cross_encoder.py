@@ -1,108 +1,48 @@
-"""Runs a BERT or RoBERTa model that scores a pair of texts, such as the reranker or the entailment model."""
+"""Runs a model that scores a pair of texts, such as the reranker or the entailment model."""
 
-import hashlib
 import json
-import tempfile
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from memgov.core.home import data_root
-from memgov.store.embedder import Embedding, model_files
+from memgov.store.bert import FILES, converted, encoder_of
+from memgov.store.embedder import Embedding
+from memgov.store.hub import model_files
 
-FILES = ("model.safetensors", "tokenizer.json", "config.json")
+__all__ = ["FILES", "CrossEncoder"]
+
 MAX_TOKENS = 256  # of the two texts together
+BATCH = 5
 
 
 class CrossEncoder:
     def __init__(self, name: str) -> None:
-        import ctranslate2
         import tokenizers
 
         _, vocabulary, config = model_files(name, FILES)
-        folder = converted(name)
         self.labels = [label.lower() for _, label in sorted(json.loads(config.read_text())["id2label"].items())]
-        self._head = dict(np.load(folder / "head.npz"))
-        self._encoder = ctranslate2.Encoder(str(folder), inter_threads=2, intra_threads=1)
+        self._head = dict(np.load(converted(name) / "head.npz"))
+        self._encoder = encoder_of(name)
         tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
 
     def logits(self, first: str, second: str) -> Embedding:
         """Returns a score for each of `labels`. Pairs go singly, so that a long job never holds up a short one."""
-        pair = self._tokenizer.encode((first, second))
-        pooled = self._encoder.forward_batch([pair.ids], token_type_ids=[pair.type_ids]).pooler_output
-        return np.asarray(pooled)[0] @ self._head["weight"].T + self._head["bias"]
+        return self._logits([self._tokenizer.encode((first, second))])[0]
 
+    def logits_of_each(self, first: str, seconds: Sequence[str]) -> list[Embedding]:
+        """Returns `logits` for many pairs, on two threads. Pairs of like length go together, to save padding."""
+        pairs = [self._tokenizer.encode((first, each)) for each in seconds]
+        order = sorted(range(len(pairs)), key=lambda at: len(pairs[at].ids))
+        batches = [[pairs[at] for at in order[start : start + BATCH]] for start in range(0, len(order), BATCH)]
+        with ThreadPoolExecutor(2) as pool:
+            scored = dict(zip(order, (row for rows in pool.map(self._logits, batches) for row in rows), strict=True))
+        return [scored[at] for at in range(len(pairs))]
 
-def converted(name: str) -> Path:
-    """Returns the folder that holds the model in CTranslate2's 8-bit form, and makes it the first time."""
-    weights, _, config = model_files(name, FILES)
-    identity = f"{weights.resolve()} {weights.stat().st_mtime_ns}"
-    folder = data_root() / "models" / hashlib.sha256(identity.encode()).hexdigest()[:16]
-    if not folder.is_dir():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            (made := Path(scratch) / "model").mkdir()
-            _convert(weights, json.loads(config.read_text()), made)
-            with suppress(OSError):  # another process got there first
-                made.rename(folder)
-    return folder
-
-
-def _convert(path: Path, config: dict[str, Any], folder: Path) -> None:
-    """Fills in CTranslate2's description of an encoder, since the library's own converter needs PyTorch."""
-    from ctranslate2 import specs
-    from safetensors.numpy import load_file
-
-    family = config["model_type"]
-    if family not in ("bert", "roberta"):
-        raise ValueError("Only BERT and RoBERTa models can be run.")
-    weights = {key.removeprefix(f"{family}."): value for key, value in load_file(path).items()}
-
-    def fill(layer: Any, *names: str) -> None:
-        weight, bias = (
-            np.concatenate([weights.pop(f"{each}.{part}") for each in names]) for part in ("weight", "bias")
-        )
-        if names[0].endswith("LayerNorm"):
-            layer.gamma, layer.beta = weight, bias
-        else:
-            layer.weight, layer.bias = weight, bias
-
-    encoder = specs.TransformerEncoderSpec(
-        config["num_hidden_layers"],
-        config["num_attention_heads"],
-        pre_norm=False,
-        activation=specs.Activation.GELU,
-        layernorm_embedding=True,
-        num_source_embeddings=2,
-        embeddings_merge=specs.EmbeddingsMerge.ADD,
-    )
-    encoder.scale_embeddings = False
-    for table, kind in zip(encoder.embeddings, ("word", "token_type"), strict=True):
-        table.weight = weights[f"embeddings.{kind}_embeddings.weight"]
-    first_position = config["pad_token_id"] + 1 if family == "roberta" else 0
-    encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"][first_position:]
-    fill(encoder.layernorm_embedding, "embeddings.LayerNorm")
-    for number, layer in enumerate(encoder.layer):
-        at = f"encoder.layer.{number}"
-        fill(layer.self_attention.linear[0], *(f"{at}.attention.self.{part}" for part in ("query", "key", "value")))
-        fill(layer.self_attention.linear[1], f"{at}.attention.output.dense")
-        fill(layer.self_attention.layer_norm, f"{at}.attention.output.LayerNorm")
-        fill(layer.ffn.linear_0, f"{at}.intermediate.dense")
-        fill(layer.ffn.linear_1, f"{at}.output.dense")
-        fill(layer.ffn.layer_norm, f"{at}.output.LayerNorm")
-    model = specs.TransformerEncoderModelSpec(encoder, pooling_layer=True)
-    pooler, head = (
-        ("classifier.dense", "classifier.out_proj") if family == "roberta" else ("pooler.dense", "classifier")
-    )
-    fill(model.pooler_dense, pooler)
-    model.config.layer_norm_epsilon = config["layer_norm_eps"]
-    model.register_vocabulary([str(number) for number in range(config["vocab_size"])])  # it is given ids, not words
-    model.config.unk_token = model.config.bos_token = model.config.eos_token = "0"
-    model.validate()
-    model.optimize(quantization="int8")
-    model.save(str(folder))
-    np.savez(folder / "head.npz", weight=weights[f"{head}.weight"], bias=weights[f"{head}.bias"])
+    def _logits(self, pairs: Sequence[Any]) -> Any:
+        ids, types = [each.ids for each in pairs], [each.type_ids for each in pairs]
+        pooled = self._encoder.forward_batch(ids, token_type_ids=types).pooler_output
+        return np.asarray(pooled) @ self._head["weight"].T + self._head["bias"]

@@ -1,10 +1,10 @@
-"""Embeds sentences with an ONNX model, which runs on one thread and is loaded once in each process."""
+"""Embeds sentences with a model which runs on one thread and is loaded once in each process."""
 
 import logging
 import os
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,56 +17,64 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from memgov.core.logs import name_of
+from memgov.store import bert
+from memgov.store.hub import model_files
 
 logger = logging.getLogger(__name__)
 
 Embedding = NDArray[np.float32]
 OFF = "off"
 FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-MAX_TOKENS = 256  # the length that the default model is meant for; keywords still match the rest
+MAX_TOKENS = 256  # the length that the default model is meant for
 MAX_UNKNOWN_SHARE = 0.2
 
 _pending: ContextVar[dict[str, Future[Embedding]]] = ContextVar("pending")
 _background = ThreadPoolExecutor(1)
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
-def model_files(name: str, files: Sequence[str] = FILES, *, download: bool = False) -> list[Path]:
-    """Returns the files of a model, named by folder or Hugging Face id. Only `download` reaches the network."""
-    if Path(name).is_dir():
-        return [(Path(name) / file).resolve(strict=True) for file in files]
-    from huggingface_hub import hf_hub_download
+def files_of(name: str) -> Sequence[str]:
+    """Returns the files that an embedding model needs. Sentence Transformers publishes its own as safetensors."""
+    lacks_onnx = (
+        not (Path(name) / FILES[0]).exists() if Path(name).is_dir() else name.startswith("sentence-transformers/")
+    )
+    return bert.FILES if lacks_onnx else FILES
 
-    return [Path(hf_hub_download(name, file, local_files_only=not download)) for file in files]
 
+def _runner(name: str, weights: Path) -> Callable[[list[int]], Embedding]:
+    """Returns a function from a text's tokens to their vectors."""
+    if files_of(name) == bert.FILES:
+        encoder = bert.encoder_of(name)
+        return lambda ids: np.array(encoder.forward_batch([ids], token_type_ids=[[0] * len(ids)]).last_hidden_state)[0]
+    import onnxruntime
 
-def is_on_disk(name: str, files: Sequence[str] = FILES) -> bool:
-    try:
-        model_files(name, files)
-    except (OSError, ValueError):
-        return False
-    return True
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+    inputs = [each.name for each in session.get_inputs()]
+
+    def run(tokens: list[int]) -> Embedding:
+        ids = np.array([tokens], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return session.run(None, {each: feed[each] for each in inputs})[0][0]
+
+    return run
 
 
 class Embedder:
     def __init__(self, name: str) -> None:
-        import onnxruntime
         import tokenizers
 
         self.name = name
-        model, vocabulary = model_files(name)
+        weights, vocabulary, *_ = model_files(name, files_of(name))
         tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
         tokenizer.padding = None
         tokenizer.truncation = tokenizers.Truncation(MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
         added = self._tokenizer.added_tokens.items()
         self._unknown = {number for number, token in added if token.content.lower() in ("[unk]", "<unk>")}
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._run = _runner(name, weights)
 
     @cached_property
     def sample(self) -> Embedding:
@@ -89,9 +97,7 @@ class Embedder:
 
     def compute(self, text: str) -> Embedding:
         # One text at a time: in a quantized model, a text's vector would depend on the rest of its batch.
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        mean = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
+        mean = self._run(self._tokenizer.encode(text).ids).mean(axis=0)
         return (mean / np.linalg.norm(mean)).astype(np.float32)
 
 

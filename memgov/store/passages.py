@@ -8,6 +8,8 @@ from textwrap import wrap
 from markdown_it import MarkdownIt
 
 LENGTH = 900  # characters: about what the embedder reads
+LONG, WINDOW = 400, 80  # characters: a text of the first length is also embedded in windows of at least the second
+_SENTENCE_END = re.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？])|\n+")  # noqa: RUF001
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 
@@ -33,6 +35,18 @@ def split_front_matter(text: str) -> tuple[str, str]:
     text = _LINE_BREAK.sub("\n", text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}"))
     found = _FRONT_MATTER.match(text)
     return (found[1] or "", "\n" * found[0].count("\n") + text[found.end() :]) if found else ("", text)
+
+
+def windows_of(text: str) -> list[str]:
+    """Splits a long text into runs of sentences, since one vector for all of it blurs each fact and misses its end."""
+    if len(text) <= LONG:
+        return []
+    windows = [""]
+    for sentence in (piece for each in _SENTENCE_END.split(text) for piece in wrap(each, LONG)):
+        if len(windows[-1]) >= WINDOW:
+            windows.append("")
+        windows[-1] = f"{windows[-1]} {sentence}".lstrip()
+    return windows
 
 
 def passages_of(text: str) -> list[Passage]:

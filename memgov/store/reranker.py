@@ -1,6 +1,7 @@
 """Runs the optional reranker, a cross-encoder that scores how well a text answers a query."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -10,13 +11,13 @@ from memgov.core.errors import Invalid, Unavailable
 from memgov.store.cross_encoder import FILES, CrossEncoder
 from memgov.store.embedder import OFF, Embedding
 
-__all__ = ["FILES", "Reranker", "configured"]
+__all__ = ["FILES", "Reranker", "configured", "for_search"]
 
 
 class Reranker(CrossEncoder):
     def scores(self, query: str, texts: Sequence[str]) -> Embedding:
         """Returns a score for each text, which is higher for one that answers the query better."""
-        return np.array([self.logits(query, text)[0] for text in texts], dtype=np.float32)
+        return np.array([each[0] for each in self.logits_of_each(query, texts)], dtype=np.float32)
 
 
 _load = cache(Reranker)
@@ -31,3 +32,11 @@ def configured() -> Reranker:
         raise Unavailable(
             "no_reranker", "The reranker is not on this server's disk. Run memgov doctor there."
         ) from None
+
+
+def for_search(asked: bool | None) -> Reranker | None:
+    """Returns the reranker if a search asks for it, or does not say and the server has one."""
+    if asked is None and settings.MEMGOV_RERANKER not in ("", OFF):
+        with suppress(Unavailable):
+            return configured()
+    return configured() if asked else None

@@ -1,5 +1,6 @@
-"""Embeds a large file in the background. Until then its passages are found by keyword alone."""
+"""Embeds large files and whole scopes, and indexes large scopes, in the background."""
 
+from collections.abc import Iterator
 from uuid import UUID
 
 from memgov.core import jobs
@@ -8,12 +9,14 @@ from memgov.store import embedder
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
+from memgov.store.search.building import update_index
 from memgov.store.vectors import searched_texts, vectors_for
 
 BATCH = 100
 
 
 def embed_file(entry_id: UUID, lease: jobs.Lease) -> None:
+    """Until this is done, a large file's passages are found by keyword alone."""
     with in_tenant(lease.job.tenant_id):
         entry = Entry.with_erased.get(id=entry_id)
     model, texts = embedder.current(), searched_texts(entry.text, Kind.FILE)
@@ -26,4 +29,26 @@ def embed_file(entry_id: UUID, lease: jobs.Lease) -> None:
             vectors_for(texts[start : start + BATCH], scope_id=entry.scope_id, embedder=model)
     with in_tenant(lease.job.tenant_id):
         lock_scope(entry.scope_id).move_marks()
-        Entry.objects.filter(id=entry_id).update(change_seq=0)  # so that each index reads it again
+        Entry.objects.filter(id=entry_id).update(change_seq=0)  # so that each cache reads it again
+
+
+def embed_entries(tenant_id: int, scope_id: UUID, model: embedder.Embedder) -> Iterator[int]:
+    """Embeds a scope's live entries, and yields the size of each batch once it is committed."""
+    with in_tenant(tenant_id):
+        ids = list(Entry.objects.live().filter(scope=scope_id).values_list("id", flat=True))
+    for batch in (ids[start : start + BATCH] for start in range(0, len(ids), BATCH)):
+        with in_tenant(tenant_id):
+            entries = Entry.objects.filter(id__in=batch).values_list("text", "kind")
+            vectors_for([text for each in entries for text in searched_texts(*each)], scope_id=scope_id, embedder=model)
+        yield len(batch)
+
+
+def embed_scope(scope_id: UUID, lease: jobs.Lease) -> None:
+    if model := embedder.current():
+        sum(embed_entries(lease.job.tenant_id, scope_id, model))
+
+
+def index_scope(scope_id: UUID, lease: jobs.Lease) -> None:
+    model = embedder.current()
+    if embedder.state() != "failed":  # or it would make a second index, with no vectors
+        sum(update_index(lease.job.tenant_id, scope_id, model))

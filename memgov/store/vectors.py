@@ -3,6 +3,8 @@
 import hashlib
 import struct
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -13,9 +15,11 @@ from psycopg.pq import Format
 from memgov.core import prepared
 from memgov.store.embedder import Embedder, Embedding
 from memgov.store.kinds import Kind
-from memgov.store.passages import passages_of
+from memgov.store.passages import passages_of, windows_of
 
 BATCH = 5000
+AT_ONCE_CHARS = 40_000  # about a second's work
+SHARED_FROM = 20  # texts; from this many, a second thread embeds half of them
 _ITEM = np.dtype([("size", ">i4"), ("value", ">f4")])
 _HEADER = struct.Struct(">5i")  # of an array: dimensions, whether it has nulls, its items' type, length, first index
 _FIND = """
@@ -30,7 +34,7 @@ _KEEP = """
 """
 
 
-class _AsReals(Dumper):
+class AsReals(Dumper):
     format, oid = Format.BINARY, types["float4"].array_oid
 
     def dump(self, vector: Embedding) -> bytes:
@@ -39,9 +43,20 @@ class _AsReals(Dumper):
         return _HEADER.pack(1, 0, types["float4"].oid, len(vector), 1) + items.tobytes()
 
 
+def cursor() -> Any:
+    """Returns a cursor that takes an embedding as the value of a `%b` placeholder."""
+    opened = prepared.cursor()
+    opened.adapters.register_dumper(np.ndarray, AsReals)
+    return opened
+
+
+def is_large(text: str) -> bool:
+    return len(text) > AT_ONCE_CHARS
+
+
 def searched_texts(text: str, kind: str) -> list[str]:
-    """Returns the texts that are embedded for an entry: a file's passages, or else its whole text."""
-    return [passage.searched for passage in passages_of(text)] if kind == Kind.FILE else [text]
+    """Returns the texts that are embedded for an entry: a file's passages, or else its text and any windows."""
+    return [passage.searched for passage in passages_of(text)] if kind == Kind.FILE else [text, *windows_of(text)]
 
 
 def digest_in(scope_id: UUID, text: str) -> str:
@@ -60,10 +75,10 @@ def vectors_for(
     missing = sorted(
         {pair for pair in zip(digests, texts, strict=True) if pair[0] not in found and pair[1] not in skipping}
     )
-    found |= {digest: embedder.embed(text) for digest, text in missing}
     if missing:
-        with prepared.cursor() as sql:
-            sql.adapters.register_dumper(np.ndarray, _AsReals)
-            for digest, _ in missing:
-                sql.execute(_KEEP, [scope_id, embedder.name, digest, found[digest]])
+        with ThreadPoolExecutor(2) as pool, cursor() as sql:
+            made = (pool.map if len(missing) >= SHARED_FROM else map)(embedder.embed, [text for _, text in missing])
+            for (digest, _), vector in zip(missing, made, strict=True):
+                found[digest] = vector
+                sql.execute(_KEEP, [scope_id, embedder.name, digest, vector])
     return [found[digest] if digest in found else 0 * embedder.sample for digest in digests]

@@ -36,6 +36,11 @@ def search_terms(text: str) -> list[str]:
     return [*map(_stemmed_by_script, terms(plain)), *_IDENTIFIER.findall(plain)]
 
 
+def is_code(term: str) -> bool:
+    """Says whether a term is an identifier with a digit, such as a version or an address."""
+    return bool(_IDENTIFIER.fullmatch(term)) and any(map(str.isdigit, term))
+
+
 def _stemmed_by_script(term: str) -> str:
     language = None if term.isascii() else next((name for name, script in _SCRIPTS.items() if script.match(term)), None)
     return _stemmer(language).stemWord(term) if language else term

@@ -110,7 +110,7 @@ def test_a_large_file_is_found_by_keyword_at_once_and_by_meaning_once_a_job_has_
     def best(query):
         return body_of(acme.bot.post("/recall", query=query))["results"][0]
 
-    monkeypatch.setattr("memgov.store.indexing.AT_ONCE_CHARS", 20)
+    monkeypatch.setattr("memgov.store.vectors.AT_ONCE_CHARS", 20)
     body_of(
         acme.bot.put("/files/a.md", text="# Pets\nI own a dog.\n# Travel\nThe train is late.\n## Renew the lease\n"),
         201,

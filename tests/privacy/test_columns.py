@@ -45,6 +45,7 @@ FREE = """
     store_historicalentry: kind derived_from corrects merge audience history_type history_change_reason
     store_scope: level name require schema restricted contacts replay
     store_setup: ontology model purposes
+    store_storedindex: model
     store_trace: change
     store_vector: model
     tenancy_principal: password identity handle kind roles capabilities purposes

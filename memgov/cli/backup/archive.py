@@ -40,7 +40,7 @@ def row_counts(connection: psycopg.Connection[Any]) -> dict[str, int]:
     return {name: connection.execute(count.format(sql.Identifier(name))).fetchall()[0][0] for (name,) in tables}
 
 
-def run_tool(name: str, version: int, url: str, *arguments: str | Path) -> None:
+def run_tool(name: str, version: int, url: str, *arguments: str | Path) -> str:
     """Runs a PostgreSQL tool, with the password in the environment, where other accounts cannot list it."""
     parts = conninfo_to_dict(url)
     environment = os.environ | ({"PGPASSWORD": str(parts.pop("password"))} if "password" in parts else {})
@@ -54,6 +54,7 @@ def run_tool(name: str, version: int, url: str, *arguments: str | Path) -> None:
     done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:  # the lines after the first can quote a row
         raise CannotRun(f"{name} failed: {done.stderr.partition(chr(10))[0][:300]}")
+    return done.stdout
 
 
 def write_backup(path: Path) -> Manifest:

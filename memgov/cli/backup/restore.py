@@ -22,6 +22,7 @@ from memgov.core import ledger
 from memgov.core.errors import Conflict
 from memgov.core.home import Home
 from memgov.privacy.actions.restore import apply_again
+from memgov.store.pgvector import HNSW_PREFIX
 
 
 def restore(path: Path, home: Home, *, without_ledger: bool) -> list[str]:
@@ -87,7 +88,10 @@ def _load(dump: Path, manifest: Manifest, staged: str, version: int) -> None:
         raise CannotRun(f"The backup is of PostgreSQL {manifest.postgres}, and this server is the older {version}.")
     say("Loading the backup beside the current database")
     url = make_conninfo(settings.DATABASE_OWNER_URL, dbname=staged)
-    run_tool("pg_restore", version, url, "--single-transaction", "--no-owner", dump)
+    # This server may lack pgvector, so the HNSW indexes are left for `migrate` to make.
+    contents, wanted = run_tool("pg_restore", version, url, "--list", dump).splitlines(), dump.with_name("contents")
+    wanted.write_text("\n".join(line for line in contents if HNSW_PREFIX not in line))
+    run_tool("pg_restore", version, url, "--single-transaction", "--no-owner", "--use-list", wanted, dump)
     with psycopg.connect(url) as connection:
         if row_counts(connection) != manifest.rows:
             raise CannotRun("The backup is damaged: it does not hold the rows that it lists.")

@@ -31,6 +31,7 @@ SETTINGS = {
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",
     "jit": "off",
+    "shared_buffers": "512MB",  # taken only as it is used, which is mostly by the index of a large scope
 }
 
 

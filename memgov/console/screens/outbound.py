@@ -12,7 +12,7 @@ from memgov.console.pages import Request, page
 from memgov.core.errors import Forbidden
 from memgov.core.outbound import is_listed
 from memgov.notify.models import Webhook
-from memgov.store import cross_encoder, embedder
+from memgov.store import cross_encoder, embedder, hub
 from memgov.store.models import GOVERNED, Scope
 from memgov.store.policy import runner_of
 from memgov.store.setup import configured_model
@@ -51,9 +51,9 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
     storage, name = settings.STORAGES.get("log", {}), settings.MEMGOV_EMBEDDER
     place = next(filter(None, map(storage.get("OPTIONS", {}).get, ("bucket_name", "location"))), storage.get("BACKEND"))
     oidc = sign_in_of(current_tenant()).oidc
-    downloads = name != embedder.OFF and not embedder.is_on_disk(name)
+    downloads = name != embedder.OFF and not hub.is_on_disk(name, embedder.files_of(name))
     judge = settings.MEMGOV_ENTAILMENT_MODEL
-    lacks_judge = judge not in ("", embedder.OFF) and not embedder.is_on_disk(judge, cross_encoder.FILES)
+    lacks_judge = judge not in ("", embedder.OFF) and not hub.is_on_disk(judge, cross_encoder.FILES)
     fetched = Source.objects.filter(retired_at=None).exclude(url="").order_by("name")
     return [
         Channel(

@@ -4,26 +4,28 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import reduce
-from operator import or_
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memgov.gateway.context.lines import Line, Section
 from memgov.gateway.index import ScopeIndex
-from memgov.gateway.ranking import Hit, Question, rank
+from memgov.gateway.question import Question
+from memgov.gateway.ranking import Hit, rank
 from memgov.gateway.search import Search
 from memgov.gateway.skills import Skill
-from memgov.store.kinds import RECORDS, Kind
+from memgov.store.kinds import RECORDS, Kind, served_as
 from memgov.store.models import Entry, Level, Session
-from memgov.store.queries import may_see
+from memgov.store.models.entry import STANDS_OUT, unexpired
+from memgov.store.queries import may_see, visible_to
 from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
 
 MATCHES, MIN_SCORE = 10, 0.2
+SCORED = 1000  # the best this many lend their scores to lines that are served for other reasons
 # A relevance score is about 0 to 1.2. Lines with no score get these worths, which rank above it.
 UNCONFIRMED, PINNED_VALUE, BEST_MATCH, HANDOFF, VALUE = 6, 5, 4, 3, 2
 
@@ -48,28 +50,46 @@ class Gatherer:
     session: Session | None = None
     unconfirmed: Sequence[Unconfirmed] = ()
     subject_access: SubjectAccess = NO_SUBJECT
+    rerank: bool | None = None
     withheld: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         self.zone = tenant_zone()
-        self.entries = list(self._live())
+        self.today = timezone.localdate(timezone=self.zone)
+        self.task = self.task or (self.session.use_case if self.session else None)
         self.hits: list[Hit] = []
         if self.query:
-            everything = Search.model_construct(query=self.query, limit=1000)
-            self.hits = rank(
-                self.indexes, Question(self.query), everything, subject_access=self.subject_access, actor=self.actor
-            ).hits
+            search = Search.model_construct(query=self.query, rerank=self.rerank)
+            how: dict[str, Any] = {"subject_access": self.subject_access, "actor": self.actor, "keeping": SCORED}
+            self.hits = rank(self.indexes, Question(self.query), search, **how).hits
         self.scores = {hit.entry.id: hit.score for hit in reversed(self.hits)}
+        self.entries = list(self._unsearched())
 
-    def _live(self) -> Iterator[Entry]:
-        for scope_index in sorted(self.indexes, key=lambda each: (-each.scope.reach, each.scope.name)):
-            self.withheld["quarantined"] += len(scope_index.quarantined)
-            named = (scope_index.open_to(about) for about in self.subject_access.about)
-            admitted = scope_index.entries_at(reduce(or_, named, scope_index.open_to(None)))
-            for entry in (each for each in admitted if may_see(each, self.actor, self.subject_access)):
-                self.withheld["expired"] += entry.is_expired
-                if not entry.is_expired:
-                    yield entry
+    def _unsearched(self) -> Iterator[Entry]:
+        """Yields the entries that may be served whatever the query, and the corrections of those that match it."""
+        scopes = [index.scope for index in self.indexes]
+        subjects = [about.subject for about in self.subject_access.about]
+        apart = Entry.objects.filter(STANDS_OUT, scope__in=scopes, quarantined_at=None, cold_at=None)
+        apart = apart.filter(visible_to(self.actor, self.subject_access))
+        self.withheld["expired"] = apart.filter(expires_at__lte=timezone.now()).count()
+        corrections = [hit.entry.corrected_by for hit in self.hits if hit.entry.corrected_by]
+        wanted = Q(id__in=[*self._ids_by_role(apart.filter(unexpired())), *corrections]) | Q(subject__in=subjects)
+        wanted |= Q(kind=Kind.EPISODE, day__gte=self.today - timedelta(days=1))
+        for index in sorted(self.indexes, key=lambda each: (-each.scope.reach, each.scope.name)):
+            self.withheld["quarantined"] += index.withheld["quarantined"]
+            own = ~Q(kind__in=RECORDS) & Q(subject=None) if index.scope.level == Level.USER else Q()
+            yield from (each for each in index.entries(wanted | own) if may_see(each, self.actor, self.subject_access))
+
+    def _ids_by_role(self, live: QuerySet[Entry]) -> Iterator[UUID]:
+        """Yields the ids of the identities, skills, files of rules and pins, and of the handoffs that may be chosen."""
+        rows = live.filter(Q(pinned=True) | Q(kind__in=[Kind.IDENTITY, Kind.SKILL, Kind.FILE, Kind.HANDOFF]))
+        handoffs = {}
+        for row in rows.order_by("updated_at").values_list("id", "scope", "kind", "key", "pinned", named=True):
+            if row.pinned or served_as(row.kind, row.key) not in (Kind.FILE, Kind.HANDOFF):
+                yield row.id
+            if row.kind == Kind.HANDOFF and self.task in (None, row.key):
+                handoffs[row.scope] = row.id
+        yield from handoffs.values()
 
     def _date(self, time: datetime) -> str:
         return time.astimezone(self.zone).date().isoformat()
@@ -140,17 +160,15 @@ class Gatherer:
         return [self._line(Section.SUBJECT, e, why, worth=1 + e.pinned + self.scores.get(e.id, 0)) for e in held]
 
     def _journal(self) -> Iterator[Line]:
-        today = timezone.localdate(timezone=self.zone)
-        recent = [each for each in self.entries if each.day and each.day >= today - timedelta(days=1)]
+        recent = [each for each in self.entries if each.day and each.day >= self.today - timedelta(days=1)]
         for number, entry in enumerate(sorted(recent, key=lambda each: (each.day, each.created_at)), 1):
             worth = self.scores.get(entry.id, 0) if self.query else 0.5 + number / len(recent) / 2
             yield self._line(Section.JOURNAL, entry, "It is from today or yesterday.", worth=worth)
 
     def _handoff(self) -> Iterator[Line]:
         handoffs = [entry for entry in self.entries if entry.kind == Kind.HANDOFF]
-        task = self.task or (self.session and self.session.use_case)
-        if task:
-            chosen, why = [each for each in handoffs if each.key == task], "It is this task's handoff."
+        if self.task:
+            chosen, why = [each for each in handoffs if each.key == self.task], "It is this task's handoff."
         else:
             chosen, why = handoffs, "No task was named, and this is the latest handoff."
         if chosen:
@@ -182,9 +200,10 @@ class Gatherer:
             correction = by_id.get(hit.entry.corrected_by) if hit.entry.corrected_by else None
             if correction and correction.id not in taken and all(each.entry.id != correction.id for each in hits):
                 hits.insert(hits.index(hit), Hit(correction, hit.score))
-        for number, hit in enumerate(hits):
+        worths = [BEST_MATCH, *sorted((hit.score for hit in hits), reverse=True)[1:]]  # they keep a reranker's order
+        for hit, worth in zip(hits, worths, strict=False):
             heading = hit.passage and hit.passage.heading
-            why, worth = f"It matches the query, with a score of {hit.score:.2f}.", hit.score if number else BEST_MATCH
+            why = f"It matches the query, with a score of {hit.score:.2f}."
             yield self._line(
                 Section.MATCHES, hit.entry, why, name=f"{hit.entry.key} > {heading}" if heading else "", worth=worth
             )

@@ -1,7 +1,6 @@
-"""A scope's entries held in memory, ready to be scored."""
+"""Finds the items that a search scores: a large scope's from its index in PostgreSQL, and the rest from a cache."""
 
-from memgov.gateway.index.loading import drop_idle_indexes, index_as_of, index_of
-from memgov.gateway.index.scope_index import Overlay, ScopeIndex, best_of, bm25
-from memgov.gateway.index.segment import Indexed
+from memgov.gateway.index.cache import drop_idle_tables
+from memgov.gateway.index.scope_index import Overlay, ScopeIndex, index_of
 
-__all__ = ["Indexed", "Overlay", "ScopeIndex", "best_of", "bm25", "drop_idle_indexes", "index_as_of", "index_of"]
+__all__ = ["Overlay", "ScopeIndex", "drop_idle_tables", "index_of"]

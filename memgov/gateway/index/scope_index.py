@@ -1,27 +1,44 @@
-"""A scope's entries at one moment. A change makes a new index, which shares the old one's segments."""
+"""A scope as one read or job searches it: its stored index, the entries outside that, and any overlay."""
 
-import math
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
 import numpy as np
-from numpy.typing import NDArray
+from django.contrib.postgres.fields import ArrayField
+from django.db.models import F, Func, Q, UUIDField
+from django.utils import timezone
 
-from memgov.gateway.index.segment import Indexed, Segment, index
-from memgov.store.embedder import Embedder, Embedding
+from memgov.core.prepared import Given, Prepared
+from memgov.core.tenant import ensure_tenant
+from memgov.gateway.index import stored
+from memgov.gateway.index.cache import Unindexed, unindexed
+from memgov.gateway.index.past import entries_as_of
+from memgov.gateway.index.pools import ItemTable, Mask, Pool, TermLists
+from memgov.gateway.index.stored import Ask, Row, Where
+from memgov.gateway.result_filter import HIDDEN, ResultFilter
+from memgov.store import embedder
 from memgov.store.models import Entry, Scope
-from memgov.store.subjects import About
+from memgov.store.models.entry import WITHHELD
+from memgov.store.passages import Passage
+from memgov.store.search.items import TERM, Item, items_of
+from memgov.store.subjects import About, about_of
+from memgov.tenancy.models import Principal
 
-K1, B = 1.5, 0.75  # BM25's usual constants
-GROWTH = 8  # a segment is merged into the one before it once that is less than this many times its size
+FEW_REPLACED = 10  # an overlay of more entries is left out by the query itself, or it might crowd out the rest
 
-Mask = NDArray[np.bool_]
+_served_with_ids = Prepared(
+    lambda: Entry.objects.filter(
+        id__in=Func(Given("ids", ArrayField(UUIDField())), template="(SELECT unnest(%(expressions)s))"),
+        quarantined_at=None,
+        cold_at=None,
+    ).annotate(writer_handle=F("writer__handle"), writer_kind=F("writer__kind"))
+)
 
 
 @dataclass(frozen=True)
@@ -32,123 +49,164 @@ class Overlay:
     entries: Sequence[Entry] = field(default_factory=list)
 
 
+def index_of(scope: Scope, as_of: datetime | None = None) -> "ScopeIndex":
+    """`scope` must come fresh from the database. Keep the result for one request or job, and no longer."""
+    return ScopeIndex(scope, unindexed(scope, None, embedder.current()), as_of)
+
+
 @dataclass(frozen=True)
 class ScopeIndex:
-    """Its arrays have a place for each item of each segment in turn. `standing` says which of those still count."""
-
     scope: Scope
-    embedder: Embedder | None
-    segments: tuple[Segment, ...] = ()
-    standing: Mask = field(default_factory=lambda: np.zeros(0, dtype=bool))
-    quarantined: frozenset[UUID] = frozenset()  # what is kept off it
-    cold: frozenset[UUID] = frozenset()
-    _columns: dict[str, NDArray[Any]] = field(default_factory=dict, init=False)
-
-    def __len__(self) -> int:
-        return len(self.standing)
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return list(accumulate((len(each.items) for each in self.segments), initial=0))
-
-    def __getitem__(self, position: int) -> Indexed:
-        number = bisect_right(self._starts, position) - 1
-        return self.segments[number].items[position - self._starts[number]]
-
-    def _placed(self, of: Callable[[Segment], Sequence[int]]) -> list[int]:
-        found = (start + at for start, segment in zip(self._starts, self.segments, strict=False) for at in of(segment))
-        return [position for position in found if self.standing[position]]
-
-    def positions_of(self, entry_id: UUID) -> list[int]:
-        return self._placed(lambda segment: segment.positions.get(entry_id, ()))
-
-    def positions_about(self, about: About) -> list[int]:
-        return self._placed(lambda segment: segment.about.get(about, ()))
-
-    def column(self, name: str) -> NDArray[Any]:
-        """One of the segments' `FACTS`."""
-        if name not in self._columns:
-            self._columns[name] = np.concatenate([each.facts[name] for each in self.segments or [Segment([])]])
-        return self._columns[name]
-
-    def unexpired(self, now: datetime) -> Mask:
-        return self.standing & (self.column("expires") > now.timestamp())
-
-    def open_to(self, about: About | None) -> Mask:
-        """Whether each item stands, and is about nobody or about this."""
-        mask = self.standing & ~self.column("personal")
-        mask[self.positions_about(about) if about else []] = True
-        return mask
-
-    def entries_at(self, mask: Mask) -> list[Entry]:
-        """Each once, oldest first."""
-        entries = (self[position].entry for position in np.flatnonzero(mask).tolist())
-        return sorted({entry.id: entry for entry in entries}.values(), key=lambda entry: (entry.created_at, entry.id))
-
-    @cached_property
-    def entries(self) -> list[Entry]:
-        return self.entries_at(self.standing)
-
-    @property
-    def is_rough(self) -> bool:
-        return any(each.is_rough for each in self.segments)
-
-    def cosines(self, query: Embedding) -> NDArray[Any]:
-        return np.concatenate([each.cosines(query) for each in self.segments] or [np.zeros(0)])
-
-    def postings(self, term: str) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-        for start, segment in zip(self._starts, self.segments, strict=False):
-            if found := segment.postings(term):
-                yield found[0] + start, found[1]
-
-    def changed(self, gone: Iterable[UUID], added: list[Indexed], **also: Any) -> "ScopeIndex":
-        standing = np.concatenate([self.standing, np.ones(len(added), dtype=bool)])
-        for entry_id in gone if len(self) else ():
-            standing[self.positions_of(entry_id)] = False
-        segments = (*self.segments, Segment(added)) if added else self.segments
-        return replace(self, segments=segments, standing=standing, **also)
+    recent: Unindexed
+    as_of: datetime | None = None
+    laid: ItemTable | None = None  # the items of an overlay
+    replaced: frozenset[UUID] = frozenset()  # the ids of its entries, retired ones included
+    opened_at: datetime = field(default_factory=timezone.now)
+    was_reread: bool = False
+    # These are shared with any copy under an overlay, which is asked the same questions.
+    _last_found: dict[Any, Any] = field(default_factory=dict)
+    _loaded: dict[UUID, Entry | None] = field(default_factory=dict)
 
     def under(self, overlay: Overlay) -> "ScopeIndex":
-        added = index([entry for entry in overlay.entries if not entry.retired], self.scope.id, self.embedder)
-        return self.changed((entry.id for entry in overlay.entries), added)
+        live = [entry for entry in overlay.entries if not entry.retired]
+        laid = ItemTable(items_of(live, self.scope.id, self.recent.embedder))
+        return replace(self, laid=laid, replaced=frozenset(entry.id for entry in overlay.entries))
 
-    def merged(self, *, wholly: bool = False) -> "ScopeIndex":
-        """With few segments, and not much that no longer stands. Each item is merged only a few times in its life."""
-        wholly = wholly or self.standing.sum() * 2 < len(self)
-        kept = 0 if wholly else max(len(self.segments) - 1, 0)
-        while kept and len(self.segments[kept - 1].items) < GROWTH * (len(self) - self._starts[kept]):
-            kept -= 1
-        if kept >= len(self.segments) - 1 and not wholly:
-            return self
-        start = self._starts[kept]
-        items = [self[start + position] for position in np.flatnonzero(self.standing[start:]).tolist()]
-        return replace(self, segments=self.segments[:kept], standing=self.standing[:start]).changed((), items)
+    def without(self, ids: Iterable[UUID]) -> "ScopeIndex":
+        return replace(self, laid=None, replaced=frozenset(ids))
 
+    def reread(self) -> "ScopeIndex":
+        """Returns it as the database has it now, after a search has met an entry that has changed."""
+        recent = unindexed(self.scope, None, self.recent.embedder, reread=True)
+        return replace(self, recent=recent, was_reread=True, opened_at=timezone.now(), _last_found={}, _loaded={})
 
-def bm25(indexes: Sequence[ScopeIndex], query: Sequence[str]) -> NDArray[np.float64]:
-    """For the items of all the indexes in turn. Their statistics are pooled, so one text scores the same on any."""
-    standing = np.concatenate([scope_index.standing for scope_index in indexes])
-    lengths = np.concatenate([scope_index.column("length") for scope_index in indexes])
-    total, scores = int(np.count_nonzero(standing)), np.zeros(len(lengths))
-    slope = K1 * B * total / (lengths.sum(where=standing) or 1)
-    starts = list(accumulate(map(len, indexes), initial=0))
-    for term in query:
-        found = [
-            (at + start, n)
-            for scope_index, start in zip(indexes, starts, strict=False)
-            for at, n in scope_index.postings(term)
+    @property
+    def is_empty(self) -> bool:
+        """Says whether it has no entry about nobody."""
+        return not (self.recent.stored or self.recent.table.items or self.laid)
+
+    @property
+    def has_vectors(self) -> bool:
+        """Says whether meaning can be compared. It cannot while a large scope is indexed for a new model."""
+        held, model = self.recent.stored, self.recent.embedder
+        return model is not None and (held is None or held.model == model.name)
+
+    @cached_property
+    def withheld(self) -> Counter[str]:
+        if self.as_of is None or not (self.recent.quarantined or self.recent.cold):
+            return Counter(quarantined=self.recent.quarantined, cold=self.recent.cold)
+        then = self.scope.entries.filter(WITHHELD, created_at__lte=self.as_of)
+        cold = then.filter(quarantined_at=None, cold_at__lte=self.as_of)
+        return Counter(quarantined=then.exclude(quarantined_at=None).count(), cold=cold.count())
+
+    def entries(self, which: Q) -> list[Entry]:
+        """Reads the live entries that match from the database, oldest first. All of an overlay's are added."""
+        with ensure_tenant(self.scope.tenant_id):
+            found = list(Entry.objects.live().filter(which, scope=self.scope).select_related("writer"))
+        for entry in found:
+            entry.scope = self.scope
+        laid = {item.entry.id: item.entry for item in self.laid.items if not item.entry.is_expired} if self.laid else {}
+        kept = (entry for entry in found if entry.id not in self.replaced)
+        return sorted([*kept, *laid.values()], key=lambda entry: (entry.created_at, entry.id))
+
+    def pools(self, ask: Ask, result_filter: ResultFilter, omitted: Counter[str]) -> Iterator[Pool]:
+        """Yields what a search should score, and counts in `omitted` the unindexed entries that are left out."""
+        for table in (*map(self._table_about, (None, *sorted(result_filter.subjects))), self.laid):
+            if table and table.items:
+                counted, eligible, reasons = self._judged(table, result_filter)
+                omitted.update(reasons)
+                yield Pool(
+                    table.terms,
+                    table.facts["written"],
+                    [table.cosines(each, windows=not ask.by_meaning_alone) for each in ask.vectors],
+                    eligible,
+                    counted,
+                    lambda places, items=table.items: [items[at] for at in places],  # type: ignore[misc]
+                    is_cached=self.as_of is None and table is not self.laid,
+                )
+        if self.recent.stored:
+            yield self._stored_pool(ask, result_filter)
+
+    @cached_property
+    def _memo(self) -> dict[Any, Any]:
+        return {}
+
+    def _table_about(self, about: About | None) -> ItemTable:
+        if about not in self._memo:
+            model = self.recent.embedder
+            if self.as_of is None:
+                held = unindexed(self.scope, about, model, reread=self.was_reread) if about else self.recent
+                self._memo[about] = held.table
+            else:
+                which = Q(subject=about.subject, purpose=about.purpose) if about else Q(subject=None)
+                which &= Q(id__in=self.recent.changed) if self.recent.stored and not about else Q()
+                entries = entries_as_of(self.scope, self.as_of, which)
+                self._memo[about] = ItemTable(items_of(entries, self.scope.id, model))
+        table: ItemTable = self._memo[about]
+        return table
+
+    def _judged(self, table: ItemTable, result_filter: ResultFilter) -> tuple[Mask, Mask, list[str]]:
+        """Returns which items stand, which of those may be served, and why the others' entries may not."""
+        if table not in self._memo:
+            is_overlaid = self.replaced and table is not self.laid
+            stands = [item.entry.id not in self.replaced for item in table.items] if is_overlaid else True
+            self._memo[table] = np.full(len(table.items), stands)
+        if (table, self.replaced) not in result_filter.judged:
+            standing, facts = self._memo[table], table.facts
+            is_plain = not (result_filter.is_narrow or table is self.laid or about_of(table.items[0].entry))
+            doubtful = facts["limited"] | (facts["expires"] <= result_filter.now.timestamp()) if is_plain else True
+            eligible, reasons = standing.copy(), {}
+            for place in np.flatnonzero(standing & doubtful).tolist():
+                entry = table.items[place].entry
+                if reason := result_filter.why_left_out(entry):
+                    eligible[place], reasons[entry.id] = False, reason
+            said = [each for each in reasons.values() if each != HIDDEN]
+            result_filter.judged[table, self.replaced] = standing, eligible, said
+        judged: tuple[Mask, Mask, list[str]] = result_filter.judged[table, self.replaced]
+        return judged
+
+    def _stored_pool(self, ask: Ask, result_filter: ResultFilter) -> Pool:
+        assert self.recent.stored
+        excluding = [*self.recent.changed, *(self.replaced if len(self.replaced) > FEW_REPLACED else ())]
+        condition, values = result_filter.sql(self.scope, self.as_of or self.opened_at)
+        asked = (ask.terms.tobytes(), *(each.tobytes() for each in ask.vectors), ask.depth, ask.by_meaning_alone)
+        key = (asked, condition, repr(values), tuple(excluding))
+        if key not in self._last_found:
+            self._last_found.clear()
+            where = Where(condition, values, result_filter.is_narrow, self.as_of, excluding)
+            self._last_found[key] = stored.search(self.recent.stored, ask, where)
+        found, statistics = self._last_found[key]
+        # A long entry may come by several of its windows. The best stands for it.
+        by_cosine = sorted((row for row in found if row.entry_id not in self.replaced), key=lambda row: row.cosines)
+        rows: list[Row] = list({(row.entry_id, row.passage): row for row in by_cosine}.values())
+        return Pool(
+            TermLists([np.frombuffer(row.terms, TERM) for row in rows]),
+            np.array([row.written for row in rows]),
+            list(np.array([row.cosines for row in rows]).reshape(len(rows), len(ask.vectors)).T),
+            np.ones(len(rows), dtype=bool),
+            statistics,
+            lambda places: self._items([rows[at] for at in places], result_filter),
+            unscored=max(self.recent.stored.open_count - len(rows), 0) if ask.vectors else 0,
+        )
+
+    def _items(self, rows: Sequence[Row], result_filter: ResultFilter) -> list[Item | None]:
+        """Reads the rows' entries, which decide what is served: the index only proposes."""
+        if ids := [row.entry_id for row in rows if row.entry_id not in self._loaded]:
+            entries = entries_as_of(self.scope, self.as_of, Q(id__in=ids)) if self.as_of else self._present(ids)
+            self._loaded.update(dict.fromkeys(ids) | {entry.id: entry for entry in entries})
+        return [
+            Item(entry, Passage(**json.loads(row.passage)) if row.passage else None, np.frombuffer(row.terms, TERM))
+            if (entry := self._loaded[row.entry_id])
+            and entry.version == row.version
+            and not result_filter.why_left_out(entry)
+            else None
+            for row in rows
         ]
-        if found:
-            positions, counts = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
-            holding = np.count_nonzero(standing[positions])
-            rarity = math.log(1 + (total - holding + 0.5) / (holding + 0.5))
-            scores[positions] += rarity * (K1 + 1) * counts / (counts + K1 * (1 - B) + slope * lengths[positions])
-    return scores
 
-
-def best_of(scores: NDArray[Any], among: Mask, count: int) -> list[int]:
-    """Their positions, best first."""
-    positions = np.flatnonzero(among)
-    if len(positions) > count:
-        positions = np.sort(positions[np.argpartition(-scores[positions], count)[:count]])
-    return list(positions[np.argsort(-scores[positions], kind="stable")].tolist())
+    def _present(self, ids: list[UUID]) -> list[Entry]:
+        entries: list[Any] = _served_with_ids(ids=ids)
+        named = {(each.writer_id, each.writer_handle, each.writer_kind) for each in entries}
+        writers = {writer_id: Principal(id=writer_id, handle=handle, kind=kind) for writer_id, handle, kind in named}
+        for entry in entries:
+            entry.scope, entry.writer = self.scope, writers[entry.writer_id]
+        return entries

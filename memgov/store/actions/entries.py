@@ -11,12 +11,13 @@ from audit.actions import commitment, event, new_salt, record_all
 from audit.models import Event
 from memgov.core.prepared import insert
 from memgov.store.content import CONTENT_FIELDS
-from memgov.store.indexing import embed_later, is_large
+from memgov.store.indexing import embed_later, index_if_behind
 from memgov.store.kinds import Kind, is_main_only
 from memgov.store.models import Entry, Flag, Scope
 from memgov.store.plans import Step
 from memgov.store.statefiles import rank_of, schema_version_of
 from memgov.store.subjects import about_of, records_for
+from memgov.store.vectors import is_large
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_today
 
@@ -89,6 +90,7 @@ def write_versions(
     for entry in (each for each in entries if is_large(each.text) and not each.retired):
         embed_later(entry)
     scope.move_head()
+    index_if_behind(scope, len(entries))
     return entries
 
 

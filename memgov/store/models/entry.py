@@ -18,6 +18,14 @@ from memgov.tenancy.models import Principal
 # Fields that change with no new version: those that keep an entry from readers, and those that readers see on it.
 WITHHOLDING = ("quarantined_at", "cold_at")
 MARKS = ("flagged_at", "kept_version", "corrected_by")
+WITHHELD = Q(retired=False) & (Q(quarantined_at__isnull=False) | Q(cold_at__isnull=False))
+# The few entries that a context or a check needs without searching for them. An index finds them in a large scope.
+STANDS_OUT = Q(retired=False) & (
+    Q(kind__in=["identity", "skill", "handoff", "file"])
+    | Q(pinned=True)
+    | Q(triple__isnull=False)
+    | Q(expires_at__isnull=False)
+)
 
 
 class Versions(HistoricalRecords):
@@ -125,7 +133,9 @@ class Entry(TenantModel):
             models.Index(fields=["scope", "created_at", "id"], name="entry_in_order"),
             models.Index(fields=["tenant_id", "-updated_at"], name="entry_latest"),
             models.Index(fields=["tenant_id", "subject"], condition=Q(subject__isnull=False), name="entry_about"),
-            models.Index(fields=["scope", "change_seq"], name="entry_touched"),
+            models.Index(fields=["scope", "change_seq"], condition=Q(subject=None), name="entry_changed"),
+            models.Index(fields=["scope"], condition=WITHHELD, name="entry_withheld"),
+            models.Index(fields=["scope", "kind"], condition=STANDS_OUT, name="entry_standing_out"),
             models.Index(fields=["scope", "day"], condition=Q(kind="episode"), name="episode_by_day"),
             models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
             models.Index(

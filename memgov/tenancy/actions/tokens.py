@@ -53,7 +53,7 @@ def revoke_token(token: Token, *, actor: Actor) -> None:
         record_stops(token.principal)
 
 
-_token_with = Prepared(lambda: Token.objects.select_related("principal").filter(digest=Given("digest", TextField())))
+_token_with = Prepared(lambda: Token.objects.filter(digest=Given("digest", TextField())), "principal")
 _user_of = Prepared(
     lambda: Principal.objects.filter(handle=Given("handle", TextField()), is_active=True).annotate(
         is_listed=Exists(Delegation.objects.filter(agent=Given("agent"), person=OuterRef("id")))
