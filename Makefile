@@ -27,7 +27,8 @@ screenshots: .venv/installed-requirements-dev
 bench: .venv/installed-requirements-dev .cache/peers/installed
 	@test -f "$(LOCOMO)" || { echo "Name the data: make bench LOCOMO=path/to/locomo10.json" >&2; exit 1; }
 	$(BIN)/python -m benchmarks.recall $(LOCOMO) .cache/peers/bin/python --rerank
-	$(BIN)/python -m benchmarks.scale $(LOCOMO)
+	$(BIN)/python -m benchmarks.scale $(LOCOMO) .cache/peers/bin/python
+	$(BIN)/python -m benchmarks.pages $(LOCOMO)
 	$(BIN)/python -m benchmarks.publishing
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.footprint

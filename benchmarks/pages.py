@@ -45,19 +45,13 @@ def copy_card(card_id, texts):
             insert(rows)
 
 
-def pages(server, card, entry):
+def pages(server, paths):
     from django.test import Client
 
     browser = Client()
     browser.get(urlsplit(server.output("login", "bench/approver")).path)
     cookie, api = f"sessionid={browser.cookies['sessionid'].value}", server.client("approver")
-    for name, path in {
-        "queue": "",
-        "card": f"cards/{card}/",
-        "entry": f"entries/{entry}/",
-        "all cards": "cards/",
-        "entries": "entries/",
-    }.items():
+    for name, path in paths.items():
         replies = [timed(api.send, "GET", f"/admin/{path}", Cookie=cookie) for _ in range(21)]
         assert {status for _, (status, _, _) in replies} == {200}
         print(f"{name} page: {milliseconds([seconds for seconds, _ in replies[1:]])}")
@@ -81,9 +75,8 @@ def large_card(server, texts):
     bot = server.client("bot")
     seconds, card = timed(bot.post, "/cards", **proposal("workflow/small", *texts))
     waited, _ = timed(eventually, lambda: bot.get(f"/cards/{card['id']}")["verdict"], 600)
-    print(
-        f"a card of {len(texts):,} changes: accepted in {seconds:.1f} s, with its verdict after {seconds + waited:.1f} s"
-    )
+    print(f"a card of {len(texts):,} changes: accepted in {seconds:.1f} s, judged in {seconds + waited:.1f} s")
+    return card["id"]
 
 
 def prepare(server, data):
@@ -102,9 +95,11 @@ def main(path):
     with installation({"MEMGOV_MAX_OPEN_CARDS": str(2 * CARDS)}, **FLEET) as server:
         set_up_django_for(server)
         data = corpus(path, ENTRIES)
-        pages(server, *prepare(server, data))
+        card, entry = prepare(server, data)
+        paths = {"queue": "", "card": f"cards/{card}/", "entry": f"entries/{entry}/"}
+        pages(server, paths | {"all cards": "cards/", "entries": "entries/"})
         fill_scope(server, "workflow/small", Corpus(data.texts[:BESIDE], data.vectors[:BESIDE]))
-        large_card(server, data.texts[-CHANGES:])
+        pages(server, {"that card's": f"cards/{large_card(server, data.texts[-CHANGES:])}/"})
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ RUN pip install --require-hashes -r requirements.txt
 COPY . .
 # The models are in the image, so that a container needs no way out.
 RUN pip install --no-deps . \
-    && python -c "from memgov.store.embedder import model_files; model_files('Xenova/all-MiniLM-L6-v2', download=True)" \
-    && python -c "from memgov.store.cross_encoder import FILES, model_files; model_files('cross-encoder/nli-MiniLM2-L6-H768', FILES, download=True)" \
+    && python -c "from memgov.store import embedder, hub; hub.model_files('Xenova/all-MiniLM-L6-v2', embedder.FILES, download=True)" \
+    && python -c "from memgov.store import bert, hub; hub.model_files('cross-encoder/nli-MiniLM2-L6-H768', bert.FILES, download=True)" \
     && useradd --system --uid 999 memgov \
     && install -d -o memgov /var/lib/memgov /var/lib/memgov/ledger
 USER 999

@@ -37,7 +37,7 @@ services:
       <<: *settings
       DATABASE_OWNER_URL: postgresql://postgres:${OWNER_PASSWORD:?}@database/memgov
   database:
-    image: postgres:18
+    image: pgvector/pgvector:pg18
     restart: unless-stopped
     # A failed statement would otherwise be logged with its text.
     command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse, -c, jit=off]
@@ -52,7 +52,7 @@ services:
 
 configs:
   role:
-    content: CREATE ROLE memgov_app LOGIN PASSWORD '${APP_PASSWORD:?}';
+    content: CREATE ROLE memgov_app LOGIN PASSWORD '${APP_PASSWORD:?}'; CREATE EXTENSION vector;
 
 volumes:
   database:

@@ -14,22 +14,22 @@ django.setup(set_prefix=False)
 # These need Django to be set up.
 from memgov.api import bridge  # noqa: E402
 from memgov.api.mcp.server import Mcp  # noqa: E402
-from memgov.gateway.index import drop_idle_tables  # noqa: E402
+from memgov.gateway.index import drop_idle_caches  # noqa: E402
 from memgov.store import embedder  # noqa: E402
 
 _mcp = Mcp(bridge.serve)
 
 
-async def _drop_idle_tables_regularly() -> None:
+async def _drop_idle_caches_regularly() -> None:
     while True:
         await asyncio.sleep(300)
-        drop_idle_tables()
+        drop_idle_caches()
 
 
 async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
     embedder.load_in_background()
-    tidying = asyncio.create_task(_drop_idle_tables_regularly())
+    tidying = asyncio.create_task(_drop_idle_caches_regularly())
     gc.set_threshold(50_000)  # a request makes many objects, and nearly all die with it
     gc.freeze()  # or each full collection would walk all that has been imported
     async with _mcp.sessions.run():

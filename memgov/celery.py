@@ -92,13 +92,13 @@ def tidy() -> None:
     from corrections.tasks.daily import forget_old_manifests
     from memgov.api.idempotency import forget_old_replies
     from memgov.core import throttle
-    from memgov.gateway.index import drop_idle_tables
+    from memgov.gateway.index import drop_idle_caches
     from memgov.notify import inbox
     from memgov.privacy.actions.retention import forget_what_was_said
     from memgov.store.sessions.life import forget_old_sessions
     from memgov.tenancy.queries import in_each_tenant
 
-    drop_idle_tables()
+    drop_idle_caches()
     throttle.forget_ended_windows()
     call_command("clearsessions")
     in_each_tenant(forget_old_replies)

@@ -41,7 +41,6 @@ class Written:
     notice: str | None = None
 
 
-@transaction.atomic
 def write_entry(
     scope: Scope,
     change: Change,

@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from corrections.checks.conflicts import is_large
+from corrections.checks.conflicts import is_large, nearest_for
 from corrections.comparison.inference import Models
 from corrections.comparison.neighbours import LONGEST, Neighbour, Neighbourhood
 from corrections.models import UNDECIDED, Card
@@ -37,7 +37,7 @@ def _texts_of(card_id: Any, changes: list[dict[str, Any]]) -> Iterator[tuple[str
 
 
 def find_clashes(card: Card, models: Models | None) -> list[Clash]:
-    """Returns the surest clashes. It embeds text, so call it outside a transaction that holds a lock."""
+    """Returns the first clashes. It embeds text, so call it outside a transaction that holds a lock."""
     own, model = list(_texts_of(card.id, card.current.changes)), embedder.current()
     if not own or model is None:
         return []
@@ -52,11 +52,18 @@ def find_clashes(card: Card, models: Models | None) -> list[Clash]:
     found = []
     for place, (_, change, text) in enumerate(own):
         cosines = vectors[place + 1 :] @ vectors[place]
-        nearest = [at for at in np.argsort(-cosines)[:NEAREST].tolist() if cosines[at] >= LEAST_COSINE]
+        nearest = [at for at in _best(cosines, nearest_for(len(own), NEAREST)) if cosines[at] >= LEAST_COSINE]
         neighbours = [Neighbour(texts[place + 1 + at][2], float(cosines[at])) for at in nearest]
         relations = Neighbourhood(text, "", neighbours, model, None if is_large(own) else models).relations()
         for at, relation in zip(nearest, relations, strict=True):
             if relation and relation.kind == "conflict" and relation.is_sure:
                 other, other_change, _ = texts[place + 1 + at]
                 found.append(Clash(change=change, card=other, other_change=other_change, reason=relation.reason))
+        if len(found) >= MOST_KEPT:
+            break
     return found[:MOST_KEPT]
+
+
+def _best(cosines: Any, count: int) -> list[int]:
+    places = np.argpartition(-cosines, count)[:count] if len(cosines) > count else np.arange(len(cosines))
+    return sorted(places.tolist(), key=lambda at: (-cosines[at], at))

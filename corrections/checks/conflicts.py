@@ -32,7 +32,8 @@ from memgov.tenancy.actor import Actor
 
 COMPARE, CHECK = "cards.compare", "cards.check"
 AT_ONCE = 50  # a card with more changes is compared by a job
-NEAREST = 12
+NEAREST, FEWEST_NEAREST = 12, 2
+MOST_PAIRS = 6000  # a card of many changes compares each with fewer entries
 SIMILAR_KEPT = 3  # for each change; conflicts and duplicates are all kept
 CLOCK_SKEW = timedelta(minutes=5)
 SAME_KEY = "It has the same key, and a key has one live entry."
@@ -54,6 +55,11 @@ class Related(TypedDict):
 
 def is_large(changes: Sequence[Any]) -> bool:
     return len(changes) > AT_ONCE
+
+
+def nearest_for(changes: int, most: int = NEAREST) -> int:
+    """Returns how many texts each change of a card is compared with."""
+    return min(max(MOST_PAIRS // (changes or 1), FEWEST_NEAREST), most)
 
 
 def compare(
@@ -80,7 +86,7 @@ def compare(
         if "text" in change and change.get("kind") not in RECORDS
     }
     judged = {at: set(mark.get("judged", [])) for at, mark in comparison.seen.items()}
-    is_personal = any(map(_about, changes))
+    is_personal, count = any(map(_about, changes)), nearest_for(len(texts))
     behind = [
         (Nearest(index), since)
         for index in indexes
@@ -93,7 +99,7 @@ def compare(
         also = [(models or model).embed(old)] if old and model else []
         for nearest, since in behind:
             # Between two typed facts the ontology decides, and not the wording.
-            near = nearest.to(question, NEAREST, also=also, about=_about(change), typed_facts=not change.get("triple"))
+            near = nearest.to(question, count, also=also, about=_about(change), typed_facts=not change.get("triple"))
             if all(each.entry.updated_at <= since for each in near):
                 continue
             settled = judged.setdefault(str(nearest.index.scope.id), set())

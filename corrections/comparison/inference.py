@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from django.conf import settings
 
-from corrections.comparison.statement import Part, Statement, Word
+from corrections.comparison.statement import Part, Word, statement_of
 from memgov.core.logs import name_of
 from memgov.store import embedder
 from memgov.store.cross_encoder import CrossEncoder
@@ -73,7 +73,7 @@ def logit(share: float) -> float:
 
 def topic_words(text: str) -> list[Word]:
     """Returns the words that say what a text is about, which leaves out its values."""
-    return [word for word in Statement(text).content if word.part in (Part.PLAIN, Part.NAME) and word.text.isalpha()]
+    return [word for word in statement_of(text).content if word.part in (Part.PLAIN, Part.NAME) and word.text.isalpha()]
 
 
 def unload_models() -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from corrections.comparison.difference import AMOUNTS, Difference
 from corrections.comparison.score import conflict_score
-from corrections.comparison.statement import Part, Statement
+from corrections.comparison.statement import Part, statement_of
 from memgov.store.embedder import Embedder
 
 LEAST_CLOSENESS = 0.35
@@ -26,17 +26,17 @@ def relate(
     new: str, stored: Sequence[str], cosines: Sequence[float] | None, embedder: Embedder | None
 ) -> list[Relation | None]:
     """One answer for each stored text, with None for an unrelated one. `cosines` are those of `stored` to `new`."""
-    statement = Statement(new)
+    statement = statement_of(new)
     known: Sequence[float | None] = [None] * len(stored) if cosines is None else cosines
     return [
-        _judge(Difference(Statement(text), statement), cosine, embedder)
+        _judge(Difference(statement_of(text), statement), cosine, embedder)
         for text, cosine in zip(stored, known, strict=True)
     ]
 
 
 def likeness(one: str, other: str, cosine: float | None) -> Literal["duplicate", "conflict"] | None:
     """For two live entries. Stricter than `relate`, since an owner meets each false alarm again at every review."""
-    difference = Difference(Statement(one), Statement(other))
+    difference = Difference(statement_of(one), statement_of(other))
     if not (difference.old.words and difference.new.words):
         return None
     if difference.is_identical or difference.is_rewording:

@@ -12,7 +12,7 @@ from corrections.comparison.difference import Difference
 from corrections.comparison.inference import Models, logit, topic_words
 from corrections.comparison.judge import Relation, relate, why_conflict, why_similar
 from corrections.comparison.score import conflict_score
-from corrections.comparison.statement import Part, Statement
+from corrections.comparison.statement import Part, statement_of
 from corrections.comparison.values import Value, values_in
 from memgov.store.embedder import Embedder
 from memgov.store.words import terms
@@ -113,7 +113,7 @@ class Neighbourhood:
         new, stored, cosine = self.text, neighbour.text, neighbour.cosine
         ours, theirs = _stated(new), _stated(stored)
         pairs = [(v, r) for v in ours if not v.is_in(theirs) for r in exact.rivals_of(v, ours, theirs)[:1]]
-        difference = Difference(Statement(stored), Statement(new))
+        difference = Difference(statement_of(stored), statement_of(new))
         our_terms, their_terms = set(terms(new)), set(terms(stored))
         other_names = self._names & our_terms - their_terms and self._names & their_terms - our_terms
         is_stale = self._states(self._changed_in(self.old), stored)
@@ -159,7 +159,7 @@ class Neighbourhood:
 
     def is_scored(self, neighbour: Neighbour) -> bool:
         """Says whether the weights suit the pair: they are for short texts that the embedding model can read."""
-        is_plain = all(len(text) <= LONGEST and Statement(text).is_latin for text in (self.text, neighbour.text))
+        is_plain = all(len(text) <= LONGEST and statement_of(text).is_latin for text in (self.text, neighbour.text))
         return self.embedder is not None and is_plain and max(neighbour.cosine, neighbour.cosine_to_old) >= LEAST_COSINE
 
     def _scores(self) -> dict[Neighbour, float]:
@@ -193,7 +193,7 @@ class Neighbourhood:
         ]
 
     def _relation(self, neighbour: Neighbour, by_wording: Relation | None, score: float) -> Relation | None:
-        difference = Difference(Statement(neighbour.text), Statement(self.text))
+        difference = Difference(statement_of(neighbour.text), statement_of(self.text))
         if (by_wording and by_wording.kind == "duplicate") or difference.is_exchange:
             return by_wording
         has_same_words = not any(word.part in (Part.PLAIN, Part.NAME) for word in difference.dropped + difference.added)

@@ -6,6 +6,7 @@ were rounded, and raised for signs that are rare there but sure. `benchmarks/con
 
 from corrections.comparison.difference import AMOUNTS, Difference
 from corrections.comparison.statement import Part, Word
+from memgov.core.caches import text_cache
 from memgov.store.embedder import Embedder
 
 START = -3.6
@@ -43,9 +44,12 @@ def _rivalry(difference: Difference, embedder: Embedder | None) -> float:
     if difference.has_other_subject:
         return USUAL_RIVALRY
     if embedder:
-        return float(embedder.embed(_phrase(difference.dropped)) @ embedder.embed(_phrase(difference.added)))
+        return float(_embed(embedder, _phrase(difference.dropped)) @ _embed(embedder, _phrase(difference.added)))
     has_rival_values = difference.both_have_own(*AMOUNTS) or difference.both_have_own(Part.TIME)
     return SURE_RIVALRY if has_rival_values else USUAL_RIVALRY
+
+
+_embed = text_cache(Embedder.embed)
 
 
 def _phrase(words: list[Word]) -> str:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 import regex
 
 from corrections.comparison import vocabulary
+from memgov.core.caches import text_cache
 from memgov.store.words import terms
 
 # Signs that carry meaning are kept: -5 is not 5, 1.5 is not 15, $5 is not €5, and C++ is not C#.
@@ -62,6 +63,12 @@ class Statement:
         return [word for word in self.content if word.stem not in other.stems]
 
 
+@text_cache
+def statement_of(text: str) -> Statement:
+    """Returns a statement that is shared, for a text that is compared with many others."""
+    return Statement(text)
+
+
 def _subject_of(words: list[Word]) -> list[Word]:
     """A guess, with no parser: the words before an auxiliary, or else before the first that looks like a verb."""
     opening = [word for word in words[: LONGEST_SUBJECT + 1] if word.part is not Part.CHANGE]
@@ -84,6 +91,7 @@ def _spell_out(match: regex.Match[str]) -> str:
     return f"{match[1] or match[2] or 'will'} not"
 
 
+@text_cache
 def _read(token: str) -> list[Word]:
     text = token.casefold()
     if text in vocabulary.NUMBERS:

@@ -4,11 +4,11 @@ import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import regex
 
 from corrections.comparison.vocabulary import NUMBERS
+from memgov.core.caches import text_cache
 
 _DAY = 24 * 60 * 60
 _SCALES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7, "billion": 1e9}
@@ -160,7 +160,7 @@ class Value:
         return not self.equals(other) and (self.kind == other.kind or self.number == other.number)
 
 
-@lru_cache(4096)
+@text_cache
 def values_in(text: str) -> tuple[Value, ...]:
     return tuple(value for match in _VALUE.finditer(text) for value in _read(match))
 

@@ -19,7 +19,7 @@ from memgov.core.home import Home
 from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
 from memgov.privacy.models import Erasure
-from memgov.store import cross_encoder, embedder, hub
+from memgov.store import cross_encoder, embedder, hub, indexing
 from memgov.tenancy.models import Tenant
 
 LOW_DISK = 1024**3

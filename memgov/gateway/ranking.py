@@ -30,7 +30,7 @@ CODE_WEIGHT = 0.3  # for having the query's versions or addresses whole: to an e
 AUTHORITY: dict[str, float] = {Level.SHARED: 0.02, Level.WORKFLOW: 0.01}
 RECENCY, HALF_LIFE_DAYS = 0.008, 90  # less than one step of authority
 DEPTH = 100  # how many rows a stored index puts forward by meaning. Any limit up to this ranks the same rows.
-RERANKED, RERANKER_WEIGHT = 40, 0.05
+RERANKED, RERANKER_WEIGHT = 30, 0.05
 ATTEMPTS = 3  # a read that meets a changed entry starts again; the last attempt leaves that entry out
 
 

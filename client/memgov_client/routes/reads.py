@@ -16,10 +16,12 @@ def context(
     scopes: Sequence[str] | None = None,
     subject: str | None = None,
     purpose: str | None = None,
+    rerank: bool | None = None,
 ) -> Steps[Context]:
     """Returns one text to start a session from."""
     body = given(query=query, budget_tokens=budget_tokens, session=session, task=task, scopes=scopes)
-    return parse(Context, (yield Call("POST", "/context", body | given(subject=subject, purpose=purpose))))
+    body |= given(subject=subject, purpose=purpose, rerank=rerank)
+    return parse(Context, (yield Call("POST", "/context", body)))
 
 
 def recall(

@@ -16,6 +16,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from memgov.core import prepared
+from memgov.core.caches import clear_text_caches
 from memgov.gateway.index.pools import ItemTable
 from memgov.store.embedder import OFF, Embedder
 from memgov.store.indexing import embed_later, index_later, most_unindexed
@@ -158,8 +159,9 @@ def _keep(key: Any, loaded: Unindexed) -> None:
             held -= len(_kept.popitem(last=False)[1].table.items) + 1
 
 
-def drop_idle_tables() -> None:
-    """That frees memory, and with it any text that has been erased since the scope was last read."""
+def drop_idle_caches() -> None:
+    """That frees memory, and with it any text that has been erased since it was last read."""
+    clear_text_caches()
     with _keeping:
         for key in [each for each, kept in _kept.items() if kept.used < time.monotonic() - IDLE_SECONDS]:
             del _kept[key]
