@@ -153,10 +153,11 @@ def _seen_marker(
     index: ScopeIndex, comparison: Comparison, judged: dict[str, set[str]], at: datetime
 ) -> dict[str, Any]:
     key = str(index.scope.id)
+    # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
+    is_partial = index.withheld["quarantined"] or (embedder.current() and not index.has_vectors)
     return comparison.seen.get(key, {}) | {
         "stamp": str(index.scope.stamp),
-        # An entry that comes out of quarantine is old but unseen, so while any is out, nothing counts as seen.
-        "until": None if index.withheld["quarantined"] else at.isoformat(),
+        "until": None if is_partial else at.isoformat(),
         "judged": sorted(judged.get(key, ())),
     }
 

@@ -36,6 +36,8 @@ def examine() -> Iterator[Finding]:
                 raise CannotRun("The database needs migrating: run `memgov migrate`.")
             database.migrate()  # which now only checks the role
             yield "ok", "The database answers, is migrated, and row-level security binds its role."
+            if not indexing.has_pgvector():
+                yield "note", "The database lacks pgvector 0.8 or later, so large scopes are slow to search."
             yield from _parts()
             for tenant in Tenant.objects.order_by("name"):
                 with in_tenant(tenant.id):

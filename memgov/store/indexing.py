@@ -30,8 +30,11 @@ def embed_later(entry: Entry) -> None:
 
 
 def queue_once(name: str, target: UUID, *, lane: UUID | None = None) -> None:
-    if not Job.objects.filter(name=name, target=target).exclude(state=Job.State.RUNNING).exists():
+    waiting = Job.objects.filter(name=name, target=target).exclude(state=Job.State.RUNNING).first()
+    if waiting is None:
         jobs.enqueue(name, target, lane=lane or uuid5(target, INDEX))
+    elif waiting.state == Job.State.DEAD:
+        jobs.requeue(waiting)
 
 
 def has_pgvector() -> bool:

@@ -15,6 +15,8 @@ from corrections.cards.proposals import Evidence
 from corrections.queries import cards
 from corrections.replay.run import run_replay
 from memgov.core.inputs import parse
+from memgov.core.models import Job
+from memgov.gateway import ranking
 from memgov.gateway.index import cache, stored
 from memgov.gateway.recall import recall
 from memgov.gateway.search import Search
@@ -25,7 +27,7 @@ from memgov.store.search import building
 from memgov.tenancy.actor import Actor
 from tests.search.asking import OWN, answer, exhaustive, index, without_pgvector
 from tests.tables import tables_with
-from tests.world import BOARD, KYC, NEW, add, body_of, case, replace
+from tests.world import BOARD, KYC, NEW, add, body_of, case, replace, retire
 
 
 def fill(world, count):
@@ -262,3 +264,53 @@ def test_a_context_has_the_same_lines_however_its_scope_is_searched(acme, model,
     index(acme, way=way)
     assert acme.bot.context(query="Who audited an invoice?")["text"] == wanted
     assert all(each in wanted for each in ("terse", "Sign off", "in May", "Slept"))
+
+
+@pytest.fixture
+def shallow(monkeypatch):
+    """Makes a stored index put few rows forward, so that a few entries can crowd the rest out."""
+    monkeypatch.setattr(ranking, "DEPTH", 10)
+    monkeypatch.setattr(stored, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(stored, "POSTINGS_READ", 1)
+
+
+def test_the_windows_of_a_long_entry_do_not_crowd_others_out(acme, model, shallow):
+    voyage = "sails from the harbour with its cargo, and crosses the ocean at night to a far port."
+    acme.bot.remember(OWN, " ".join(f"Ship {number} {voyage}" for number in range(30)))
+    fill(acme, 12)
+    index(acme)
+    assert answer(acme.bot, "maritime vessels") == exhaustive(acme.bot, "maritime vessels")
+
+
+def test_what_a_card_takes_away_does_not_crowd_others_out_of_its_replay(acme, model, shallow):
+    file = acme.seed("".join(f"# Refund {n}\nRefunds take a week.\n" for n in range(20)), kind="file", key="r.md")
+    acme.seed("Money back within ten days.")
+    index(acme, KYC)
+    card = acme.bot.propose(retire(file), cases=[case("ten days", question="How long do refunds take?")])
+    assert acme.decide(card)["state"] == "published"
+
+
+def test_the_days_journal_does_not_crowd_a_match_out_of_a_context(acme, model, shallow):
+    for number in range(20):
+        body_of(acme.bot.post("/journal", text=f"Asked about refunds, call {number}."), 201)
+    acme.bot.remember(OWN, "Money goes back to the customer within ten days.")
+    index(acme)
+    assert "ten days" in acme.bot.context(query="asked about refunds")["text"]
+
+
+def test_a_filter_does_not_starve_a_search_by_keyword(acme, shallow):
+    for number in range(15):
+        acme.bot.remember(OWN, f"Invoice {number}.", tags=["rare"] * (number == 14))
+    index(acme)
+    assert acme.bot.recall("invoice", tags=["rare"]) == ["Invoice 14."]
+
+
+def test_an_indexing_job_that_died_is_tried_again(acme, monkeypatch):
+    monkeypatch.setattr(indexing, "SMALL_SCOPE", 30)
+    fill(acme, 40)
+    with acme.inside():
+        assert Job.objects.filter(name=indexing.INDEX).update(state=Job.State.DEAD)
+        indexing.queue_indexing()
+    acme.work()
+    with acme.inside():
+        assert StoredIndex.objects.get().row_count == 40

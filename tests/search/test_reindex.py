@@ -43,7 +43,9 @@ def test_a_large_scope_is_searched_by_keyword_until_it_is_embedded_anew(acme, mo
     settings.MEMGOV_EMBEDDER = new = str(hub.model_files(settings.MEMGOV_EMBEDDER, embedder.FILES)[1].parent)
     assert reindex.reindex_in_background().startswith("The workers will embed 2 entries")
     assert search() == ("keyword", 1, True)
+    head = acme.scope(OWN).head
     acme.work()
+    assert acme.scope(OWN).head > head  # which makes waiting cards be compared and replayed again
     assert search() == ("hybrid", 2, False)
     reindex.reindex(prune=True)
     with acme.inside():

@@ -88,7 +88,7 @@ def test_it_keeps_every_row_serves_the_same_and_goes_on_working(release, stored,
 
             visitor = Server(tmp_path, [sys.executable, HERE / "visit.py"], **known["environment"])
             visitor.environment["CELERY_BROKER_URL"] = "memory://localhost"
-            seen = json.loads(visitor.output(release / "known.json"))
+            seen = json.loads(visitor.output(release / "known.json", "--indexed"))
             assert seen["served"] == known["served"]
             assert seen["approved"] == {
                 "state": "published",

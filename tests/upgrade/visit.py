@@ -60,8 +60,23 @@ def approve(tokens, card_id):
     return {"state": call(approver, path)["state"], "answer": answer}
 
 
+def read_through_indexes(tokens):
+    """Indexes every scope as a worker indexes a large one. Only today's code calls this."""
+    from memgov.core.tenant import in_tenant
+    from memgov.store import embedder
+    from memgov.store.models import Scope
+    from memgov.store.search.building import update_index
+    from memgov.tenancy.models import Tenant
+
+    with in_tenant(tenant := Tenant.objects.get(name="demo").id):
+        scopes = list(Scope.objects.values_list("id", flat=True))
+    assert sum(size for scope in scopes for size in update_index(tenant, scope, embedder.current()))
+    return read(tokens)
+
+
 if __name__ == "__main__":
     known = json.loads(Path(sys.argv[1]).read_text())
     with time_machine.travel(datetime.fromisoformat(known["made_at"])), database():
         served = read(known["tokens"])
+        assert "--indexed" not in sys.argv or read_through_indexes(known["tokens"]) == served
         print(json.dumps({"served": served, "approved": approve(known["tokens"], known["waiting_card"])}))

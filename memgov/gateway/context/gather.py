@@ -57,11 +57,17 @@ class Gatherer:
         self.zone = tenant_zone()
         self.today = timezone.localdate(timezone=self.zone)
         self.task = self.task or (self.session.use_case if self.session else None)
-        self.hits: list[Hit] = []
-        if self.query:
-            search = Search.model_construct(query=self.query, rerank=self.rerank)
+        self.question = Question(self.query) if self.query else None
+        self._gather(MATCHES)
+
+    def _gather(self, limit: int) -> None:
+        """With a small limit, a large scope puts forward just the entries that it would for a recall."""
+        self.hits, self.has_more = list[Hit](), False
+        if self.question:
+            search = Search.model_construct(query=self.question.text, limit=limit, rerank=self.rerank)
             how: dict[str, Any] = {"subject_access": self.subject_access, "actor": self.actor, "keeping": SCORED}
-            self.hits = rank(self.indexes, Question(self.query), search, **how).hits
+            self.hits = (ranking := rank(self.indexes, self.question, search, **how)).hits
+            self.has_more = limit < SCORED and ranking.omitted["over_limit"] > 0
         self.scores = {hit.entry.id: hit.score for hit in reversed(self.hits)}
         self.entries = list(self._unsearched())
 
@@ -72,11 +78,11 @@ class Gatherer:
         apart = Entry.objects.filter(STANDS_OUT, scope__in=scopes, quarantined_at=None, cold_at=None)
         apart = apart.filter(visible_to(self.actor, self.subject_access))
         self.withheld["expired"] = apart.filter(expires_at__lte=timezone.now()).count()
+        self.withheld["quarantined"] = sum(index.withheld["quarantined"] for index in self.indexes)
         corrections = [hit.entry.corrected_by for hit in self.hits if hit.entry.corrected_by]
         wanted = Q(id__in=[*self._ids_by_role(apart.filter(unexpired())), *corrections]) | Q(subject__in=subjects)
         wanted |= Q(kind=Kind.EPISODE, day__gte=self.today - timedelta(days=1))
         for index in sorted(self.indexes, key=lambda each: (-each.scope.reach, each.scope.name)):
-            self.withheld["quarantined"] += index.withheld["quarantined"]
             own = ~Q(kind__in=RECORDS) & Q(subject=None) if index.scope.level == Level.USER else Q()
             yield from (each for each in index.entries(wanted | own) if may_see(each, self.actor, self.subject_access))
 
@@ -192,8 +198,12 @@ class Gatherer:
             )
 
     def _matches(self, taken: set[UUID]) -> Iterator[Line]:
-        hits = [hit for hit in self.hits if hit.score >= MIN_SCORE and hit.entry.id not in taken]
-        hits = [hit for hit in hits if hit.entry.served_as != Kind.SKILL]
+        def unserved() -> list[Hit]:
+            return [hit for hit in self.hits if hit.entry.id not in taken and hit.entry.served_as != Kind.SKILL]
+
+        if self.has_more and len(unserved()) < MATCHES:
+            self._gather(SCORED)
+        hits = [hit for hit in unserved() if hit.score >= MIN_SCORE]
         self.withheld["over_limit"] = len(hits) - MATCHES
         hits, by_id = hits[:MATCHES], {entry.id: entry for entry in self.entries}
         for hit in list(hits):  # a correction may share no word with the query

@@ -30,8 +30,6 @@ from memgov.store.search.items import TERM, Item, items_of
 from memgov.store.subjects import About, about_of
 from memgov.tenancy.models import Principal
 
-FEW_REPLACED = 10  # an overlay of more entries is left out by the query itself, or it might crowd out the rest
-
 _served_with_ids = Prepared(
     lambda: Entry.objects.filter(
         id__in=Func(Given("ids", ArrayField(UUIDField())), template="(SELECT unnest(%(expressions)s))"),
@@ -167,18 +165,17 @@ class ScopeIndex:
 
     def _stored_pool(self, ask: Ask, result_filter: ResultFilter) -> Pool:
         assert self.recent.stored
-        excluding = [*self.recent.changed, *(self.replaced if len(self.replaced) > FEW_REPLACED else ())]
         condition, values = result_filter.sql(self.scope, self.as_of or self.opened_at)
         asked = (ask.terms.tobytes(), *(each.tobytes() for each in ask.vectors), ask.depth, ask.by_meaning_alone)
-        key = (asked, condition, repr(values), tuple(excluding))
-        if key not in self._last_found:
-            self._last_found.clear()
+        key = (asked, condition, repr(values))
+        rows, statistics = self._last_found.get(key, (None, None))
+        # What was just found with no overlay holds under one too, unless that replaces some of it.
+        if rows is None or any(row.entry_id in self.replaced for row in rows):
+            excluding = [*self.recent.changed, *self.replaced]
             where = Where(condition, values, result_filter.is_narrow, self.as_of, excluding)
-            self._last_found[key] = stored.search(self.recent.stored, ask, where)
-        found, statistics = self._last_found[key]
-        # A long entry may come by several of its windows. The best stands for it.
-        by_cosine = sorted((row for row in found if row.entry_id not in self.replaced), key=lambda row: row.cosines)
-        rows: list[Row] = list({(row.entry_id, row.passage): row for row in by_cosine}.values())
+            rows, statistics = stored.search(self.recent.stored, ask, where)
+            self._last_found.clear()
+            self._last_found.update({} if self.replaced else {key: (rows, statistics)})
         return Pool(
             TermLists([np.frombuffer(row.terms, TERM) for row in rows]),
             np.array([row.written for row in rows]),
@@ -186,7 +183,7 @@ class ScopeIndex:
             np.ones(len(rows), dtype=bool),
             statistics,
             lambda places: self._items([rows[at] for at in places], result_filter),
-            unscored=max(self.recent.stored.open_count - len(rows), 0) if ask.vectors else 0,
+            unscored=max(self.recent.stored.open_count - len(rows), 0),
         )
 
     def _items(self, rows: Sequence[Row], result_filter: ResultFilter) -> list[Item | None]:

@@ -1,7 +1,8 @@
 """Asks a scope's stored index for the rows that are nearest to a question, and for those with most of its words."""
 
+import sys
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -86,10 +87,17 @@ def search(stored: StoredIndex, ask: Ask, where: Where) -> tuple[list[Row], Stat
         _BEGIN, stored.id, ask.terms.tolist(), f"{HNSW_PREFIX}{dimensions}", str(min(max(ask.depth, 40), 1000))
     )
     statistics = Statistics(stored.row_count, stored.term_count, np.array(holding))
-    is_exact = stored.row_count <= EXACT_UP_TO or not has_hnsw
-    rows, fewest = _find(stored, ask, where, statistics, is_exact=is_exact)
-    if ask.vectors and fewest < ask.depth and not is_exact:  # the scan gave up before enough rows had passed
-        rows, _ = _find(stored, ask, where, statistics, is_exact=True)
+    is_exact, wanted = stored.row_count <= EXACT_UP_TO or bool(ask.vectors and not has_hnsw), ask.depth
+    while True:
+        found, fewest = _find(stored, ask, where, statistics, is_exact=is_exact)
+        # A long entry may come by several of its windows. The best stands for it.
+        rows = list({(row.entry_id, row.passage): row for row in sorted(found, key=lambda row: row.cosines)}.values())
+        if fewest < ask.depth and not is_exact:  # the scan may have given up before enough rows had passed
+            is_exact = True
+        elif fewest >= ask.depth and len(rows) < wanted:
+            ask = replace(ask, depth=4 * ask.depth)
+        else:
+            break
     prepared.run(_END)
     return rows, statistics
 
@@ -111,10 +119,14 @@ def statement(
         nearest.append(f"ARRAY(SELECT r.id FROM store_indexrow r WHERE {exact if is_exact else near} LIMIT {depth})")
         cosines.append(f"-({distance})")
     lists = list(nearest)
-    if not (ask.vectors and ask.by_meaning_alone):
-        lists.append(_with_most_terms(index, passes, ask, where, statistics, values))
+    if not ask.vectors:
+        budget = sys.maxsize if is_exact else WITHOUT_VECTOR * POSTINGS_READ
+        lists.append(_with_most_terms(index, passes, ask, where, statistics, values, budget))
+    elif not ask.by_meaning_alone:
+        budget = POSTINGS_READ * (WITH_FILTER if where.is_narrow else 1)
+        lists.append(_with_most_terms(index, passes, ask, where, statistics, values, budget))
     names = [f"ids{number}" for number in range(len(lists))]
-    fewest = f"least({', '.join(f'cardinality({each})' for each in names[: len(nearest)]) or 0})"
+    fewest = f"least({', '.join(f'cardinality({each})' for each in names[: len(nearest) or 1])})"
     sql = f"""
         WITH found ({", ".join(names)}) AS MATERIALIZED (SELECT {", ".join(lists)})
         SELECT r.entry_id, r.version, date_part('epoch', r.held_from), r.terms, r.passage::text,
@@ -127,16 +139,17 @@ def statement(
 def _find(
     stored: StoredIndex, ask: Ask, where: Where, statistics: Statistics, *, is_exact: bool
 ) -> tuple[list[Row], int]:
-    """Also returns the fewest rows that any vector brought."""
+    """Also returns the fewest rows that any vector brought, or with no vector those that the terms brought."""
     with vectors.cursor() as sql:
         sql.execute(*statement(stored, ask, where, statistics, is_exact=is_exact))
         found: list[Any] = sql.fetchall()
     return [Row(*each[:-1]) for each in found], found[0][-1] if found else 0
 
 
-def _with_most_terms(index: str, passes: str, ask: Ask, where: Where, statistics: Statistics, values: Values) -> str:
+def _with_most_terms(
+    index: str, passes: str, ask: Ask, where: Where, statistics: Statistics, values: Values, budget: int
+) -> str:
     """Reads the postings of the rarest terms. A term that is too common for that still counts once a row is found."""
-    budget = POSTINGS_READ * (WITHOUT_VECTOR if not ask.vectors else WITH_FILTER if where.is_narrow else 1)
     order = np.argsort(statistics.holding, kind="stable")
     is_read = statistics.holding[order].cumsum() <= budget
     if not ask.vectors:  # words are then the only way in, so part of the next list is read too

@@ -61,7 +61,10 @@ def update_index(tenant_id: int, scope_id: UUID, embedder: Embedder | None) -> I
             stored = _update_batch(stored, cold, last, embedder)
         yield len(cold)
     with in_tenant(tenant_id):
-        lock_scope(scope_id).move_marks()  # so that each process drops from its cache what is now indexed
+        scope = lock_scope(scope_id)
+        if not stored.is_ready and StoredIndex.objects.filter(scope=scope, is_ready=True).exists():
+            scope.move_head()  # replays and comparisons have had to go by keywords, and must be made again
+        scope.move_marks()  # so that each process drops from its cache what is now indexed
         StoredIndex.objects.filter(id=stored.id).update(is_ready=True)
 
 
