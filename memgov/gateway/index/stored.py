@@ -81,13 +81,20 @@ class Where:
         return f"{span} AND {others} AND (SELECT {self.condition} FROM {tables} WHERE e.id = r.entry_id)"
 
 
+def _effort(rows: int) -> float:
+    """Returns how much further than usual to search, so that the top ten stay about as exact: 2.5 at a million rows."""
+    return float(min(max(rows / 100_000, 1), 10) ** 0.4)
+
+
 def search(stored: StoredIndex, ask: Ask, where: Where) -> tuple[list[Row], Statistics]:
-    dimensions = len(ask.vectors[0]) if ask.vectors else 0
+    dimensions, wanted = len(ask.vectors[0]) if ask.vectors else 0, ask.depth
+    effort = 1 if where.is_narrow else _effort(stored.row_count)  # a filter makes the scan go further by itself
+    ask, breadth = replace(ask, depth=round(wanted * effort)), round(wanted * effort**2)
     ((holding, has_hnsw, *_),) = prepared.run(
-        _BEGIN, stored.id, ask.terms.tolist(), f"{HNSW_PREFIX}{dimensions}", str(min(max(ask.depth, 40), 1000))
+        _BEGIN, stored.id, ask.terms.tolist(), f"{HNSW_PREFIX}{dimensions}", str(min(max(breadth, 40), 1000))
     )
     statistics = Statistics(stored.row_count, stored.term_count, np.array(holding))
-    is_exact, wanted = stored.row_count <= EXACT_UP_TO or bool(ask.vectors and not has_hnsw), ask.depth
+    is_exact = stored.row_count <= EXACT_UP_TO or bool(ask.vectors and not has_hnsw)
     while True:
         found, fewest = _find(stored, ask, where, statistics, is_exact=is_exact)
         # A long entry may come by several of its windows. The best stands for it.
@@ -123,7 +130,7 @@ def statement(
         budget = sys.maxsize if is_exact else WITHOUT_VECTOR * POSTINGS_READ
         lists.append(_with_most_terms(index, passes, ask, where, statistics, values, budget))
     elif not ask.by_meaning_alone:
-        budget = POSTINGS_READ * (WITH_FILTER if where.is_narrow else 1)
+        budget = round(POSTINGS_READ * (WITH_FILTER if where.is_narrow else _effort(stored.row_count) ** 2))
         lists.append(_with_most_terms(index, passes, ask, where, statistics, values, budget))
     names = [f"ids{number}" for number in range(len(lists))]
     fewest = f"least({', '.join(f'cardinality({each})' for each in names[: len(nearest) or 1])})"
