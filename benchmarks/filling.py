@@ -114,6 +114,7 @@ def _copy_entry(sql, table, entry_id):
     listed = "SELECT column_name FROM information_schema.columns WHERE table_name = %s AND is_generated = 'NEVER'"
     columns = [name for (name,) in sql.execute(listed, [table]) if name != "history_id"]
     picked = [f'{"new" if name in ("id", "text", "tags") else "old"}."{name}"' for name in columns]
+    picked[columns.index("updated_at")] += " - random() * interval '1 minute'"
     named = ", ".join(f'"{name}"' for name in columns)
     keys = (
         "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = %s::regclass AND contype = 'f'"

@@ -14,7 +14,7 @@ from memgov.core.tenant import in_tenant
 from tests.system.server import eventually
 
 ENTRIES, CARDS, CHANGES, BESIDE = 100_000, 10_000, 5000, 1000
-FLEET = {"agents": [BOT], "scopes": [workflow("large"), workflow("small")]}
+FLEET = {"agents": [BOT], "scopes": [workflow("large"), workflow("small"), workflow("empty")]}
 
 
 @contextmanager
@@ -71,11 +71,11 @@ def fill_scope(server, address, data):
     fill(server.output("db", "url", "--owner"), entry["id"], data)
 
 
-def large_card(server, texts):
+def large_card(server, scope, texts):
     bot = server.client("bot")
-    seconds, card = timed(bot.post, "/cards", **proposal("workflow/small", *texts))
+    seconds, card = timed(bot.post, "/cards", **proposal(scope, *texts))
     waited, _ = timed(eventually, lambda: bot.get(f"/cards/{card['id']}")["verdict"], 600)
-    print(f"a card of {len(texts):,} changes: accepted in {seconds:.1f} s, judged in {seconds + waited:.1f} s")
+    print(f"a card of {len(texts):,} changes to {scope}: accepted in {seconds:.1f} s, judged in {seconds + waited:.1f} s")
     return card["id"]
 
 
@@ -99,7 +99,8 @@ def main(path):
         paths = {"queue": "", "card": f"cards/{card}/", "entry": f"entries/{entry}/"}
         pages(server, paths | {"all cards": "cards/", "entries": "entries/"})
         fill_scope(server, "workflow/small", Corpus(data.texts[:BESIDE], data.vectors[:BESIDE]))
-        pages(server, {"that card's": f"cards/{large_card(server, data.texts[-CHANGES:])}/"})
+        for scope in ("workflow/empty", "workflow/small"):
+            pages(server, {"that card's": f"cards/{large_card(server, scope, data.texts[-CHANGES:])}/"})
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def main(path, peers_python=None, *flags):
     reranks = "--rerank" in flags
     with installation({"MEMGOV_RERANKER": RERANKER * reranks}, agents=agents) as server, ExitStack() as stack:
         clients = {handle: server.client(handle) for handle in samples}
-        systems = {"memgov": over_http(clients)}
+        systems = {"memgov": over_http(clients, rerank=False)}
         if peers_python:
             peers = stack.enter_context(start_peers(server, peers_python))
             systems |= {name: in_process(peers, name) for name in ("LangGraph", "mem0")}

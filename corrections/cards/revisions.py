@@ -127,11 +127,12 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
     lifecycle.log(action, card, actor=actor, commitment=commitment(revision.salt, proposal))
     if is_approved:
         lifecycle.log("card.approved", card, actor=actor, own_write=True)
+    lane = revision.id if conflicts.is_large(revision.changes) else None  # or each job would embed all of it
     if not conflicts.is_up_to_date(card):
-        jobs.enqueue(conflicts.COMPARE, revision.id)
+        jobs.enqueue(conflicts.COMPARE, revision.id, lane=lane)
     if card.state != State.APPROVED:
-        jobs.enqueue(conflicts.CHECK, revision.id)
-        jobs.enqueue(lifecycle.PREVIEW, revision.id)
+        jobs.enqueue(conflicts.CHECK, revision.id, lane=lane)
+        jobs.enqueue(lifecycle.PREVIEW, revision.id, lane=lane)
 
 
 def approve_own_write(card: Card) -> bool:

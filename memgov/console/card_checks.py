@@ -120,7 +120,7 @@ class CardChecks:
         # Every conflict that blocks is shown, since each needs an answer. An entry is shown once, at its strongest.
         shown = {each["entry"]: each for each in reversed(blocking + found[:MAX_SHOWN])}
         history = versions_at((each["entry"], each["version"]) for each in shown.values())
-        related = []
+        related, blocks = [], {(each["change"], each["entry"]) for each in blocking}
         for each in sorted(shown.values(), key=lambda each: -each["strength"]):
             version, change = history[each["entry"], each["version"]], card.current.changes[each["change"]]
             if version.erased_at or (version.subject and not may_see(version, self.actor, Subjects.ANY)):
@@ -134,7 +134,7 @@ class CardChecks:
                     each["reason"],
                     diff(content, content | {"text": change.get("text", "")}),
                     in_scope=each["scope"] == str(card.scope_id),
-                    blocks=each in blocking,
+                    blocks=(each["change"], each["entry"]) in blocks,
                     is_add=change["action"] == "add",
                     same_key=each["reason"] == conflicts.SAME_KEY,
                     is_sure=each.get("is_sure", True),
@@ -148,7 +148,7 @@ class CardChecks:
     def blocking(self) -> list[RelatedEntry]:
         return [each for each in self._related if each.blocks]
 
-    @property
+    @cached_property
     def prominent(self) -> list[RelatedEntry]:
         """A conflict that is only possible is left among the similar entries, unless it has marked the card."""
         is_marked = self.results[1].result != "pass"
@@ -160,8 +160,8 @@ class CardChecks:
 
     @property
     def similar(self) -> list[RelatedEntry]:
-        prominent = self.prominent
-        return [each for each in self._related if each not in prominent]
+        prominent = {each.entry.id for each in self.prominent}
+        return [each for each in self._related if each.entry.id not in prominent]
 
     @cached_property
     def original_read(self) -> tuple[Manifest, list[tuple[Any, bool]], int] | None:
