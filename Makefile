@@ -60,6 +60,7 @@ PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 -
 pins:
 	$(PIN) -o requirements.txt
 	$(PIN) --extra dev --constraint requirements.txt -o requirements-dev.txt
+	$(PIN) --extra s3 --constraint requirements-dev.txt $$(sed -n 's/==.*//; s/^[a-z]/--no-emit-package &/p' requirements.txt) -o deploy/requirements-s3.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \

@@ -75,7 +75,9 @@ def large_card(server, scope, texts):
     bot = server.client("bot")
     seconds, card = timed(bot.post, "/cards", **proposal(scope, *texts))
     waited, _ = timed(eventually, lambda: bot.get(f"/cards/{card['id']}")["verdict"], 600)
-    print(f"a card of {len(texts):,} changes to {scope}: accepted in {seconds:.1f} s, judged in {seconds + waited:.1f} s")
+    print(
+        f"a card of {len(texts):,} changes to {scope}: accepted in {seconds:.1f} s, judged in {seconds + waited:.1f} s"
+    )
     return card["id"]
 
 

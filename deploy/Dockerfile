@@ -3,8 +3,8 @@ FROM python:3.11-slim-bookworm
 # XDG_DATA_HOME puts the worker's 8-bit copy of the entailment model in /var/lib/memgov, which it can write to.
 ENV HF_HOME=/opt/models MEMGOV_HOME=/var/lib/memgov/home XDG_DATA_HOME=/var/lib PIP_NO_CACHE_DIR=1
 WORKDIR /opt/memgov
-COPY requirements.txt .
-RUN pip install --require-hashes -r requirements.txt
+COPY requirements.txt deploy/requirements-s3.txt ./
+RUN pip install --require-hashes -r requirements.txt -r requirements-s3.txt
 COPY . .
 # The models are in the image, so that a container needs no way out.
 RUN pip install --no-deps . \

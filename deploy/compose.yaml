@@ -1,4 +1,4 @@
-# Put the four secrets in deploy/.env, then: docker compose -f deploy/compose.yaml up --build
+# Put the four secrets, and any other settings, in deploy/.env, then: docker compose -f deploy/compose.yaml up --build
 name: memgov
 
 x-part: &part
@@ -8,7 +8,9 @@ x-part: &part
   depends_on:
     migrate: {condition: service_completed_successfully}
     broker: {condition: service_started}
+  env_file: [.env] # any other setting, such as EMAIL_URL or a tenant's OIDC secret
   environment: &settings
+    OWNER_PASSWORD: "" # only `migrate` may have it
     DATABASE_URL: postgresql://memgov_app:${APP_PASSWORD:?}@database/memgov
     CELERY_BROKER_URL: redis://broker:6379/0
     MEMGOV_URL: ${MEMGOV_URL:-http://127.0.0.1:8000}

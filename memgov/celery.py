@@ -5,6 +5,7 @@ Django is not set up when Celery imports this, so each task imports what it need
 
 import logging
 import os
+import sys
 from typing import Any
 from uuid import UUID
 
@@ -32,7 +33,7 @@ app.conf.beat_schedule = {
 def run_job(tenant_id: int, job_id: str) -> None:
     from memgov.core import jobs
 
-    jobs.run(tenant_id, UUID(job_id))
+    jobs.run_in_turn(tenant_id, UUID(job_id))
 
 
 @app.task(name="memgov.sweep")
@@ -132,6 +133,7 @@ def _beat_is_alive(**_: Any) -> None:
 def _start(**_: Any) -> None:
     from memgov.store import embedder
 
+    sys.setswitchinterval(0.001)  # or a job of many small queries would wait 5 ms for each, behind a busy one
     embedder.load_in_background()
     index_large_scopes.delay()
 

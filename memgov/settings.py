@@ -1,5 +1,6 @@
 """Django's settings, from the environment. docs/settings.md lists the variables."""
 
+import ssl
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,6 +10,7 @@ import environ
 from django.conf import global_settings
 from psycopg.conninfo import conninfo_to_dict
 
+from memgov.core.addresses import email_settings
 from memgov.core.home import OWNER_ROLE, RUNTIME_ROLE, Home
 from memgov.core.logs import without_address, without_error_text
 
@@ -31,6 +33,8 @@ if MEMGOV_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    # From any proxy: a client that sends it falsely only does without its own redirect.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(MEMGOV_URL).netloc
     SECURE_REDIRECT_EXEMPT = ["^(?!admin/|$)"]  # programs beside the server may call it directly
 CONTENT_SECURITY_POLICY = {
@@ -95,10 +99,12 @@ if DATABASE_OWNER_URL:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or _home.broker_url
+if CELERY_BROKER_URL.startswith("rediss://"):  # left to itself, Celery takes any certificate
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 MEMGOV_EMAIL_ON = bool(env.str("EMAIL_URL", ""))
 if MEMGOV_EMAIL_ON:
-    globals().update(env.email_url("EMAIL_URL"))
+    globals().update(email_settings(env.str("EMAIL_URL")))
 DEFAULT_FROM_EMAIL = env.str("MEMGOV_EMAIL_FROM", "memgov@localhost")
 EMAIL_TIMEOUT = 20
 
@@ -135,6 +141,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "memgov.api.middleware.observe",
+    "memgov.api.middleware.stop_endless_redirects",
     "django.middleware.security.SecurityMiddleware",
     "memgov.api.middleware.skip_console_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -76,6 +76,13 @@ def entailment(settings, model):
         skip_outside_ci("The entailment model could not be downloaded.")
 
 
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that outbound calls would have waited between attempts."""
+    monkeypatch.setattr("memgov.core.outbound.sleep", (asked := []).append)
+    return asked
+
+
 @pytest.fixture
 def acme():
     return World()

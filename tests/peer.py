@@ -9,7 +9,10 @@ from django.db import connection
 
 
 class Peer(ThreadingHTTPServer):
-    """`reply` takes the call's JSON and returns JSON, bytes or a status. `calls` keeps (path, headers, raw body)."""
+    """`reply` takes the call's JSON and returns JSON, bytes, a status, or a status and headers.
+
+    `calls` keeps (path, headers, raw body).
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -30,11 +33,14 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self.server.reply(json.loads(body))
         finally:
             connection.close()  # an agent may have called the API from this thread
+        reply, headers = reply if isinstance(reply, tuple) else (reply, {})
         content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         with suppress(OSError):  # the caller may have given up
             self.send_response(reply if isinstance(reply, int) else 200)
             self.send_header("Location", "/elsewhere")
             self.send_header("Content-Length", str(len(content)))
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)
 

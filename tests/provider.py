@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
 
 import jwt
 
@@ -20,6 +20,7 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.claims, self.token_claims, self.codes = {}, {}, {}
+        self.wants_basic = False
 
     def authorize(self, query):
         """Where it sends the browser back to."""
@@ -42,10 +43,9 @@ class _Handler(BaseHTTPRequestHandler):
         challenge = (
             base64.urlsafe_b64encode(hashlib.sha256(sent["code_verifier"].encode()).digest()).decode().rstrip("=")
         )
-        if (provider.codes.pop(sent["code"], {}).get("code_challenge"), sent.get("client_secret")) != (
-            challenge,
-            SECRET,
-        ):
+        basic = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
+        secret = unquote_plus(basic.partition(":")[2]) if provider.wants_basic else sent.get("client_secret")
+        if (provider.codes.pop(sent["code"], {}).get("code_challenge"), secret) != (challenge, SECRET):
             return self.reply(400, {"error": "invalid_grant"})
         claims = {"iss": provider.url, "aud": CLIENT, "exp": time.time() + 60, "sub": provider.claims["sub"]}
         token = jwt.encode(claims | provider.token_claims, SECRET * 2, "HS256")

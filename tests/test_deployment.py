@@ -1,8 +1,14 @@
 import os
 import subprocess
 import sys
+import traceback
+from urllib.parse import quote
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.test import Client
+
+from memgov.core.addresses import email_settings
 
 PROBE = """
 import django; django.setup()
@@ -26,3 +32,41 @@ def test_pages_allow_no_inline_script_eval_or_other_host(acme):
     policy = acme.browser("asha").get("/admin/")["Content-Security-Policy"]
     sources = {source for directive in policy.split("; ") for source in directive.split()[1:]}
     assert ("default-src 'none'" in policy, sources) == (True, {"'none'", "'self'", "data:"})
+
+
+def printed(code, **environment):
+    command = [sys.executable, "-c", f"import django; django.setup(); from django.conf import settings\n{code}"]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(("path", "status"), [("/readyz", 200), ("/healthz", 503), ("/metrics", 401), ("/admin/", 400)])
+def test_only_probes_answer_to_an_ip_address(path, status):
+    assert Client(headers={"Host": "10.1.2.3:8000"}).get(path).status_code == status
+
+
+def test_a_proxy_that_does_not_say_https_gets_an_explanation_and_no_endless_redirect(settings):
+    settings.SECURE_SSL_REDIRECT, browser = True, Client()
+    replies = [browser.get("/admin/login/") for _ in range(4)]
+    assert ([each.status_code for each in replies], "X-Forwarded-Proto" in replies[3].text) == ([301] * 3 + [502], True)
+
+
+@pytest.mark.slow
+def test_any_proxy_may_say_https():
+    code = "from django.test import Client; print(Client(SERVER_NAME='localhost', HTTP_X_FORWARDED_PROTO='https')"
+    done = printed(f"{code}.get('/admin/login/').status_code)", MEMGOV_URL="https://memgov.example.com")
+    assert done.stdout == "200\n", done.stderr
+
+
+@pytest.mark.slow
+def test_the_brokers_certificate_is_verified():
+    code = "from memgov.core.broker import app; print(app.connection_for_write().ssl['ssl_cert_reqs'].name)"
+    done = printed(code, CELERY_BROKER_URL="rediss://127.0.0.1:1/0")
+    assert done.stdout == "CERT_REQUIRED\n", done.stderr
+
+
+@pytest.mark.parametrize("password", ["se/cret", "12/secret", "se#cret", "se?cret"])
+def test_a_bad_email_url_is_explained_and_not_quoted(password):
+    with pytest.raises(ImproperlyConfigured, match="%2F") as raised:
+        email_settings(f"smtp+tls://me:{password}@mail.example.com:587")
+    assert "cret" not in "".join(traceback.format_exception(raised.value, limit=0))
+    assert email_settings(f"smtp://me:{quote(password, safe='')}@mail.example.com")["EMAIL_HOST_PASSWORD"] == password

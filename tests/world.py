@@ -31,6 +31,7 @@ from memgov.tenancy.actions.sign_in import make_link
 from memgov.tenancy.actions.tokens import make_token
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Tenant
+from tests.contract import check_call
 from tests.copies import copy_tenant
 
 KYC, SHARED, SIGNED = "workflow/kyc", "shared/policy", "workflow/signed"
@@ -125,9 +126,13 @@ class Caller:
             headers["On-Behalf-Of"] = self.user
         data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body)
         reply = Client().generic(method, f"/api/v1{path}", data, "application/json", headers=headers)
+        match = reply.resolver_match if reply.status_code < 300 else None
         if reply.streaming:
             reply = HttpResponse(content := reply.getvalue(), status=reply.status_code)
             reply.json = lambda: json.loads(content)
+        if match:
+            sent, answered = json.loads(data) if isinstance(data, str) else None, json.loads(reply.content or "null")
+            check_call(match.route, method, sent, reply.status_code, answered)
         return reply
 
     def get(self, path):
@@ -234,7 +239,7 @@ class World:
             return Principal.objects.get(handle=handle)
 
     def caller(self, handle, mode="main"):
-        with self.inside():
+        with self.inside(), mock.patch("memgov.tenancy.actions.tokens.note_wider_access"):  # nobody is told of it
             return Caller(make_token(self.principal(handle), mode, actor=Actor.process()))
 
     def link(self, handle):

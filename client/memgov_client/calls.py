@@ -17,6 +17,7 @@ class Call:
     path: str
     json: Any = None
     params: Mapping[str, Any] | None = None
+    headers: Mapping[str, str] | None = None
 
 
 Steps: TypeAlias = Generator[Call, dict[str, Any], T]

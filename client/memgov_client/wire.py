@@ -40,7 +40,7 @@ class Settings:
 
 def build_request(call: Call, settings: Settings) -> httpx2.Request:
     """Builds the request once for all its attempts, so that they share an Idempotency-Key."""
-    headers = _identify(settings)
+    headers = {**(call.headers or {}), **_identify(settings)}
     if call.method.upper() not in ("GET", "HEAD") and call.path not in _READS:
         headers["Idempotency-Key"] = str(uuid.uuid4())
     if call.json is not None:

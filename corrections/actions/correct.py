@@ -14,6 +14,7 @@ from audit.actions import record
 from corrections.cards.proposals import MAX_PROSE_CHARS, Prose
 from corrections.cards.revisions import subjects_of_origins
 from corrections.models import Card, CardSubject, Correction
+from corrections.models.correction import CorrectionState
 from corrections.queries.corrections import access_correction
 from memgov.core import jobs, throttle
 from memgov.core.errors import Conflict, Forbidden, Invalid, NotFound, TooFast
@@ -27,7 +28,7 @@ from memgov.store.sessions.access import own_sessions
 from memgov.tenancy.actor import Actor
 
 DRAFT = "corrections.draft"
-State = Correction.State
+State = CorrectionState
 
 
 class NewCorrection(Input):

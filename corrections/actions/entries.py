@@ -18,6 +18,7 @@ from memgov.store.content import Replace, content_of, without_fields
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.queries import Subjects, approving_people, hidden_fields, may_see, scopes_rolled_back_by
+from memgov.store.restrictions import record_quarantine
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import expand_teams
@@ -43,6 +44,7 @@ def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor)
         return entry
     mark_quarantine(scope, entry, on=on, reason=reason, actor=actor)
     lifecycle.entries_changed(scope, [], actor=actor)
+    record_quarantine(entry)
 
     done = "quarantined" if on else "released"
     people = {*approving_people(scope), *expand_teams([scope.named_rollback_owner.id])} - {actor.principal}

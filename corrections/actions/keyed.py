@@ -8,6 +8,7 @@ from corrections.actions.write import Written, write_entry
 from corrections.cards.proposals import Evidence
 from memgov.core.errors import Conflict
 from memgov.core.inputs import Input, NotBlank, parse
+from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add, Replace
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Level, Scope
@@ -56,7 +57,12 @@ def put_handoff(
         "text": handoff.as_text(),
         "data": handoff.model_dump(include=set(Handoff.model_fields)),
     }
-    return _put(scope, task, content, (version or 0) if scope.level == Level.BOARD else version, evidence, actor)
+    if scope.level == Level.BOARD or version is not None or scope.is_governed:
+        return _put(scope, task, content, (version or 0) if scope.level == Level.BOARD else version, evidence, actor)
+    try:
+        return _put(scope, task, content, None, evidence, actor)
+    except Conflict:  # another write came in between, and under the lock none can
+        return _put(lock_scope(scope.id), task, content, None, evidence, actor)
 
 
 def put_file(scope: Scope, path: str, text: str, *, version: int | None, evidence: Evidence, actor: Actor) -> Written:

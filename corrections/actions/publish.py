@@ -55,13 +55,14 @@ def apply_card(card: Card, *, writer: Actor) -> None:
     """Publishes a locked, approved card whose deciding replay passed at the scope's present head."""
     scope, revision = card.scope, card.current
     card.verdict, checks, run = verdict_of(card) or "", checks_of(card), check_run_of(card)
-    steps = plan(scope, revision.load_changes())
+    steps, approvers = plan(scope, revision.load_changes()), counted_approvers(card)
     entries = write_versions(scope, steps, actor=writer, sources=[revision.source] * len(steps), card_id=card.id)
     card.receipt = issue_receipt(
         card,
         entries,
         writer=writer,
-        approvers=[person.handle for person in counted_approvers(card)],
+        approvers=[person.handle for person in approvers],
+        approvers_added_later=[person.handle for person in card.added_later(approvers)],
         replay=card.replay,
         verdict=card.verdict,
         checks=[asdict(check) for check in checks],

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from corrections.cards.lifecycle import lock_card
+from corrections.cards.lifecycle import is_baseline, lock_card
 from corrections.cards.permissions import CardPermissions
 from corrections.cards.proposals import CardEdit
 from corrections.cards.revisions import (
@@ -19,6 +19,7 @@ from corrections.cards.revisions import (
     following,
     inherit_from_origins,
     initial_comparison,
+    present_approvers,
     start_revision,
     stored_cases,
     stored_changes,
@@ -81,6 +82,9 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
         return card
     if makes_author(old, new, may_drop=bool(card.arrival), actor=actor) or (moves and not narrows(card.scope, target)):
         card.authors = sorted({*card.authors, actor.id, actor.user_id or actor.id})
+    if moves:
+        card.first_approvers = present_approvers(target)
+        new.needs_cases = new.needs_cases or not is_baseline(card, target)
     card.scope, card.manifest_id = target, manifest_id
     inherit_from_origins(card, [], manifest_id)
     start_revision(card, new, "card.revised", actor=actor, comparison=comparison)

@@ -9,8 +9,10 @@ from corrections.cards import lifecycle, notifications
 from corrections.cards.proposals import Reason
 from corrections.models import Card, Case, Comment, Receipt, State
 from corrections.replay.assertions import holds
+from memgov.core import jobs, ledger
 from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import parse_id
+from memgov.core.tenant import in_tenant
 from memgov.notify.inbox import clear_notices
 from memgov.store.actions.entries import write_versions
 from memgov.store.content import content_of
@@ -19,6 +21,8 @@ from memgov.store.plans import Step, free_keys
 from memgov.store.queries import versions_at
 from memgov.store.screening import screened
 from memgov.tenancy.actor import Actor
+
+NOTE = "ledger.rollback"
 
 
 @transaction.atomic
@@ -60,7 +64,16 @@ def roll_back_card(card_id: str | UUID, why: Reason, *, entries: Collection[str]
         lifecycle.move(card, State.ROLLED_BACK, reason=reason, actor=actor)
     lifecycle.log("card.rolled_back", card, actor=actor, receipt=card.rollback_receipt.id)
     lifecycle.entries_changed(scope, written, actor=actor)
+    jobs.run_after_commit(NOTE, card.rollback_receipt.id)
     return card
+
+
+def note_rollback(receipt_id: UUID, lease: jobs.Lease) -> None:
+    """Writes to the ledger which versions were undone, so that a restore does not serve them again."""
+    with in_tenant(lease.job.tenant_id):
+        receipt = Receipt.objects.get(id=receipt_id)
+    undone = {each["entry"]: each["before"] for each in receipt.versions}
+    ledger.append(type="rollback", at=receipt.created_at, tenant=receipt.tenant_id, versions=undone)
 
 
 def standing_entries(card: Card) -> set[str]:

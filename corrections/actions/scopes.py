@@ -1,6 +1,6 @@
 """Changes a scope's policy. It is in this app because the scope's undecided cards must be checked again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 
@@ -12,10 +12,13 @@ from memgov.core.errors import Conflict
 from memgov.notify.inbox import send_notice
 from memgov.store.actions.scopes import lock_scope, store_policy
 from memgov.store.models import Scope
-from memgov.store.policy import ScopeSpec, is_laxer, policy_of, policy_snapshot, weakenings
+from memgov.store.policy import Policy, ScopeSpec, is_laxer, policy_of, policy_snapshot, weakenings
 from memgov.store.queries import approving_people
+from memgov.store.restrictions import record_policy
+from memgov.tenancy.access import Of, ask_second_person, needs_second_person
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.queries import compliance_officers, current_tenant
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,13 @@ class SavedScope:
     created: bool
     changed: list[str]
     weakened: list[str]
+    is_waiting: bool = False  # the approvers stay as they were until a second person agrees
 
 
 @transaction.atomic
 def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> SavedScope:
     actor.require_admin()
-    tenant = lock_tenant()
+    lock_tenant()
     level, _, name = spec.address.partition("/")
     new = spec.policy()
     existing = Scope.objects.filter(level=level, name=name).first()
@@ -43,6 +47,16 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
 
     scope = lock_scope(existing.id)
     old, old_approvers = policy_of(scope), approving_people(scope)
+    joins = actor.principal not in old_approvers and not actor.handles.isdisjoint(new["approvers"])
+    if is_waiting := joins and needs_second_person(actor):
+        ask_second_person(Of.APPROVERS, actor.principal, [scope.address, *new["approvers"]], actor=actor)
+        new["approvers"] = old["approvers"]
+    return replace(change_policy(scope, new, actor=actor), is_waiting=is_waiting)
+
+
+def change_policy(scope: Scope, new: Policy, *, actor: Actor) -> SavedScope:
+    """Gives a locked scope a new policy. The caller has checked that the actor may."""
+    old, old_approvers, tenant = policy_of(scope), approving_people(scope), current_tenant()
     changed = [setting for setting in new if new[setting] != old[setting]]
     if not changed:
         return SavedScope(scope, False, [], [])
@@ -59,12 +73,13 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
     if weakened:
         who = "A fleet file" if actor.is_system else actor.principal.handle
         send_notice(
-            {*old_approvers, *approving_people(scope)},
+            {*old_approvers, *approving_people(scope), *compliance_officers()},
             f"{who} weakened the policy of {scope}: {'; '.join(weakened)}.",
             topic=f"weakened:{scope.stamp}",
             urgent=True,
         )
     lifecycle.policy_changed(scope, actor=actor)
+    record_policy(scope)
     return SavedScope(scope, False, changed, weakened)
 
 
@@ -97,6 +112,7 @@ def set_scope_active(scope: Scope, active: bool, *, actor: Actor) -> None:
     scope.save(update_fields=["is_active"])
     scope.move_head()
     record("scope.reactivated" if active else "scope.deactivated", scope, actor=actor, scope_id=scope.id)
+    record_policy(scope)
     if active:
         for card in scope.cards.filter(state=State.APPROVED):  # their jobs did nothing while it was off
             jobs.enqueue(lifecycle.DECIDE, card.id, lane=scope.id)

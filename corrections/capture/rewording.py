@@ -23,7 +23,8 @@ def reworded(rule: str, scope: Scope, models: Models | None) -> str:
         return rule
     try:
         timeout = min(model.timeout, PATIENCE)
-        answer = ask_model(model.url, model.name, brief=BRIEF, question=rule, timeout=timeout, hosts=hosts).strip()
+        asked = ask_model(model.url, model.name, brief=BRIEF, question=rule, timeout=timeout, hosts=hosts, attempts=2)
+        answer = asked.strip()
     except CallFailed:
         return rule
     return answer if len(answer) < 2 * len(rule) + 40 and says_the_same(answer, rule, models) else rule

@@ -34,6 +34,7 @@ class ContextRequest(Naming):
     session: str | None = None
     use_case: UseCase | None = None
     rerank: StrictBool | None = None
+    cut_to_fit: StrictBool = Field(False, description="Leave out identity and pinned entries, if they do not fit.")
 
 
 def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
@@ -53,7 +54,7 @@ def context_from(scopes: list[Scope], asked: ContextRequest, *, keeps: bool = Fa
     subject = asked.subject or (session.subject.ref if session and session.subject else None)
     kept = to_keep(asked.query, subject, scopes, subject_access) if keeps else {}
     gatherer = Gatherer(indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access, asked.rerank)
-    return build_context(gatherer, asked.budget_tokens, **kept)
+    return build_context(gatherer, asked.budget_tokens, cut_to_fit=asked.cut_to_fit, **kept)
 
 
 def context_in_replay(replay_view: ReplayView, asked: ContextRequest, *, actor: Actor) -> Context:
@@ -61,7 +62,7 @@ def context_in_replay(replay_view: ReplayView, asked: ContextRequest, *, actor: 
         raise Invalid.field("session", "A replay's token has no sessions.")
     indexes, subject_access = replay_view.indexes(asked.scopes), replay_view.subject_access_for(asked, actor=actor)
     gatherer = Gatherer(indexes, actor, asked.query, asked.task, subject_access=subject_access, rerank=asked.rerank)
-    return build_context(gatherer, asked.budget_tokens)
+    return build_context(gatherer, asked.budget_tokens, cut_to_fit=asked.cut_to_fit)
 
 
 def _unconfirmed(

@@ -18,7 +18,7 @@ from corrections.checks.verdict import (
     passes_source_check,
     save_with_verdict,
 )
-from corrections.models import UNDECIDED, Approval, Card, State
+from corrections.models import UNDECIDED, Approval, Arrival, Card, State
 from corrections.models.card import REPLY
 from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
 from memgov.core import jobs
@@ -141,6 +141,12 @@ def close(card: Card, reason: str, *, actor: Actor, **details: Any) -> None:
     log("card.withdrawn", card, actor=actor, **details)
 
 
+def is_baseline(card: Card, scope: Scope) -> bool:
+    """Says whether the card is an import into a scope that has held no entry, apart from any that it wrote itself."""
+    others = Entry.history.filter(scope=scope).exclude(card_id=card.id)
+    return card.arrival == Arrival.IMPORT and not others.exists()
+
+
 def missing_from(card: Card) -> list[str]:
     revision = card.current
     present = {case["kind"] for case in revision.cases}
@@ -155,6 +161,9 @@ def missing_from(card: Card) -> list[str]:
 
 def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) -> None:
     """Puts an undecided card in the state that its evidence, entries and approvals call for, and saves it."""
+    if card.arrival and not card.current.needs_cases and not is_baseline(card, card.scope):
+        card.current.needs_cases = True
+        card.current.save(update_fields=["needs_cases"])
     card.missing = missing_from(card)
     is_unapproved = card.state in (State.INCOMPLETE, State.OPEN)
     try:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from corrections.models import CaseKind
 from corrections.models.case import DEFAULT_TOP
-from corrections.replay.assertions import Assertion
+from corrections.replay.assertions import Assertion, check_patterns
 from memgov.core.inputs import Input, NotBlank, Number, Time
 from memgov.store.content import Change, Text
 
@@ -27,6 +27,12 @@ def _within_change_limit(changes: Any) -> Any:
     return changes
 
 
+def _within_pattern_limit(cases: Any) -> Any:
+    lists = (each.get("assert") for each in cases if isinstance(each, dict)) if isinstance(cases, list) else ()
+    check_patterns(each for assertions in lists if isinstance(assertions, list) for each in assertions)
+    return cases
+
+
 Prose = Annotated[str, Field(max_length=MAX_PROSE_CHARS)]
 Changes = Annotated[list[Change], BeforeValidator(_within_change_limit)]
 
@@ -42,7 +48,7 @@ class Evidence(Input):
     correction: Prose | None = None
     source: Prose | None = None
     checked_at: Annotated[Time, AfterValidator(_not_in_future)] | None = None
-    cases: list[CaseDraft] = Field([], max_length=MAX_CASES)
+    cases: Annotated[list[CaseDraft], BeforeValidator(_within_pattern_limit)] = Field([], max_length=MAX_CASES)
 
     def evidence(self) -> "Evidence":
         """Returns only the evidence fields of a body that has others too."""

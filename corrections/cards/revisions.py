@@ -26,7 +26,7 @@ from memgov.gateway.models import Manifest
 from memgov.store.content import DEFAULTS, Change, dump_changes
 from memgov.store.models import Entry, Scope, Session, Subject
 from memgov.store.plans import plan
-from memgov.store.queries import versions_at
+from memgov.store.queries import approving_people, versions_at
 from memgov.store.rules import check_steps
 from memgov.store.subjects import About
 from memgov.store.words import folded
@@ -89,6 +89,10 @@ def stored_cases(drafts: Sequence[CaseDraft], earlier: list[dict[str, Any]], *, 
         same = known.pop(json.dumps(fields, sort_keys=True), None)
         cases.append(same or {**fields, "id": str(uuid.uuid4()), "author": str(actor.id)})
     return cases
+
+
+def present_approvers(scope: Scope) -> list[UUID] | None:
+    return [each.id for each in approving_people(scope)] if scope.is_governed else None
 
 
 def following(revision: Revision) -> Revision:

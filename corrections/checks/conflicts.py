@@ -63,11 +63,17 @@ def nearest_for(changes: int, most: int = NEAREST) -> int:
 
 
 def compare(
-    scope: Scope, changes: list[dict[str, Any]], comparison: Comparison | None = None, models: Models | None = None
+    scope: Scope,
+    changes: list[dict[str, Any]],
+    comparison: Comparison | None = None,
+    models: Models | None = None,
+    *,
+    skew: timedelta = CLOCK_SKEW,
 ) -> Comparison:
     """Brings a comparison up to date, unsaved. Only entries written since it was last made are looked at again.
 
     A request compares by words and embeddings. A worker then compares afresh with `models`, and its answers stand.
+    `skew` is how long before the last comparison an entry may be dated, and yet have been committed after it.
     """
     comparison = comparison or Comparison()
     model, started = embedder.current(), timezone.now()
@@ -90,7 +96,7 @@ def compare(
     behind = [
         (Nearest(index), since)
         for index in indexes
-        if (since := _unseen_since(index.scope, comparison)) and (is_personal or not index.is_empty)
+        if (since := _unseen_since(index.scope, comparison, skew)) and (is_personal or not index.is_empty)
     ]
     vectors = vectors_for(list(texts.values()), scope_id=scope.id, embedder=model) if model and behind else []
     for position, (number, text) in enumerate(texts.items() if behind else ()):
@@ -162,12 +168,12 @@ def _seen_marker(
     }
 
 
-def _unseen_since(scope: Scope, comparison: Comparison) -> datetime | None:
+def _unseen_since(scope: Scope, comparison: Comparison, skew: timedelta) -> datetime | None:
     """Returns the time after which the scope's entries may not have been compared, or None if it has not changed."""
     mark = comparison.seen.get(str(scope.id), {})
     if mark.get("stamp") == str(scope.stamp):
         return None
-    return datetime.fromisoformat(mark["until"]) - CLOCK_SKEW if mark.get("until") else datetime.min.replace(tzinfo=UTC)
+    return datetime.fromisoformat(mark["until"]) - skew if mark.get("until") else datetime.min.replace(tzinfo=UTC)
 
 
 def relations_to(

@@ -83,6 +83,7 @@ def _ask_second_judge(card: Card, judged: list[Judged]) -> None:
                 question=question,
                 timeout=min(model.timeout, 30),
                 hosts=hosts,
+                attempts=2,  # a reviewer is waiting, and the verdict can do without it
             )
         except CallFailed:
             for unasked in supported[place:]:

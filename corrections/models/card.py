@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -70,6 +71,9 @@ class Card(TenantModel):
     proposer = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     proposed_for = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     authors = ArrayField(models.UUIDField(), help_text="Whoever proposed it, changed its text or removed a case.")
+    first_approvers = ArrayField(
+        models.UUIDField(), null=True, help_text="Who approved its scope when it came there. Null if that is not known."
+    )
     missing = ArrayField(models.CharField(max_length=20), default=list)
     submissions = models.PositiveIntegerField(default=1)
     voices = models.PositiveIntegerField(db_default=0, default=0, help_text="How many people's corrections ask for it.")
@@ -129,6 +133,11 @@ class Card(TenantModel):
         undoing = self.receipts.filter(Q(reverts=self.receipt_id) | Q(partly_reverts=self.receipt_id))
         written = undoing.values_list("versions", flat=True) if self.rollback_receipt_id else ()
         return {each["entry"]: each["after"] for versions in written for each in versions}
+
+    def added_later(self, approvers: Iterable[Principal]) -> list[Principal]:
+        """Returns those of its approvers who were made approvers only after it was opened."""
+        first = self.first_approvers
+        return [] if first is None else [each for each in approvers if each.id not in first]
 
     @property
     def barred(self) -> set[UUID]:

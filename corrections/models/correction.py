@@ -9,15 +9,18 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode, Principal
 
 
+class CorrectionState(models.TextChoices):
+    RECEIVED = "received", "Being read"
+    DRAFTED = "drafted", "Drafted as a card"
+    JOINED = "joined", "Joined a card"
+    NEEDS_PERSON = "needs_person", "Needs a person"
+    IGNORED = "ignored", "Set aside"
+
+
 class Correction(TenantModel):
     """A correction is what a person said when an agent was wrong. It is evidence, and is never served to an agent."""
 
-    class State(models.TextChoices):
-        RECEIVED = "received", "Being read"
-        DRAFTED = "drafted", "Drafted as a card"
-        JOINED = "joined", "Joined a card"
-        NEEDS_PERSON = "needs_person", "Needs a person"
-        IGNORED = "ignored", "Set aside"
+    State = CorrectionState
 
     sender = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     user = models.ForeignKey(

@@ -45,15 +45,18 @@ class FeedbackEntry(TenantModel):
     version = models.PositiveIntegerField()
 
 
+class BisectionState(models.TextChoices):
+    RUNNING = "running"
+    FOUND = "found"
+    NEVER_PASSED = "never_passed"
+    PASSING = "passing"
+    ERROR = "error"
+
+
 class Bisection(TenantModel):
     """A bisection looks through a scope's history for the write after which a case stopped passing."""
 
-    class State(models.TextChoices):
-        RUNNING = "running"
-        FOUND = "found"
-        NEVER_PASSED = "never_passed"
-        PASSING = "passing"
-        ERROR = "error"
+    State = BisectionState
 
     case_id = models.UUIDField(unique=True, help_text="A published case, or one of a card's.")
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="+")

@@ -23,6 +23,9 @@ class Receipt(TenantModel):
     cases_added = ArrayField(models.UUIDField())
     cases_retired = ArrayField(models.UUIDField())
     approvers = ArrayField(models.CharField(max_length=64))
+    approvers_added_later = ArrayField(
+        models.CharField(max_length=64), default=list, db_default=[], help_text="Made approvers after it was opened."
+    )
     writer = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     rollback_owner = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     policy = models.JSONField()

@@ -1,26 +1,23 @@
 """Checks assertions on an answer, with promptfoo's names and meaning. None runs code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-import re2
 from pydantic import field_validator, model_validator
 
+from memgov.core import patterns
 from memgov.core.inputs import Input
 
 MAX_VALUE_CHARS = 8000
 MAX_PATTERN_CHARS = 1000
 MAX_VALUES = 100
 
-_QUIET = re2.Options()
-_QUIET.log_errors = False  # RE2 would print the pattern
-
 _ON_ONE_VALUE: dict[str, Callable[[str, str], bool]] = {
     "contains": lambda answer, value: value in answer,
     "icontains": lambda answer, value: value.casefold() in answer.casefold(),
     "equals": lambda answer, value: answer == value,
     "starts-with": lambda answer, value: answer.startswith(value),
-    "regex": lambda answer, value: re2.search(value, answer, _QUIET) is not None,
+    "regex": lambda answer, value: patterns.finds(value, answer),
 }
 _ON_A_LIST = {
     f"{single}-{name}": (single, combine)
@@ -43,6 +40,13 @@ def holds(assertion: dict[str, Any], answer: str) -> bool:
     single, combine = _ON_A_LIST.get(name, (name, all))
     met = combine(_ON_ONE_VALUE[single](answer, value) for value in values_of(assertion))
     return met != assertion["type"].startswith("not-")
+
+
+def check_patterns(assertions: Iterable[Any]) -> None:
+    """Refuses assertions, as they were sent, whose patterns are too large together. Other faults are found later."""
+    named = (each for each in assertions if isinstance(each, dict) and each.get("type") in ("regex", "not-regex"))
+    written = (each["value"] for each in named if isinstance(each.get("value"), str))
+    patterns.check_together((each for each in written if len(each) <= MAX_PATTERN_CHARS), skipping_bad=True)
 
 
 class Assertion(Input):
@@ -70,8 +74,5 @@ class Assertion(Input):
         if any(len(value) > limit for value in values):
             raise ValueError(f"The value is longer than the limit of {limit:,} characters")
         if name == "regex":
-            try:
-                re2.compile(self.value, _QUIET)
-            except re2.error:
-                raise ValueError("The value must be an RE2 regex, which has no lookaround or backreferences") from None
+            patterns.size_of(values[0])
         return self

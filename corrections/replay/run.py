@@ -18,7 +18,7 @@ from corrections.replay.results import Outcome, Result, judge
 from corrections.replay.runners import RunnerRequest, answers_to
 from corrections.replay.tokens import tokens_for
 from memgov.core.errors import Conflict
-from memgov.core.outbound import CallFailed
+from memgov.core.outbound import LONGEST_WAIT, CallFailed
 from memgov.core.scanning import masked
 from memgov.core.tenant import in_tenant
 from memgov.gateway.index import ScopeIndex, index_of
@@ -160,6 +160,8 @@ def _outcomes(
         with tokens_for(requests, spec, replay.revision) as token_for:
             answered = answers_to(requests, spec, token_for, hosts)
     except CallFailed as failure:
+        if (failure.retry_after or 0) > LONGEST_WAIT:
+            raise  # its job is run again when the other side has said that it will answer
         replay.verdict, replay.summary, replay.answers = ReplayVerdict.ERROR, f"The replay could not run: {failure}", {}
         return None
     outcomes = {}

@@ -11,7 +11,8 @@ from django.conf import settings
 from corrections.models import Replay, ReplayVerdict
 from corrections.replay.cases import ReplayCase, joined
 from memgov.core import outbound
-from memgov.core.chat import ask_model, text_at
+from memgov.core.chat import answer_in, ask_model, text_at
+from memgov.core.shares import waiting_outside
 from memgov.store.models import Entry, Scope
 from memgov.store.policy import RunnerSpec
 
@@ -51,10 +52,11 @@ def answers_to(
         return _ask_agent(ask, spec, token_for(ask), hosts) if spec.runner == "http" else _ask_model(ask, spec, hosts)
 
     pool = ThreadPoolExecutor(spec.concurrency)
-    try:
-        answers = list(pool.map(answer, [request for request in requests for _ in range(spec.repeats)]))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with waiting_outside():
+        try:
+            answers = list(pool.map(answer, [request for request in requests for _ in range(spec.repeats)]))
+        finally:
+            pool.shutdown(cancel_futures=True)
     return [answers[start : start + spec.repeats] for start in range(0, len(answers), spec.repeats)]
 
 
@@ -75,7 +77,8 @@ def _ask_agent(request: RunnerRequest, spec: RunnerSpec, token: str, hosts: outb
     reply = outbound.post_signed(
         spec.url or "", body, secret=secret, message_id=str(uuid.uuid4()), timeout=spec.timeout, hosts=hosts
     )
-    return text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
+    answer = text_at(reply, ["answer"], 'The agent\'s reply is not JSON with a string "answer".')
+    return answer_in(answer, "agent") if answer or request.entries else ""  # with nothing served, it may say nothing
 
 
 def _ask_model(request: RunnerRequest, spec: RunnerSpec, hosts: outbound.Hosts) -> str:

@@ -11,6 +11,7 @@ from corrections.models import ReplayToken, Revision
 from corrections.replay.cases import overlay_of
 from corrections.replay.past import overlay_as_of
 from corrections.replay.runners import RunnerRequest
+from memgov.core.outbound import ATTEMPTS, LONGEST_WAIT
 from memgov.core.tenant import in_tenant
 from memgov.gateway.replay_view import ReplayView
 from memgov.store.models import Scope
@@ -33,7 +34,8 @@ def tokens_for(
     if not views:
         yield lambda each: ""
         return
-    slowest = timedelta(seconds=spec.timeout * math.ceil(len(requests) * spec.repeats / spec.concurrency) + 60)
+    each_call = ATTEMPTS * (spec.timeout + LONGEST_WAIT)
+    slowest = timedelta(seconds=each_call * math.ceil(len(requests) * spec.repeats / spec.concurrency) + 60)
     tenant_id = requests[0].scope.tenant_id
     with in_tenant(tenant_id):
         ReplayToken.objects.filter(expires_at__lt=timezone.now()).delete()

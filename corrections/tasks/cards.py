@@ -1,5 +1,7 @@
 """Holds the jobs that move cards on. Each reads and replays without a lock, then locks, checks again and writes."""
 
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from corrections.actions.publish import apply_card
@@ -23,6 +25,9 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
 COULD_NOT_CHECK = "The check could not run. An admin can see its error under Jobs."
+KEPT_CHANGING = "What its cases are served kept changing during the replay. Try again when the scope is quieter."
+SHORT_SKEW = timedelta(seconds=15)
+ATTEMPTS = 3  # at a scope that changes meanwhile, before its lock is held
 COULD_NOT_RUN = "The replay could not run. An admin can see its error under Jobs. Replay it again once that is mended."
 
 
@@ -58,17 +63,49 @@ def _attach_preview(seen: Card, replay: Replay, lease: jobs.Lease) -> None:
 
 
 def decide(card_id: UUID, lease: jobs.Lease) -> None:
+    """Checks and replays an approved card, and starts again if its scope changes meanwhile, but only a few times."""
+    for attempt in range(1, ATTEMPTS + 1):
+        with in_tenant(lease.job.tenant_id):
+            seen = _awaiting_decision(card_id)
+        if seen is None or not _check_if_behind(seen, lease):
+            return
+        replay = _replay(seen, deciding=True)
+        with in_tenant(lease.job.tenant_id):
+            if _conclude(seen, replay, lease):
+                return
+            if attempt == ATTEMPTS:
+                _decide_under_lock(card_id, replay, lease)
+
+
+def _check_if_behind(card: Card, lease: jobs.Lease) -> bool:
     with in_tenant(lease.job.tenant_id):
-        seen = _awaiting_decision(card_id)
-    if seen is None:
+        is_behind = not is_checked(card) or lacked_model(check_run_of(card))
+    return not is_behind or _check(card, lease, deciding=True)
+
+
+def _decide_under_lock(card_id: UUID, asked: Replay | None, lease: jobs.Lease) -> None:
+    """Ends a decision in a scope that never stays still, by making its writers wait for one last check and replay.
+
+    No agent is called under the lock. Its answers stand if each case would still be served the same entries.
+    """
+    card = _awaiting_decision(card_id)
+    if card is None or not _check_if_behind(card, lease):
         return
-    with in_tenant(lease.job.tenant_id):
-        is_behind = not is_checked(seen) or lacked_model(check_run_of(seen))
-    if is_behind and not _check(seen, lease, deciding=True):
-        return
-    replay = _replay(seen, deciding=True)
-    with in_tenant(lease.job.tenant_id):
-        _conclude(seen, replay, lease)
+    is_local = runner_of(card.scope).runner == "retrieval"
+    replay = _replay(card, deciding=is_local)
+    if replay and not is_local:
+        is_same = asked and (asked.verdict == ReplayVerdict.ERROR or _served(asked) == _served(replay))
+        heads, replay = (
+            replay.heads,
+            asked if asked and is_same else _error_replay(card, deciding=True, why=KEPT_CHANGING),
+        )
+        replay.heads = heads
+    if not _conclude(card, replay, lease):
+        _attach(card, _error_replay(card, deciding=True, why=KEPT_CHANGING), State.FAILED)
+
+
+def _served(replay: Replay) -> list[Any]:
+    return [(each["case"], each["before"]["served"], each["after"]["served"]) for each in replay.results]
 
 
 def _awaiting_check(revision_id: UUID) -> Card | None:
@@ -105,22 +142,22 @@ def check_died(revision_id: UUID, lease: jobs.Lease) -> None:
             store_checks(card, Checked(CheckRun(not_run=COULD_NOT_CHECK), None))
 
 
-def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
+def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> bool:
+    """Locks the card's scopes and acts on its replay. Returns False if that is out of date."""
     scopes = lock_scopes(scope.id for scope in scopes_replayed_for(seen.scope))
     lease.hold()
     card = _awaiting_decision(seen.id)
     if card is None or card.current_id != seen.current_id:  # an edited card gets a job of its own
-        return
+        return True
     card.scope = scopes[card.scope_id]
     if lacks_basis(card.id):  # it was proposed just as the basis was withdrawn
         lifecycle.close(card, lifecycle.NO_BASIS, actor=Actor.process())
-        return
+        return True
     lifecycle.refresh_state(card, actor=Actor.process())  # the quorum is checked again here
     if card.state != State.APPROVED:
-        return
+        return True
     if replay is None or not is_current(replay, list(scopes.values())) or not is_checked(card):
-        jobs.enqueue(lifecycle.DECIDE, card.id, lane=card.scope_id)
-        return
+        return False
 
     writer = _automatic_writer(card)
     if replay.verdict != ReplayVerdict.PASS:
@@ -133,6 +170,7 @@ def _conclude(seen: Card, replay: Replay | None, lease: jobs.Lease) -> None:
         apply_card(card, writer=Actor(writer))
     else:
         _attach(card, replay, State.READY)
+    return True
 
 
 def _automatic_writer(card: Card) -> Principal | None:
@@ -154,14 +192,14 @@ def _attach(card: Card, replay: Replay, state: State | None = None) -> None:
     lifecycle.log("card.replayed", card, actor=Actor.process(), **details)
 
 
-def _error_replay(card: Card, *, deciding: bool) -> Replay:
+def _error_replay(card: Card, *, deciding: bool, why: str = COULD_NOT_RUN) -> Replay:
     return Replay(
         revision=card.current,
         scope=card.scope,
         runner=(runner_of(card.scope) if deciding else RunnerSpec()).runner,
         deciding=deciding,
         verdict=ReplayVerdict.ERROR,
-        summary=COULD_NOT_RUN,
+        summary=why,
         heads=heads_of([card.scope]),
     )
 
@@ -197,6 +235,8 @@ def compare(revision_id: UUID, lease: jobs.Lease) -> None:
         if seen is None:
             return
         comparison = conflicts.compare(seen.scope, seen.current.changes, seen.current.comparison)
+        for _ in range(ATTEMPTS - 1):  # each of these judges only the entries written during the one before
+            conflicts.compare(Scope.objects.get(id=seen.scope_id), seen.current.changes, comparison, skew=SHORT_SKEW)
     with in_tenant(lease.job.tenant_id):
         lock_scope(seen.scope_id)
         lease.hold()
@@ -204,11 +244,10 @@ def compare(revision_id: UUID, lease: jobs.Lease) -> None:
         if card is None or conflicts.is_up_to_date(card):
             return
         card.current.comparison = comparison
-        comparison.complete = conflicts.is_up_to_date(card)
+        if not conflicts.is_up_to_date(card):  # the scope never stays still, so its writers must wait
+            conflicts.compare(card.scope, card.current.changes, comparison, skew=SHORT_SKEW)
         comparison.save()
         save_with_verdict(card)  # its page watches the card
-        if not comparison.complete:
-            jobs.enqueue(conflicts.COMPARE, revision_id)
-        elif card.state in (State.INCOMPLETE, State.OPEN) and approve_own_write(card):
+        if card.state in (State.INCOMPLETE, State.OPEN) and approve_own_write(card):
             lifecycle.update_state(card)
             lifecycle.log("card.approved", card, actor=Actor(card.proposer), own_write=True)

@@ -21,6 +21,7 @@ from corrections.capture.rewording import reworded
 from corrections.cards.proposals import Evidence, Proposal
 from corrections.comparison.inference import available_models
 from corrections.models import UNDECIDED, Card, Correction
+from corrections.models.correction import CorrectionState
 from corrections.outcomes.results import note_corrected_again
 from corrections.queries.sources import readable_sources
 from corrections.replay.coverage import outdated_cases
@@ -42,7 +43,7 @@ from memgov.store.queries import approving_people
 from memgov.store.sessions.access import own_sessions
 from memgov.tenancy.models import Principal
 
-State = Correction.State
+State = CorrectionState
 DRAFTED_BY_MEMGOV = "Drafted by memgov from a correction."
 _MASK = regex.compile(rf"\[(?:{'|'.join(LABELS).replace('_', ' ')})\]")
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import resolve
 
@@ -18,6 +19,12 @@ Respond = Callable[[HttpRequest], HttpResponse]
 
 logger = logging.getLogger("memgov.requests")
 _USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
+PROBES = ("/readyz", "/healthz", "/metrics")  # asked for by IP address, and their replies hold no link
+REDIRECTS, MOST_REDIRECTS = "memgov_redirects", 3
+NO_PROTO = (
+    "memgov keeps sending this browser to https, and keeps being called over http. "
+    "The proxy in front of it must send the header X-Forwarded-Proto: https.\n"
+)
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
 
@@ -40,13 +47,31 @@ def observe(respond: Respond) -> Respond:
     return middleware
 
 
-def skip_console_middleware(respond: Respond) -> Respond:
-    """Sends API calls straight to their view, past the middleware that only pages need."""
+def stop_endless_redirects(respond: Respond) -> Respond:
+    """Says what is wrong when a proxy ends TLS without saying so, which would send a browser round for ever."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path.startswith(PREFIX) or request.path == f"{PREFIX}docs":
-            return respond(request)
-        request.get_host()  # refuses one that is not allowed
+        response = respond(request)
+        if response.status_code != 301 or request.is_secure() or not settings.SECURE_SSL_REDIRECT:
+            return response
+        if len(count := request.COOKIES.get(REDIRECTS, "")) >= MOST_REDIRECTS:
+            logger.warning(NO_PROTO.strip())
+            return HttpResponse(NO_PROTO, "text/plain", 502)
+        response["Cache-Control"] = "no-store"  # or the browser would go round without asking
+        response.set_cookie(REDIRECTS, f"{count}1", max_age=3, httponly=True)
+        return response
+
+    return middleware
+
+
+def skip_console_middleware(respond: Respond) -> Respond:
+    """Sends API calls and probes straight to their view, past the middleware that only pages need."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path not in PROBES:
+            if not request.path.startswith(PREFIX) or request.path == f"{PREFIX}docs":
+                return respond(request)
+            request.get_host()  # refuses one that is not allowed
         request.resolver_match = match = resolve(request.path_info)
         response: HttpResponse = match.func(request, *match.args, **match.kwargs)
         if response.status_code == WrongMethod.status:  # which django-ninja answers in plain text

@@ -59,7 +59,9 @@ def served(found: Page[Any], manifest: UUID | None, actor: Actor) -> dict[str, A
 
 def written(result: Written, actor: Actor) -> Status[Any]:
     if result.card:
-        return Status(202, {"status": "pending", "card": card(result.card, actor), "notice": result.notice})
+        return Status(
+            202, {"status": "pending", "card": card(result.card, actor).model_dump(), "notice": result.notice}
+        )
     body = {"status": "live", "entry": entry(result.entry, actor), "notice": result.notice}
     return Status(201 if result.created else 200, body)
 
@@ -177,6 +179,9 @@ def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card
             "quorum": scope.quorum,
             "eligible_approvers": eligible,
             "approvals": sorted(approval.approver.handle for approval in revision.approvals.all()),
+            "approvers_added_later": sorted(
+                each.handle for each in row.added_later(approval.approver for approval in revision.approvals.all())
+            ),
             "claimed_by": row.claimant and row.claimant.handle,
             "created_at": row.created_at,
             "updated_at": row.updated_at,
@@ -245,6 +250,7 @@ def _receipt(row: Receipt, in_full: bool, viewer: _Viewer) -> dict[str, Any]:
     revision = row.revision
     return {
         **{name: getattr(row, name) for name in plain},
+        "approvers_added_later": row.approvers_added_later,
         "writer": row.writer.handle,
         "rollback_owner": row.rollback_owner.handle,
         "source": (in_full and revision.source) or None,

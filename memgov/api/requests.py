@@ -23,7 +23,7 @@ from memgov.core.errors import Forbidden, Refusal, TooFast, Unauthenticated
 from memgov.core.tenant import in_tenant
 from memgov.gateway.replay_view import ReplayView
 from memgov.tenancy import credentials
-from memgov.tenancy.actions.tokens import actor_for, find_token
+from memgov.tenancy.actions.tokens import actor_for, find_token, narrowed
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Token
 
@@ -112,6 +112,7 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
                 raise TooFast("too_fast", f"A token may make {limit:,} requests a minute.", retry_after=seconds)
             if isinstance(token, Token):
                 request.actor = actor_for(token, reading.header(request, "On-Behalf-Of"))
+                request.actor = narrowed(request.actor, reading.header(request, "Token-Mode"))
             elif attempted in _OPEN_TO_REPLAYS:
                 request.replay_view = replay_tokens.replay_view_of(token)
             else:

@@ -29,6 +29,7 @@ from memgov.api.routes import (
 from memgov.core.errors import NotFound
 
 _ON_BEHALF_OF = {"name": "On-Behalf-Of", "description": "The handle of the person whom an agent acts for."}
+_TOKEN_MODE = {"name": "Token-Mode", "description": "scheduled or subagent: a main token acts as one for this call."}
 _IDEMPOTENCY_KEY = {"name": "Idempotency-Key", "description": "For a day, a repeat gets the first reply."}
 
 
@@ -41,14 +42,14 @@ class Api(NinjaAPI):
         return str(operation.view_func.__name__)
 
     def get_openapi_schema(self, **options: Any) -> Any:
-        """Adds what `guard` gives every route: two headers, and problems."""
+        """Adds what `guard` gives every route: its headers, and problems."""
         schema = super().get_openapi_schema(**options)
         schema["components"]["schemas"]["Problem"] = shapes.Problem.model_json_schema()
         content = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
         for route in schema["paths"].values():
             for method, operation in route.items():
                 is_write = method != "get" and not {READS, REPEATABLE} & set(operation["tags"])
-                for header in (_ON_BEHALF_OF, _IDEMPOTENCY_KEY) if is_write else (_ON_BEHALF_OF,):
+                for header in (_ON_BEHALF_OF, _TOKEN_MODE, *[_IDEMPOTENCY_KEY] * is_write):
                     operation["parameters"].append({**header, "in": "header", "schema": {"type": "string"}})
                 operation["responses"]["default"] = {"description": "A refusal (RFC 9457)", "content": content}
         return schema

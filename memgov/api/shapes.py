@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import Any, Generic, Literal, TypeVar
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from corrections.models import CardVerdict, CaseKind, ReplayVerdict, State
 from memgov.store.kinds import Kind, Merge
@@ -175,12 +175,15 @@ class Findings(Shape):
     findings: list[Finding]
 
 
-class Case(Shape):
+# The name is a Python keyword, and an alias would be lost on routes that do not ask for aliases.
+_Asserting: Any = create_model("Asserting", __base__=Shape, **{"assert": (list[dict[str, Any]], ...)})  # type: ignore[call-overload]
+
+
+class Case(_Asserting):
     id: UUID
     scope: str
     kind: CaseKind
     question: str
-    assertions: list[dict[str, Any]] = Field(alias="assert")
     top: int
 
 
@@ -239,6 +242,7 @@ class Receipt(Shape):
     id: UUID
     versions: list[VersionChange]
     approvers: list[str]
+    approvers_added_later: list[str] = Field(description="Those made approvers after the card was opened.")
     writer: str
     rollback_owner: str
     review_at: datetime
@@ -330,6 +334,7 @@ class Card(Shape):
     quorum: int
     eligible_approvers: list[str]
     approvals: list[str]
+    approvers_added_later: list[str] = Field(description="Those of `approvals` made approvers after it was opened.")
     created_at: datetime
     updated_at: datetime
 
@@ -340,9 +345,17 @@ class Live(Shape):
     notice: str | None
 
 
+class PendingCase(Case):
+    assertions: list[dict[str, Any]] = Field(validation_alias="assert", description="The first release's name for it.")
+
+
+class PendingCard(Card):
+    cases: list[PendingCase]  # type: ignore[assignment]
+
+
 class Pending(Shape):
     status: Literal["pending"] = "pending"
-    card: Card
+    card: PendingCard
     notice: str | None
 
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 import django
 import psycopg
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, ProgrammingError, connections
 
 from memgov.cli.output import CannotRun, say
@@ -29,6 +30,8 @@ def set_up_django() -> Home:
         raise CannotRun(
             f"{home.path} cannot be used ({error.strerror}): set MEMGOV_HOME to a folder of yours."
         ) from None
+    except ImproperlyConfigured as error:
+        raise CannotRun(str(error)) from None
     except psycopg.ProgrammingError:
         raise CannotRun(
             "DATABASE_URL and DATABASE_OWNER_URL must be like postgresql://ROLE:PASSWORD@HOST/NAME."

@@ -13,9 +13,9 @@ from django.conf import settings
 from memgov.cli import database
 from memgov.cli.output import CannotRun, say
 from memgov.core.home import Home
+from memgov.core.shares import THREADS
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
-WORKER_THREADS = 8  # most of their time goes in waiting for agents and webhooks
 SHARED = ("MEMGOV_SECRET_KEY", "MEMGOV_SIGNING_KEY", "MEMGOV_LEDGER")
 
 
@@ -27,7 +27,7 @@ def commands(host: str = "", port: int = 0) -> dict[str, list[str]]:
     web += ["--app-dir", os.devnull]  # or uvicorn would put it back
     # No access log: a URL can hold a sign-in link or a search.
     web += ["--log-level", "warning", "--no-access-log", "--timeout-graceful-shutdown", "3"]
-    worker = [*celery, "worker", "--pool", "threads", "--concurrency", str(WORKER_THREADS)]
+    worker = [*celery, "worker", "--pool", "threads", "--concurrency", str(THREADS)]
     worker += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     return {"web server": web, "worker": worker, "beat": [*celery, "beat"]}
 
@@ -89,7 +89,10 @@ def check_broker() -> None:
         with app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
     except Exception:  # a malformed URL fails in as many ways as there are transports
-        raise CannotRun("The broker did not answer: check CELERY_BROKER_URL, such as redis://HOST:6379/0.") from None
+        tls = " Its certificate must be one that this machine trusts." * settings.CELERY_BROKER_URL.startswith("rediss")
+        raise CannotRun(
+            f"The broker did not answer: check CELERY_BROKER_URL, such as redis://HOST:6379/0.{tls}"
+        ) from None
 
 
 def fetch_models(*, for_worker: bool = True) -> None:

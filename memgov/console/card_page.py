@@ -244,6 +244,10 @@ class CardPage:
         return [approval.approver for approval in self.card.current.approvals.select_related("approver")]
 
     @cached_property
+    def added_later(self) -> list[Principal]:
+        return self.card.added_later(self.eligible if self.is_undecided else self.approved_by)
+
+    @cached_property
     def eligible(self) -> list[Principal]:
         return queries.eligible_approvers(self.card)
 

@@ -46,6 +46,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("", queue.show, "index"),
     ("approve/", queue.approve_clear, "approve_clear"),
     ("reject/", queue.reject_many, "reject_many"),
+    ("access/<uuid:id>/", people.answer, "access_answer"),
     ("inbox/", inbox.show, "inbox"),
     ("inbox/read/", inbox.mark_read, "dismiss_all"),
     ("inbox/<uuid:id>/dismiss/", inbox.mark_read, "dismiss"),

@@ -130,3 +130,6 @@ def assertion_in_words(assertion: dict[str, Any]) -> str:
 
 def assertions_in_words(assertions: list[dict[str, Any]]) -> str:
     return " and ".join(map(assertion_in_words, assertions))
+
+
+WAITS_FOR_SECOND = "waits for another admin or a compliance officer to agree. They have been told."

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 from django.db import DatabaseError, IntegrityError, connection, transaction
@@ -16,6 +17,7 @@ from memgov.core import broker, heartbeats, logs
 from memgov.core.logs import name_of
 from memgov.core.models import Job
 from memgov.core.outbound import CallFailed
+from memgov.core.shares import Priority, Share, run_within
 from memgov.core.tenant import current_tenant_id, in_tenant
 
 logger = logging.getLogger(__name__)
@@ -50,6 +52,7 @@ class Handler:
     run: Callable[[UUID, Lease], None]  # opens its own transactions, and is safe to run twice
     give_up: Callable[[UUID, Lease], None] | None = None
     delays: tuple[int, ...] = SOON
+    priority: Priority = Priority.NORMAL
 
 
 _handlers: dict[str, Handler] = {}
@@ -122,6 +125,30 @@ def run(tenant_id: int, job_id: UUID) -> None:
                 _send_after_commit(following.id)
 
 
+def run_in_turn(tenant_id: int, job_id: UUID) -> None:
+    """Runs the job in a worker, if its tenant has a place free for one of its priority."""
+    with in_tenant(tenant_id):
+        name = Job.objects.filter(_may_start(), id=job_id).values_list("name", flat=True).first()
+    if name:
+        run_within(Share(tenant_id, _priority_of(name)), partial(run, tenant_id, job_id), _send_next)
+
+
+def _priority_of(name: str) -> Priority:
+    return _handlers[name].priority if name in _handlers else Priority.NORMAL
+
+
+def _send_next(share: Share) -> bool:
+    with in_tenant(share.tenant_id):
+        taken = Job.objects.filter(state=Job.State.RUNNING, lane__isnull=False).values("lane")
+        names = [name for name in _handlers if _priority_of(name) is share.priority]
+        waiting = Job.objects.filter(_may_start(), name__in=names).exclude(lane__in=taken).order_by("created_at")
+        # More than one, or a tenant with two places would fill only one of them.
+        ids = list(waiting.values_list("id", flat=True)[: share.priority.each])
+        for job_id in ids:
+            _send_after_commit(job_id)
+    return bool(ids)
+
+
 def run_queued(tenant_id: int) -> None:
     """Works through a tenant's queue in this process, with no broker and no waiting between attempts."""
     while True:
@@ -168,7 +195,8 @@ def _attempt(lease: Lease) -> None:
             logger.warning("Job %s (%s) failed on attempt %d: %s", job.id, job.name, job.attempts, error)
         else:
             logger.exception("Job %s (%s) failed on attempt %d", job.id, job.name, job.attempts)
-        retry_at = timezone.now() + timedelta(seconds=(*_delays(job), 0)[job.attempts - 1])
+        asked = (error.retry_after or 0) if isinstance(error, CallFailed) else 0
+        retry_at = timezone.now() + timedelta(seconds=max((*_delays(job), 0)[job.attempts - 1], asked))
         with in_tenant(job.tenant_id):  # the sweeper sends it again when it is due
             lease.row.update(state=Job.State.QUEUED, error=name_of(error), not_before=retry_at, due_at=retry_at)
     else:

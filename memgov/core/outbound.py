@@ -8,23 +8,37 @@ import re
 import socket
 import ssl
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from functools import partial
+from time import sleep, time
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.http import parse_http_date_safe
 from pydantic import AfterValidator, Field
 from standardwebhooks import Webhook
 
+from memgov.core.shares import waiting_outside
+
+T = TypeVar("T")
+
 MAX_REPLY_BYTES = 1024 * 1024
+ATTEMPTS = 5
+LONGEST_WAIT = 60  # seconds between attempts; if the other side asks for more, the caller's job waits in its place
+LONGEST_RETRY_AFTER = 24 * 60 * 60
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class CallFailed(Exception):
     """An outbound call failed. The message names the cause, and holds nothing that was sent or received."""
+
+    def __init__(self, *cause: object, retry_after: float | None = None) -> None:
+        super().__init__(*cause)
+        self.retry_after = retry_after  # seconds; None where another attempt would fail in the same way
 
 
 def _web_address(url: str) -> str:
@@ -73,26 +87,64 @@ def signing_secret(owner: object) -> str:
     return "whsec_" + base64.b64encode(salted_hmac("signing", str(owner), algorithm="sha256").digest()).decode()
 
 
-def post_signed(url: str, body: dict[str, Any], *, secret: str, message_id: str, timeout: float, hosts: Hosts) -> bytes:
+def post_signed(
+    url: str,
+    body: dict[str, Any],
+    *,
+    secret: str,
+    message_id: str,
+    timeout: float,
+    hosts: Hosts,
+    attempts: int = ATTEMPTS,
+) -> bytes:
     """Posts a body signed as the Standard Webhooks specification says, and returns the reply."""
-    text, now = json.dumps(body), timezone.now()
-    headers = {
-        "webhook-id": message_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(secret).sign(message_id, now, text),
-    }
-    return post(url, text, headers=headers, timeout=timeout, hosts=hosts)
+    text = json.dumps(body)
+
+    def attempt() -> bytes:
+        now = timezone.now()  # each is signed afresh, as the receiver refuses an old signature
+        headers = {
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(secret).sign(message_id, now, text),
+        }
+        return post(url, text, headers=headers, timeout=timeout, hosts=hosts, attempts=1)
+
+    return _with_retries(attempt, attempts)
 
 
-def post(url: str, body: str, *, headers: dict[str, str], timeout: float, hosts: Hosts) -> bytes:
+def post(
+    url: str, body: str, *, headers: dict[str, str], timeout: float, hosts: Hosts, attempts: int = ATTEMPTS
+) -> bytes:
     """Posts JSON and returns the reply. Once connected, `timeout` covers the whole exchange, however slow."""
     headers = {"Content-Type": "application/json", **headers}
-    return _call("POST", url, body.encode(), headers, timeout, hosts, MAX_REPLY_BYTES)[0]
+    return _with_retries(
+        partial(_call, "POST", url, body.encode(), headers, timeout, hosts, MAX_REPLY_BYTES), attempts
+    )[0]
 
 
 def get(url: str, *, timeout: float, hosts: Hosts, limit: int) -> tuple[bytes, str]:
     """Fetches a document of at most `limit` bytes, and returns it with its media type."""
-    return _call("GET", url, None, {}, timeout, hosts, limit)
+    return _with_retries(partial(_call, "GET", url, None, {}, timeout, hosts, limit), ATTEMPTS)
+
+
+def _with_retries(call: Callable[[], T], attempts: int) -> T:
+    """Tries again after a 429, a 5xx, a time-out or a lost connection: in 1, 2, 4 and 8 seconds, or when asked to."""
+    with waiting_outside():
+        for number in range(attempts - 1):
+            try:
+                return call()
+            except CallFailed as failure:
+                if failure.retry_after is None or failure.retry_after > LONGEST_WAIT:
+                    raise
+                sleep(max(failure.retry_after, 2**number))
+        return call()
+
+
+def _seconds_in(retry_after: str) -> float:
+    """Reads a Retry-After header, which is a number of seconds or a date."""
+    date = parse_http_date_safe(retry_after)
+    asked = float(retry_after) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", retry_after) else (date or 0) - time()
+    return min(max(asked, 0), LONGEST_RETRY_AFTER)
 
 
 def _call(
@@ -114,6 +166,7 @@ def _call(
                 connection.request(method, target, body, {"Host": parts.netloc, "User-Agent": "memgov"} | headers)
                 with connection.getresponse() as response:
                     status, reply = response.status, response.read(limit + 1)
+                    wait = _seconds_in(response.getheader("Retry-After", "").strip())
                     media_type = response.getheader("Content-Type", "").partition(";")[0].strip().lower()
                     if response.length and len(reply) <= limit:
                         raise http.client.IncompleteRead(b"")
@@ -124,11 +177,13 @@ def _call(
             raise TimeoutError
     except (OSError, UnicodeError, http.client.HTTPException) as error:
         if timed_out.is_set() or isinstance(error, TimeoutError):
-            raise CallFailed(f"{host} did not answer within {timeout:g} seconds.") from None
-        raise CallFailed(f"The call to {host} failed ({type(error).__name__}).") from None
+            raise CallFailed(f"{host} did not answer within {timeout:g} seconds.", retry_after=0) from None
+        may_pass = 0 if isinstance(error, ConnectionError | http.client.IncompleteRead) else None
+        raise CallFailed(f"The call to {host} failed ({type(error).__name__}).", retry_after=may_pass) from None
     if not 200 <= status < 300:
         raise CallFailed(
-            f"{host} answered with status {status}{', and redirects are not followed' * (300 <= status < 400)}."
+            f"{host} answered with status {status}{', and redirects are not followed' * (300 <= status < 400)}.",
+            retry_after=wait if status in (408, 429) or status >= 500 else None,
         )
     if len(reply) > limit:
         raise CallFailed(f"The reply from {host} is over the limit of {limit / 1024**2:g} MB.")

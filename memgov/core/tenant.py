@@ -15,6 +15,16 @@ from memgov.core import prepared
 
 TENANT_SQL = "NULLIF(current_setting('memgov.tenant', true), '')::bigint"
 LOCK_TIMEOUT = "15s"
+_MARK = 0x6D656D67  # "memg". Each transaction shares an advisory lock on its tenant, only so that it can be seen.
+_ENTER = f"""
+    SELECT set_config('memgov.tenant', %s, true), set_config('lock_timeout', %s, true),
+        pg_advisory_xact_lock_shared({_MARK}, %s::int)
+"""
+_OPEN = f"""
+    SELECT virtualtransaction FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = {_MARK} AND objid = %s::int AND pid <> pg_backend_pid()
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
 
 _tenant: ContextVar[int | None] = ContextVar("tenant", default=None)
 
@@ -52,8 +62,12 @@ def ensure_tenant(tenant_id: int) -> AbstractContextManager[None]:
 
 
 def _set_database_tenant(tenant_id: int | None) -> None:
-    sql = "SELECT set_config('memgov.tenant', %s, true), set_config('lock_timeout', %s, true)"
-    prepared.run(sql, str(tenant_id or ""), LOCK_TIMEOUT)
+    prepared.run(_ENTER, str(tenant_id or ""), LOCK_TIMEOUT, tenant_id or 0)
+
+
+def open_transactions(tenant_id: int) -> set[str]:
+    """Names the transactions that other connections have open in a tenant."""
+    return {name for (name,) in prepared.run(_OPEN, tenant_id)}
 
 
 def tenant_tables() -> list[str]:

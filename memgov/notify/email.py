@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from memgov.core.jobs import Lease
 from memgov.core.links import console_path
+from memgov.core.shares import waiting_outside
 from memgov.core.tenant import in_tenant
 from memgov.notify.models import Notice
 from memgov.tenancy.models import Principal
@@ -32,12 +33,9 @@ def send_unread(
         notices = list(unsent.filter(urgent=True) if only_urgent else unsent)
     if not (person.email and person.is_active and (notices or lead)):
         return
-    send_mail(
-        subject,
-        "\n\n".join([*lead, *_lines(notices), settings.MEMGOV_URL + console_path("index")]),
-        None,
-        [person.email],
-    )
+    body = "\n\n".join([*lead, *_lines(notices), settings.MEMGOV_URL + console_path("index")])
+    with waiting_outside():
+        send_mail(subject, body, None, [person.email])
     with in_tenant(lease.job.tenant_id):
         Notice.objects.filter(id__in=[notice.id for notice in notices]).update(emailed_at=timezone.now())
 

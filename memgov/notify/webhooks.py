@@ -75,6 +75,7 @@ def deliver(delivery_id: UUID, lease: jobs.Lease) -> None:
             message_id=str(delivery.id),
             timeout=TIMEOUT,
             hosts=hosts,
+            attempts=1,  # its job tries again, for far longer
         )
     except outbound.CallFailed as failure:
         with in_tenant(lease.job.tenant_id):

@@ -12,7 +12,7 @@ from corrections.queries import cards
 from memgov.core.links import console_path
 from memgov.gateway.usage import usage_of
 from memgov.notify.inbox import send_notice
-from memgov.privacy.places import READABLE
+from memgov.privacy.places import PLACES
 from memgov.privacy.plan import ErasurePlan, widen
 from memgov.store.actions.scopes import lock_scopes
 from memgov.store.kinds import Kind
@@ -25,13 +25,12 @@ from memgov.tenancy.models import Principal
 def count(plan: ErasurePlan) -> dict[str, int]:
     entries = Entry.objects.filter(id__in=plan["entries"])
     return {
-        **{place.name: place.holding(plan).count() for place in READABLE if place.name},
+        **{place.name: place.holding(plan).count() for place in PLACES if place.name},
         "names": int(bool(plan.principal and (plan.principal.name or plan.principal.email))),
         "cards": Card.objects.filter(id__in=plan["cards"], erased_at=None).count(),
         "episodes": entries.filter(kind=Kind.EPISODE).count(),
         "edges": entries.filter(triple__isnull=False).count(),
         "golden": Case.objects.filter(id__in=plan["cases"], live=True).count(),
-        "vectors": 0,  # known once the job has run
     }
 
 
@@ -61,7 +60,7 @@ def make_unreadable(plan: ErasurePlan, scopes: Sequence[Scope], *, actor: Actor)
     for card in cards().filter(id__in=plan["cards"], state__in=UNDECIDED):
         lifecycle.close(card, "", actor=actor, erased=True)
     Card.objects.filter(id__in=plan["cards"], erased_at=None).update(erased_at=now, updated_at=now)
-    for place in READABLE:
+    for place in PLACES:
         place.clear(plan)
     Scope.objects.filter(id__in=plan["scopes"]).update(erased_at=now)
     for scope in scopes:

@@ -15,7 +15,7 @@ from audit.actions import record
 from corrections.models.card import CardSubject
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input
-from memgov.privacy.places import READABLE
+from memgov.privacy.places import PLACES
 from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Subject
 from memgov.tenancy.actor import Actor
@@ -97,7 +97,7 @@ def search_mentions(asked: Terms, *, actor: Actor) -> tuple[list[Mention], bool]
     """Searches every scope and version, ignoring case. Returns the mentions, and whether there are more."""
     actor.require_compliance()
     pattern, found = _pattern(asked.terms), dict[str, Mention]()
-    for place in (each for each in READABLE if each.searched):
+    for place in (each for each in PLACES if each.searched):
         texts = {f"{name}_text": Cast(name, TextField()) for name in place.searched}
         matching = Q(*((f"{name}__iregex", pattern) for name in texts), _connector=Q.OR)
         rows = (
@@ -123,7 +123,7 @@ def written_beside(subject: Subject | None) -> list[Mention]:
 
 def require_existing(mention_ids: Collection[str]) -> None:
     wanted = set(mention_ids)
-    for place in (each for each in READABLE if each.searched):
+    for place in (each for each in PLACES if each.searched):
         ids = [row_id for sort, _, row_id in (each.partition(":") for each in wanted) if sort == place.sort]
         rows = place.model._base_manager.filter(**{f"{place.column}__in": ids})
         wanted -= {f"{place.sort}:{each}" for each in rows.values_list(place.column, flat=True)}
@@ -133,7 +133,7 @@ def require_existing(mention_ids: Collection[str]) -> None:
 
 def covered_by(plan: ErasurePlan) -> set[str]:
     """Returns the ids of the mentions that the plan erases in any case."""
-    rows = ((place, place.holding(plan).values_list(place.column, flat=True)) for place in READABLE if place.searched)
+    rows = ((place, place.holding(plan).values_list(place.column, flat=True)) for place in PLACES if place.searched)
     named = (f"{sort}:{each}" for sort in SORTS for each in plan[sort])
     return {*named, *(f"{place.sort}:{each}" for place, ids in rows for each in ids)}
 

@@ -7,6 +7,12 @@ from memgov.store.models import Subject
 from memgov.tenancy.models import Principal
 
 
+class ErasureState(models.TextChoices):
+    DRY_RUN = "dry_run"
+    UNREADABLE = "unreadable"
+    DESTROYED = "destroyed"
+
+
 class Erasure(TenantModel):
     """An erasure is one request and its certificate. It holds ids and counts, and no name or search term."""
 
@@ -18,10 +24,7 @@ class Erasure(TenantModel):
         ENTRY = "entry", "One entry, forgotten by its owner"
         RETENTION = "retention", "Entries past their retention"
 
-    class State(models.TextChoices):
-        DRY_RUN = "dry_run"
-        UNREADABLE = "unreadable"
-        DESTROYED = "destroyed"
+    State = ErasureState
 
     of = models.CharField(max_length=10, choices=Of)
     state = models.CharField(max_length=10, choices=State)

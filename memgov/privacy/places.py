@@ -10,12 +10,12 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from corrections.models import UNDECIDED, Passage, Replay
-from corrections.queries import cards
+from corrections.models import Passage, Replay
+from memgov.privacy.lookups import rows_naming
 from memgov.privacy.plan import ErasurePlan
-from memgov.store.models import Entry, StoredIndex, Vector
+from memgov.privacy.vectors import vectors_of
+from memgov.store.models import Entry, StoredIndex
 from memgov.store.search.building import forget
-from memgov.store.vectors import digest_in, searched_texts
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class Place:
 
     def holding(self, plan: ErasurePlan) -> QuerySet[Any]:
         """Returns the rows that the plan erases and that are not yet empty."""
-        rows = self.model._base_manager.filter(Q(**{f"{self.column}__in": plan[self.sort]}) | self.also(plan))
+        every = self.model._base_manager  # two queries, since the planner cannot use an index for every OR
+        others = list(every.filter(self.also(plan)).values_list("pk", flat=True))
+        rows = every.filter(Q(**{f"{self.column}__in": plan[self.sort]}) | Q(pk__in=others))
         empty = dict((f"{name}__isnull", True) if is_ is None else (name, is_) for name, is_ in self.blank.items())
         return rows if self.deletes else rows.exclude(**empty)
 
@@ -49,8 +51,8 @@ class Answers(Place):
     """Erases answers: in other cards' replays, only those for cases that are erased or were served an erased entry."""
 
     def _trimmed(self, plan: ErasurePlan) -> Iterator[tuple[UUID, dict[str, Any]]]:
-        gone = set(map(str, plan["entries"] | plan["cases"]))
-        read = Replay.objects.filter(heads__has_any_keys=list(map(str, plan["scopes"]))).exclude(answers={})
+        gone = set(map(str, named := plan["entries"] | plan["cases"]))
+        read = Replay.objects.filter(id__in=rows_naming("replays", named))
         for replay_id, answers, results in read.values_list("id", "answers", "results").iterator(20):
             tainted = {
                 result["case"]
@@ -70,15 +72,8 @@ class Answers(Place):
 
 
 class Vectors(Place):
-    """Erases the vectors that match no text in use in their scope, since a vector is known only by a digest."""
-
     def holding(self, plan: ErasurePlan) -> QuerySet[Any]:
-        unused = []
-        for scope_id in plan["scopes"]:
-            held = list(Vector.objects.filter(scope=scope_id).values_list("id", "digest"))
-            used = {digest_in(scope_id, text) for text in _texts_in_use(scope_id)} if held else set()
-            unused += [vector_id for vector_id, digest in held if digest not in used]
-        return Vector.objects.filter(id__in=unused)
+        return vectors_of(plan)
 
 
 class IndexRows(Place):
@@ -92,13 +87,6 @@ class IndexRows(Place):
         return forget(plan["scopes"], plan["entries"])
 
 
-def _texts_in_use(scope_id: UUID) -> Iterator[str]:
-    for text, kind in Entry.objects.filter(scope=scope_id, retired=False).values_list("text", "kind").iterator():
-        yield from searched_texts(text, kind)
-    for changes in cards().filter(scope=scope_id, state__in=UNDECIDED).values_list("current__changes", flat=True):
-        yield from (change["text"] for change in changes if "text" in change)
-
-
 def _source_came_from(plan: ErasurePlan) -> Q:
     """Matches the entries whose source came from an erased card, which gave it to them and to later edits."""
     written = Entry.history.filter(card_id__in=plan["cards"])
@@ -108,7 +96,8 @@ def _source_came_from(plan: ErasurePlan) -> Q:
 def _names_anything_erased(plan: ErasurePlan) -> Q:
     """Matches the kept replies to empty. One that quotes a passage names only the passage's source."""
     quoted = Passage.objects.filter(id__in=plan["passages"]).values_list("edition__source", flat=True)
-    return Q(ids__overlap=[*(each for sort, ids in plan.ids.items() if sort != "scopes" for each in ids), *quoted])
+    named = (each for sort, ids in plan.ids.items() if sort != "scopes" for each in ids)
+    return Q(id__in=rows_naming("replies", [*named, *quoted]))
 
 
 def _in_cards(path: str = "card") -> Callable[[ErasurePlan], Q]:
@@ -129,9 +118,9 @@ _CONTENT: dict[str, Any] = {
 }
 _PROPOSAL = {"correction": "", "source": "", "changes": [], "cases": [], "closed_because": ""}
 
-# No read can reach these, so they are left to the job.
-INDEX = Vectors("vectors", "store.Vector", {"digest": "", "embedding": []}, "vectors", deletes=True)
-READABLE = [
+PLACES = [
+    # First, while the texts that they are known by are still there.
+    Vectors("vectors", "store.Vector", {"digest": "", "embedding": []}, "vectors", deletes=True),
     Place("", "store.Entry", {"source": ""}, "", also=_source_came_from),
     Place("", "store.HistoricalEntry", {"source": ""}, "", also=_source_came_from),
     Place(
@@ -260,7 +249,7 @@ READABLE = [
         "store.Sighting",
         {"digest": ""},
         "",
-        also=lambda plan: Q(sessions__overlap=list(plan["sessions"])),
+        also=lambda plan: Q(id__in=rows_naming("sightings", plan["sessions"])),
         deletes=True,
     ),
     Place("consents", "store.Consent", {"evidence": ""}, "consents", searched=["evidence"]),
@@ -290,4 +279,3 @@ READABLE = [
         also=_names_anything_erased,
     ),
 ]
-PLACES = [*READABLE, INDEX]

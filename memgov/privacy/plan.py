@@ -14,8 +14,9 @@ from corrections.models import Card, Case, Correction, Feedback, Move, Revision
 from corrections.models.card import CardSubject
 from memgov.gateway.models import Manifest
 from memgov.notify.models import Notice
+from memgov.privacy.lookups import rows_naming
 from memgov.privacy.models import Erasure, Hold
-from memgov.store.models import Entry, Session, Subject
+from memgov.store.models import Entry, Scope, Session, Subject
 from memgov.store.triples import entity_key
 from memgov.tenancy.models import Principal
 
@@ -46,7 +47,8 @@ def add_memory_of(plan: ErasurePlan, person: Principal) -> None:
     plan.add("entries", Entry.objects.filter(scope__holder=person))
     plan.add("cards", Card.objects.filter(scope__holder=person, erased_at=None))
     plan.add("sessions", Session.objects.filter(Q(user=person) | Q(agent=person)))
-    plan.add("corrections", Correction.objects.filter(Q(user=person) | Q(sender=person) | Q(scope__holder=person)))
+    own = list(Scope.objects.filter(holder=person))
+    plan.add("corrections", Correction.objects.filter(Q(user=person) | Q(sender=person) | Q(scope__in=own)))
     plan.add("questions", Manifest.objects.exclude(question="").filter(Q(user=person) | Q(reader=person)))
     plan.add("feedback", Feedback.objects.exclude(comment="").filter(Q(user=person) | Q(reader=person)))
     # A drafted card holds its speaker's question as a case.
@@ -80,10 +82,11 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
         plan.add("entries", Entry.objects.filter(subject=subject.ref))
         plan.add("cards", CardSubject.objects.filter(subject=subject), "card")
         plan.add("sessions", subject.sessions.all())
-        plan.add("corrections", Correction.objects.filter(subjects__contains=[subject.id]))
-        plan.add("questions", Manifest.objects.exclude(question="").filter(subject=subject.ref))
-        plan.add("reads", Manifest.objects.filter(subject=subject.ref))
-        plan.add("feedback", Feedback.objects.exclude(comment="").filter(subjects__contains=[subject.id]))
+        plan["corrections"].update(rows_naming("corrections", [subject.id]))
+        reads = Manifest.objects.exclude(subject="").filter(subject=subject.ref)
+        plan.add("questions", reads.exclude(question=""))
+        plan.add("reads", reads)
+        plan["feedback"].update(rows_naming("feedback", [subject.id]))
         plan.add("consents", subject.consents.all())
         plan.add("holds", subject.holds.exclude(lifted_at=None))
     if plan.principal:
@@ -93,11 +96,9 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
     entries = list(plan["entries"])
     plan.add("cards", Entry.history.filter(id__in=entries), "card_id")
     plan.add("cards", Move.objects.filter(entry__in=entries, card__receipts=None), "card")
-    touching = Revision.objects.exclude(entries=[]).values_list("card", "entries") if entries else ()
-    plan["cards"].update(card for card, touched in touching if not plan["entries"].isdisjoint(touched))
-    tells_of_them = (
-        Q(card__in=plan["cards"], state=Correction.State.DRAFTED) | Q(entry__in=entries) | Q(quoted__overlap=entries)
-    )
+    plan["cards"].update(rows_naming("cards that change", entries))
+    plan["corrections"].update(rows_naming("corrections", entries))
+    tells_of_them = Q(card__in=plan["cards"], state=Correction.State.DRAFTED) | Q(entry__in=entries)
     plan.add("corrections", Correction.objects.filter(tells_of_them | Q(session_id__in=plan["sessions"])))
     plan.add("cases", Case.objects.filter(receipt__card__in=plan["cards"]))
     plan.add("scopes", Entry.with_erased.filter(id__in=entries), "scope")
@@ -108,16 +109,7 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
 
 
 def _add_derived(plan: ErasurePlan) -> None:
-    children = defaultdict(set)
-    linked = Entry.history.filter(~Q(derived_from=[]) | Q(corrects__isnull=False))
-    for entry_id, origins, corrects in linked.values_list("id", "derived_from", "corrects").iterator():
-        for origin in filter(None, (*origins, corrects)):
-            children[UUID(origin)].add(entry_id)
-    entries, waiting = plan["entries"], list(plan["entries"])
-    while waiting:
-        new = children[waiting.pop()] - entries
-        entries |= new
-        waiting += new
-    for card_id, change in _proposed("derived_from", "corrects"):
-        if any(UUID(each) in entries for each in (*change.get("derived_from", ()), change.get("corrects")) if each):
-            plan["cards"].add(card_id)
+    new = plan["entries"]
+    while new := rows_naming("derived entries", new) - plan["entries"]:
+        plan["entries"].update(new)
+    plan["cards"].update(rows_naming("cards that derive", plan["entries"]))

@@ -3,28 +3,23 @@
 import time
 from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
 from audit.actions import record
 from memgov.core import jobs
-from memgov.core.tenant import in_tenant
+from memgov.core.tenant import in_tenant, open_transactions
 from memgov.notify.webhooks import send_webhook
 from memgov.privacy.clearing import agents_that_read, count, make_unreadable, widen_and_lock
 from memgov.privacy.models import Erasure
-from memgov.privacy.places import INDEX, READABLE
+from memgov.privacy.places import PLACES
 from memgov.privacy.plan import ErasurePlan, widen
+from memgov.privacy.vectors import late_vectors
 from memgov.store.subjects import erased_ref
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 
 ROUNDS = 10
 PATIENCE = 20  # seconds; after that the job is tried again later
-
-_OPEN_TRANSACTIONS = """
-    SELECT pid, xact_start FROM pg_stat_activity
-    WHERE datname = current_database() AND usename = current_user AND xact_start IS NOT NULL AND pid <> pg_backend_pid()
-"""
 
 
 class StillBusy(Exception):
@@ -37,25 +32,21 @@ def destroy(erasure_id: UUID, lease: jobs.Lease) -> None:
 
 def sweep(tenant_id: int, erasure_id: UUID) -> None:
     for _ in range(ROUNDS):
-        _wait_for_open_transactions()
+        _wait_for_open_transactions(tenant_id)
         with in_tenant(tenant_id):
             if _sweep_once(erasure_id):
                 return
     raise StillBusy
 
 
-def _wait_for_open_transactions() -> None:
-    """Waits for open transactions, which may yet write a copy of the erased text: a vector, reply or summary."""
-    deadline = time.monotonic() + PATIENCE
-    with connection.cursor() as sql:
-        sql.execute(_OPEN_TRANSACTIONS)
-        earlier = set(sql.fetchall())
-        while earlier:
-            if time.monotonic() > deadline:
-                raise StillBusy
-            time.sleep(0.02)
-            sql.execute(_OPEN_TRANSACTIONS)
-            earlier &= set(sql.fetchall())
+def _wait_for_open_transactions(tenant_id: int) -> None:
+    """Waits for the tenant's open transactions, which may yet write a copy of the erased text: a vector or a reply."""
+    deadline, earlier = time.monotonic() + PATIENCE, open_transactions(tenant_id)
+    while earlier:
+        if time.monotonic() > deadline:
+            raise StillBusy
+        time.sleep(0.02)
+        earlier &= open_transactions(tenant_id)
 
 
 def _sweep_once(erasure_id: UUID) -> bool:
@@ -66,11 +57,11 @@ def _sweep_once(erasure_id: UUID) -> bool:
         return True
     plan = ErasurePlan.of(erasure)
     widen(plan, derived=erasure.takes_derived)
-    if any(place.holding(plan).exists() for place in READABLE):
+    if any(place.holding(plan).exists() for place in PLACES):
         scopes = widen_and_lock(plan, derived=erasure.takes_derived)
         erasure.counts = {name: number + erasure.counts[name] for name, number in count(plan).items()}
         make_unreadable(plan, scopes, actor=actor)
-    elif vectors := INDEX.clear(plan):
+    elif vectors := late_vectors(plan).delete()[0]:
         erasure.counts["vectors"] += vectors
     else:
         _finish(erasure, plan, actor)

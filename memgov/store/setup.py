@@ -11,6 +11,7 @@ from memgov.core.inputs import Input, Zone
 from memgov.core.outbound import Host, Url
 from memgov.store.models import Setup
 from memgov.store.triples import Ontology
+from memgov.tenancy.access import Of, note_wider_access
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.sign_in_policy import SignInSpec
@@ -99,4 +100,6 @@ def save_setup(spec: SetupSpec, *, actor: Actor) -> list[str]:
         logged = [name for name in changed if name in (*_TENANT_FIELDS, "purposes")]
         before, after = ({name: side[name] for name in logged} for side in (old, new))
         record("tenant.changed", None, actor=actor, changed=changed, before=before, after=after)
+    if new["sign_in"].get("oidc") not in (None, old["sign_in"].get("oidc")):
+        note_wider_access(Of.PROVIDER, actor.principal, actor=actor)
     return changed

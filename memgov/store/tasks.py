@@ -1,5 +1,6 @@
 """Embeds large files and whole scopes, and indexes large scopes, in the background."""
 
+import time
 from collections.abc import Iterator
 from uuid import UUID
 
@@ -7,12 +8,14 @@ from memgov.core import jobs
 from memgov.core.tenant import in_tenant
 from memgov.store import embedder
 from memgov.store.actions.scopes import lock_scope
+from memgov.store.indexing import index_later
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
 from memgov.store.search.building import update_index
 from memgov.store.vectors import searched_texts, vectors_for
 
 BATCH = 100
+TURN_SECONDS = 20  # after which indexing lets other jobs have its place
 
 
 def embed_file(entry_id: UUID, lease: jobs.Lease) -> None:
@@ -50,5 +53,9 @@ def embed_scope(scope_id: UUID, lease: jobs.Lease) -> None:
 
 def index_scope(scope_id: UUID, lease: jobs.Lease) -> None:
     model = embedder.current()
-    if embedder.state() != "failed":  # or it would make a second index, with no vectors
-        sum(update_index(lease.job.tenant_id, scope_id, model))
+    if embedder.state() == "failed":  # it would make a second index, with no vectors
+        return
+    deadline = time.monotonic() + TURN_SECONDS
+    if any(time.monotonic() > deadline for _ in update_index(lease.job.tenant_id, scope_id, model)):
+        with in_tenant(lease.job.tenant_id):
+            index_later(scope_id)

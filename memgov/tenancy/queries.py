@@ -73,6 +73,10 @@ def admins() -> QuerySet[Principal]:
     return Principal.objects.filter(is_active=True, roles__contains=[Role.ADMIN])
 
 
+def compliance_officers() -> QuerySet[Principal]:
+    return Principal.objects.filter(is_active=True, roles__contains=[Role.COMPLIANCE])
+
+
 def access_principal(principal_id: str | UUID, *, actor: Actor) -> Principal:
     """Returns a principal that the actor may see: anyone for an admin, or else themselves and their agents."""
     visible = Principal.objects.exclude(kind=Principal.Kind.PROCESS)

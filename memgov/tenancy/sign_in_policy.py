@@ -13,6 +13,7 @@ class ProviderSpec(Input):
     issuer: Url
     client_id: str = Field(min_length=1, max_length=190)
     trust_email: StrictBool = False  # for a provider that vouches for its addresses without saying email_verified
+    token_auth_method: Literal["client_secret_basic", "client_secret_post"] | None = None  # else as the provider lists
 
 
 class SignInSpec(Input):

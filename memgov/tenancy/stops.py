@@ -1,7 +1,9 @@
-"""Records revoked tokens, pauses and deactivations in the ledger, so that a restore cannot undo them."""
+"""Records in the ledger what a principal may no longer do or use, so that a restore cannot give it back."""
 
+import hashlib
 from uuid import UUID
 
+from allauth.mfa.models import Authenticator
 from django.utils import timezone
 
 from memgov.core import jobs, ledger
@@ -16,6 +18,11 @@ def record_stops(principal: Principal) -> None:
     jobs.run_after_commit(NOTE, principal.id)
 
 
+def password_digest(principal: Principal) -> str:
+    """Tells one stored password from another. It hashes the salt too, so no guess can be tried against it."""
+    return hashlib.sha256(principal.password.encode()).hexdigest()
+
+
 def write_note(principal_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         principal = lock(Principal.objects.all(), [principal_id])[principal_id]  # so that the last line is the latest
@@ -27,4 +34,15 @@ def write_note(principal_id: UUID, lease: jobs.Lease) -> None:
             paused=principal.paused_at is not None,
             active=principal.is_active,
             revoked=list(principal.tokens.exclude(revoked_at=None).values_list("id", flat=True)),
+            holds={
+                **{name: getattr(principal, name) for name in ("roles", "capabilities", "purposes", "acts_for_anyone")},
+                **{
+                    name: list(getattr(principal, name).values_list("id", flat=True))
+                    for name in ("members", "acts_for")
+                },
+                "owner": principal.owner_id,
+                "password": password_digest(principal),
+                "identity": principal.identity,
+                "authenticators": list(Authenticator.objects.filter(user=principal).values_list("id", flat=True)),
+            },
         )

@@ -1,12 +1,15 @@
 """Schemathesis, against the server's own OpenAPI document."""
 
 import os
+from collections import defaultdict
 
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from ninja.openapi.schema import OpenAPISchema
 from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from memgov.api import shapes
 from memgov.api.rest import api
@@ -40,7 +43,7 @@ def furnished(server_url):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
-def test_nothing_that_it_generates_is_a_server_error(furnished, method, path):
+def test_nothing_that_it_generates_is_a_server_error_or_gets_another_shape(furnished, method, path):
     world, ids, schema = furnished
     real = {
         "id": ids.get(path.split("/")[3]),
@@ -61,7 +64,9 @@ def test_nothing_that_it_generates_is_a_server_error(furnished, method, path):
                 part.update({name: real[name] for name in part if real.get(name)})
         if is_aimed and case.headers:
             case.headers.pop("On-Behalf-Of", None)
-        case.call_and_validate(headers={"Authorization": f"Bearer {world.asha.token}"}, checks=[not_a_server_error])
+            case.headers.pop("Token-Mode", None)
+        headers = {"Authorization": f"Bearer {world.asha.token}"}
+        case.call_and_validate(headers=headers, checks=[not_a_server_error, response_schema_conformance])
 
     send()
 
@@ -71,3 +76,17 @@ def test_a_recall_has_the_shape_that_the_document_gives(acme):
     reply = body_of(acme.bot.post("/recall", query="LLP"))
     shaped = shapes.Recalled.model_validate(reply).model_dump()
     assert (set(shaped), set(shaped["results"][0])) == (set(reply), set(reply["results"][0]))
+
+
+def test_no_two_shapes_share_a_name(monkeypatch):
+    """django-ninja keeps only one of them, so the document would be wrong about the other."""
+    real, seen = OpenAPISchema.add_schema_definitions, defaultdict(set)
+
+    def noting(self, definitions):
+        for name, shape in definitions.items():
+            seen[name].add(tuple(sorted(shape.get("properties") or shape.get("enum") or ())))
+        real(self, definitions)
+
+    monkeypatch.setattr(OpenAPISchema, "add_schema_definitions", noting)
+    api.get_openapi_schema(path_prefix="/api/v1")
+    assert (len(seen) > 100, [name for name, shapes in seen.items() if len(shapes) > 1]) == (True, [])

@@ -105,7 +105,13 @@ def store(adapter, client):
 def test_it_answers_as_the_in_memory_store_does(store):
     from langgraph.store.memory import InMemoryStore
 
-    reference = InMemoryStore()
+    class NewestFirst(InMemoryStore):
+        """Lists as LangGraph's database stores do."""
+
+        def _filter_items(self, op):
+            return sorted(super()._filter_items(op), key=lambda each: each[0].updated_at, reverse=True)
+
+    reference = NewestFirst()
     for ops in table():
         assert answer(store.batch, ops) == answer(reference.batch, ops), ops
 
@@ -130,7 +136,7 @@ def test_the_howto_runs_a_graph_and_it_runs_async_too(acme, server_url, monkeypa
 
     async def note(state, *, store):
         await store.aput(("notes",), "async", {"text": state["said"]})
-        return {"known": [item.key for item in await store.asearch(("notes",), offset=2)]}
+        return {"known": [item.key for item in await store.asearch(("notes",), limit=1)]}
 
     async def run(**options):
         store = names["MemgovStore"](names["client"], **options)  # that client is closed, so cannot be the one used
@@ -157,17 +163,33 @@ def test_a_query_ranks_within_the_namespace_and_the_filter(store):
     assert [item.key for item in store.search(BEN, query="early train", filter={"n": 2})] == ["train", "hidden"]
 
 
-def test_a_ttl_expires_and_reading_does_not_extend_it(adapter, client, clock):
+def test_a_read_refreshes_a_ttl_unless_it_is_told_not_to(adapter, client, clock):
     store = adapter.MemgovStore(client, default_ttl=10)
-    store.put(BEN, "brief", {"n": 1})
-    store.put(BEN, "kept", {"n": 1})
-    store.put(BEN, "kept", {"n": 1}, ttl=None)
+    for key in ("got", "searched", "peeked", "kept"):
+        store.put(BEN, key, {key: 1}, **({"ttl": None} if key == "kept" else {}))
+    put_at = store.get(BEN, "got").updated_at
+    assert {entry.version for entry in client.list_entries()} == {1}  # so soon, there is nothing to gain
     clock(minutes=9)
-    assert store.get(BEN, "brief", refresh_ttl=True)
+    assert store.get(BEN, "got")
+    assert store.search(BEN, filter={"searched": 1})
+    assert store.get(BEN, "peeked", refresh_ttl=False)
+    clock(minutes=9)
+    assert [item.key for item in store.search(BEN, refresh_ttl=False)] == ["kept", "searched", "got"]
+    assert store.get(BEN, "got", refresh_ttl=False).updated_at == put_at
     clock(minutes=2)
-    assert [item.key for item in store.search(BEN)] == ["kept"]
-    store.put(BEN, "brief", {"n": 2})
-    assert store.get(BEN, "brief").value == {"n": 2}
+    store.put(BEN, "got", {"n": 2})
+    assert [item.key for item in store.search(BEN)] == ["got", "kept"]
+
+
+def test_only_the_indexed_fields_are_searched_and_the_value_stays_whole(acme, adapter, client):
+    store, value = adapter.MemgovStore(client, fields=["title"]), {"title": "Trains", "notes": [{"on": "coffee"}]}
+    for key, index in (("title", None), ("notes", ["notes[*].on"]), ("none", ["missing"])):
+        store.put(BEN, key, value, index=index)
+    for query, key in (("trains", "title"), ("coffee", "notes")):
+        assert [(each.key, each.value) for each in store.search(BEN, query=query) if each.score] == [(key, value)]
+    (entry,) = client.list_entries(key="langgraph/users/ben/title")
+    body_of(acme.omar.patch(f"/entries/{entry.id}", version=1, text="title: Ships"))
+    assert store.get(BEN, "title").value == value | {"title": "Ships"}
 
 
 def test_a_person_reads_an_item_and_their_correction_reaches_the_graph(acme, store):

@@ -12,14 +12,14 @@ from tests.world import KYC, NEW, body_of, case, replace
 pytestmark = pytest.mark.slow
 
 
-def talk(url, caller, conversation):
+def talk(url, caller, conversation, **more):
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
 
     async def run():
         headers = {"Authorization": f"Bearer {caller.token}", **({"On-Behalf-Of": caller.user} if caller.user else {})}
         async with (
-            httpx2.AsyncClient(headers=headers, trust_env=False) as http,
+            httpx2.AsyncClient(headers=headers | more, trust_env=False) as http,
             Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
         ):
             return await conversation(client)
@@ -120,3 +120,28 @@ def test_a_full_context_is_small_enough_for_claude_code_to_show(acme, server_url
 def test_another_sites_page_is_refused(acme, server_url):
     headers = {"Authorization": f"Bearer {acme.bot.token}", "Origin": "https://example.com"}
     assert httpx2.post(f"{server_url}/mcp", json={}, headers=headers, trust_env=False).status_code == 403
+
+
+def test_a_recall_is_lean_unless_every_field_is_asked_for(acme, server_url):
+    acme.bot.remember("agent/bot", text := "Likes tea. " * 9)
+    lean, full = call(server_url, acme.bot, ("recall", {"query": "tea"}), ("recall", {"query": "tea", "full": True}))
+    assert full["results"] == body_of(acme.bot.post("/recall", query="tea"))["results"]
+    assert set(lean["results"][0]) == {"id", "version", "scope", "text", "unreviewed", "date"}
+    assert len(json.dumps(lean["results"][0])) < len(text) + 150
+
+
+def test_a_call_marked_as_a_subagents_gets_nothing_that_is_for_main_sessions(acme, server_url):
+    acme.bot.remember("agent/bot", "Tea is secret.", main_only=True)
+    asked = (("recall", {"query": "tea", "subagent": each}) for each in (False, True))
+    assert [len(each["results"]) for each in call(server_url, acme.bot, *asked)] == [1, 0]
+    widened = acme.caller("bot", "subagent").send("POST", "/recall", {"query": "tea"}, Token_Mode="main")
+    assert body_of(widened)["results"] == []
+
+
+def test_a_connection_can_name_the_scope_for_its_journal_and_handoffs(acme, server_url):
+    async def conversation(client):
+        written = [("journal", {"text": "Built it."}), ("handoff", {"task": "t", "goal": "Ship it."})]
+        return [(await client.call_tool(*each)).structured_content["status"] for each in written]
+
+    for headers, status in (({}, "pending"), ({"Records-Scope": "agent/bot"}, "live")):
+        assert talk(server_url, acme.bot.acting_for("ben"), conversation, **headers) == [status] * 2

@@ -13,7 +13,7 @@ from memgov.console.site import site
 from memgov.core.models import Job
 from memgov.notify.models import Notice, Webhook
 from memgov.store.models import Scope, Subject
-from memgov.tenancy.models import Token
+from memgov.tenancy.models import AccessChange, Token
 from tests.cards import failed, open_card, published, ready, rejected
 from tests.sources.cast import add_source
 from tests.world import BOARD, CALLS, SHARED, SIGNED, World, add, case
@@ -99,6 +99,12 @@ def correction(world):
     sent = world.ben.post("/corrections", text="That is out of date.", scope=SIGNED).json()
     world.work()
     return [sent["id"]]
+
+
+def access_request(world):
+    with world.inside():
+        adam = world.principal("adam")
+        return [AccessChange.objects.create(of="roles", state="waiting", by=adam, principal=adam, names=["auditor"]).id]
 
 
 def fixed(*arguments):
@@ -214,6 +220,7 @@ ROUTES = {
     "token_revoke": ("POST", token, ADMIN | PROPOSER),
     "scope_add": ("GET", fixed("shared"), ADMIN),
     "scope": ("GET", scope, ADMIN),
+    "access_answer": ("POST", access_request, {"cora"}),
     "job_retry": ("POST", dead_job, ADMIN),
 }
 

@@ -91,3 +91,20 @@ def test_an_admin_cannot_point_somebodys_email_at_an_account_of_their_own(acme, 
     acme.browser("ben")
     reply = acme.browser("adam").post(f"/admin/people/{acme.principal('ben').id}/", {"email": "adam2@example.com"})
     assert ("only by fleet file" in reply.text, acme.principal("ben").email) == (True, "")
+
+
+def test_the_provider_sends_people_back_to_the_servers_own_address(acme, provider, settings):
+    settings.MEMGOV_URL = "http://localhost:8443"
+    sent = Client(headers={"Host": "127.0.0.1"}).post("/admin/oidc/", {"organisation": acme.name})["Location"]
+    assert provider.authorize(urlsplit(sent).query).startswith(
+        f"http://localhost:8443/admin/oidc/{acme.name}/callback/"
+    )
+
+
+def test_the_token_endpoints_method_can_be_set_and_a_failure_is_logged(acme, provider, caplog):
+    provider.wants_basic = True
+    assert sign_in(acme, provider)[1].status_code == 403
+    assert ("the provider said invalid_grant" in caplog.text, SECRET in caplog.text) == (True, False)
+    acme.fleet["sign_in"]["oidc"]["token_auth_method"] = "client_secret_basic"
+    acme.apply()
+    assert sign_in(acme, provider)[1].status_code == 302

@@ -25,7 +25,7 @@ FREE = """
     corrections_decision: verb
     corrections_edition: format digest error embedder
     corrections_finding: result reason marks
-    corrections_receipt: versions approvers policy verdict checks editions
+    corrections_receipt: versions approvers approvers_added_later policy verdict checks editions
     corrections_replay: runner verdict summary heads basis results
     corrections_replaytoken: digest
     corrections_scopecomparison: pairs
@@ -48,6 +48,7 @@ FREE = """
     store_storedindex: model
     store_trace: change
     store_vector: model
+    tenancy_accesschange: of state names
     tenancy_principal: password identity handle kind roles capabilities purposes
     tenancy_run: result verdict
     tenancy_signinlink: digest

@@ -12,10 +12,13 @@ from psycopg.conninfo import make_conninfo
 from memgov.cli.backup.archive import write_backup
 from memgov.cli.services import postgres
 from memgov.core.home import Home
+from memgov.tenancy.actions.sign_in import set_password
+from memgov.tenancy.actor import Actor
 from tests.privacy.markers import plant, plant_untagged
+from tests.search.asking import index
 from tests.system.server import Server, one_sentence
 from tests.tables import tables_with
-from tests.world import CALLS, FLEET, body_of
+from tests.world import CALLS, FLEET, KYC, add, body_of
 
 pytestmark = pytest.mark.slow
 
@@ -120,3 +123,46 @@ def test_a_restored_backup_holds_nothing_that_was_erased_and_serves_nothing_with
         assert list(map(len, recalled)) == [0, 1]
         assert server.call("/api/v1/erasures", {"subject": "c-k"}, cora)[0] == 409
         assert "is whole" in server.output("audit", "export", acme.name, "log")
+
+
+def test_what_was_taken_away_after_a_backup_stays_away_after_its_restore(acme, tmp_path):
+    def change_password(handle, password):
+        with acme.inside():
+            set_password(password, actor=Actor(acme.principal(handle)))
+
+    for handle in ("asha", "abe"):
+        change_password(handle, "the first password")
+    stopped, released = acme.seed("A stopped rule."), acme.seed("A released rule.")
+    card, tokens = (
+        acme.publish(add("An undone rule.")),
+        {name: acme.caller(name).token for name in ("bot", "ben", "cora", "amir")},
+    )
+    index(acme, KYC)
+    write_backup(backup := tmp_path / "a.backup")
+
+    change_password("asha", "the second password")
+    for entry, verb in ((stopped, "quarantine"), (released, "quarantine"), (released, "release")):
+        body_of(acme.asha.post(f"/entries/{entry['id']}/{verb}", reason="Because."))
+    body_of(acme.asha.press("rollback", card))
+    next(each for each in acme.fleet["people"] if each["handle"] == "cora")["roles"] = []
+    acme.fleet["teams"][0]["members"].remove("amir")
+    acme.fleet["agents"][0]["acts_for"].remove("ben")
+    acme.configure(readers=["bot"], quorum=2)
+
+    shared = {name: getattr(settings, name) for name in ("MEMGOV_LEDGER", "MEMGOV_SIGNING_KEY")}
+    with Server(tmp_path, MEMGOV_EMBEDDER="off", MEMGOV_ENTAILMENT_MODEL="off", **shared) as server:
+        assert "old passwords cleared: 1" in server.output("restore", backup)
+        server.start()
+        served = server.api("/recall", tokens["bot"], {"query": "rule"})["results"]
+        assert [each["text"] for each in served] == ["A released rule."]
+        refusals = [
+            server.call("/api/v1/me", token=tokens["bot"], **{"On-Behalf-Of": "ben"}),
+            server.call("/api/v1/mentions", {"terms": ["rule"]}, tokens["cora"]),
+            *(server.call(f"/api/v1/entries?scope={KYC}", token=tokens[name]) for name in ("ben", "amir")),
+        ]
+        assert [status for status, _ in refusals] == [403] * 4
+        with psycopg.connect(server.output("db", "url", "--owner")) as sql:
+            usable = "SELECT handle FROM tenancy_principal WHERE tenant_id = %s AND password ~ '^md5'"
+            assert sql.execute(usable, [acme.id]).fetchall() == [("abe",)]
+            assert sql.execute("SELECT quorum FROM store_scope WHERE id = %s", [acme.scope(KYC).id]).fetchone() == (2,)
+            assert sql.execute("SELECT to_regclass('index_row_hnsw_384') IS NOT NULL").fetchone() == (True,)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from memgov_client import MemgovError
-from memgov_client.cli import bisect, claude_code, corrections, sources, sync, transfer
+from memgov_client.cli import bisect, claude_code, corrections, hooks, sources, sync, transfer
 from memgov_client.cli.common import Stop, say
 
 
@@ -23,8 +23,10 @@ def add_commands(app: typer.Typer) -> None:
     connect.command("claude-code")(claude_code.connect)
     app.add_typer(connect, name="connect")
     hook = typer.Typer(help="What `connect` sets Claude Code up to run.", no_args_is_help=True)
-    hook.command("session-start")(claude_code.session_start)
-    hook.command("headers")(claude_code.headers)
+    hook.command("session-start")(hooks.session_start)
+    hook.command("subagent-start")(hooks.subagent_start)
+    hook.command("before-tool")(hooks.before_tool)
+    hook.command("headers")(hooks.headers)
     app.add_typer(hook, name="hook", hidden=True)
 
 

@@ -30,6 +30,7 @@ class MemgovStore(BaseStore):
 
     A put that needs review raises `PendingReview`, unless `on_pending` is given: then that is called with the card.
     `source` is recorded with each put, and `default_ttl` is in minutes.
+    `fields` is the `index` of a put that gives none.
     """
 
     supports_ttl = True
@@ -43,10 +44,14 @@ class MemgovStore(BaseStore):
         source: str | None = None,
         default_ttl: float | None = None,
         on_pending: Callable[[Card], object] | None = None,
+        refresh_on_read: bool = True,
+        fields: list[str] | None = None,
     ) -> None:
         self.client, self.async_client = client, async_client
         self.scope, self.source, self.on_pending = scope, source, on_pending
-        self.ttl_config = {"default_ttl": default_ttl, "refresh_on_read": False}
+        self.ttl_config = {"default_ttl": default_ttl, "refresh_on_read": refresh_on_read}
+        self.fields = fields
+        self._handle = ""
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         return self.client.run(self._apply(ops))
@@ -63,14 +68,15 @@ class MemgovStore(BaseStore):
 
     def _apply(self, ops: Iterable[Op]) -> Steps[list[Result]]:
         """Runs a batch. As in LangGraph's own stores, reads come before puts, and a key's last put wins."""
-        if self.scope is None:
-            self.scope = (yield from me()).scope
+        if self.scope is None or not self._handle:
+            caller = yield from me()
+            self.scope, self._handle = self.scope or caller.scope, caller.handle
         results: list[Result] = []
         puts = {}
         for op in ops:
             if isinstance(op, PutOp):
-                puts[op.namespace, op.key] = op
-            results.append(None if isinstance(op, PutOp) else (yield from _read(self.scope, op)))
+                puts[op.namespace, op.key] = op._replace(index=self.fields) if op.index is None else op
+            results.append(None if isinstance(op, PutOp) else (yield from _read(self.scope, op, self._handle)))
         cards = []
         for put in puts.values():
             written = yield from put_item(self.scope, put, self.source)
@@ -83,12 +89,12 @@ class MemgovStore(BaseStore):
         return results
 
 
-def _read(scope: str, op: Op) -> Steps[Result]:
+def _read(scope: str, op: Op, writer: str) -> Steps[Result]:
     match op:
         case GetOp():
-            return (yield from get_item(scope, op))
+            return (yield from get_item(scope, op, writer))
         case SearchOp():
-            return (yield from search_items(scope, op))
+            return (yield from search_items(scope, op, writer))
         case ListNamespacesOp():
             return (yield from list_namespaces(scope, op))
     raise ValueError(f"Unknown operation type: {type(op)}")

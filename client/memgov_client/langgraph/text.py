@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 SHOWN_CHARS = 7500  # under the server's 8,000, with room for the screen's replacements
@@ -17,8 +18,22 @@ def render(value: dict[str, Any]) -> str:
     return text if len(text) <= SHOWN_CHARS else text[:SHOWN_CHARS] + CUT
 
 
-def corrected(value: dict[str, Any], text: str) -> dict[str, Any]:
+def part_of(value: dict[str, Any], fields: list[str] | None) -> dict[str, Any]:
+    return value if fields is None else {name: value[name] for name in fields if name in value}
+
+
+def fields_named_by(paths: Sequence[str], value: dict[str, Any]) -> list[str] | None:
+    """Returns the top-level fields that LangGraph's paths lead into, such as `a` for `a.b[0]`, or None for all."""
+    named = {re.split(r"[.\[]", each.strip())[0] for path in paths for each in path.strip("{}").split(",")}
+    return None if named & {"$", "*"} else sorted(named & set(value))
+
+
+def corrected(value: dict[str, Any], text: str, shown: list[str] | None = None) -> dict[str, Any]:
     """Returns the value as its text now has it, so that a person's correction reaches the graph."""
+    if shown is not None:
+        return {name: each for name, each in value.items() if name not in shown} | corrected(
+            part_of(value, shown), text
+        )
     if text == (written := render(value)):
         return value
     lines = [line.strip() for line in text.strip().split("\n")]

@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 
 from audit.actions import record_refusal
-from memgov.api.mcp.tools import INSTRUCTIONS, TOOLS
+from memgov.api.mcp.tools import INSTRUCTIONS, RECORDING, SUBAGENT, TOOLS
 from memgov.api.problems import PREFIX, body_limit, problem, unavailable
 from memgov.api.requests import bearer_of, no_token
 from memgov.core.errors import Forbidden, Refusal
@@ -20,7 +20,8 @@ from memgov.core.tenant import in_tenant
 from memgov.tenancy.actions.tokens import find_token
 from memgov.tenancy.actor import Actor
 
-_PASSED_ON = ("host", "authorization", "on-behalf-of")
+_PASSED_ON = ("host", "authorization", "on-behalf-of", "token-mode")
+_SUBAGENT = {"type": "boolean", "description": "Makes this call with a subagent's rights, which are fewer."}
 
 
 @sync_to_async(thread_sensitive=False)
@@ -74,7 +75,7 @@ class Mcp:
                 types.Tool(
                     name=name,
                     description=tool.description,
-                    input_schema=tool.arguments.model_json_schema(),
+                    input_schema=_with_subagent(tool.arguments.model_json_schema()),
                     annotations=types.ToolAnnotations(
                         read_only_hint=tool.reads, destructive_hint=tool.replaces, open_world_hint=False
                     ),
@@ -84,18 +85,22 @@ class Mcp:
         )
 
     async def _call(self, context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        headers = context.request.headers
+        headers, arguments = context.request.headers, dict(params.arguments or {})
+        is_subagent = arguments.pop(SUBAGENT, False) is not False
+        if params.name in RECORDING and "records-scope" in headers:
+            arguments.setdefault("scope", headers["records-scope"])
         try:
             if params.name not in TOOLS:
                 detail = (
                     f"There is no such tool, and none approves, publishes or rolls back. There are: {', '.join(TOOLS)}."
                 )
                 raise Forbidden("no_such_tool", detail)
-            method, path, body = TOOLS[params.name].call(params.arguments or {})
+            method, path, body = TOOLS[params.name].call(arguments)
         except Refusal as refusal:
             await _check_token(headers["authorization"], refusal)
             return _failed(refusal.code, refusal.detail)
-        passed = [(name, value) for name, value in headers.raw if name.decode() in _PASSED_ON]
+        passed = {name: value for name, value in headers.raw if name.decode() in _PASSED_ON}
+        passed |= {b"token-mode": b"subagent"} if is_subagent else {}
         content = None if body is None else json.dumps(body)
         url = f"http://localhost{PREFIX.rstrip('/')}{path}"
         response = await self._rest.handle_async_request(httpx2.Request(method, url, headers=passed, content=content))
@@ -105,10 +110,14 @@ class Mcp:
         reply = json.loads(text)
         if response.is_error:
             return _failed(reply["code"], reply["detail"])
-        reply = TOOLS[params.name].trim(reply)
+        reply = reply if arguments.get("full") else TOOLS[params.name].trim(reply)
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(reply, ensure_ascii=False))], structured_content=reply
         )
+
+
+def _with_subagent(schema: dict[str, Any]) -> dict[str, Any]:
+    return schema | {"properties": schema["properties"] | {SUBAGENT: _SUBAGENT}}
 
 
 def _failed(code: str, detail: str) -> types.CallToolResult:

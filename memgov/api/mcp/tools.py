@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 
 from corrections.actions.correct import NewCorrection
 from corrections.actions.tend import Objection
@@ -27,6 +27,13 @@ INSTRUCTIONS = (
     "Use `remember` for what will last, `journal` for what happened, and `handoff` before you stop mid-task. Never "
     "store a secret."
 )
+
+_KEPT_IF_SET = (
+    *("unreviewed", "uncertain", "flagged", "stale", "corrected_by", "expires_at", "redacted"),
+    *("data", "section", "path", "heading", "line", "day", "subject"),
+)
+SUBAGENT = "subagent"  # an argument that every tool takes
+RECORDING = ("journal", "handoff")
 
 Call = tuple[str, str, Any]  # a method, a path under /api/v1, and a body
 
@@ -71,6 +78,27 @@ def _handoff(arguments: dict[str, Any]) -> Call:
     return "PUT", path, {name: value for name, value in arguments.items() if name != "task"}
 
 
+class Recall(Search):
+    full: StrictBool = Field(False, description="Every field of each result, in place of the few that have a value.")
+
+
+def _recall(arguments: dict[str, Any]) -> Call:
+    parse(Recall, arguments)
+    return "POST", "/recall", {name: value for name, value in arguments.items() if name != "full"}
+
+
+def _lean(recalled: dict[str, Any]) -> dict[str, Any]:
+    """Keeps of each result what a model needs to use it, cite it and weigh it."""
+
+    def lean(hit: dict[str, Any]) -> dict[str, Any]:
+        marks = {name: hit[name] for name in _KEPT_IF_SET if hit.get(name)}
+        return (
+            {name: hit[name] for name in ("id", "version", "scope", "text")} | marks | {"date": hit["updated_at"][:10]}
+        )
+
+    return recalled | {"results": [lean(each) for each in recalled["results"]]}
+
+
 @dataclass(frozen=True)
 class Tool:
     description: str
@@ -106,9 +134,10 @@ TOOLS = {
     ),
     "recall": Tool(
         "Searches memory. Each result has the id and version that other tools take.",
-        Search,
-        _post("/recall"),
+        Recall,
+        _recall,
         reads=True,
+        trim=_lean,
     ),
     "remember": Tool(
         "Adds an entry to a scope, such as agent/YOU or user/HANDLE. The reply says if it is live or pending.",

@@ -8,6 +8,7 @@ from pydantic import Field
 from corrections.actions.correct import NewCorrection, receive_correction
 from corrections.models import Correction as StoredCorrection
 from corrections.models import State
+from corrections.models.correction import CorrectionState
 from corrections.queries.corrections import access_correction, visible_corrections
 from memgov.api import shapes
 from memgov.api.requests import Request
@@ -19,12 +20,12 @@ router = Router(tags=["Corrections"])
 
 
 class CorrectionFilter(Paging):
-    state: StoredCorrection.State | None = None
+    state: CorrectionState | None = None
 
 
 class Correction(shapes.Shape):
     id: UUID
-    state: StoredCorrection.State
+    state: CorrectionState
     card: UUID | None
     reason: str | None
     card_state: State | None

@@ -21,7 +21,7 @@ from memgov.interchange.uploads import encode, encode_pieces
 router = Router(tags=["Import, export and sync"], by_alias=True)
 
 
-class Remark(Shape):
+class LineRemark(Shape):
     path: str
     line: int | None = Field(description="From 1. Null when it is about the whole file.")
     reason: str
@@ -34,7 +34,7 @@ class Counts(Shape):
     unchanged: int
 
 
-class ImportedFile(Counts):
+class FileImport(Counts):
     path: str
     read_as: str | None
     state: FileState | None = Field(description="What a first sync of this file should start from.")
@@ -44,10 +44,10 @@ class Imported(Counts):
     scope: str
     cases: int = Field(description="How many of those added are cases.")
     pending: int = Field(description="How many of them all wait in the card.")
-    refused: list[Remark]
-    flagged: list[Remark]
-    notes: list[Remark]
-    files: list[ImportedFile]
+    refused: list[LineRemark]
+    flagged: list[LineRemark]
+    notes: list[LineRemark]
+    files: list[FileImport]
     card: shapes.Card | None
     notice: str | None
 
@@ -57,13 +57,13 @@ class ExportQuery(BaseModel):
     layout: Layout = "markdown"
 
 
-class File(Shape):
+class ExportedFile(Shape):
     path: str
     content_base64: str
 
 
 class Exported(Shape):
-    files: list[File]
+    files: list[ExportedFile]
     notes: list[str]
 
 
@@ -74,7 +74,7 @@ class Happening(Shape):
     theirs: str | None = None
 
 
-class SyncedFile(Shape):
+class FileSync(Shape):
     path: str
     write: bool = Field(description="Whether to put `content_base64` on disk, or with null to delete the file.")
     content_base64: str | None
@@ -93,7 +93,7 @@ class Stamp(Shape):
 
 
 class Synced(Shape):
-    files: list[SyncedFile]
+    files: list[FileSync]
     card: SyncedCard | None
 
 

@@ -16,6 +16,7 @@ class Me(Shape):
     user: str | None
     scope: str
     scopes: list[str]
+    capabilities: list[str]
 
 
 @router.get("/me", response=Me)
@@ -28,5 +29,6 @@ def who_am_i(request: Request) -> dict[str, Any]:
         "mode": actor.mode,
         "user": actor.user and actor.user.handle,
         "scope": own_address(actor),
+        "capabilities": actor.principal.capabilities,
         "scopes": sorted(map(str, access_scopes(None, actor=actor))),
     }

@@ -9,6 +9,7 @@ from corrections.actions.feedback import NewFeedback, give_feedback
 from corrections.checks.impact import impact_of, refresh_impact
 from corrections.models import Bisection as StoredBisection
 from corrections.models import CardOutcome
+from corrections.models.outcome import BisectionState
 from corrections.outcomes.preview import changed_answers
 from corrections.outcomes.results import outcome_of
 from corrections.queries import access_card
@@ -54,7 +55,7 @@ class Outcome(shapes.Shape):
 
 
 class Bisection(shapes.Shape):
-    state: StoredBisection.State
+    state: BisectionState
     card: UUID | None
     entry: UUID | None
     version: int | None

@@ -52,7 +52,7 @@ class Mention(shapes.Shape):
 class Erasure(shapes.Shape):
     id: UUID
     of: models.Erasure.Of
-    state: models.Erasure.State
+    state: models.ErasureState
     counts: dict[str, int]
     readers: list[AgentThatRead] = Field(description="The agents that had read it, and so may have copies.")
     requested_by: str

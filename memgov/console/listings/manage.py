@@ -29,6 +29,10 @@ JOB_NAMES = {
     "agents.announce_pause": "Say that an agent is paused or resumed",
     "erasures.destroy": "Finish an erasure",
     **dict.fromkeys(["ledger.note", "ledger.withdrawal", "ledger.hold", "ledger.erasure"], "Write to the ledger"),
+    **dict.fromkeys(["ledger.policy", "ledger.quarantine", "ledger.rollback"], "Write to the ledger"),
+    "access.announce": "Say that somebody's access is wider",
+    "scopes.embed": "Embed a scope's entries",
+    "scopes.index": "Index a large scope",
     "cards.recheck": "Count approvals again",
 }
 

@@ -8,11 +8,13 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
+from corrections.actions.access import answer_request
 from memgov.console.forms.people import AgentForm, PersonForm, PrincipalForm, TeamForm
 from memgov.console.links import go, link_url
 from memgov.console.pages import Request, attempt, first_or_not_found, page
 from memgov.console.screens.agents import agent_page
 from memgov.console.tokens import token_context
+from memgov.console.wording import WAITS_FOR_SECOND
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input, parse
 from memgov.tenancy.actions import principals, tokens
@@ -70,8 +72,10 @@ def show(request: Request, id: UUID) -> HttpResponse:
     if form and form.is_valid():
         _, _, spec, save = _KINDS[principal.kind]
         with attempt(request, form):
-            save(parse(spec, form.cleaned_data), actor=request.actor)
-            messages.success(request, "Saved.")
+            if save(parse(spec, form.cleaned_data), actor=request.actor).is_waiting:
+                messages.warning(request, f"The rest is saved. What you gave yourself {WAITS_FOR_SECOND}")
+            else:
+                messages.success(request, "Saved.")
             return go("principal", id)
     return _principal_page(request, principal, form=form)
 
@@ -90,6 +94,10 @@ def set_active(request: Request, id: UUID) -> HttpResponse:
 @require_POST
 def make_token(request: Request, id: UUID) -> HttpResponse:
     principal = access_principal(id, actor=request.actor)
+    if request.actor.is_admin and tokens.awaits_second_person(principal, actor=request.actor):
+        tokens.ask_for_token(principal, actor=request.actor)
+        messages.warning(request, f"This token would read other people's memory, so it {WAITS_FOR_SECOND}")
+        return go("agent", id)
     secret = tokens.make_token(principal, request.POST.get("mode", Mode.MAIN), actor=request.actor)
     return _principal_page(request, principal, new_token=secret)
 
@@ -100,3 +108,11 @@ def revoke(request: Request, id: UUID, token_id: UUID) -> HttpResponse:
     tokens.revoke_token(token, actor=request.actor)
     messages.success(request, f"The token that ends in {token.last_four} is revoked.")
     return go("principal", id)
+
+
+@require_POST
+def answer(request: Request, id: UUID) -> HttpResponse:
+    with attempt(request):
+        answer_request(id, agrees="agree" in request.POST, actor=request.actor)
+        messages.success(request, "You agreed." if "agree" in request.POST else "You refused.")
+    return go("index")

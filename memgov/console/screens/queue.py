@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from corrections import queries
+from corrections.actions.access import asked_for, requests_waiting_for
 from corrections.actions.approve import approve_card
 from corrections.actions.review import reject_card
 from corrections.cards.proposals import Reason
@@ -63,6 +64,7 @@ def show(request: Request, form: CorrectionForm | None = None) -> HttpResponse:
         ),
         "approves": approves,
         "alarms": Paginator(queries.alarms_for(actor).order_by("decided_at"), SHORT_LIST).page(1),
+        "access_requests": [(each, asked_for(each)) for each in requests_waiting_for(actor)],
         "correction_form": form or CorrectionForm(),
         "unsettled": corrections_waiting_for(actor).count(),
         "is_approver": Scope.objects.filter(id__in=approves, holder=None).exists,

@@ -12,6 +12,7 @@ from memgov.console.forms.people import HANDLE_HELP, Kind, checkbox_field, princ
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page
 from memgov.console.screens import boards
+from memgov.console.wording import WAITS_FOR_SECOND
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse, path, unstorable
 from memgov.core.outbound import signing_secret
@@ -121,6 +122,8 @@ def _edit(request: Request, level: str, initial: dict[str, Any], title: str, sec
             saved = save_scope(spec, actor=request.actor, must_be_new=is_new)
             told = " This weakens its policy, so its approvers have been told." if saved.weakened else ""
             messages.success(request, f"{saved.scope} is saved.{told}")
+            if saved.is_waiting:
+                messages.warning(request, f"The new list of approvers includes you, so it {WAITS_FOR_SECOND}")
             if warning := quorum_warning(saved.scope):
                 messages.warning(request, warning)
             return go("store_scope_changelist")

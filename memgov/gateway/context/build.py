@@ -50,9 +50,11 @@ class _Selection:
         return left
 
 
-def build_context(gatherer: Gatherer, budget_tokens: int, **kept: Any) -> Context:
+def build_context(gatherer: Gatherer, budget_tokens: int, *, cut_to_fit: bool = False, **kept: Any) -> Context:
     room, selection, stable = budget_tokens * BYTES_PER_TOKEN, _Selection(), list(gatherer.stable())
-    selection.fill((line for line in stable if line.required), float("inf"))
+    required, most = [line for line in stable if line.required], room if cut_to_fit else float("inf")
+    cut = selection.fill((line for line in required if line.section == Section.IDENTITY), most)
+    cut += selection.fill((line for line in required if line.section != Section.IDENTITY), most)
     if selection.size > room:
         needed = -(-selection.size // BYTES_PER_TOKEN)
         detail = f"Identity and pinned entries alone take {needed:,} tokens. Raise budget_tokens, or unpin some."
@@ -61,8 +63,8 @@ def build_context(gatherer: Gatherer, budget_tokens: int, **kept: Any) -> Contex
     fits_whole = not _Selection().fill(stable, room * WHOLE_SHARE)
     spilled = selection.fill((line for line in stable if not line.required), room * (1 if fits_whole else CUT_SHARE))
     stable = [line for line in stable if line in selection.lines]
-    changing = gatherer.changing(stable, spilled)
-    over_budget = selection.fill(changing, room)
+    changing = gatherer.changing([*stable, *cut], spilled)
+    over_budget = cut + selection.fill(changing, room)
 
     text, served = _render([*stable, *(line for line in changing if line in selection.lines)])
     manifest = record_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor, **kept)
@@ -73,8 +75,13 @@ def build_context(gatherer: Gatherer, budget_tokens: int, **kept: Any) -> Contex
         over_budget,
         +gatherer.withheld,
         manifest,
-        gatherer.subject_access.notice,
+        " ".join(filter(None, [gatherer.subject_access.notice, _say_cut(cut, budget_tokens) if cut else None])) or None,
     )
+
+
+def _say_cut(cut: Sequence[Line], budget_tokens: int) -> str:
+    scopes = ", ".join(sorted({line.entry.scope.address for line in cut if line.entry}))
+    return f"{len(cut)} of the identity and pinned entries, in {scopes}, did not fit in {budget_tokens:,} tokens."
 
 
 def _render(lines: Sequence[Line]) -> tuple[str, list[tuple[int, Line]]]:

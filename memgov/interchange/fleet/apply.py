@@ -10,6 +10,7 @@ from django.db import transaction
 from corrections.actions.scopes import SavedScope, save_scope, set_scope_active, set_tenant_contacts
 from memgov.core.errors import Refusal
 from memgov.core.inputs import Location
+from memgov.core.models import Job
 from memgov.core.outbound import is_listed, not_listed
 from memgov.core.tenant import in_tenant
 from memgov.interchange.fleet.file import Fleet
@@ -18,11 +19,12 @@ from memgov.store.models import Scope
 from memgov.store.policy import runner_of
 from memgov.store.queries import quorum_warning
 from memgov.store.setup import configured_model, save_setup
+from memgov.tenancy.access import ANNOUNCE
 from memgov.tenancy.actions.agents import save_contract
 from memgov.tenancy.actions.principals import Saved, save_agent, save_person, save_team, set_active
 from memgov.tenancy.actions.tenants import ensure_tenant
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Principal
+from memgov.tenancy.models import AccessChange, Principal
 from memgov.tenancy.queries import admins, outbound_hosts
 
 
@@ -49,6 +51,9 @@ def apply_fleet(fleet: Fleet, *, prune: bool = False, dry_run: bool = False) -> 
         if prune:
             _prune(fleet, report, actor)
         report.warnings += _warnings()
+        if created:  # there is no memory yet, so nobody has anything to be told
+            Job.objects.filter(name=ANNOUNCE).delete()
+            AccessChange.objects.all().delete()
     transaction.set_rollback(dry_run)
     return report
 

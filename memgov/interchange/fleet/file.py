@@ -11,6 +11,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import Input, Location, explain, path, unstorable
+from memgov.interchange import aliases
 from memgov.store.actions.boards import BoardSpec
 from memgov.store.policy import ScopeSpec
 from memgov.store.setup import SetupSpec
@@ -84,6 +85,8 @@ def read_fleet(source: bytes) -> Fleet:
 def _load(source: bytes) -> tuple[Node, Any]:
     try:
         root = YAML(typ="safe", pure=True).compose(source)
+        if node := aliases.overgrown(root):
+            raise Invalid("bad_fleet_file", f"line {node.start_mark.line + 1}: {aliases.TOO_MANY}")
         data = YAML(typ="safe", pure=True).load(source)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark

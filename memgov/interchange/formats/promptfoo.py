@@ -11,10 +11,11 @@ from ruamel.yaml import YAML, CommentedSeq
 
 from corrections.cards.proposals import CaseDraft
 from corrections.models import CaseKind
-from corrections.replay.assertions import Assertion
+from corrections.replay.assertions import Assertion, check_patterns
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
 from memgov.core.scanning.inputs import screened_under
+from memgov.interchange import aliases
 from memgov.interchange.blocks import Reading, Unreadable
 
 _QUESTIONS = ("question", "query", "input", "prompt", "message")
@@ -26,7 +27,6 @@ _TYPED = re.compile(
     re.DOTALL,
 )
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-MOST_ALIASES = 200
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,14 @@ class Test:
 
 def tests_in_yaml(text: str, reading: Reading) -> list[Test] | None:
     """Returns the tests in the YAML, or None if it is not a promptfoo file."""
-    if len(re.findall(r"[\s\[,]\*\w", text)) > MOST_ALIASES:
-        raise Unreadable(f"It has more than {MOST_ALIASES} YAML aliases. Write them out.")
     try:
-        document = YAML().load(text)
+        overgrown = aliases.overgrown(YAML().compose(text)) if "&" in text else None
+        document: Any = None if overgrown else YAML().load(text)
     except Exception as error:  # the parser lets out errors of many kinds
         mark = getattr(error, "problem_mark", None)
         raise Unreadable("This is not valid YAML.", mark and mark.line + 1) from None
+    if overgrown:
+        raise Unreadable(aliases.TOO_MANY, overgrown.start_mark.line + 1)
     listed = document.get("tests") if isinstance(document, dict) else document
     if not (isinstance(document, dict) and listed is not None) and not _are_tests(listed):
         return None
@@ -109,6 +110,11 @@ def _from_cell(cell: str) -> dict[str, Any]:
 
 
 def cases_from(tests: list[Test], reading: Reading, contacts: str) -> Iterator[CaseDraft]:
+    try:
+        check_patterns(each for test in tests for each in test.assertions)
+    except ValueError as fault:
+        reading.refuse(tests[0].line, f"{fault}.")
+        return
     for test in tests:
         words = {str(name): str(value) for name, value in test.variables.items() if not isinstance(value, dict | list)}
         assertions = list(_runnable(test, words, reading))

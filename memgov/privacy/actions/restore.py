@@ -8,6 +8,7 @@ from django.contrib.sessions.models import Session
 
 from audit.actions import record
 from corrections.actions.consent import withdraw
+from corrections.actions.restore import quarantine_again, tighten_again, withhold_rolled_back
 from memgov.core.errors import Conflict
 from memgov.core.tenant import in_tenant
 from memgov.privacy.actions.erase import commit, take_locks
@@ -16,7 +17,7 @@ from memgov.privacy.plan import ErasurePlan, add_memory_of
 from memgov.privacy.sweep import sweep
 from memgov.store import models as store
 from memgov.store.subjects import in_force
-from memgov.tenancy.actions.restore import stop_again
+from memgov.tenancy.actions.restore import narrow_again, stop_again
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Tenant
 
@@ -27,7 +28,15 @@ HELD_AGAIN = "It was placed after the backup was made, so its reason is not know
 def apply_again(lines: Lines | None, *, made_at: str) -> Counter[str]:
     """Applies the ledger's lines, if there is one, and counts what that changed."""
     steps = {"stops": stop_again, "withdrawal": _withdraw_again, "hold": _hold_again, "erasure": _erase_again}
-    if any(line.get("type") not in steps for line in lines or ()):
+    # These follow only the lines that are later than the backup, which is itself the last word on what came before.
+    later_steps = {
+        "stops": narrow_again,
+        "policy": tighten_again,
+        "quarantine": quarantine_again,
+        "rollback": withhold_rolled_back,
+    }
+    made = datetime.fromisoformat(made_at)
+    if any(line.get("type") not in steps | later_steps for line in lines or ()):
         raise Conflict("no_ledger", "The ledger was written by a later memgov. Restore with that one.")
     done = Counter[str]()
     Session.objects.all().delete()  # some have been signed out since
@@ -37,6 +46,9 @@ def apply_again(lines: Lines | None, *, made_at: str) -> Counter[str]:
             record("tenant.restored", None, actor=actor, made_at=made_at, ledger=lines is not None)
             for name, step in steps.items():
                 done += step([line for line in ours if line["type"] == name], actor=actor)
+            for name, step in later_steps.items():
+                named = (line for line in ours if line["type"] == name)
+                done += step([line for line in named if datetime.fromisoformat(line["at"]) >= made], actor=actor)
             unfinished = list(Erasure.objects.filter(state=Erasure.State.UNREADABLE).values_list("id", flat=True))
         for erasure_id in unfinished:
             sweep(tenant_id, erasure_id)

@@ -27,9 +27,14 @@ def enforce_retention() -> None:
     """Erases entries and cards last written or revised before their purpose's limit, unless under a hold."""
     Erasure.objects.filter(state=Erasure.State.DRY_RUN, created_at__lt=timezone.now() - timedelta(days=30)).delete()
     limited = [each for each in purposes().values() if each.keep_days or each.scopes]
-    if not limited:
-        return
-    lock_tenant()
+    if limited and _overdue(limited).as_json():  # it seldom is, so the tenant's lock is not taken to look
+        lock_tenant()
+        if (plan := _overdue(limited)).as_json():
+            actor = Actor.process()
+            start_erasure(Erasure(of=Erasure.Of.RETENTION, requested_by=actor.principal), plan, actor=actor)
+
+
+def _overdue(limited: Sequence[PurposeSpec]) -> ErasurePlan:
     holds, plan = standing_holds(), ErasurePlan()
     held = cards_under(holds).values("id")
     in_held_cards = {
@@ -50,9 +55,7 @@ def enforce_retention() -> None:
             about = Card.objects.filter(scope__in=where, subjects__purpose=purpose.name, erased_at=None)
             about = about.filter(current__created_at__lt=limit).exclude(id__in=held)
             plan["cards"].update(about.values_list("id", flat=True)[:BATCH])
-    if plan["entries"] or plan["cards"]:
-        actor = Actor.process()
-        start_erasure(Erasure(of=Erasure.Of.RETENTION, requested_by=actor.principal), plan, actor=actor)
+    return plan
 
 
 def forget_what_was_said() -> None:

@@ -9,6 +9,7 @@ from memgov.core.inputs import Input
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.models import Grant, Level, Scope
 from memgov.store.policy import Days
+from memgov.store.restrictions import record_policy
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -55,4 +56,6 @@ def save_board(spec: BoardSpec, *, actor: Actor, must_be_new: bool = False) -> t
             before=old,
             after=new,
         )
+    if changed and not created:
+        record_policy(board)
     return board, created, changed

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
@@ -8,9 +8,10 @@ from django.utils import timezone
 from audit.actions import record
 from memgov.core import jobs
 from memgov.core.errors import Conflict, Forbidden, Invalid
+from memgov.tenancy.access import Of, ask_second_person, needs_second_person, note_wider_access
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Principal, Role
+from memgov.tenancy.models import AccessChange, Principal, Role
 from memgov.tenancy.queries import current_tenant, named
 from memgov.tenancy.sign_in_policy import sign_in_of
 from memgov.tenancy.specs import ANYONE, AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
@@ -25,8 +26,10 @@ class Saved:
     principal: Principal
     created: bool
     changed: list[str]
+    is_waiting: bool = False  # what the actor gave themselves is left out until a second person agrees
 
 
+@transaction.atomic
 def save_person(spec: PersonSpec, *, actor: Actor, must_be_new: bool = False) -> Saved:
     actor.require_admin()
     roles = sorted({role.value for role in spec.roles})
@@ -36,12 +39,23 @@ def save_person(spec: PersonSpec, *, actor: Actor, must_be_new: bool = False) ->
         known = Principal.objects.filter(handle=spec.handle, last_login__isnull=False, identity="")
         if known.exclude(email=spec.email).exists():
             raise Invalid.field("email", "Single sign-on will find them by this, so it changes only by fleet file.")
-    return _save(Kind.PERSON, spec, {"email": spec.email, "roles": roles}, {}, actor, must_be_new)
+    gained = sorted(set(roles) - set(actor.principal.roles)) if spec.handle == actor.principal.handle else []
+    if is_waiting := bool(gained) and needs_second_person(actor):
+        ask_second_person(Of.ROLES, actor.principal, gained, actor=actor)
+        roles = [role for role in roles if role not in gained]
+    saved = _save(Kind.PERSON, spec, {"email": spec.email, "roles": roles}, {}, actor, must_be_new)
+    return replace(saved, is_waiting=is_waiting)
 
 
+@transaction.atomic
 def save_team(spec: TeamSpec, *, actor: Actor, must_be_new: bool = False) -> Saved:
     actor.require_admin()
     members = named(spec.members, kinds=[Kind.PERSON, Kind.AGENT], field="members")
+    joined = Principal.objects.filter(handle=spec.handle, kind=Kind.TEAM).exclude(members=actor.principal).first()
+    if joined and actor.principal in members and needs_second_person(actor):
+        ask_second_person(Of.TEAM, joined, [actor.principal.handle], actor=actor)
+        members.remove(actor.principal)
+        return replace(_save(Kind.TEAM, spec, {}, {"members": members}, actor, must_be_new), is_waiting=True)
     return _save(Kind.TEAM, spec, {}, {"members": members}, actor, must_be_new)
 
 
@@ -89,6 +103,8 @@ def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
     principal.save(update_fields=["is_active", "deactivations"])
     record("principal.reactivated" if active else "principal.deactivated", principal, actor=actor)
     record_stops(principal)
+    if active:
+        note_wider_access(Of.REACTIVATION, principal, actor=actor)
     jobs.enqueue(RECHECK_CARDS, principal.id)
 
 
@@ -114,6 +130,7 @@ def _save(
     if principal.erased_at:  # an admin may name them again, and a file that nobody has updated may not
         fields |= {"name": "", "email": ""} if actor.is_system else dict[str, Any](erased_at=None)
     changed = [name for name, value in fields.items() if getattr(principal, name) != value]
+    before = {} if created else _access_through(principal)
     for name in changed:
         setattr(principal, name, fields[name])
     principal.save(update_fields=changed)
@@ -135,6 +152,23 @@ def _save(
             acts_for_anyone=principal.acts_for_anyone,
             **{name: [each.id for each in wanted] for name, wanted in lists.items()},
         )
+        for of, names in _access_through(principal).items():
+            if (gained := names - before.get(of, set())) and not (created and of in (Of.OWNER, Of.TEAM)):
+                note_wider_access(of, principal, gained, actor=actor)
+        if not created and "email" in changed and sign_in_of(current_tenant()).oidc:
+            note_wider_access(Of.EMAIL, principal, actor=actor)
+    if changed and not created:
+        record_stops(principal)
     if not created and {"members", "owner"} & set(changed):
         jobs.enqueue(RECHECK_CARDS, principal.id)
     return Saved(principal, created, changed)
+
+
+def _access_through(principal: Principal) -> dict[AccessChange.Of, set[str]]:
+    """Returns a person's roles, a team's members, or an agent's owner and the people whose memory it reads."""
+    if principal.kind == Kind.TEAM:
+        return {Of.TEAM: set(principal.members.values_list("handle", flat=True))}
+    if principal.owner:
+        users = {*principal.acts_for.values_list("handle", flat=True), *[ANYONE] * principal.acts_for_anyone}
+        return {Of.OWNER: {principal.owner.handle}, Of.USERS: users}
+    return {Of.ROLES: set(principal.roles)}

@@ -15,11 +15,13 @@ from memgov.core import throttle
 from memgov.core.errors import Conflict, Forbidden, Invalid, Refusal, TooFast, Unauthenticated
 from memgov.core.tenant import in_tenant
 from memgov.tenancy import credentials
+from memgov.tenancy.access import Of, note_wider_access
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, SignInLink, Tenant
 from memgov.tenancy.queries import current_tenant
 from memgov.tenancy.sign_in_policy import sign_in_of
+from memgov.tenancy.stops import record_stops
 
 INVITATION_LIFE = timedelta(days=7)
 LINK_LIFE = timedelta(days=1)
@@ -46,6 +48,7 @@ def make_link(person: Principal, *, actor: Actor) -> str:
                 "They have signed in before, so only whoever runs the server can make them a link, with memgov login.",
             )
         person.links.filter(is_invitation=True).delete()
+        note_wider_access(Of.INVITATION, person, actor=actor)
     secret = credentials.make("in")
     SignInLink.objects.create(
         person=person,
@@ -109,6 +112,7 @@ def reset_sign_in(person: Principal, *, actor: Actor) -> None:
     Authenticator.objects.filter(user=person).delete()
     Principal.objects.filter(id=person.id).update(identity="", deactivations=F("deactivations") + 1)
     record("person.sign_in_reset", person, actor=actor)
+    record_stops(person)
 
 
 def sign_in_by_password(name: str, password: str, *, address: str) -> Principal:
@@ -157,6 +161,7 @@ def set_password(password: str, *, actor: Actor) -> None:
     actor.principal.set_password(password)
     actor.principal.save(update_fields=["password"])
     record("person.password_set", actor.principal, actor=actor)
+    record_stops(actor.principal)
 
 
 def count_try(key: str, limit: int) -> None:

@@ -7,8 +7,10 @@ from django.utils import timezone
 
 from audit.actions import record
 from memgov.core.errors import Conflict, Forbidden, Invalid
+from memgov.core.locks import lock
 from memgov.core.prepared import Given, Prepared
 from memgov.tenancy import credentials
+from memgov.tenancy.access import Of, State, ask_second_person, needs_second_person, note_wider_access, requests
 from memgov.tenancy.actions.principals import ensure_external
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal, Token
@@ -19,6 +21,20 @@ from memgov.tenancy.stops import record_stops
 
 def may_make_token(principal: Principal, *, actor: Actor) -> bool:
     return actor.is_system or principal.id == actor.id or (actor.is_admin and principal.kind == Principal.Kind.AGENT)
+
+
+def awaits_second_person(principal: Principal, *, actor: Actor) -> bool:
+    """Says whether an admin must ask before making an agent's token, since it would open other people's memory."""
+    if principal.kind != Principal.Kind.AGENT or not needs_second_person(actor):
+        return False
+    opens_others = principal.acts_for_anyone or principal.acts_for.exclude(id=actor.id).exists()
+    return opens_others and not requests(State.AGREED).filter(by=actor.id, principal=principal).exists()
+
+
+@transaction.atomic
+def ask_for_token(agent: Principal, *, actor: Actor) -> None:
+    actor.require_admin()
+    ask_second_person(Of.TOKEN, agent, actor=actor)
 
 
 @transaction.atomic
@@ -32,6 +48,10 @@ def make_token(principal: Principal, mode: str = Mode.MAIN, *, actor: Actor) -> 
         raise Invalid.field("mode", f"Must be one of {', '.join(Mode.values)}.")
     if not principal.is_active:
         raise Conflict("deactivated", f"{principal.handle} is deactivated: reactivate them first.")
+    lock(Principal.objects.all(), [principal.id])  # so that one agreement makes one token
+    if awaits_second_person(principal, actor=actor):
+        raise Forbidden("needs_second_person", "Another admin or a compliance officer must agree to this token first.")
+    requests(State.AGREED).filter(by=actor.id, principal=principal).delete()
     secret = credentials.make("mg")
     token = Token.objects.create(
         principal=principal,
@@ -41,6 +61,8 @@ def make_token(principal: Principal, mode: str = Mode.MAIN, *, actor: Actor) -> 
         created_by=actor.principal,
     )
     record("token.created", principal, actor=actor, token=token.id, mode=mode)
+    if principal.id != actor.id:
+        note_wider_access(Of.TOKEN, principal, actor=actor)
     return secret
 
 
@@ -86,3 +108,10 @@ def actor_for(token: Token, on_behalf_of: str) -> Actor:
             'and "*" there never covers staff.',
         )
     return Actor(principal, user, token.mode)
+
+
+def narrowed(actor: Actor, mode: str) -> Actor:
+    """Lets a main token make one call as a scheduled or a subagent token. It never widens what a token may do."""
+    if mode and mode not in Mode.values:
+        raise Invalid.field("Token-Mode", f"Must be one of {', '.join(Mode.values)}.")
+    return Actor(actor.principal, actor.user, mode) if mode and actor.mode == Mode.MAIN else actor

@@ -20,6 +20,7 @@ from memgov.tenancy.actions.sign_in import TRIES_PER_ACCOUNT, count_try
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 from memgov.tenancy.queries import current_tenant
+from memgov.tenancy.stops import record_stops
 
 CODE_LIFE = timedelta(seconds=90)  # its own 30 seconds, and as long either side for clocks
 
@@ -91,3 +92,4 @@ def remove_totp(code: str, *, actor: Actor) -> None:
     check_code(code, actor=actor)
     Authenticator.objects.filter(user=actor.principal).delete()
     record("person.totp_removed", actor.principal, actor=actor)
+    record_stops(actor.principal)

@@ -1,3 +1,4 @@
+from memgov.tenancy.models.access import AccessChange
 from memgov.tenancy.models.agent import Contract, Run
 from memgov.tenancy.models.principal import (
     HANDLE_PATTERN,
@@ -18,6 +19,7 @@ __all__ = [
     "HANDLE_PATTERN",
     "PUBLISHER",
     "SYSTEM",
+    "AccessChange",
     "Contacts",
     "Contract",
     "Delegation",

@@ -1,0 +1,79 @@
+"""Lets a second admin or a compliance officer agree to, or refuse, what an admin has asked for themselves."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from audit.actions import record
+from corrections.actions.scopes import change_policy
+from memgov.core import jobs
+from memgov.core.errors import NotFound
+from memgov.core.links import console_path
+from memgov.notify.inbox import clear_notices, send_notice
+from memgov.store.actions.scopes import lock_scope
+from memgov.store.models import Scope
+from memgov.store.policy import policy_of
+from memgov.tenancy.access import Of, State, note_wider_access, requests
+from memgov.tenancy.actions.principals import RECHECK_CARDS
+from memgov.tenancy.actions.tenants import lock_tenant
+from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import AccessChange, Role
+from memgov.tenancy.stops import record_stops
+
+
+def requests_waiting_for(actor: Actor) -> QuerySet[AccessChange]:
+    may_answer = actor.has_role(Role.ADMIN, Role.COMPLIANCE)
+    return requests().exclude(by=actor.id).order_by("created_at") if may_answer else AccessChange.objects.none()
+
+
+def asked_for(request: AccessChange) -> str:
+    """Says what is asked for, in words that can follow "asks"."""
+    names, principal = request.names, request.principal
+    if request.of == Of.ROLES:
+        return f"for the {' and '.join(names)} role"
+    if request.of == Of.TEAM:
+        return f"to join the team {principal}"
+    if request.of == Of.APPROVERS:
+        return f"to approve {names[0]}, whose approvers would then be {', '.join(names[1:])}"
+    return f"for a token of {principal}, which reads the memory of the people it acts for"
+
+
+@transaction.atomic
+def answer_request(request_id: UUID, *, agrees: bool, actor: Actor) -> None:
+    lock_tenant()
+    if (request := requests_waiting_for(actor).filter(id=request_id).first()) is None:
+        raise NotFound("request")
+    action, said = ("access.agreed", "agreed to") if agrees else ("access.refused", "refused")
+    record(action, request.principal, actor=actor, request=request.id, of=request.of, names=request.names)
+    clear_notices(console_path("index"), topic_prefix=f"access:{request.id}")
+    message = f"{actor.principal} {said} your request {asked_for(request)}."
+    if agrees and request.of == Of.TOKEN:
+        AccessChange.objects.filter(id=request.id).update(state=State.AGREED)
+        message += " You can make it now."
+    else:
+        AccessChange.objects.filter(id=request.id).delete()
+        if agrees:
+            _grant(request)
+    path = request.principal.agent_path if request.of == Of.TOKEN else ""
+    send_notice([request.by], message, topic=f"answered:{request.id}", path=path)
+
+
+def _grant(request: AccessChange) -> None:
+    principal, asker = request.principal, Actor(request.by)
+    if request.of == Of.APPROVERS:
+        level, _, name = request.names[0].partition("/")
+        scope = lock_scope(Scope.objects.get(level=level, name=name).id)
+        change_policy(scope, policy_of(scope) | {"approvers": request.names[1:]}, actor=asker)
+        return
+    if request.of == Of.ROLES:
+        principal.roles = sorted({*principal.roles, *request.names})
+        principal.save(update_fields=["roles"])
+        record("principal.changed", principal, actor=asker, changed=["roles"], roles=principal.roles)
+    else:
+        principal.members.add(request.by)
+        members = list(principal.members.values_list("id", flat=True))
+        record("principal.changed", principal, actor=asker, changed=["members"], members=members)
+        jobs.enqueue(RECHECK_CARDS, principal.id)
+    record_stops(principal)
+    note_wider_access(Of(request.of), principal, request.names, actor=asker)

@@ -1,0 +1,69 @@
+"""A worker's places are shared between tenants."""
+
+import threading
+from contextlib import nullcontext
+from functools import partial
+from uuid import uuid4
+
+import pytest
+
+from memgov.core import broker, jobs, shares
+from memgov.core.shares import Priority
+from tests.world import World
+
+
+class Worker:
+    """Takes each message on a thread of its own, as Celery does. A job runs until its `gate` is opened."""
+
+    def __init__(self):
+        self.changed, self.running, self.gates = threading.Condition(), set(), {}
+
+    def handle(self, target, lease, *, outside=False):
+        with self.changed:
+            self.running.add(target)
+            self.changed.notify_all()
+        with shares.waiting_outside() if outside else nullcontext():
+            assert self.gates[target].wait(20)
+
+    def queue(self, world, name):
+        self.gates[target := uuid4()] = threading.Event()
+        with world.inside():
+            jobs.enqueue(name, target)
+        return target
+
+    def has_started(self, target, seconds=20):
+        with self.changed:
+            return self.changed.wait_for(lambda: target in self.running, seconds)
+
+
+@pytest.fixture
+def worker(start, monkeypatch):
+    worker = Worker()
+    handlers = {
+        "preview": jobs.Handler(worker.handle),
+        "decide": jobs.Handler(worker.handle, priority=Priority.URGENT),
+        "ask": jobs.Handler(partial(worker.handle, outside=True), priority=Priority.URGENT),
+    }
+    monkeypatch.setattr(jobs, "_handlers", handlers)
+    monkeypatch.setattr(broker, "send", lambda *ids: start(partial(jobs.run_in_turn, *ids)))
+    yield worker
+    monkeypatch.setattr(broker, "send", lambda *ids: None)
+    for gate in worker.gates.values():
+        gate.set()
+
+
+def test_a_tenants_backlog_holds_up_neither_another_tenant_nor_what_a_person_waits_for(acme, worker):
+    first = worker.queue(acme, "preview")
+    assert worker.has_started(first)
+    backlog = [worker.queue(acme, "preview") for _ in range(6)]
+    assert worker.has_started(worker.queue(World(), "preview"))
+    assert worker.has_started(worker.queue(acme, "decide"))
+    assert worker.running.isdisjoint(backlog)
+    for target in (first, *backlog):  # and the backlog is worked through with no sweeper
+        worker.gates[target].set()
+    assert all(map(worker.has_started, backlog))
+
+
+def test_jobs_that_wait_for_an_outside_service_hold_no_place(acme, worker):
+    assert all(worker.has_started(worker.queue(acme, "ask")) for _ in range(Priority.URGENT.total + 1))
+    assert worker.has_started(worker.queue(acme, "decide"))
