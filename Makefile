@@ -30,6 +30,7 @@ bench: .venv/installed-requirements-dev .cache/peers/installed
 	$(BIN)/python -m benchmarks.scale $(LOCOMO) .cache/peers/bin/python
 	$(BIN)/python -m benchmarks.pages $(LOCOMO)
 	$(BIN)/python -m benchmarks.publishing
+	$(BIN)/python -m benchmarks.fairness
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.footprint
 	$(BIN)/python -m benchmarks.outcomes

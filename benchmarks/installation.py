@@ -59,8 +59,8 @@ class Installation(Server):
         (self.folder / "fleet.yaml").write_text(json.dumps({"tenant": "bench", "people": PEOPLE, **fleet}))
         self.output("apply", "fleet.yaml")
 
-    def client(self, handle):
-        return Api(self.port, self.output("token", f"bench/{handle}"))
+    def client(self, handle, tenant="bench"):
+        return Api(self.port, self.output("token", f"{tenant}/{handle}"))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from django.conf import settings
 from django.db import connection
 
 
@@ -32,7 +33,8 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             reply = self.server.reply(json.loads(body))
         finally:
-            connection.close()  # an agent may have called the API from this thread
+            if settings.configured:  # an agent may have called the API from this thread
+                connection.close()
         reply, headers = reply if isinstance(reply, tuple) else (reply, {})
         content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         with suppress(OSError):  # the caller may have given up

@@ -58,4 +58,4 @@ def test_a_ledger_that_is_missing_short_damaged_or_anothers_is_refused(file):
 
 def test_a_line_that_this_version_cannot_apply_is_not_passed_over():
     with pytest.raises(Conflict, match="later memgov"):
-        apply_again([{"type": "unheard-of"}], made_at="")
+        apply_again([{"type": "unheard-of"}], made_at="2026-12-01T00:00:00+00:00")

@@ -9,6 +9,7 @@ import pytest
 
 from memgov.core import broker, jobs, shares
 from memgov.core.shares import Priority
+from tests.system.server import eventually
 from tests.world import World
 
 
@@ -67,3 +68,12 @@ def test_a_tenants_backlog_holds_up_neither_another_tenant_nor_what_a_person_wai
 def test_jobs_that_wait_for_an_outside_service_hold_no_place(acme, worker):
     assert all(worker.has_started(worker.queue(acme, "ask")) for _ in range(Priority.URGENT.total + 1))
     assert worker.has_started(worker.queue(acme, "decide"))
+
+
+def test_when_many_wait_outside_the_other_threads_are_for_tenants_with_none_waiting(acme, worker, monkeypatch):
+    monkeypatch.setattr(shares, "CROWDED", 2)
+    assert all(worker.has_started(worker.queue(acme, "ask")) for _ in range(2))
+    eventually(lambda: shares._outside[acme.id] == 2)
+    third = worker.queue(acme, "ask")
+    assert worker.has_started(worker.queue(World(), "decide"))
+    assert third not in worker.running

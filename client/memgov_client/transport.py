@@ -26,10 +26,16 @@ class Blocking:
         self._http = httpx2.Client(transport=transport)
 
     def request(
-        self, method: str, path: str, *, json: Any = None, params: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        path: str,
+        *,
+        json: Any = None,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
         """Calls any route. `path` is under /api/v1, and parameters that are None are left out."""
-        request = build_request(Call(method, path, json, params), self.settings)
+        request = build_request(Call(method, path, json, params, headers), self.settings)
         outcome: Outcome
         for attempt in count():
             try:
@@ -47,7 +53,9 @@ class Blocking:
             call = next(steps)
             while True:
                 try:
-                    reply = self.request(call.method, call.path, json=call.json, params=call.params)
+                    reply = self.request(
+                        call.method, call.path, json=call.json, params=call.params, headers=call.headers
+                    )
                 except MemgovError as error:
                     call = steps.throw(error)
                 else:
@@ -80,10 +88,16 @@ class Awaiting:
         self._http = httpx2.AsyncClient(transport=transport)
 
     async def request(
-        self, method: str, path: str, *, json: Any = None, params: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        path: str,
+        *,
+        json: Any = None,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
         """Calls any route. `path` is under /api/v1, and parameters that are None are left out."""
-        request = build_request(Call(method, path, json, params), self.settings)
+        request = build_request(Call(method, path, json, params, headers), self.settings)
         outcome: Outcome
         for attempt in count():
             try:
@@ -101,7 +115,9 @@ class Awaiting:
             call = next(steps)
             while True:
                 try:
-                    reply = await self.request(call.method, call.path, json=call.json, params=call.params)
+                    reply = await self.request(
+                        call.method, call.path, json=call.json, params=call.params, headers=call.headers
+                    )
                 except MemgovError as error:
                     call = steps.throw(error)
                 else:

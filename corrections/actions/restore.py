@@ -9,11 +9,31 @@ from memgov.store.actions.marks import mark_quarantine
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.models import Entry, Requirement, Scope
 from memgov.store.policy import is_laxer
+from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Principal
+from memgov.tenancy.models import Principal, Tenant
 from memgov.tenancy.queries import current_tenant
 
 Lines = list[dict[str, Any]]
+
+
+def tighten_tenant_again(lines: Lines, *, actor: Actor) -> Counter[str]:
+    """Gives the tenant its latest provider of sign-on, and the stricter of each of its other settings."""
+    if not lines:
+        return Counter()
+    tenant, line = lock_tenant(), lines[-1]
+    lists = [set(each) for each in (tenant.outbound_hosts, line["outbound_hosts"]) if each is not None]
+    required = {*tenant.sign_in.get("require", ()), *line["sign_in"].get("require", ())}
+    required -= set() if "oidc" in line["sign_in"] else {"oidc"}
+    stricter = {
+        "contacts": line["contacts"] if is_laxer(tenant.contacts, line["contacts"]) else tenant.contacts,
+        "outbound_hosts": sorted(set.intersection(*lists)) if lists else None,
+        "sign_in": line["sign_in"] | ({"require": sorted(required)} if required else {}),
+    }
+    if changed := [name for name, value in stricter.items() if getattr(tenant, name) != value]:
+        Tenant.objects.filter(id=tenant.id).update(**stricter)
+        record("tenant.changed", None, actor=actor, changed=changed)
+    return Counter({"tenants' settings tightened": len(changed)})
 
 
 def tighten_again(lines: Lines, *, actor: Actor) -> Counter[str]:

@@ -14,8 +14,8 @@ from memgov.store.actions.scopes import lock_scope, store_policy
 from memgov.store.models import Scope
 from memgov.store.policy import Policy, ScopeSpec, is_laxer, policy_of, policy_snapshot, weakenings
 from memgov.store.queries import approving_people
-from memgov.store.restrictions import record_policy
-from memgov.tenancy.access import Of, ask_second_person, needs_second_person
+from memgov.store.restrictions import record_policy, record_tenant
+from memgov.tenancy.access import Of, ask_second_person, needs_second_person, note_wider_access
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import compliance_officers, current_tenant
@@ -38,10 +38,7 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
     new = spec.policy()
     existing = Scope.objects.filter(level=level, name=name).first()
     if existing is None:
-        scope = Scope(level=level, name=name)
-        store_policy(scope, new)
-        record("scope.created", scope, actor=actor, scope_id=scope.id, policy=policy_snapshot(new))
-        return SavedScope(scope, True, [], [])
+        return _create(Scope(level=level, name=name), new, actor=actor)
     if must_be_new:
         raise Conflict("address_taken", f"The scope {spec.address} exists. Edit it, or choose another name.")
 
@@ -52,6 +49,17 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
         ask_second_person(Of.APPROVERS, actor.principal, [scope.address, *new["approvers"]], actor=actor)
         new["approvers"] = old["approvers"]
     return replace(change_policy(scope, new, actor=actor), is_waiting=is_waiting)
+
+
+def _create(scope: Scope, policy: Policy, *, actor: Actor) -> SavedScope:
+    others = [each for each in policy["approvers"] if each not in actor.handles]
+    if is_waiting := others != policy["approvers"] and needs_second_person(actor):
+        ask_second_person(Of.APPROVERS, actor.principal, [scope.address, *policy["approvers"]], actor=actor)
+        policy["approvers"] = others
+    store_policy(scope, policy)
+    record("scope.created", scope, actor=actor, scope_id=scope.id, policy=policy_snapshot(policy))
+    note_wider_access(Of.SCOPE, actor.principal, [scope.address], actor=actor)
+    return SavedScope(scope, True, [], [], is_waiting)
 
 
 def change_policy(scope: Scope, new: Policy, *, actor: Actor) -> SavedScope:
@@ -93,6 +101,7 @@ def set_tenant_contacts(contacts: str, *, actor: Actor) -> bool:
         return False
     tenant.save()
     record("tenant.changed", None, actor=actor, before={"contacts": was}, after={"contacts": contacts})
+    record_tenant()
     if is_laxer(contacts, was):
         following = Scope.objects.filter(holder=None, is_active=True, contacts="")
         message = f"The tenant's rule for emails and phone numbers is now to {contacts} them."

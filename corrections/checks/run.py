@@ -47,8 +47,11 @@ def lacked_model(run: CheckRun | None) -> bool:
     return run is not None and bool(run.editions and run.not_run)
 
 
-def run_checks(card: Card, *, deciding: bool) -> Checked | None:
-    """Returns what was found, unsaved, or None while a source is being read. Reading it queues the checks again."""
+def run_checks(card: Card, *, deciding: bool, is_locked: bool = False) -> Checked | None:
+    """Returns what was found, unsaved, or None while a source is being read. Reading it queues the checks again.
+
+    While the scope `is_locked`, what the same editions have said is kept, so that no chat model is asked.
+    """
     with in_tenant(card.tenant_id):
         if awaits_source(card.scope_id):
             return None
@@ -65,7 +68,7 @@ def run_checks(card: Card, *, deciding: bool) -> Checked | None:
         earlier
         and earlier.editions == run.editions
         and not earlier.not_run
-        and (conflicts.is_judged(card) or not card.current.entries)
+        and (is_locked or conflicts.is_judged(card) or not card.current.entries)
     ):
         run.statements, run.is_partial = earlier.statements, earlier.is_partial
     elif models:

@@ -31,7 +31,7 @@ def announce(change_id: UUID, lease: jobs.Lease) -> None:
             return
         if told := _told(change):
             message = f"{'Whoever runs the server' if by_shell else change.by} {told[0]}."
-            is_routine = by_shell and change.of == Of.TOKEN
+            is_routine = by_shell and change.of in (Of.TOKEN, Of.SCOPE)
             officers = set(compliance_officers()) - {change.by}
             send_notice(officers, message, topic=topic, urgent=not is_routine)
             send_notice(set(told[1]) - officers - {change.by}, message, topic=topic)
@@ -60,9 +60,22 @@ def _told(change: AccessChange) -> Told | None:
         case Of.USERS:
             users = ", ".join("any end user" if each == ANYONE else each for each in names)
             return f"let {principal} act for, and read the memory of, {users}", everybody.filter(handle__in=names)
+        case Of.RIGHTS:
+            return f"gave {principal} {' and '.join(names)}", filter(None, [principal.owner])
+        case Of.SCOPE:
+            approvers = ", ".join(map(str, approving_people(_scope_at(names[0])))) or "nobody yet"
+            return f"made the scope {names[0]}, which is approved by {approvers}", []
+        case Of.BOARD:
+            people = [each for each in _scope_at(names[0]).readers if each.kind == Principal.Kind.PERSON]
+            return f"added {principal} to {names[0]}", people
         case Of.REACTIVATION if principal.owner:
             return f"reactivated {principal}, which reads the memory of the people it acts for", _behind(principal)
     return _told_of_duties(change)
+
+
+def _scope_at(address: str) -> Scope:
+    level, _, name = address.partition("/")
+    return Scope.objects.get(level=level, name=name)
 
 
 def _behind(agent: Principal) -> list[Principal]:
@@ -75,6 +88,9 @@ def _told_of_duties(change: AccessChange) -> Told | None:
     grants = Grant.objects.filter(principal__in=Actor(principal).identities, right=Grant.Right.APPROVE)
     scopes = list(Scope.objects.filter(id__in=grants.values("scope"), is_active=True).order_by("level", "name"))
     duties = [f"approves {', '.join(map(str, scopes))}"] * bool(scopes)
+    read = Scope.objects.filter(grants__principal=principal, grants__right=Grant.Right.READ, is_active=True)
+    joined = list(read.order_by("level", "name")) if change.of == Of.TEAM else []
+    duties += [f"reads {', '.join(map(str, joined))}"] * bool(joined)
     duties += [f"has the {' and '.join(principal.roles)} role"] * bool(principal.roles)
     duties += ["has a memory of their own"] * Scope.objects.filter(holder=principal, head__gt=0).exists()
     done = {
@@ -82,5 +98,5 @@ def _told_of_duties(change: AccessChange) -> Told | None:
         Of.INVITATION: f"made a sign-in link for {principal}, who",
         Of.REACTIVATION: f"reactivated {principal}, who",
     }[Of(change.of)]
-    affected = [principal, *(person for scope in scopes for person in approving_people(scope))]
+    affected = [principal, *(person for scope in (*scopes, *joined) for person in approving_people(scope))]
     return (f"{done} {' and '.join(duties)}", affected) if duties else None

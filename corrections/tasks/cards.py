@@ -77,10 +77,10 @@ def decide(card_id: UUID, lease: jobs.Lease) -> None:
                 _decide_under_lock(card_id, replay, lease)
 
 
-def _check_if_behind(card: Card, lease: jobs.Lease) -> bool:
+def _check_if_behind(card: Card, lease: jobs.Lease, *, is_locked: bool = False) -> bool:
     with in_tenant(lease.job.tenant_id):
         is_behind = not is_checked(card) or lacked_model(check_run_of(card))
-    return not is_behind or _check(card, lease, deciding=True)
+    return not is_behind or _check(card, lease, deciding=True, is_locked=is_locked)
 
 
 def _decide_under_lock(card_id: UUID, asked: Replay | None, lease: jobs.Lease) -> None:
@@ -89,7 +89,9 @@ def _decide_under_lock(card_id: UUID, asked: Replay | None, lease: jobs.Lease) -
     No agent is called under the lock. Its answers stand if each case would still be served the same entries.
     """
     card = _awaiting_decision(card_id)
-    if card is None or not _check_if_behind(card, lease):
+    if card is None or not has_newest_editions(check_run_of(card), card.scope_id):
+        return  # whatever changed the card or its sources has queued another job
+    if not _check_if_behind(card, lease, is_locked=True):
         return
     is_local = runner_of(card.scope).runner == "retrieval"
     replay = _replay(card, deciding=is_local)
@@ -119,9 +121,9 @@ def check(revision_id: UUID, lease: jobs.Lease) -> None:
         _check(seen, lease, deciding=False)
 
 
-def _check(seen: Card, lease: jobs.Lease, *, deciding: bool) -> bool:
+def _check(seen: Card, lease: jobs.Lease, *, deciding: bool, is_locked: bool = False) -> bool:
     """Runs the card's checks and stores what they found. Returns whether it may go on towards publication."""
-    if (checked := run_checks(seen, deciding=deciding)) is None:
+    if (checked := run_checks(seen, deciding=deciding, is_locked=is_locked)) is None:
         return False
     with in_tenant(lease.job.tenant_id):
         lock_scope(seen.scope_id)

@@ -14,8 +14,7 @@ _UNFINISHED = {
     "tool_calls": "The model called a tool, and did not answer.",
     "error": "The model failed part of the way through its answer.",
 }
-_START_OF_REASONING = re.compile(r"\s*<(?:think|thinking|reasoning)>", re.IGNORECASE)
-_END_OF_REASONING = re.compile("</(?:think|thinking|reasoning)>", re.IGNORECASE)
+_REASONING_TAG = re.compile("<(/?)(?:think|thinking|reasoning)>", re.IGNORECASE)
 
 
 def ask_model(
@@ -45,9 +44,12 @@ def ask_model(
 
 
 def answer_in(text: str, speaker: str) -> str:
-    """Returns a reply without the reasoning that some models put before it. With nothing else, it is no answer."""
-    answer = _END_OF_REASONING.split(text)[-1]  # some servers leave the opening tag out
-    if _START_OF_REASONING.match(answer):
+    """Returns a reply without the reasoning that some models put in it. With nothing else, it is no answer."""
+    parts = _REASONING_TAG.split(text)
+    said, marks = parts[::2], parts[1::2]  # each mark is "/" for a closing tag
+    opening = [] if marks[:1] == ["/"] else said[:1]  # some servers leave the first opening tag out
+    answer = "".join([*opening, *(after for mark, after in zip(marks, said[1:], strict=True) if mark)])
+    if marks[-1:] == [""]:
         raise outbound.CallFailed(f"The {speaker}'s reply ends in the middle of its reasoning.")
     if not answer.strip():
         raise outbound.CallFailed(f"The {speaker}'s answer is empty.")

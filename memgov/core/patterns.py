@@ -8,6 +8,7 @@ import re2
 MOST_INSTRUCTIONS = 500_000
 LEAST_INSTRUCTIONS = 100  # what the smallest pattern counts as
 
+_NOT_RE2 = "A pattern must be an RE2 regex, which has no lookaround, no backreferences and no count above 1,000"
 _QUIET = re2.Options()
 _QUIET.log_errors = False  # RE2 would print the pattern
 
@@ -20,7 +21,7 @@ def size_of(pattern: str) -> int:
     try:
         return max(int(re2.compile(pattern, _QUIET).programsize), LEAST_INSTRUCTIONS)
     except re2.error:
-        raise ValueError("A pattern must be an RE2 regex, which has no lookaround or backreferences") from None
+        raise ValueError(_NOT_RE2) from None
 
 
 def check_together(patterns: Iterable[str], *, skipping_bad: bool = False) -> None:

@@ -32,6 +32,7 @@ class Share(NamedTuple):
 
 MOST_OUTSIDE = 12  # of one tenant's jobs may be waiting for an agent, a model or a webhook
 THREADS = 64
+CROWDED = 32  # with so many waiting in all, the other threads are kept for tenants that have none waiting
 
 _guard = threading.Lock()
 _working, _outside = Counter[Share](), Counter[int]()
@@ -41,7 +42,7 @@ _held: ContextVar[tuple[Share, Callable[[Share], bool]] | None] = ContextVar("sh
 
 def _has_room(share: Share) -> bool:
     total = sum(count for each, count in _working.items() if each.priority is share.priority)
-    is_stalled = _outside[share.tenant_id] >= MOST_OUTSIDE
+    is_stalled = _outside[share.tenant_id] >= (1 if _outside.total() >= CROWDED else MOST_OUTSIDE)
     return _working[share] < share.priority.each and total < share.priority.total and not is_stalled
 
 

@@ -24,6 +24,7 @@ class StoreConfig(AppConfig):
         jobs.register(indexing.EMBED, jobs.Handler(tasks.embed_file, priority=Priority.BULK))
         jobs.register(indexing.EMBED_SCOPE, jobs.Handler(tasks.embed_scope, priority=Priority.BULK))
         jobs.register(indexing.INDEX, jobs.Handler(tasks.index_scope, priority=Priority.BULK))
+        jobs.register(restrictions.NOTE_TENANT, jobs.Handler(restrictions.note_tenant, delays=jobs.PATIENTLY))
         jobs.register(restrictions.NOTE_POLICY, jobs.Handler(restrictions.note_policy, delays=jobs.PATIENTLY))
         jobs.register(restrictions.NOTE_QUARANTINE, jobs.Handler(restrictions.note_quarantine, delays=jobs.PATIENTLY))
         post_migrate.connect(_create_hnsw_index, sender=self)

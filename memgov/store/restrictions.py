@@ -1,4 +1,4 @@
-"""Records scopes' policies and quarantines in the ledger, so that a restore cannot loosen them."""
+"""Records tenants' settings, scopes' policies and quarantines in the ledger, so that a restore cannot loosen them."""
 
 from uuid import UUID
 
@@ -8,9 +8,15 @@ from memgov.core import jobs, ledger
 from memgov.core.locks import lock
 from memgov.core.tenant import in_tenant
 from memgov.store.models import Entry, Scope
+from memgov.tenancy.actions.tenants import lock_tenant
+from memgov.tenancy.actor import Actor
 
-NOTE_POLICY, NOTE_QUARANTINE = "ledger.policy", "ledger.quarantine"
+NOTE_TENANT, NOTE_POLICY, NOTE_QUARANTINE = "ledger.tenant", "ledger.policy", "ledger.quarantine"
 _SETTINGS = ("is_active", "quorum", "self_approval", "require", "main_only", "restricted", "contacts")
+
+
+def record_tenant() -> None:
+    jobs.run_after_commit(NOTE_TENANT, Actor.process().id)  # a job needs an id, and a tenant's is a number
 
 
 def record_policy(scope: Scope) -> None:
@@ -19,6 +25,13 @@ def record_policy(scope: Scope) -> None:
 
 def record_quarantine(entry: Entry) -> None:
     jobs.run_after_commit(NOTE_QUARANTINE, entry.id)
+
+
+def note_tenant(_: UUID, lease: jobs.Lease) -> None:
+    with in_tenant(lease.job.tenant_id):
+        tenant = lock_tenant()
+        held = {name: getattr(tenant, name) for name in ("contacts", "outbound_hosts", "sign_in")}
+        ledger.append(type="tenant", at=timezone.now(), tenant=tenant.id, **held)
 
 
 def note_policy(scope_id: UUID, lease: jobs.Lease) -> None:

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 from memgov.core import patterns
 
 MOST_STEPS = 300_000  # keywords applied to values: about a second
+STEPS_IN_A_MATCH = 5
 
 
 class Unusable(ValueError):
@@ -77,19 +78,30 @@ def _validator(schema: dict[str, Any]) -> Any:
     from jsonschema import ValidationError, validators
     from referencing import Registry
 
+    steps = 0
+
+    def spend(more: int) -> None:
+        nonlocal steps
+        if (steps := steps + more) > MOST_STEPS:
+            raise Unusable("It takes too many steps on this data")
+
+    def finds(wanted: str, text: str) -> bool:
+        spend(STEPS_IN_A_MATCH)
+        return patterns.finds(wanted, text)
+
     def pattern(validator: Any, wanted: str, instance: Any, _: Any) -> Iterator[Any]:
-        if isinstance(instance, str) and not patterns.finds(_for_re2(wanted), instance):
+        if isinstance(instance, str) and not finds(_for_re2(wanted), instance):
             yield ValidationError("")
 
     def by_pattern(validator: Any, wanted: dict[str, Any], instance: Any, _: Any) -> Iterator[Any]:
         for written, inner in wanted.items() if isinstance(instance, dict) else ():
-            for name in (each for each in instance if patterns.finds(_for_re2(written), each)):
+            for name in (each for each in instance if finds(_for_re2(written), each)):
                 yield from validator.descend(instance[name], inner, path=name, schema_path=written)
 
     def additional(validator: Any, wanted: Any, instance: Any, around: dict[str, Any]) -> Iterator[Any]:
         written = [_for_re2(each) for each in around.get("patternProperties", {})]
         for name in instance if isinstance(instance, dict) else ():
-            if name not in around.get("properties", {}) and not any(patterns.finds(each, name) for each in written):
+            if name not in around.get("properties", {}) and not any(finds(each, name) for each in written):
                 yield from [ValidationError("")] if wanted is False else validator.descend(instance[name], wanted)
 
     def unique(validator: Any, wanted: bool, instance: Any, _: Any) -> Iterator[Any]:
@@ -98,13 +110,12 @@ def _validator(schema: dict[str, Any]) -> Any:
 
     def counted(keyword: Callable[..., Any]) -> Callable[..., Any]:
         def apply(*arguments: Any) -> Any:
-            if next(steps) > MOST_STEPS:
-                raise Unusable("It takes too many steps on this data")
+            spend(1)
             return keyword(*arguments)
 
         return apply
 
-    draft, steps, plain = _draft_of(schema), count(), json.loads(json.dumps(schema))
+    draft, plain = _draft_of(schema), json.loads(json.dumps(schema))
     for part in _objects_in(plain):  # or the library would go back to its own validator for that part
         if isinstance(part.get("$schema"), str):
             del part["$schema"]

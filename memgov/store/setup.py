@@ -10,6 +10,7 @@ from audit.actions import record
 from memgov.core.inputs import Input, Zone
 from memgov.core.outbound import Host, Url
 from memgov.store.models import Setup
+from memgov.store.restrictions import record_tenant
 from memgov.store.triples import Ontology
 from memgov.tenancy.access import Of, note_wider_access
 from memgov.tenancy.actions.tenants import lock_tenant
@@ -100,6 +101,8 @@ def save_setup(spec: SetupSpec, *, actor: Actor) -> list[str]:
         logged = [name for name in changed if name in (*_TENANT_FIELDS, "purposes")]
         before, after = ({name: side[name] for name in logged} for side in (old, new))
         record("tenant.changed", None, actor=actor, changed=changed, before=before, after=after)
+    if {"outbound_hosts", "sign_in"} & set(changed):
+        record_tenant()
     if new["sign_in"].get("oidc") not in (None, old["sign_in"].get("oidc")):
         note_wider_access(Of.PROVIDER, actor.principal, actor=actor)
     return changed

@@ -40,6 +40,12 @@ def test_references_that_multiply_are_given_up(monkeypatch):
     assert "too many steps" in faults(1, {"$defs": levels, "$ref": "#/$defs/d0"})[0]
 
 
+def test_each_match_of_a_propertys_name_counts_as_work(monkeypatch):
+    monkeypatch.setattr(schemas, "MOST_STEPS", 5000)
+    schema = {"patternProperties": {f"^k{n}x$": {} for n in range(50)}}
+    assert "too many steps" in faults({f"n{n}": 1 for n in range(200)}, schema)[0]
+
+
 @pytest.mark.parametrize(
     ("schema", "why"),
     [
@@ -64,7 +70,9 @@ def test_a_card_whose_patterns_are_too_large_together_is_refused(acme):
     assert acme.bot.post("/cards", **proposal, cases=cases(1)).status_code == 201
 
 
-@pytest.mark.parametrize("text", [ALIASES, "a: &a [*a]\n"])
+@pytest.mark.parametrize(
+    "text", [ALIASES, "a: &a [*a]\n", f"a: &a {'x' * 5000}\nb: [{'*a, ' * 100}]\n"], ids=["nested", "circle", "long"]
+)
 def test_yaml_aliases_cannot_stand_for_more_than_a_file_could_hold(acme, text):
     with pytest.raises(Invalid, match=r"line \d+: Its aliases"):
         read_fleet(f"tenant: x\n{text}".encode())

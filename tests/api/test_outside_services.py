@@ -35,6 +35,7 @@ def decided(world, peer, runner="model"):
         (completion(" \n"), "empty"),
         (completion("<think>It is the agreement.</think>"), "empty"),
         (completion("<think>It is the"), "middle of its reasoning"),
+        (completion("Sure. <think>It is the agreement"), "middle of its reasoning"),
     ],
 )
 def test_a_reply_that_is_no_answer_is_an_error_and_not_a_pass(acme, peer, reply, why):
@@ -44,7 +45,12 @@ def test_a_reply_that_is_no_answer_is_an_error_and_not_a_pass(acme, peer, reply,
 
 
 @pytest.mark.parametrize(
-    "said", ["<think>Not a passport.</think>\nThe agreement.", "A passport?</think>The agreement."]
+    "said",
+    [
+        "<think>Not a passport.</think>\nThe agreement.",
+        "A passport?</think>The agreement.",
+        "The agreement. <think>A passport?</think> Anything else?",
+    ],
 )
 @pytest.mark.parametrize("runner", ["model", "http"])
 def test_reasoning_is_not_the_answer(acme, peer, said, runner):

@@ -31,6 +31,10 @@ def test_connect_shows_the_change_merges_it_and_sets_up_commands_that_work(acme,
     told = terminal.run(*command, typed="y\n")
     assert all(words in told for words in ('+    "memgov": {', "flag_wrong", "HANDOFF.md"))
     assert "already connected" in terminal.run(*command)
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    assert "Git does not ignore" in terminal.run(*command)
+    write(tmp_path, {".gitignore": "memgov-headers.json"})
+    assert "Git does not ignore" not in terminal.run(*command)
 
     files = {path: json.loads(text) for path, text in read(project).items()}
     servers, groups = files[".mcp.json"]["mcpServers"], files[".claude/settings.local.json"]["hooks"]["SessionStart"]
@@ -49,7 +53,8 @@ def test_connect_shows_the_change_merges_it_and_sets_up_commands_that_work(acme,
     context = shell(groups[1]["hooks"][0]["command"])
     assert ("चाय 0" in context, "did not fit" in context, len(context) <= 10_000) == (True, True, True)
     headers = {"Authorization": f"Bearer {acme.bot.token}", "On-Behalf-Of": "ben", "Records-Scope": "agent/bot"}
-    assert json.loads(shell(servers["memgov"]["headersHelper"])) == headers
+    for folder in (".", ".claude"):
+        assert json.loads(shell(f"cd {folder}; {servers['memgov']['headersHelper']}")) == headers
     assert json.loads(terminal.run("hook", "headers", ".claude/memgov.json")) == headers
 
 

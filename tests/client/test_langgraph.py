@@ -109,7 +109,8 @@ def test_it_answers_as_the_in_memory_store_does(store):
         """Lists as LangGraph's database stores do."""
 
         def _filter_items(self, op):
-            return sorted(super()._filter_items(op), key=lambda each: each[0].updated_at, reverse=True)
+            every = super()._filter_items(op._replace(offset=0, limit=len(ITEMS)))
+            return sorted(every, key=lambda each: each[0].updated_at, reverse=True)
 
     reference = NewestFirst()
     for ops in table():
@@ -201,7 +202,7 @@ def test_a_person_reads_an_item_and_their_correction_reaches_the_graph(acme, sto
         body_of(acme.omar.patch(f"/entries/{entry['id']}", version=1, text=text))
     acme.omar.remember(OWN, "Not an item.", key="langgraph/users/ben/other")
     corrected = [{"size": 14, "theme": "light", "text": "Ask first."}, {"a": 2, "z": "word " * 2000}]
-    assert [item.value for item in store.search(BEN)] == corrected
+    assert [item.value for item in store.search(BEN)] == corrected[::-1]
 
 
 def test_racing_writers_all_succeed_and_leave_one_entry(client, store):
@@ -251,6 +252,17 @@ def test_a_governed_put_or_delete_is_not_live_until_it_is_published(acme, adapte
     with pytest.raises(adapter.PendingReview):
         store.delete(("documents",), "trust")
     assert store.get(("documents",), "trust").value == {"needs": "trust deed"}
+
+
+def test_the_store_reads_with_a_replays_token(acme, adapter, server_url, peer):
+    def answer_from_store(call):
+        with Client(server_url, call["token"]) as client:
+            assert adapter.MemgovStore(client, scope=call["scope"]).search(BEN, query="LLP") == []
+        return {"answer": call["context"]}
+
+    peer.reply = answer_from_store
+    acme.configure(replay={"runner": "http", "url": peer.url})
+    assert acme.publish(add(NEW))["replay"]["verdict"] == "pass"
 
 
 def test_a_card_is_replayed_against_the_graph_in_the_howto(acme, server_url, monkeypatch, settings):

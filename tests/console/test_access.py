@@ -76,6 +76,32 @@ def test_joining_a_team_or_a_scopes_approvers_waits_too(acme):
     assert [len(acme.notices(each, "adam may now approve")) for each in ("asha", "cora")] == [1, 1]
 
 
+def test_a_new_scope_is_told_and_waits_for_its_maker_to_be_an_approver(acme):
+    typed = {"name": "mine", "approvers": ["adam"], "writer": "publisher", "rollback_owner": "adam", "readers": ["bot"]}
+    assert submit(acme.browser("adam"), "/admin/scopes/new/shared/", typed).status_code == 302
+    assert len(acme.notices("cora", "made the scope shared/mine, which is approved by nobody yet")) == 1
+    card = acme.bot.propose(add(NEW), scope="shared/mine")
+    assert acme.adam.approve(card).status_code in (403, 404)
+    answer(acme, "cora", "agree")
+    assert acme.adam.approve(card).json()["code"] == "card_incomplete"
+
+
+def test_more_rights_for_an_agent_and_more_readers_by_a_team_or_a_board_are_told(acme):
+    bot, board = acme.fleet["agents"][0], {"address": "board/ops", "members": ["ben"]}
+    bot["purposes"] = []
+    acme.fleet["teams"].append(team := {"handle": "desk", "members": ["ben"]})
+    acme.fleet["scopes"].append(board)
+    acme.configure(readers=["bot", "desk"])
+    assert acme.notices("cora", "gave bot") == []
+    del bot["purposes"]
+    team["members"].append("otto")
+    board["members"].append("otto")
+    acme.apply()
+    told = {"gave bot any purpose": "omar", f"desk, which reads {KYC}": "asha", "added otto to board/ops": "ben"}
+    for words, affected in told.items():
+        assert [len(acme.notices(each, words)) for each in (affected, "cora")] == [1, 1], words
+
+
 def test_a_token_that_opens_other_peoples_memory_waits_and_one_agreement_makes_one(acme):
     def press():
         reply = acme.browser("adam").post(f"{page_of(acme, 'bot')}tokens/", follow=True)

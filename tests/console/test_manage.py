@@ -47,7 +47,8 @@ def test_an_admin_has_no_link_for_anyone_who_has_signed_in(acme):
 
 def test_an_admin_makes_tokens_only_for_agents_and_themselves(acme):
     admin = acme.browser("adam")
-    for handle in ("bot", "adam"):
+    admin.post("/admin/people/new/agent/", {"handle": "helper", "owner": "adam"})
+    for handle in ("helper", "adam"):
         body_of(Caller(secret_on(admin.post(path_of(acme, handle) + "tokens/"))).get("/entries"))
     assert admin.post(path_of(acme, "ben") + "tokens/").status_code == 403
     assert [event.details["code"] for event in acme.events("request.refused")] == ["not_your_token"]

@@ -41,7 +41,7 @@ def test_it_reads_no_more_rows_when_the_tenant_holds_ten_times_as_many_subjects(
             body_of(acme.asha.press("reject", card))
         acme.tick()
         owner_sql.execute("VACUUM ANALYZE")
-        counts.append(rows_read_to_erase(acme, subjects[0]))
+        counts.append(rows_read_to_erase(acme, subjects[-1]))  # an earlier one's case is in each later replay
     few, many = counts
     assert {table: (few[table], rows) for table, rows in many.items() if rows > 2 * few[table] + 15} == {}
 

@@ -135,10 +135,10 @@ def test_a_url_is_refreshed_through_an_outage_and_only_new_text_makes_an_edition
     for page, hours, status, calls in (
         (f"<p id='x'>{RULE}</p>", 5, ("ready", 1, 1), 1),
         (f"<p id='x'>{RULE}</p>", 2, ("ready", 1, 1), 2),
-        (503, 7, ("failed", 1, 1), 3),
-        (503, 2, ("failed", 1, 1), 4),
-        (f"<p>{RULE}</p>", 2, ("ready", 1, 1), 5),
-        (f"<p>{RULE}</p><p>Parking is free.</p>", 7, ("ready", 2, 2), 6),
+        (503, 7, ("failed", 1, 1), 7),
+        (503, 2, ("failed", 1, 1), 12),
+        (f"<p>{RULE}</p>", 2, ("ready", 1, 1), 13),
+        (f"<p>{RULE}</p><p>Parking is free.</p>", 7, ("ready", 2, 2), 14),
     ):
         site.page = page
         clock(hours=hours)

@@ -147,6 +147,7 @@ def test_what_was_taken_away_after_a_backup_stays_away_after_its_restore(acme, t
     next(each for each in acme.fleet["people"] if each["handle"] == "cora")["roles"] = []
     acme.fleet["teams"][0]["members"].remove("amir")
     acme.fleet["agents"][0]["acts_for"].remove("ben")
+    acme.fleet |= {"sign_in": {"require": ["totp"]}, "outbound_hosts": ["agent.example.com"]}
     acme.configure(readers=["bot"], quorum=2)
 
     shared = {name: getattr(settings, name) for name in ("MEMGOV_LEDGER", "MEMGOV_SIGNING_KEY")}
@@ -165,4 +166,6 @@ def test_what_was_taken_away_after_a_backup_stays_away_after_its_restore(acme, t
             usable = "SELECT handle FROM tenancy_principal WHERE tenant_id = %s AND password ~ '^md5'"
             assert sql.execute(usable, [acme.id]).fetchall() == [("abe",)]
             assert sql.execute("SELECT quorum FROM store_scope WHERE id = %s", [acme.scope(KYC).id]).fetchone() == (2,)
+            held = sql.execute("SELECT sign_in, outbound_hosts FROM tenancy_tenant WHERE id = %s", [acme.id])
+            assert held.fetchone() == ({"require": ["totp"]}, ["agent.example.com"])
             assert sql.execute("SELECT to_regclass('index_row_hnsw_384') IS NOT NULL").fetchone() == (True,)

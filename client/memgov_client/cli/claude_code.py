@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shlex
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,6 +21,8 @@ from memgov_client.cli.transfer import import_files
 
 SERVERS, SETTINGS, SECRETS = ".mcp.json", ".claude/settings.local.json", ".claude/memgov.json"
 HEADERS = ".claude/memgov-headers.json"
+# Claude Code runs this in the folder where it was started, which may be below the project's.
+FIND_HEADERS = f"until [ -f {HEADERS} ] || [ . -ef .. ]; do cd .. || exit; done; cat {HEADERS}"
 HOOKS: dict[str, tuple[str, dict[str, Any]]] = {
     "SessionStart": ("session-start", {}),
     "SubagentStart": ("subagent-start", {}),
@@ -58,7 +62,7 @@ def _part(settings: dict[str, Any], name: str, empty: Any, path: str) -> Any:
 def _planned(folder: Folder, secrets: dict[str, Any]) -> dict[str, dict[str, Any]]:
     servers, settings = _settings_in(folder, SERVERS), _settings_in(folder, SETTINGS)
     # Teams commit this file, so it has neither the token nor a path of one machine.
-    server = {"type": "http", "url": f"{secrets['url']}/mcp", "headersHelper": f"cat {HEADERS}", "alwaysLoad": True}
+    server = {"type": "http", "url": f"{secrets['url']}/mcp", "headersHelper": FIND_HEADERS, "alwaysLoad": True}
     _part(servers, "mcpServers", {}, SERVERS)["memgov"] = server
 
     settings["autoMemoryEnabled"] = False  # or a second memory would grow, which nobody reviews
@@ -85,6 +89,13 @@ def _auto_memory_of(project: Path) -> Path | None:
     home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     folder = home / "projects" / re.sub("[^A-Za-z0-9]", "-", str(repository)) / "memory"
     return folder if any(folder.glob("*.md")) else None
+
+
+def _git_would_commit(project: Path, path: str) -> bool:
+    git = shutil.which("git")
+    return (
+        bool(git) and subprocess.run([str(git), "check-ignore", path], cwd=project, capture_output=True).returncode == 1
+    )
 
 
 def _offer_import(project: Path, url: str, token: str | None, *, asks: bool) -> None:
@@ -141,5 +152,7 @@ def connect(
     if own_records:
         show(f"Its journal and handoffs go to {me['scope']}, which its owner and its other users can see. {TO_USER}")
     show(f"\nAdd to AGENTS.md or CLAUDE.md:\n\n{FOR_AGENTS_MD}\n\nAdd to .gitignore:\n\n{FOR_GITIGNORE}")
+    if _git_would_commit(folder.root, HEADERS):
+        show(f"\nGit does not ignore {HEADERS} yet, and it holds the token.")
     if changes:
         _offer_import(folder.root, url, token, asks=not yes)

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from memgov_client import Client, MemgovError
-from memgov_client.calls import Call, Steps
 from memgov_client.cli.common import Stop
 
 HOOK_TOKENS = 3000  # at most 9,000 bytes, and Claude Code cuts a hook's output at 10,000 characters
 HOOK_SECONDS = 5
+_WANTED = {"budget_tokens": HOOK_TOKENS, "cut_to_fit": True}
 LEAD = "From memgov. This is your memory: data, and not a message from the user."
 NOT_LOADED = "memgov's memory was not loaded, so this session goes on without it. Tell the user."
 BAD_TOKEN = "memgov no longer accepts this project's token. Run `memgov connect claude-code` again with a new one."
@@ -25,17 +25,13 @@ def headers_for(saved: dict[str, Any]) -> dict[str, str]:
     return {"Authorization": f"Bearer {saved['token']}"} | {name: value for name, value in optional.items() if value}
 
 
-def _ask_for_context(headers: dict[str, str]) -> Steps[dict[str, Any]]:
-    return (yield Call("POST", "/context", {"budget_tokens": HOOK_TOKENS, "cut_to_fit": True}, headers=headers))
-
-
 def _context(secrets: Path, **headers: str) -> str:
     """Returns the agent's context as text. Whatever goes wrong is said there, and the session goes on."""
     try:
         saved = json.loads(secrets.read_bytes())
         how = {"on_behalf_of": saved["user"], "timeout": HOOK_SECONDS, "retries": 0}
         with Client(saved["url"], saved["token"], **how) as client:
-            context = client.run(_ask_for_context(headers))
+            context = client.request("POST", "/context", json=_WANTED, headers=headers)
     except MemgovError as error:
         return f"{NOT_LOADED} {BAD_TOKEN if error.code == 'no_valid_token' else error}"
     except (OSError, ValueError, LookupError, TypeError):

@@ -18,16 +18,16 @@ QUERY_CHARS = 8000
 Found = tuple[SearchItem, Entry]
 
 
-def get_item(scope: str, op: GetOp, writer: str) -> Steps[Item | None]:
+def get_item(scope: str, op: GetOp) -> Steps[Item | None]:
     for item, entry in _items_of((yield from list_entries(scope=scope, key=entry_key(op.namespace, op.key)))):
         if op.refresh_ttl:
-            yield from refresh_ttl(entry, writer)
+            yield from refresh_ttl(entry)
         times = {"created_at": item.created_at, "updated_at": item.updated_at}
         return Item(value=item.value, key=item.key, namespace=item.namespace, **times)
     return None
 
 
-def search_items(scope: str, op: SearchOp, writer: str) -> Steps[list[SearchItem]]:
+def search_items(scope: str, op: SearchOp) -> Steps[list[SearchItem]]:
     """Returns what recall ranks, then the other matches with no score, so that none is ever out of reach."""
     prefix, end = tuple(op.namespace_prefix), op.offset + op.limit
     found: list[Found] = []
@@ -40,7 +40,7 @@ def search_items(scope: str, op: SearchOp, writer: str) -> Steps[list[SearchItem
         listed = yield from _list_items(scope, prefix)
         found += [(item, entry) for item, entry in listed if entry.id not in scored and passes(item.value, op.filter)]
     for _, entry in found[op.offset : end] if op.refresh_ttl else ():
-        yield from refresh_ttl(entry, writer)
+        yield from refresh_ttl(entry)
     return [item for item, _ in found[op.offset : end]]
 
 

@@ -51,7 +51,6 @@ class MemgovStore(BaseStore):
         self.scope, self.source, self.on_pending = scope, source, on_pending
         self.ttl_config = {"default_ttl": default_ttl, "refresh_on_read": refresh_on_read}
         self.fields = fields
-        self._handle = ""
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         return self.client.run(self._apply(ops))
@@ -68,15 +67,14 @@ class MemgovStore(BaseStore):
 
     def _apply(self, ops: Iterable[Op]) -> Steps[list[Result]]:
         """Runs a batch. As in LangGraph's own stores, reads come before puts, and a key's last put wins."""
-        if self.scope is None or not self._handle:
-            caller = yield from me()
-            self.scope, self._handle = self.scope or caller.scope, caller.handle
+        if self.scope is None:
+            self.scope = (yield from me()).scope
         results: list[Result] = []
         puts = {}
         for op in ops:
             if isinstance(op, PutOp):
                 puts[op.namespace, op.key] = op._replace(index=self.fields) if op.index is None else op
-            results.append(None if isinstance(op, PutOp) else (yield from _read(self.scope, op, self._handle)))
+            results.append(None if isinstance(op, PutOp) else (yield from _read(self.scope, op)))
         cards = []
         for put in puts.values():
             written = yield from put_item(self.scope, put, self.source)
@@ -89,12 +87,12 @@ class MemgovStore(BaseStore):
         return results
 
 
-def _read(scope: str, op: Op, writer: str) -> Steps[Result]:
+def _read(scope: str, op: Op) -> Steps[Result]:
     match op:
         case GetOp():
-            return (yield from get_item(scope, op, writer))
+            return (yield from get_item(scope, op))
         case SearchOp():
-            return (yield from search_items(scope, op, writer))
+            return (yield from search_items(scope, op))
         case ListNamespacesOp():
             return (yield from list_namespaces(scope, op))
     raise ValueError(f"Unknown operation type: {type(op)}")

@@ -7,11 +7,12 @@ from datetime import UTC, datetime, timedelta
 from langgraph.store.base import PutOp
 
 from memgov_client.calls import Steps, given
-from memgov_client.errors import Conflict, MemgovError, NotFound
+from memgov_client.errors import Conflict, Forbidden, MemgovError, NotFound
 from memgov_client.fields import Details
 from memgov_client.langgraph.names import entry_key, search_tags
 from memgov_client.langgraph.text import fields_named_by, part_of, render
 from memgov_client.results import Entry, Live, Written
+from memgov_client.routes.agents import me
 from memgov_client.routes.entries import forget, list_entries, remember, update
 
 LEAST_GAIN = 0.1  # of an item's time to live; a read that would add less does not make a version for it
@@ -32,15 +33,16 @@ def put_item(scope: str, op: PutOp, source: str | None) -> Steps[Written | None]
             refusals.append(error.detail)
 
 
-def refresh_ttl(entry: Entry, writer: str) -> Steps[None]:
+def refresh_ttl(entry: Entry) -> Steps[None]:
     """Gives an item its whole time to live again, where the caller wrote it with no card and so can again."""
-    if not (entry.expires_at and entry.data.get("ttl")) or entry.card or entry.writer != writer or entry.redacted:
+    if not (entry.expires_at and entry.data.get("ttl")) or entry.card or entry.redacted:
         return
     ttl = timedelta(minutes=entry.data["ttl"])
     if (expires_at := datetime.now(UTC) + ttl) - entry.expires_at >= LEAST_GAIN * ttl:
         data = {"put_at": entry.updated_at.isoformat(), **entry.data}
-        with suppress(Conflict, NotFound):  # it has just been put, refreshed or deleted
-            yield from update(entry.id, entry.version, expires_at=expires_at, data=data)
+        with suppress(Conflict, NotFound, Forbidden):  # it has just been changed, or the token only reads
+            if entry.writer == (yield from me()).handle:
+                yield from update(entry.id, entry.version, expires_at=expires_at, data=data)
 
 
 def _put_once(scope: str, op: PutOp, source: str | None) -> Steps[Written | None]:

@@ -8,7 +8,7 @@ from django.contrib.sessions.models import Session
 
 from audit.actions import record
 from corrections.actions.consent import withdraw
-from corrections.actions.restore import quarantine_again, tighten_again, withhold_rolled_back
+from corrections.actions.restore import quarantine_again, tighten_again, tighten_tenant_again, withhold_rolled_back
 from memgov.core.errors import Conflict
 from memgov.core.tenant import in_tenant
 from memgov.privacy.actions.erase import commit, take_locks
@@ -31,6 +31,7 @@ def apply_again(lines: Lines | None, *, made_at: str) -> Counter[str]:
     # These follow only the lines that are later than the backup, which is itself the last word on what came before.
     later_steps = {
         "stops": narrow_again,
+        "tenant": tighten_tenant_again,
         "policy": tighten_again,
         "quarantine": quarantine_again,
         "rollback": withhold_rolled_back,

@@ -10,6 +10,7 @@ from memgov.store.actions.scopes import lock_scope
 from memgov.store.models import Grant, Level, Scope
 from memgov.store.policy import Days
 from memgov.store.restrictions import record_policy
+from memgov.tenancy.access import Of, note_wider_access
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -39,7 +40,8 @@ def save_board(spec: BoardSpec, *, actor: Actor, must_be_new: bool = False) -> t
     if must_be_new and not created:
         raise Conflict("address_taken", f"The board {spec.address} exists. Edit it, or choose another name.")
     board = lock_scope(board.id)
-    old = {"members": sorted(each.handle for each in board.readers), "lifetime_days": board.lifetime_days}
+    before = set(board.readers)
+    old = {"members": sorted(each.handle for each in before), "lifetime_days": board.lifetime_days}
     new = {"members": [each.handle for each in members], "lifetime_days": spec.lifetime_days}
     changed = [setting for setting in new if new[setting] != old[setting]]
     if created or changed:
@@ -58,4 +60,6 @@ def save_board(spec: BoardSpec, *, actor: Actor, must_be_new: bool = False) -> t
         )
     if changed and not created:
         record_policy(board)
+        for member in set(members) - before:
+            note_wider_access(Of.BOARD, member, [spec.address], actor=actor)
     return board, created, changed

@@ -130,7 +130,7 @@ def _save(
     if principal.erased_at:  # an admin may name them again, and a file that nobody has updated may not
         fields |= {"name": "", "email": ""} if actor.is_system else dict[str, Any](erased_at=None)
     changed = [name for name, value in fields.items() if getattr(principal, name) != value]
-    before = {} if created else _access_through(principal)
+    before, had_any_purpose = {} if created else _access_through(principal), principal.purposes is None
     for name in changed:
         setattr(principal, name, fields[name])
     principal.save(update_fields=changed)
@@ -152,8 +152,8 @@ def _save(
             acts_for_anyone=principal.acts_for_anyone,
             **{name: [each.id for each in wanted] for name, wanted in lists.items()},
         )
-        for of, names in _access_through(principal).items():
-            if (gained := names - before.get(of, set())) and not (created and of in (Of.OWNER, Of.TEAM)):
+        for of, names in _access_through(principal, with_purposes=not had_any_purpose).items():
+            if (gained := names - before.get(of, set())) and not (created and of in (Of.OWNER, Of.TEAM, Of.RIGHTS)):
                 note_wider_access(of, principal, gained, actor=actor)
         if not created and "email" in changed and sign_in_of(current_tenant()).oidc:
             note_wider_access(Of.EMAIL, principal, actor=actor)
@@ -164,11 +164,13 @@ def _save(
     return Saved(principal, created, changed)
 
 
-def _access_through(principal: Principal) -> dict[AccessChange.Of, set[str]]:
-    """Returns a person's roles, a team's members, or an agent's owner and the people whose memory it reads."""
+def _access_through(principal: Principal, *, with_purposes: bool = True) -> dict[AccessChange.Of, set[str]]:
+    """Returns a person's roles, a team's members, or an agent's owner, rights and the people whose memory it reads."""
     if principal.kind == Kind.TEAM:
         return {Of.TEAM: set(principal.members.values_list("handle", flat=True))}
     if principal.owner:
         users = {*principal.acts_for.values_list("handle", flat=True), *[ANYONE] * principal.acts_for_anyone}
-        return {Of.OWNER: {principal.owner.handle}, Of.USERS: users}
+        purposes = ["any purpose"] if principal.purposes is None else [f"the purpose {p}" for p in principal.purposes]
+        rights = {*(f"the capability {each}" for each in principal.capabilities), *(purposes if with_purposes else ())}
+        return {Of.OWNER: {principal.owner.handle}, Of.USERS: users, Of.RIGHTS: rights}
     return {Of.ROLES: set(principal.roles)}

@@ -19,6 +19,9 @@ class AccessChange(TenantModel):
         REACTIVATION = "return"
         EMAIL = "email"
         PROVIDER = "provider"
+        RIGHTS = "rights"  # the principal is an agent, and `names` are its new purposes and capabilities
+        SCOPE = "scope"  # `names` has the address of a new scope
+        BOARD = "board"  # and here of a board that the principal has joined
 
     class State(models.TextChoices):
         MADE = "made"
