@@ -12,8 +12,8 @@ from memgov.core.errors import NotFound
 from memgov.core.links import console_path
 from memgov.notify.inbox import clear_notices, send_notice
 from memgov.store.actions.scopes import lock_scope
-from memgov.store.models import Scope
 from memgov.store.policy import policy_of
+from memgov.store.queries import scope_at
 from memgov.tenancy.access import Of, State, note_wider_access, requests
 from memgov.tenancy.actions.principals import RECHECK_CARDS
 from memgov.tenancy.actions.tenants import lock_tenant
@@ -62,8 +62,7 @@ def answer_request(request_id: UUID, *, agrees: bool, actor: Actor) -> None:
 def _grant(request: AccessChange) -> None:
     principal, asker = request.principal, Actor(request.by)
     if request.of == Of.APPROVERS:
-        level, _, name = request.names[0].partition("/")
-        scope = lock_scope(Scope.objects.get(level=level, name=name).id)
+        scope = lock_scope(scope_at(request.names[0]).id)
         change_policy(scope, policy_of(scope) | {"approvers": request.names[1:]}, actor=asker)
         return
     if request.of == Of.ROLES:

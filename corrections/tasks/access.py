@@ -9,7 +9,7 @@ from memgov.core.links import console_path
 from memgov.core.tenant import in_tenant
 from memgov.notify.inbox import send_notice
 from memgov.store.models import Grant, Scope
-from memgov.store.queries import approving_people
+from memgov.store.queries import approving_people, scope_at
 from memgov.tenancy.access import Of, State, second_people
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import AccessChange, Principal, Role
@@ -52,33 +52,32 @@ def _told(change: AccessChange) -> Told | None:
         case Of.EMAIL:
             return f"changed the email by which single sign-on finds {principal}", [principal]
         case Of.TOKEN if principal.owner:
-            return f"made a token for {principal}, which reads what that agent reads", _behind(principal)
+            return f"made a token for {principal}, which reads what that agent reads", _owner_and_users(principal)
         case Of.TOKEN:
             return f"made a token for {principal}, which reads their memory and acts as them", [principal]
         case Of.OWNER:
-            return f"made {names[0]} the owner of {principal}, and so a reader of its memory", _behind(principal)
+            return f"made {names[0]} the owner of {principal}, and so a reader of its memory", _owner_and_users(
+                principal
+            )
         case Of.USERS:
             users = ", ".join("any end user" if each == ANYONE else each for each in names)
             return f"let {principal} act for, and read the memory of, {users}", everybody.filter(handle__in=names)
         case Of.RIGHTS:
             return f"gave {principal} {' and '.join(names)}", filter(None, [principal.owner])
         case Of.SCOPE:
-            approvers = ", ".join(map(str, approving_people(_scope_at(names[0])))) or "nobody yet"
+            approvers = ", ".join(map(str, approving_people(scope_at(names[0])))) or "nobody yet"
             return f"made the scope {names[0]}, which is approved by {approvers}", []
         case Of.BOARD:
-            people = [each for each in _scope_at(names[0]).readers if each.kind == Principal.Kind.PERSON]
+            people = [each for each in scope_at(names[0]).readers if each.kind == Principal.Kind.PERSON]
             return f"added {principal} to {names[0]}", people
         case Of.REACTIVATION if principal.owner:
-            return f"reactivated {principal}, which reads the memory of the people it acts for", _behind(principal)
+            return f"reactivated {principal}, which reads the memory of the people it acts for", _owner_and_users(
+                principal
+            )
     return _told_of_duties(change)
 
 
-def _scope_at(address: str) -> Scope:
-    level, _, name = address.partition("/")
-    return Scope.objects.get(level=level, name=name)
-
-
-def _behind(agent: Principal) -> list[Principal]:
+def _owner_and_users(agent: Principal) -> list[Principal]:
     return [*agent.acts_for.all(), *filter(None, [agent.owner])]
 
 

@@ -151,6 +151,12 @@ def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:
     return frozenset() if hidden and scope.id in ids_of(scopes_answered_for_by, actor) else hidden
 
 
+def scope_at(address: str) -> Scope:
+    """Returns a scope that is known to exist, whoever may read it."""
+    level, _, name = address.partition("/")
+    return Scope.objects.get(level=level, name=name)
+
+
 def approving_people(scope: Scope) -> list[Principal]:
     return list(expand_teams(principal.id for principal in scope.approvers).filter(kind=Principal.Kind.PERSON))
 
