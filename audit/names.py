@@ -35,6 +35,7 @@ ACTIONS = {
     "scope.reactivated": "Reactivated a scope",
     "scope.browsed": "Browsed a person's memory",
     "scope.imported": "Imported files",
+    "scope.import_undone": "Undid an import",
     "scope.synced": "Synced a folder",
     "scope.exported": "Exported a scope",
     "entry.migrated": "Raised a file's schema_version",

@@ -61,6 +61,7 @@ def restore_version(entry_id: str | UUID, *, version: int, to: int, evidence: Ev
     if earlier is None or earlier.retired:
         raise Invalid.field("to", "Must be a version of this entry at which it was live.")
     content = content_of(earlier) | {"kind": Kind(earlier.kind)} | ({"revive": True} if entry.retired else {})
+    del content["origin"]  # it records what a file last said, which a restore does not alter
     hidden = hidden_fields(entry.scope, actor)
     if without_fields(earlier.data, hidden) != earlier.data or without_fields(entry.data, hidden) != entry.data:
         del content["data"]  # theirs to restore only if they see all of it

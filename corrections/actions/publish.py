@@ -20,8 +20,10 @@ from corrections.replay.run import is_current, scopes_replayed_for
 from memgov.notify.inbox import clear_notices
 from memgov.store.actions.entries import write_versions
 from memgov.store.models import Entry
+from memgov.store.origins import claims_in
 from memgov.store.plans import plan
 from memgov.store.policy import policy_of, policy_snapshot
+from memgov.store.queries import versions_at
 from memgov.tenancy.actor import Actor
 
 
@@ -95,13 +97,15 @@ def apply_card(card: Card, *, writer: Actor) -> None:
 def issue_receipt(card: Card, entries: Sequence[Entry], *, writer: Actor, **particulars: Any) -> Receipt:
     """Records that `entries` were just written for the card, under its scope's present policy."""
     scope = card.scope
+    # An entry from another memgov starts here with the number that it had there, and nothing before it.
+    imported = {each.id: each.version - 1 for each in entries if claims_in(each.origin)}
+    new = imported.keys() - {UUID(entry_id) for entry_id, _ in versions_at(imported.items())}
+    before = {each.id: None if each.id in new else each.version - 1 or None for each in entries}
     return Receipt.objects.create(
         card=card,
         revision=card.current,
         scope=scope,
-        versions=[
-            {"entry": str(each.id), "before": each.version - 1 or None, "after": each.version} for each in entries
-        ],
+        versions=[{"entry": str(each.id), "before": before[each.id], "after": each.version} for each in entries],
         writer=writer.principal,
         rollback_owner=scope.named_rollback_owner,
         policy=policy_snapshot(policy_of(scope)),

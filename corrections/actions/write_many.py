@@ -1,7 +1,8 @@
 """Applies `write_entry`'s rules to many changes: those that may be live are written, and the rest are one card."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from django.db import transaction
 
@@ -26,6 +27,7 @@ from memgov.tenancy.actor import Actor
 class Batch:
     pending: list[int]  # the positions of the changes that need the card
     proposed: Proposed | None = None
+    written: Sequence[Entry] = ()  # one for each of the other changes, in order
 
 
 def needing_a_card(scope: Scope, steps: Sequence[Step], arrival: Arrival, actor: Actor) -> list[int]:
@@ -47,9 +49,13 @@ def write_entries(
     *,
     sources: Sequence[str],
     arrival: Arrival,
+    earlier: Mapping[int, Sequence[dict[str, Any]]] | None = None,
     actor: Actor,
 ) -> Batch:
-    """Writes or proposes screened changes. `sources` has one for each, used if the evidence names none."""
+    """Writes or proposes screened changes. `sources` has one for each, used if the evidence names none.
+
+    `earlier` has, by position, an added entry's versions from another memgov. A card takes none: nobody approves them.
+    """
     evidence = screened(evidence, scope)
     scope = scope if scope.is_governed else lock_scope(scope.id)
     if not may_read(scope, actor=actor):
@@ -60,12 +66,16 @@ def write_entries(
     pending = needing_a_card(scope, steps[: len(changes)], arrival, actor)
     is_baseline = arrival == Arrival.IMPORT and actor.is_person and not Entry.with_erased.filter(scope=scope).exists()
 
+    written: list[Entry] = []
     if live := sorted(set(range(len(changes))) - set(pending)):
         steps = plan(scope, [changes[number] for number in live])
         live_sources = [evidence.source or sources[number] for number in live]
         live_sources += [step.entry.source for step in steps[len(live) :] if step.entry]
-        lifecycle.entries_changed(scope, write_versions(scope, steps, actor=actor, sources=live_sources), actor=actor)
+        steps[: len(live)] = [replace(steps[at], earlier=(earlier or {}).get(n, ())) for at, n in enumerate(live)]
+        written = write_versions(scope, steps, actor=actor, sources=live_sources)
+        lifecycle.entries_changed(scope, written, actor=actor)
     if not (pending or evidence.cases):
-        return Batch([])
+        return Batch([], None, written[: len(live)])
     proposal = Proposal.model_construct(scope=scope.address, changes=[changes[n] for n in pending], **evidence.given())
-    return Batch(pending, propose_to(scope, proposal, needs_cases=not is_baseline, arrival=arrival, actor=actor))
+    proposed = propose_to(scope, proposal, needs_cases=not is_baseline, arrival=arrival, actor=actor)
+    return Batch(pending, proposed, written[: len(live)])

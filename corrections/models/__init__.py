@@ -20,6 +20,7 @@ from corrections.models.receipt import Receipt
 from corrections.models.replay import Replay, ReplayToken, ReplayVerdict
 from corrections.models.review import Decision, Move, Review, Verb
 from corrections.models.source import Edition, Finding, Passage, Source, SourceQuery, SourceScope
+from corrections.models.transfer import ExportedFile, ImportRecord
 
 __all__ = [
     "UNDECIDED",
@@ -39,10 +40,12 @@ __all__ = [
     "Correction",
     "Decision",
     "Edition",
+    "ExportedFile",
     "Feedback",
     "FeedbackEntry",
     "Finding",
     "Impact",
+    "ImportRecord",
     "Move",
     "Offer",
     "Passage",

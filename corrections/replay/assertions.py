@@ -1,5 +1,6 @@
 """Checks assertions on an answer, with promptfoo's names and meaning. None runs code."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from memgov.core.inputs import Input
 MAX_VALUE_CHARS = 8000
 MAX_PATTERN_CHARS = 1000
 MAX_VALUES = 100
+_VALUE = re.compile(r'\s*+(?:"(?P<quoted>(?:[^"\\]|\\.|"")*+)"\s*+|(?P<bare>[^,]*+)),', re.DOTALL)
 
 _ON_ONE_VALUE: dict[str, Callable[[str, str], bool]] = {
     "contains": lambda answer, value: value in answer,
@@ -32,7 +34,15 @@ def values_of(assertion: dict[str, Any]) -> list[str]:
     if isinstance(value, list):
         return value
     is_list_type = assertion["type"].removeprefix("not-") in _ON_A_LIST
-    return [part.strip() for part in value.split(",")] if is_list_type else [value]
+    return split_values(value) if is_list_type else [value]
+
+
+def split_values(text: str) -> list[str]:
+    """Splits at each comma that is not in double quotes. Inside those, a quote is doubled or has a backslash."""
+    return [
+        re.sub(r'\\(["\\])|"(")', r"\1\2", found["quoted"]) if found["quoted"] is not None else found["bare"].strip()
+        for found in _VALUE.finditer(f"{text},")
+    ]
 
 
 def holds(assertion: dict[str, Any], answer: str) -> bool:

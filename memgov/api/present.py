@@ -19,6 +19,7 @@ from memgov.api import shapes
 from memgov.core.pages import Page
 from memgov.store.content import content_of, without_fields
 from memgov.store.models import Flag
+from memgov.store.origins import date_of
 from memgov.store.queries import approving_people, hidden_fields, ids_of, quarantined_ids, scopes_approved_by
 from memgov.store.sessions.access import own_sessions
 from memgov.store.statefiles import schema_version_of
@@ -31,8 +32,9 @@ IN_QUARANTINE = "It changes an entry that is in quarantine. Agents get that entr
 def entry(row: Any, actor: Actor) -> dict[str, Any]:
     """Describes an entry, or a row of its history."""
     data = without_fields(row.data, hidden_fields(row.scope, actor))
-    plain = ("id", "version", "retired", "created_at", "updated_at", "review_at")
+    plain = ("id", "version", "retired", "created_at", "review_at")
     return {
+        "updated_at": date_of(row),
         **content_of(row),
         **{name: getattr(row, name) for name in plain},
         "data": data,

@@ -94,6 +94,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("files/new/", documents.add_file, "file_add"),
     ("files/<uuid:id>/", documents.edit_file, "file"),
     ("import/", transfer.upload, "import"),
+    ("import/<uuid:id>/undo/", transfer.undo, "import_undo"),
     ("export/", transfer.download, "export"),
     ("boards/", boards.show_list, "boards"),
     ("boards/<uuid:id>/", boards.show, "board"),

@@ -5,7 +5,7 @@ import json
 import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from corrections.cards.proposals import CaseDraft
 from memgov.store.origins import Form
@@ -23,6 +23,8 @@ class Remark:
     path: str
     line: int | None
     reason: str
+    settled_by: Literal["prefer", "same_name"] | None = None  # the choice that a conflict waits for
+    theirs: str | None = None  # what memgov has in its place
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Block:
     marker: str = ""  # of a list item, with the space before and after
     header: tuple[str, ...] = ()  # of a table's row
     content: dict[str, Any] = field(default_factory=dict)  # other fields of its entry
+    key: str | None = None  # what the file itself calls the entry, where it has a name for it
+    was: dict[str, Any] = field(default_factory=dict)  # its dates and the like in another system
     is_partial: bool = False  # some of its lines were refused
     left_out: str = ""  # those lines, masked
     is_refused: bool = False  # all were, and it is here only so that its entry is not taken for deleted
@@ -44,6 +48,12 @@ class Block:
     @cached_property
     def digest(self) -> str:
         return digest_of(self.text, *([self.content] if self.content else []))
+
+    @property
+    def number(self) -> int | None:
+        """Returns its number, if it is a step of a numbered list."""
+        digits = self.marker.strip()[:-1]
+        return int(digits) if digits.isdecimal() else None
 
 
 @dataclass
@@ -55,6 +65,14 @@ class Reading:
     cases: list[CaseDraft] = field(default_factory=list)
     refused: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
+    unchanged: int = 0
+    stored_as: str = ""  # its path in the scope, which is another if a different file had its name first
+
+    def __post_init__(self) -> None:
+        self.stored_as = self.path
+
+    def conflict(self, line: int | None, reason: str, theirs: str | None = None) -> None:
+        self.refused.append(Remark(self.path, line, reason, "prefer", theirs))
 
     def refuse(self, line: int | None, reason: str) -> None:
         self.refused.append(Remark(self.path, line, reason))

@@ -26,8 +26,7 @@ def faults_by_line(text: str, contacts: str) -> dict[int, str]:
 
     for number, line in enumerate(_BREAK.split(text)) if _UNSTORABLE.search(text) else ():
         if _UNSTORABLE.search(line):
-            what = "a NUL character" if "\0" in line else "bytes that are not UTF-8"
-            faults[number] = f"Holds {what}. Save the file as UTF-8 text."
+            faults[number] = _not_text(line)
     for finding in find(_UNSTORABLE.sub(" ", text))[:1000]:
         if finding.type not in CONTACTS or contacts == Contacts.REFUSE:
             fix = ", or ask an admin to allow contacts in this scope" if finding.type in CONTACTS else ""
@@ -45,13 +44,38 @@ def redacted(text: str, contacts: str) -> str:
     return masked(text) if contacts == Contacts.REDACT else text
 
 
+def clean_file(reading: Reading, text: str, contacts: str) -> str:
+    """Returns the text of a whole file, with a label in place of each value that cannot be stored."""
+    require_utf8(text)
+    for number, reason in sorted(faults_by_line(text, contacts).items()):
+        reading.refuse(number + 1, f"{reason} The file goes in with a label in its place.")
+    found = [each for each in find(text) if each.type not in CONTACTS or contacts != Contacts.ALLOW]
+    if contacts == Contacts.REDACT and any(each.type in CONTACTS for each in found):
+        reading.note(None, "Emails and phone numbers were taken out.")
+    cleaned = masked(text, found)
+    if found and (left := faults_by_line(cleaned, contacts)):
+        raise Unreadable(f"{left[min(left)]} None of this file went in.", min(left) + 1)
+    return cleaned
+
+
+def require_utf8(text: str) -> None:
+    if found := _UNSTORABLE.search(text):
+        raise Unreadable(_not_text(found[0]), len(_BREAK.findall(text, 0, found.start())) + 1)
+
+
+def _not_text(line: str) -> str:
+    if "\0" in line:
+        return "Holds a NUL character. Save the file as UTF-8 text."
+    return "The file is not UTF-8. Save it as UTF-8, which Excel calls “CSV UTF-8”."
+
+
 def clean_document(document: Document, reading: Reading, contacts: str) -> Iterator[Block]:
     titles: dict[str, str] = {}
     for heading in document.headings:
         title = heading.section.rpartition(SEPARATOR)[2]
         fault = next(iter(faults_by_line(title, contacts).values()), None)
         if fault or "\0" in document.lines[heading.start]:
-            reading.refuse(heading.start + 1, fault or "Holds a NUL character. Save the file as UTF-8 text.")
+            reading.refuse(heading.start + 1, fault or _not_text("\0"))
         titles[title] = "" if fault else redacted(title, contacts)
     sections = {None: None} | {
         section: _section(section, titles, contacts)
@@ -94,6 +118,6 @@ def clean_record(block: Block, reading: Reading, contacts: str) -> Block:
             raise Invalid.field(str(at[0]), message)
         content = screened_under(contacts, parse(Content, fields)).given()
     except Invalid as refusal:
-        reading.refuse(block.start + 1, " ".join(each["message"] for each in refusal.extra["errors"]))
+        reading.refuse(block.start + 1, refusal.detail)
         return replace(block, text=masked(_UNSTORABLE.sub(" ", block.text[:8000])), content={}, is_refused=True)
     return replace(block, text=content.pop("text"), section=content.pop("section"), content=content)

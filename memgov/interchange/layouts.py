@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import PurePosixPath
 from typing import Any
 
-from memgov.store.kinds import Kind, is_main_only, served_as
+from memgov.store.kinds import Kind, is_main_only, is_path, served_as
 from memgov.store.statefiles import front_matter_of
 
 CATCH_ALL = "MEMORY.md"
@@ -29,6 +29,15 @@ def day_of(path: str) -> date | None:
 
 def daily_path(day: date) -> str:
     return f"memory/{day}.md"
+
+
+def placed_in(origin: dict[str, Any] | None) -> str | None:
+    """Returns the Markdown file that an entry with this origin is a line of, if any."""
+    return origin["path"] if origin and origin["form"] != "record" and is_path(origin["path"]) else None
+
+
+def home_of(origin: dict[str, Any] | None, day: date | None) -> str:
+    return placed_in(origin) or (daily_path(day) if day else CATCH_ALL)
 
 
 def claude_code_type(text: str) -> str | None:

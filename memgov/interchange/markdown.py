@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from textwrap import wrap
+from typing import NamedTuple
 
 from django.conf import settings
 from markdown_it import MarkdownIt
@@ -15,14 +17,17 @@ from memgov.store.origins import Form
 from memgov.store.passages import split_front_matter
 
 BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
-EXPORTED = "<!-- Exported from memgov"
+_EXPORTED = "<!-- Exported from memgov"
 SEPARATOR = " > "
 SECTION_CHARS = 500
 PIECE_CHARS = 2000  # of a block that is too long for one entry
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:[ \t]{1,4}(?![ \t])|[ \t]?)")
-_DATE = re.compile(r" _\(\d{4}-\d\d-\d\d\)_$", re.MULTILINE)
-_FOOTER = re.compile(f"{EXPORTED}: [^>]*-->")
+DATE = re.compile(r" _\((\d{4}-\d\d-\d\d)\)_")
+_FOOTER = re.compile(rf"{_EXPORTED}: (?P<scope>[^\s,>]*)(?:[^>]*\(export (?P<mark>[0-9a-f]{{16}})\))?[^>]*-->")
+_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
+_SENTENCE_END = tuple(".!?;。।")
+TITLE_CHARS = 60
 _BAR = re.compile(r"(?<!\\)\|")
 
 
@@ -40,6 +45,11 @@ class Document:
     headings: list[Heading]
 
 
+class Footer(NamedTuple):
+    scope: str
+    mark: str | None  # the first release's exports have none
+
+
 @cache
 def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
@@ -49,13 +59,23 @@ def lines_of(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def read_markdown(text: str) -> Document:
+def footer(about: str, mark: str) -> str:
+    return f"{_EXPORTED}: {about} Keep this line, by which an import knows what the file held (export {mark}). -->"
+
+
+def footer_in(text: str) -> Footer | None:
+    lines = lines_of(text.removeprefix(BOM)) if _EXPORTED in text else []
+    found = next(filter(None, (_FOOTER.fullmatch(line.rstrip()) for line in lines)), None)
+    return Footer(found["scope"], found["mark"]) if found else None
+
+
+def read_markdown(text: str, *, is_dated: bool = False) -> Document:
+    """Reads the text. The dates that an export puts on entries are dropped if it `is_dated` or has a footer."""
     raw = lines_of(text.removeprefix(BOM))
     lines = [line.rstrip() for line in raw]
-    is_export = any(map(_FOOTER.fullmatch, lines))
-    lines = ["" if _FOOTER.fullmatch(line) else _DATE.sub("", line) if is_export else line for line in lines]
-    body = split_front_matter("\n".join(lines))[1]
-    found = list(_spans(_parser().parse(body), lines))
+    is_dated = is_dated or any(map(_FOOTER.fullmatch, lines))
+    lines = ["" if _FOOTER.fullmatch(line) else _undated(line) if is_dated else line for line in lines]
+    found = list(_spans(_tokens(split_front_matter("\n".join(lines))[1].split("\n")), lines))
 
     blocks, headings, trail, covered = [], [], dict[str, str](), 0
     for span in [*found, Block("", "raw", len(lines), len(lines))]:
@@ -71,6 +91,35 @@ def read_markdown(text: str) -> Document:
         blocks += [each for part in parts if part.text for each in _within_limit(replace(part, section=section), lines)]
         covered = max(covered, span.end)
     return Document(raw, blocks, headings)
+
+
+def _undated(line: str) -> str:
+    dates = list(DATE.finditer(line)) if not line[:1].isspace() or _ITEM.match(line) else []
+    return (line[: dates[-1].start()] + line[dates[-1].end() :]).rstrip() if dates else line
+
+
+def _tokens(lines: list[str]) -> list[Token]:
+    """Parses the lines, taking for a rule each § or --- that separates notes. Markdown reads them otherwise."""
+
+    def parsed(*separators: str) -> list[Token]:
+        return _parser().parse("\n".join("***" if line in separators else line for line in lines))
+
+    tokens = parsed("§")
+    return parsed("§", "---") if "---" in lines and _underlines_a_note(tokens, lines) else tokens
+
+
+def _underlines_a_note(tokens: list[Token], lines: list[str]) -> bool:
+    """Says whether a --- makes a heading of something that is no title, or that has nothing of its own under it."""
+    blocks = [(token, token.map[0], token.map[1]) for token in tokens if token.level == 0 and token.map]
+    for (token, start, end), (following, at, _) in pairwise([*blocks, (Token("hr", "", 0), len(lines), 0)]):
+        if token.type == "heading_open" and token.markup == "-" and lines[end - 1] == "---":
+            is_title = (
+                end - start == 2 and len(lines[start]) <= TITLE_CHARS and not lines[start].endswith(_SENTENCE_END)
+            )
+            is_bare = following.type == "hr" or (following.type == "heading_open" and following.tag <= "h2")
+            if not is_title or is_bare or (following.type == "paragraph_open" and at == end):
+                return True
+    return False
 
 
 def _spans(tokens: list[Token], lines: list[str]) -> Iterator[Block]:

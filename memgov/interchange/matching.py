@@ -1,17 +1,18 @@
-"""Works out which entry each block of a file is, and which side has changed it."""
+"""Works out which entry each block of a file is, and which side has changed it. Import and sync both go by this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from enum import Enum, auto
+from typing import Literal, NamedTuple
 
 from memgov.interchange.blocks import Block, digest_of
 from memgov.store.models import Entry
 from memgov.store.words import terms
 
+Side = Literal["disk", "memgov"]
 ALIKE = 0.5  # the share of words in common at which a line counts as edited, and not as replaced by another
 KEPT = "A line of this was refused, so its entry stays as it was."
-OLD_COPY = "This is older than what a sync has sent since, so those changes stay. To undo one, sync or restore it."
 NEIGHBOURS = 150  # on each side, among the lines that are left over
 
 
@@ -31,6 +32,9 @@ class Held:
     entry: Entry
     base: Link
     was_on_disk: bool
+    said: str | None = None  # the base's text, where that is known
+    earlier: Collection[str] = ()  # the digests of other wordings that it has had, which are therefore no edit
+    key: str | None = None  # as a block's
 
     @classmethod
     def of(cls, entry: Entry, link: Link | None = None, seen: Collection[str] = ()) -> "Held":
@@ -49,6 +53,14 @@ class Held:
         return self.is_gone or digest_of(self.entry.text) != self.base.text
 
 
+class Outcome(Enum):
+    SAME = auto()
+    SEND = auto()  # only the file has changed, or the file is preferred
+    RECEIVE = auto()  # only memgov has, or memgov is preferred
+    CONFLICT = auto()
+    REFUSED = auto()  # the file's change cannot be stored, so the entry stays
+
+
 @dataclass(frozen=True)
 class Pair:
     block: Block | None
@@ -63,6 +75,43 @@ class Pair:
         lost = set(terms(self.held.entry.text)) - set(terms(self.block.text))
         return not lost.isdisjoint(terms(self.block.left_out))
 
+    @property
+    def has_moved(self) -> bool:
+        """Returns whether the block is under another heading than it was, and than its entry is."""
+        assert self.block
+        assert self.held
+        section = self.block.section
+        return digest_of(section) != self.held.base.section and section != self.held.entry.section
+
+    def outcome(self, prefer: Side | None) -> Outcome:
+        """Compares the file and memgov with the base."""
+        block, held = self.block, self.held
+        if block and (block.is_refused or self.would_lose_words):
+            return Outcome.REFUSED
+        if held is None:
+            return Outcome.SEND
+        if self.is_edited or (block is None and held.was_on_disk and not held.is_gone):
+            if prefer == "disk" or not held.has_changed:
+                return Outcome.SEND
+            return Outcome.RECEIVE if prefer else Outcome.CONFLICT
+        if block is None:
+            return Outcome.SAME if held.is_gone else Outcome.RECEIVE
+        differs = block.digest != digest_of(held.entry.text)
+        if held.is_gone or (differs and (held.has_changed or block.digest != held.base.block)):
+            return Outcome.RECEIVE
+        may_move = (held.base.origin or held.was_on_disk) and not (differs or held.entry.day)
+        return Outcome.SEND if may_move and self.has_moved else Outcome.SAME
+
+    @property
+    def conflict(self) -> tuple[int | None, str, str | None]:
+        """Returns a conflict's line, its reason, and what memgov has."""
+        assert self.held
+        if self.block is None:
+            return None, "A line was deleted here, and has changed in memgov.", self.held.entry.text
+        if self.held.is_gone:
+            return self.block.start + 1, "It has changed here, and was removed in memgov.", None
+        return self.block.start + 1, "It has changed both here and in memgov.", self.held.entry.text
+
 
 def origin_digest(entry: Entry) -> str:
     return entry.origin["digest"] if entry.origin else ""
@@ -70,15 +119,6 @@ def origin_digest(entry: Entry) -> str:
 
 def was_synced(entry: Entry) -> bool:
     return "synced" in (entry.origin or {})
-
-
-def outdated_by_a_sync(pairs: Sequence[Pair]) -> list[Pair]:
-    """Returns the pairs that would undo a sync, if the file is an old copy with a synced entry's earlier wording."""
-    synced = [(pair, pair.held.entry) for pair in pairs if pair.held and was_synced(pair.held.entry)]
-    edited = {entry.id: pair for pair, entry in synced if pair.block and pair.is_edited}
-    earlier = set(Entry.history.filter(id__in=edited).values_list("id", "text"))
-    reverting = [pair for entry_id, pair in edited.items() if pair.block and (entry_id, pair.block.text) in earlier]
-    return reverting and reverting + [pair for pair, _ in synced if pair.block is None]
 
 
 def is_standing(entry: Entry) -> bool:
@@ -90,19 +130,24 @@ def pair_up(
     blocks: Sequence[Block],
     held: Sequence[Held],
     *,
-    may_be_edited: Callable[[Held], bool],
-    earlier: Mapping[Held, Collection[str]] | None = None,
+    may_be_edited: Callable[[Held], bool] = lambda each: True,
 ) -> list[Pair]:
-    """Returns a pair for each block, in order, then for each entry with none. `earlier` has old versions' digests."""
+    """Returns a pair for each block, in order, then for each entry with none."""
     paired: dict[Block, Pair] = {}
     taken: set[Held] = set()
+    named = {each.key: each for each in sorted(held, key=lambda each: not each.is_gone) if each.key}
+    for block in blocks:
+        if block.key and (each := named.pop(block.key, None)):
+            is_known = block.digest in (each.base.block, digest_of(each.entry.text), *each.earlier)
+            paired[block] = Pair(block, each, is_edited=not is_known)
+            taken.add(each)
 
     def match(digests_of: Callable[[Held], Iterable[str]], *, in_section: bool) -> None:
         waiting = defaultdict(list)
-        for each in reversed(held):
+        for each in (each for each in reversed(held) if each not in taken):
             for digest in digests_of(each):
                 waiting[digest, each.entry.section if in_section else None].append(each)
-        for block in blocks:
+        for block in blocks if waiting else ():
             candidates = waiting[block.digest, block.section if in_section else None]
             while block not in paired and candidates:
                 if (each := candidates.pop()) not in taken:
@@ -110,14 +155,16 @@ def pair_up(
                     taken.add(each)
 
     for digests_of in (
+        lambda each: [] if each.has_changed else [each.base.block],
+        lambda each: [each.base.block] if each.was_on_disk else [],
         lambda each: [] if each.is_gone else [digest_of(each.entry.text)],
         lambda each: [] if each.is_gone else [each.base.block],
-        lambda each: [each.base.block, *(earlier or {}).get(each, ())],
+        lambda each: [each.base.block, *each.earlier],
     ):
         match(digests_of, in_section=True)
         match(digests_of, in_section=False)
 
-    left = [each for each in held if each not in taken and may_be_edited(each)]
+    left = [each for each in held if each not in taken and may_be_edited(each) and not each.key]
     for block, each in _alike([block for block in blocks if block not in paired], left):
         if block not in paired and each not in taken:
             paired[block] = Pair(block, each, is_edited=True)
@@ -127,14 +174,15 @@ def pair_up(
 
 def _alike(blocks: Sequence[Block], held: Sequence[Held]) -> list[tuple[Block, Held]]:
     """Returns the blocks and entries that share enough words to be an edit, most alike first."""
-    words = [set(terms(each.entry.text)) for each in held]
+    words = [set(terms(each.said or each.entry.text)) for each in held]
     found = []
     for number, block in enumerate(blocks if held else ()):
         ours, middle = {*terms(block.text), *terms(block.left_out)}, number * len(held) // len(blocks)
         for other in range(max(middle - NEIGHBOURS, 0), min(middle + NEIGHBOURS, len(held))):
             share = 2 * len(ours & words[other]) / (len(ours) + len(words[other]) or 1)
             if share >= ALIKE:
-                found.append((-share, block.section != held[other].entry.section, abs(other - middle), number, other))
+                is_elsewhere = block.section != held[other].entry.section
+                found.append((-share, held[other].is_gone, is_elsewhere, abs(other - middle), number, other))
     return [(blocks[number], held[other]) for *_, number, other in sorted(found)]
 
 

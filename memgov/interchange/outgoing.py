@@ -1,10 +1,11 @@
 """Collects the changes that an import or a sync makes, and sends them to `write_entries`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Q
@@ -15,12 +16,14 @@ from corrections.cards.proposals import Evidence
 from corrections.models import Arrival, Offer, State
 from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import parse
-from memgov.interchange.blocks import Block, Reading, digest_of
+from memgov.interchange.blocks import Reading, digest_of
+from memgov.interchange.matching import Pair
+from memgov.interchange.merging import differences
 from memgov.store import embedder
 from memgov.store.content import Add, Change, Replace, Retire, content_of, edits_in
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
-from memgov.store.origins import Form
+from memgov.store.origins import Form, claims_in
 from memgov.store.plans import Step
 from memgov.store.queries import visible_to
 from memgov.store.rules import faults_by_step
@@ -29,6 +32,7 @@ from memgov.store.vectors import is_large, searched_texts, vectors_for
 from memgov.tenancy.actor import Actor
 
 Effect = Literal["added", "changed", "removed"]
+COPIES = "copy-"  # with a number, the folder of a file that is kept beside another of its name
 _DECLINED = {
     State.REJECTED: "A reviewer rejected this, so it was not sent again.",
     State.ROLLED_BACK: "This was rolled back, so it was not sent again.",
@@ -44,6 +48,7 @@ class Item:
     change: Change
     step: Step
     source: str
+    earlier: Sequence[dict[str, Any]] = ()  # its versions in another memgov
     by_card: bool = False
 
     @property
@@ -68,6 +73,8 @@ class Outgoing:
     items: list[Item] = field(default_factory=list)
     waiting: list[Item] = field(default_factory=list)  # those that a card already holds
     declined: list[Item] = field(default_factory=list)
+    quoted: list[Entry] = field(default_factory=list)  # those whose text a conflict shows
+    touched: set[UUID] = field(default_factory=set)  # the entries that the items change
 
     @cached_property
     def contacts(self) -> str:
@@ -79,7 +86,8 @@ class Outgoing:
         entries = self.scope.entries.filter(visible_to(self.actor))
         if self.paths is not None:
             unplaced = Q(origin__isnull=True) | Q(origin__form="record") | Q(kind=Kind.FILE)
-            entries = entries.filter(unplaced | Q(origin__path__in=self.paths))
+            elsewhere = Q(origin__has_key="export") | Q(origin__path__startswith=COPIES)
+            entries = entries.filter(unplaced | elsewhere | Q(origin__path__in=self.paths))
         return list(entries.filter(retired=False) | entries.filter(origin__isnull=False))
 
     @cached_property
@@ -94,24 +102,59 @@ class Outgoing:
                 found[entry.origin["path"]].append(entry)
         return found
 
+    @cached_property
+    def by_export(self) -> dict[str, list[Entry]]:
+        found = defaultdict(list)
+        for entry in self.entries:
+            if entry.origin and "export" in entry.origin:
+                found[entry.origin["export"]].append(entry)
+        return found
+
+    @cached_property
+    def by_id(self) -> dict[UUID, Entry]:
+        return {entry.id: entry for entry in self.entries}
+
+    def by_ids(self, ids: Collection[UUID]) -> dict[UUID, Entry]:
+        """Returns those of the scope's entries that the actor may see, retired or not."""
+        rest = self.scope.entries.filter(visible_to(self.actor)).in_bulk([e for e in ids if e not in self.by_id])
+        return {each: self.by_id[each] for each in ids if each in self.by_id} | rest
+
     def origin(self, path: str, digest: str, form: Form, entry: Entry | None, **more: Any) -> dict[str, Any]:
         synced = {"synced": entry.version + 1 if entry else 1} if self.arrival == Arrival.SYNC else {}
-        return {"path": path, "digest": digest, "form": form, **more, **synced}
+        more["was"] = more.get("was") or claims_in(entry and entry.origin) or None
+        given = {name: value for name, value in more.items() if value is not None}
+        return {"path": path, "digest": digest, "form": form, **given, **synced}
 
     def put_block(
-        self, reading: Reading, block: Block, entry: Entry | None, position: float, usual: dict[str, Any]
+        self, reading: Reading, pair: Pair, position: float, usual: dict[str, Any], mark: str | None = None
     ) -> None:
         """Adds or edits a block's entry, or corrects its episode. `usual` has the fields that a new entry gets."""
-        content = {"text": block.text, "section": block.section, **block.content}
+        block, entry = pair.block, pair.held.entry if pair.held and not pair.held.is_gone else None
+        assert block
+        section = entry.section if entry and not pair.has_moved else block.section
+        content = {"text": block.text, "section": section, **block.content}
+        place: dict[str, Any] = {
+            "path": reading.stored_as,
+            "form": block.form,
+            "position": position,
+            "number": block.number,
+        }
+        if entry and mark:  # an export may have put it in another file or form than its own
+            own = entry.origin or {"position": None}
+            place |= {name: own[name] for name in place if name in own and (name != "number" or block.key)}
         corrected = entry if entry and entry.kind == Kind.EPISODE else None
         if corrected:
             entry, usual = None, {"kind": Kind.EPISODE, "day": corrected.day, "corrects": str(corrected.id)}
-        content["origin"] = self.origin(reading.path, block.digest, block.form, entry, position=position)
+        content["origin"] = self.origin(digest=block.digest, entry=entry, export=mark, was=block.was, **place)
         self.put(reading, block.start + 1, content if entry else usual | content, entry, is_edit=bool(corrected))
 
-    def put_file(self, reading: Reading, text: str, entry: Entry | None) -> None:
-        origin = self.origin(reading.path, file_digest(text), "file", entry)
-        self.put(reading, None, {"kind": Kind.FILE, "key": reading.path, "text": text, "origin": origin}, entry)
+    def put_file(self, reading: Reading, text: str, entry: Entry | None, on_disk: str | None = None) -> None:
+        """Stores a whole file. `on_disk` is what the file itself said, where `text` is a merge."""
+        path, said = (entry and entry.key) or reading.stored_as, text if on_disk is None else on_disk
+        origin = self.origin(
+            path, file_digest(said), "file", entry, differs=differences(text, said) if said != text else None
+        )
+        self.put(reading, None, {"kind": Kind.FILE, "key": path, "text": text, "origin": origin}, entry)
 
     def put(
         self,
@@ -122,6 +165,7 @@ class Outgoing:
         *,
         is_edit: bool = False,
         source: str = "",
+        earlier: Sequence[dict[str, Any]] = (),
     ) -> None:
         change: Add | Replace
         try:
@@ -134,13 +178,20 @@ class Outgoing:
             reading.refuse(line, refusal.detail)
             return
         step = Step(entry, content_of(entry or change) | edits_in(change))
-        self._add(Item(reading, line, "changed" if entry or is_edit else "added", change, step, source or reading.path))
+        effect: Effect = "changed" if entry or is_edit else "added"
+        self._add(Item(reading, line, effect, change, step, source or reading.path, earlier))
 
-    def remove(self, reading: Reading, entry: Entry) -> None:
-        change = Retire(action="retire", entry=str(entry.id), version=entry.version, from_file=True)
+    def remove(self, reading: Reading, entry: Entry, *, from_file: bool = True) -> None:
+        change = Retire(action="retire", entry=str(entry.id), version=entry.version, from_file=from_file)
         self._add(Item(reading, None, "removed", change, Step(entry, content_of(entry), retire=True), entry.source))
 
     def _add(self, item: Item) -> None:
+        if (entry := item.step.entry) and entry.id in self.touched:
+            item.reading.refuse(
+                item.line, "Another file or line changes the same entry. Import one, and then the other."
+            )
+            return
+        self.touched.update([entry.id] if entry else [])
         self.items.append(item)
         if len(self.items) > (limit := settings.MEMGOV_MAX_CARD_CHANGES):
             raise TooLarge(
@@ -188,7 +239,10 @@ class Outgoing:
         if not (self.items or evidence.cases):
             return Batch([])
         changes, sources = [item.change for item in self.items], [item.source for item in self.items]
-        batch = write_entries(self.scope, changes, evidence, sources=sources, arrival=self.arrival, actor=self.actor)
+        earlier = {number: item.earlier for number, item in enumerate(self.items) if item.earlier}
+        batch = write_entries(
+            self.scope, changes, evidence, sources=sources, arrival=self.arrival, earlier=earlier, actor=self.actor
+        )
         card = batch.proposed and batch.proposed.card
         if card:
             Offer.objects.get_or_create(card=card, defaults={"keys": [self.items[n].key for n in batch.pending]})

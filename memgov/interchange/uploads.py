@@ -1,7 +1,7 @@
 import base64
 import binascii
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Protocol
 
 from django.conf import settings
@@ -23,7 +23,7 @@ def _base64(text: str) -> str:
     return text
 
 
-def _path(path: str) -> str:
+def checked_path(path: str) -> str:
     if not is_path(path):
         raise ValueError("Must be a relative path, such as notes/plan.md, with / and no '..'")
     if any(finding.type not in CONTACTS for finding in find(path)):
@@ -32,7 +32,7 @@ def _path(path: str) -> str:
 
 
 Base64 = Annotated[str, AfterValidator(_base64)]
-Path = Annotated[str, Field(max_length=200), AfterValidator(_path)]
+Path = Annotated[str, Field(max_length=200), AfterValidator(checked_path)]
 
 
 class Upload(Protocol):
@@ -43,15 +43,16 @@ class Upload(Protocol):
     def content_base64(self) -> str | None: ...
 
 
-def decode_all(files: Sequence[Upload]) -> dict[str, str | None]:
-    """Decodes each file. Bytes that are not UTF-8 become surrogates, refused by line and written back unchanged."""
+def contents_of(files: Sequence[Upload]) -> dict[str, bytes | None]:
     twice = [number for number, count in enumerate(Counter(each.path for each in files).values()) if count > 1]
     if twice:
         raise Invalid.field(f"files[{twice[0]}].path", "Two files have this path; send one.")
-    texts = {
-        each.path: each.content_base64 and base64.b64decode(each.content_base64).decode(errors="surrogateescape")
-        for each in files
-    }
+    return {each.path: None if each.content_base64 is None else base64.b64decode(each.content_base64) for each in files}
+
+
+def decode_all(contents: Mapping[str, bytes | None]) -> dict[str, str | None]:
+    """Decodes each file. Bytes that are not UTF-8 become surrogates, refused by line and written back unchanged."""
+    texts = {path: None if each is None else each.decode(errors="surrogateescape") for path, each in contents.items()}
     if sum(max(text.count("\n"), text.count("\r")) for text in texts.values() if text) > MAX_LINES:
         raise TooLarge("too_large", f"One request holds at most {MAX_LINES:,} lines. Send fewer files.")
     return texts

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 from memgov.interchange.blocks import Block
 from memgov.interchange.markdown import BOM, SEPARATOR, Document, read_markdown
@@ -13,15 +14,24 @@ _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
 def as_item(text: str, marker: str = "- ") -> list[str]:
-    first, *rest = text.strip("\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    marker = marker if marker[-1:].isspace() else f"{marker} "
-    return [marker + first.lstrip(), *(" " * len(marker.expandtabs(4)) + line if line.strip() else "" for line in rest)]
+    """Returns the text as one list item, with another marker where this one would make a rule or a table of it."""
+    first, *rest = text.strip().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+    def under(marker: str) -> list[str]:
+        return [marker + first, *(" " * len(marker.expandtabs(4)) + line if line.strip() else "" for line in rest)]
+
+    lines = under(marker if marker[-1:].isspace() else f"{marker} ")
+    is_plain = not rest and first[:1].isalnum()
+    forms = ["item"] if is_plain else [each.form for each in read_markdown("\n".join(lines).lstrip()).blocks]
+    return lines if forms == ["item"] else under("+   ")
 
 
-def as_it_stands(text: str) -> list[str] | None:
-    """Returns the text's own lines, if those would be read back as this one block."""
-    document = read_markdown(text)
-    return text.split("\n") if [each.text for each in document.blocks] == [text] and not document.headings else None
+def as_it_stands(text: str, before: Sequence[str] = ()) -> list[str] | None:
+    """Returns the text's own lines, if between `before` and a list they would be read back as this one block."""
+    document = read_markdown("\n".join([*before, *[""] * bool(before), text, "", "- ."]))
+    expected = [*(each.text for each in read_markdown("\n".join(before)).blocks), text, "."]
+    is_same = [each.text for each in document.blocks] == expected
+    return text.split("\n") if is_same and all(each.start < len(before) for each in document.headings) else None
 
 
 def as_row(text: str, header: Sequence[str]) -> list[str]:
@@ -43,14 +53,32 @@ def headings_between(old: str | None, new: str | None) -> list[str]:
         min(len(before), len(after) - 1),
     )
     titles = list(enumerate(after, 1))[max(same, 0) :]
-    return [*(line for level, title in titles for line in ("", f"{'#' * min(level, 6)} {' '.join(title.split())}")), ""]
+    return [*(line for level, title in titles for line in ("", _heading(level, title))), ""]
 
 
-def lines_for(entry: Entry) -> list[str]:
-    """Returns the entry's lines in the form that it was imported in, where it still fits that."""
-    is_prose = entry.origin and entry.origin["form"] in ("paragraph", "raw")
-    own = as_it_stands(entry.text) if is_prose else None
-    return ["", *own, ""] if own else as_item(entry.text)
+def _heading(level: int, title: str) -> str:
+    line = f"{'#' * min(level, 6)} {' '.join(title.split())}"
+    return f"{line} #" if title.rstrip().endswith("#") else line  # or its own # would be taken for the closing one
+
+
+def lines_for(entry: Entry, before: Sequence[str] = ()) -> list[str]:
+    """Returns the entry's lines in the form that it was imported in, where it still fits that after `before`."""
+    origin = entry.origin or {}
+    if origin.get("form") in ("paragraph", "raw") and (own := as_it_stands(entry.text, before)):
+        return ["", *own, ""]
+    if "number" not in origin:
+        return as_item(entry.text)
+    step_before = re.match(r"(\d{1,8})\. ", before[0]) if before else None
+    return as_item(entry.text, f"{int(step_before[1]) + 1 if step_before else origin['number'] % 10**8}. ")
+
+
+def dated(lines: list[str], entry: Entry, day: date) -> list[str]:
+    """Puts a date on the first of an entry's lines, unless it would be part of some code."""
+    first = 0 if lines[0] else 1
+    is_raw = first and entry.origin and entry.origin["form"] == "raw"
+    if is_raw or entry.text.lstrip().startswith(("```", "~~~")):
+        return lines
+    return [*lines[:first], f"{lines[first]} _({day})_", *lines[first + 1 :]]
 
 
 def joined(pieces: Sequence[list[str]]) -> list[str]:
@@ -115,9 +143,9 @@ class Splice:
             and row.form == "row"
         ):
             after = row
-        if after and after.form == "item" and lines[0]:
+        if after and after.form == "item" and lines[0] and "number" not in (entry.origin or {}):
             lines = as_item(entry.text, after.marker)
-        elif lines[0]:
+        elif lines[0] and not (after and after.form == "item"):
             lines = ["", *lines]
         at = after.end if after else heading.end if heading else 0
         self._inserted.setdefault(at, []).extend(lines)

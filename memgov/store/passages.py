@@ -11,7 +11,10 @@ LENGTH = 900  # characters: about what the embedder reads
 LONG, WINDOW = 400, 80  # characters: a text of the first length is also embedded in windows of at least the second
 _SENTENCE_END = re.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？])|\n+")  # noqa: RUF001
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+# Its first line must look like YAML, since --- also separates notes.
+_FRONT_MATTER = re.compile(
+    r"""---[ \t]*\n(?=\s*+(?:[\w"'$.-]++[ \t]*:|[#{]|---))(.*?\n)??---[ \t]*(?:\n|\Z)""", re.DOTALL
+)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ class Step:
     entry: Entry | None  # None for an addition
     content: dict[str, Any]
     retire: bool = False
+    earlier: Sequence[dict[str, Any]] = ()  # the versions that an added entry had in another memgov
 
     @property
     def keyed(self) -> tuple[str | None, str]:

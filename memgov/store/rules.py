@@ -21,6 +21,7 @@ from memgov.store.kinds import (
 )
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.models.entry import unexpired
+from memgov.store.origins import claims_in
 from memgov.store.plans import Step, key_holders
 from memgov.store.queries import Subjects, hidden_fields, may_see, reader_ids
 from memgov.store.statefiles import rank_of, schema_version_of
@@ -214,7 +215,7 @@ class _Rules:
     @cached_property
     def _imported_ids(self) -> set[str]:
         """Returns the ids that these entries had in another memgov, by which they may refer to each other."""
-        return {origin["was"]["id"] for step in self.steps if "was" in (origin := step.content["origin"] or {})}
+        return {was["id"] for step in self.steps if "id" in (was := claims_in(step.content["origin"]))}
 
 
 def _only_adds(old: dict[str, Any], new: dict[str, Any]) -> bool:

@@ -10,6 +10,7 @@ from memgov.store.passages import split_front_matter
 FRONT_MATTER_CHARS = 8000
 UNREADABLE = "People cannot easily read or correct this file. State is better kept as Markdown."
 _VERSION = re.compile(r"""^["']?schema_version["']?[ \t]*:[ \t]*["']?v?(\d{1,9}(?:\.\d{1,9})*)""", re.MULTILINE)
+_UNQUOTED = re.compile(r"""^( *)([\w-]+):[ \t]+(?![|>][+-]?$|".*"$|'.*'$)(\S.*)$""", re.MULTILINE)
 _MACHINE_MADE = re.compile(r"""\A\s*(?:\{\s*["}]|\[\s*[\[{"\]]|<\?xml)|[A-Za-z0-9+/=]{400}""")
 
 
@@ -24,9 +25,23 @@ def rank_of(version: str | None) -> list[int]:
 
 
 def front_matter_of(text: str) -> dict[str, str]:
-    """Returns the plain-text fields of a file's front matter, or none if that is not YAML."""
+    """Returns the plain-text fields of a file's front matter, as the tools that write it read them.
+
+    They accept values that YAML does not, such as `description: Use when: …` and `globs: *.ts`.
+    """
+    front = split_front_matter(text[:FRONT_MATTER_CHARS])[0]
+    return _fields_in(front) or _fields_in(_UNQUOTED.sub(r"\1\2: >-\n\1 \3", front))
+
+
+def is_on_request(text: str) -> bool:
+    """Says whether a file of rules is only for some tasks, as Cursor's `alwaysApply` or Claude Code's `paths` says."""
+    front = split_front_matter(text[:FRONT_MATTER_CHARS])[0]
+    return front_matter_of(text).get("alwaysApply", "").lower() == "false" or bool(re.search("(?m)^paths:", front))
+
+
+def _fields_in(front: str) -> dict[str, str]:
     try:
-        fields: Any = YAML(typ="base", pure=True).load(split_front_matter(text[:FRONT_MATTER_CHARS])[0])
+        fields: Any = YAML(typ="base", pure=True).load(front)
         nested = fields.get("metadata") if isinstance(fields.get("metadata"), dict) else {}
         plain = {name: value for name, value in {**nested, **fields}.items() if isinstance(value, str)}
         # YAML's escapes can spell a character as a surrogate pair, or as half of one.

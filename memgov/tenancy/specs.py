@@ -1,5 +1,6 @@
 """Defines what the fleet file and the console may say about a person, a team or an agent."""
 
+import hashlib
 import re
 from typing import Annotated, Literal
 
@@ -13,6 +14,12 @@ from memgov.tenancy.models import HANDLE_PATTERN, Role
 ANYONE = "*"
 HANDLE_RULE = "Must be 1 to 64 lower-case letters, digits, '-', '_' or '.'"
 REMEMBER_FOR_USER, RECORD_CONSENT = "remember_for_user", "record_consent"
+
+
+def handle_for(name: str) -> str:
+    """Returns the handle for another system's id: the id if it is one, or else a digest, which shows no address."""
+    is_handle = re.fullmatch(HANDLE_PATTERN, name)
+    return name if is_handle else f"id-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:24]}"
 
 
 def _handle(text: str) -> str:

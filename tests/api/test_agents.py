@@ -49,7 +49,7 @@ def test_a_contract_is_versioned_from_the_fleet_file_the_console_and_the_api(acm
     assert acme.apply().changes == []
     omar, path = acme.browser("omar"), acme.principal("bot").agent_path
     assert "9 of 12 fields empty" in text_of(omar.get(path))
-    submit(omar, f"{path}contract/", {"delivery": "Mail to desk@example.com"})
+    submit(omar, f"{path}contract/", {"delivery": "Mail to desk@acme.co"})
     agent = body_of(acme.bot.get("/agents/bot"))
     assert (agent["contract_version"], agent["contract"]["inputs"]) == (2, "The wiki\nThe queue")
     assert ("delivery" in agent["contract_empty"], "recovery" in agent["contract_empty"]) == (False, True)
@@ -89,7 +89,7 @@ def test_a_run_is_kept_apart_from_memory(acme):
 
 @pytest.mark.parametrize("report", [{"result": "failed"}, {"result": "success", "verdict": "fail"}])
 def test_a_failed_run_alerts_the_owner_once_whatever_its_message_holds(acme, report):
-    run = body_of(acme.bot.post("/runs", summary="Login as a@example.com broke", **report), 201)
+    run = body_of(acme.bot.post("/runs", summary="Login as a@acme.co broke", **report), 201)
     assert (run["summary"], bool(run["notice"])) == ("Login as [email] broke", True)
     acme.tick()
     (notice,) = acme.notices("omar")

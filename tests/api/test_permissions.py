@@ -129,6 +129,7 @@ ROUTES = [
         READERS,
         CAST,
     ),
+    ("POST", "/imports/{id}/undo", "", None, lambda world: world.bot.upload({"a.md": "Tea."}), PROPOSER, set()),
     *(("GET", path, f"scope={SIGNED}", None, nothing, READERS, CAST) for path in ("/exports", "/sync")),
     ("POST", "/sync", "", {"scope": SIGNED, "files": []}, nothing, READERS, CAST),
     ("POST", "/cards/{id}/drop", "", {**AT, "changes": [0]}, open_card, PROPOSER | APPROVERS, SEE_CARD),

@@ -5,7 +5,7 @@ import pytest
 from tests.console.forms import fields_of, submit, text_of
 from tests.world import KYC, NEW, SIGNED, add, body_of, case, refused
 
-CARD, EMAIL = "4111 1111 1111 1111", "priya@example.org"
+CARD, EMAIL = "4111 1111 1111 1111", "priya@acme.co"
 
 
 def stored_anywhere(sql, text):

@@ -162,7 +162,7 @@ def test_a_refused_line_stays_on_disk_while_the_rest_goes_on(desk):
     told = mine.sync(exits=3)
     assert ("Refused MEMORY.md:4" in told, "Refused STATUS.md:1" in told, "Example123" in told) == (True, True, False)
     assert ("Example123" in mine["MEMORY.md"], mine["STATUS.md"]) == (True, "pass=Example123\n\nNew.\n")
-    assert (mine.entry("Cycle")["version"], mine.entry("Fine.")["version"]) == (2, 2)
+    assert (mine.entry("Cycle")["version"], mine.entry("New.")["text"]) == (2, "pass=[credential]\n\nNew.\n")
 
 
 def test_nothing_that_sync_sends_counts_as_approved(acme, desk, server_url, tmp_path):
@@ -303,7 +303,7 @@ def test_an_edit_to_a_daily_note_can_be_undone(acme, desk, command):
 def test_a_refused_edit_takes_nothing_from_the_entry(acme, desk, command):
     mine = desk({"MEMORY.md": "- Vendor is Acme, net 30 terms\n  - renews in March\n"})
     before = acme.bot.entries(OWN)
-    mine.edit("MEMORY.md", "terms", "terms, bob@example.com")
+    mine.edit("MEMORY.md", "terms", "terms, bob@acme.co")
     for _ in range(2):
         assert "stays as it was" in mine.terminal.run(command, mine.folder, "--scope", OWN, exits=3)
     assert acme.bot.entries(OWN) == before
@@ -351,4 +351,4 @@ def test_importing_an_old_export_undoes_no_sync(acme, desk, tmp_path):
     mine.sync()
     before = acme.bot.entries(OWN)
     told = mine.terminal.run("import", tmp_path / "copy", "--scope", OWN)
-    assert (told.count("older than what a sync"), acme.bot.entries(OWN)) == (2, before)
+    assert (told.count("that change stays"), acme.bot.entries(OWN)) == (2, before)

@@ -167,6 +167,11 @@ ROUTES = {
     **dict.fromkeys(["agent", "agent_contract"], ("GET", who("kiosk"), ADMIN)),
     "agent_switch": ("POST", who("kiosk"), ADMIN),
     "import": ("GET", fixed(), PEOPLE),
+    "import_undo": (
+        "POST",
+        lambda world: [world.ben.upload({f"{world.count('scope.imported')}.md": "Tea."}, "user/ben")["id"]],
+        PROPOSER,
+    ),
     "export": ("GET", fixed(), READERS),
     "card_drop": ("POST", card(open_card), APPROVER | PROPOSER),
     "session": ("GET", session, PROPOSER | ADMIN),

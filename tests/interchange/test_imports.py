@@ -54,16 +54,14 @@ def test_the_same_import_twice_at_once_adds_once(acme):
 def test_a_refused_line_is_reported_by_number_and_neither_stored_nor_echoed(acme):
     file = (
         b"NAS pass=Example123\n4111 1111 1111 1111\nRotate the API key monthly\n\n- a\0b\n- caf\xe9\n- \xed\xa0\x80\n"
-        b"- Hosts\n  - password: Example123\n  - db1\n\n## Mail to a@example.com\n- Fine.\n"
+        b"- Hosts\n  - password: Example123\n  - db1\n\n## Mail to a@acme.co\n- Fine.\n"
     )
     reply = acme.bot.upload({"a.md": file})
     assert sorted(each["line"] for each in reply["refused"]) == [1, 2, 5, 6, 7, 9, 12]
     assert texts(acme.bot) == ["Rotate the API key monthly", "Hosts\n- db1", "Fine."]
-    assert [
-        secret for secret in ("Example123", "4111", "a@example") if secret in f"{reply}{acme.bot.entries(OWN)}"
-    ] == []
+    assert [secret for secret in ("Example123", "4111", "a@acme") if secret in f"{reply}{acme.bot.entries(OWN)}"] == []
     whole = acme.bot.upload({"b.md": file}, **{"as": "files"})
-    assert (counts(whole), len(whole["refused"])) == ([0, 0, 0, 0], 7)
+    assert (counts(whole), [each["line"] for each in whole["refused"]]) == ([0, 0, 0, 0], [5])
 
 
 def test_a_file_that_cannot_be_read_says_why_and_removes_nothing(acme):

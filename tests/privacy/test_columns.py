@@ -24,6 +24,8 @@ FREE = """
     corrections_impact: items
     corrections_decision: verb
     corrections_edition: format digest error embedder
+    corrections_exportedfile: mark
+    corrections_importrecord: versions
     corrections_finding: result reason marks
     corrections_receipt: versions approvers approvers_added_later policy verdict checks editions
     corrections_replay: runner verdict summary heads basis results

@@ -83,7 +83,7 @@ def test_each_format_keeps_its_heading_and_page(acme, path, content, heading, pa
 
 
 def test_secrets_and_contacts_are_masked_and_the_file_is_not_kept(acme, owner_sql):
-    key, address = "ghp_" + "a1B2c3D4e5F6" * 3, f"{acme.name}@example.com"
+    key, address = "ghp_" + "a1B2c3D4e5F6" * 3, f"{acme.name}@acme.co"
     source = add_source(acme, f"# Ask {address}\n\nThe token is {key} today. Write to {address} for more.")
     ((heading, _, text),) = passages_of(acme, source)
     assert (heading.startswith("Ask "), text.startswith("The token is "), text.endswith(" for more.")) == (True,) * 3

@@ -9,6 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from memgov_client.calls import quote_name
 from memgov_client.cli.common import (
     DEFAULT_URL,
     DryRun,
@@ -24,9 +25,14 @@ from memgov_client.cli.common import (
     show,
 )
 from memgov_client.cli.folder import MARKDOWN, STATE, Folder, State
+from memgov_client.cli.sync import Side
 
 READ = (*MARKDOWN, ".txt", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 BATCH_BYTES = 50_000  # a few seconds' work, so that the bar moves
+CHOICES = {
+    "prefer": "Nothing was overwritten. Edit the line to match, or add --prefer disk or --prefer memgov.",
+    "same_name": "Nothing was replaced. Run this again with --same-name keep-both or --same-name replace.",
+}
 COUNTS = ("added", "changed", "removed", "unchanged")
 
 
@@ -34,6 +40,11 @@ class Mode(StrEnum):
     AUTO = "auto"
     ENTRIES = "entries"
     FILES = "files"
+
+
+class SameName(StrEnum):
+    KEEP_BOTH = "keep-both"
+    REPLACE = "replace"
 
 
 class Layout(StrEnum):
@@ -75,7 +86,13 @@ def _gathered(paths: list[Path]) -> dict[str, bytes]:
 
 
 def _batches(files: dict[str, bytes], *, whole: bool) -> Iterator[dict[str, bytes]]:
-    """Splits files into requests. A folder with a MEMORY.md stays together, as its neighbours say how to read it."""
+    """Splits files into requests. A folder with a MEMORY.md stays together, as its neighbours say how to read it.
+
+    So do the files that are not Markdown, since tests may refer to each other.
+    """
+    if not whole and (others := {path: each for path, each in files.items() if not path.lower().endswith(MARKDOWN)}):
+        yield others
+        files = {path: each for path, each in files.items() if path not in others}
     indexed = {path.rpartition("/")[0] for path in files if path.rpartition("/")[2].lower() == "memory.md"}
     batch: dict[str, bytes] = {}
     last = None
@@ -85,20 +102,29 @@ def _batches(files: dict[str, bytes], *, whole: bool) -> Iterator[dict[str, byte
             yield batch
             batch = {}
         batch[path], last = files[path], folder
-    yield batch
+    if batch:
+        yield batch
 
 
 def import_files(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH...", help="Files, folders and zip files.")] = None,
     scope: ScopeOption = None,
     mode: Annotated[Mode, typer.Option("--as", help="auto goes by each file's name.")] = Mode.AUTO,
     source: Source = None,
     dry_run: DryRun = False,
     url: Url = DEFAULT_URL,
     token: Token = None,
+    prefer: Annotated[Side | None, typer.Option(help="Settle each conflict in favour of this side.")] = None,
+    same_name: Annotated[SameName | None, typer.Option(help="For another file of a name that the scope has.")] = None,
+    undo: Annotated[str | None, typer.Option(metavar="ID", help="Undo the import that printed this id.")] = None,
 ) -> None:
-    """Import Markdown files, another system's export, or promptfoo tests. Exits with 3 if any line is refused."""
-    files, replies = _gathered(paths), []
+    """Import Markdown files, another system's export, or promptfoo tests. Exits with 3 if anything is left out."""
+    if undo and not (paths or dry_run):
+        return _undo(undo, url, token)
+    if undo or not paths:
+        raise Stop("Name the files to import, or else give only --undo and an import's id.")
+    files, replies, import_id = _gathered(paths), [], None
+    choices = {"prefer": prefer, "same_name": same_name and same_name.replace("-", "_")}
     with connected(url, token) as client, _progress() as progress:
         me = client.request("GET", "/me")
         scope = scope or me["scope"]
@@ -106,13 +132,32 @@ def import_files(
         for batch in _batches(files, whole=scope.startswith(("workflow/", "shared/"))):  # there it is one card
             sent = [{"path": path, "content_base64": base64.b64encode(each).decode()} for path, each in batch.items()]
             body = {"scope": scope, "as": mode.value, "files": sent, "dry_run": dry_run, "source": source}
+            body |= {name: value for name, value in (choices | {"part_of": import_id}).items() if value}
             replies.append(client.request("POST", "/imports", json=body))
+            import_id = replies[-1].get("id")
             progress.advance(task, len(batch))
     _report(replies, scope, url, dry_run=dry_run)
+    if import_id:
+        show(f"To undo it all: memgov import --undo {import_id}")
     root, *others = {_folder_of(each).root for each in paths}
     if not (others or dry_run) and (any(each.is_dir() for each in paths) or (root / STATE).is_file()):
         _prepare_sync(Folder(root), scope, replies)
     if any(reply["refused"] for reply in replies):
+        raise typer.Exit(3)
+    return None
+
+
+def _undo(import_id: str, url: str, token: str | None) -> None:
+    with connected(url, token) as client:
+        done = client.request("POST", f"/imports/{quote_name(import_id)}/undo")
+    show(f"{done['scope']}: {done['undone']} undone.{' Its card is withdrawn.' * bool(done['withdrawn'])}")
+    left = [f"Entry {each} has changed since, and stays." for each in done["changed_since"]]
+    left += [
+        f"Card {each} is published. An approver or the rollback owner can roll it back." for each in done["published"]
+    ]
+    left += [f"The rest waits for approval, in card {done['card']}."] * bool(done["card"])
+    if left:
+        show("\n".join(left))
         raise typer.Exit(3)
 
 
@@ -127,9 +172,15 @@ def _report(replies: list[dict[str, Any]], scope: str, url: str, *, dry_run: boo
             show(f"{file['path']}: {counted(file)}{f' (as {how})' if (how := file['read_as']) else ''}")
         for word, name in (("Refused", "refused"), ("Look at", "flagged"), ("Note", "notes")):
             for each in reply[name]:
-                show(f"{word} {place(each['path'], each['line'])}: {each['reason']}")
-    waiting = f" {total['pending']} of these wait for approval." if total["pending"] else ""
-    show(f"{scope}: {counted(total)}.{waiting}{' This was a dry run: nothing has changed.' * dry_run}")
+                theirs = "".join(f"\n    memgov has: {line}" for line in (each.get("theirs") or "").splitlines()[:20])
+                heading = "Conflict" if each.get("settled_by") else word
+                show(f"{heading} {place(each['path'], each['line'])}: {each['reason']}{theirs}")
+    needed = {each.get("settled_by") for reply in replies for each in reply["refused"]}
+    for advice in (advice for choice, advice in CHOICES.items() if choice in needed):
+        show(advice)
+    waiting = f" {total['pending']} of these wait for approval, and are not served until then." * bool(total["pending"])
+    refused = f" Left out: {count}." if (count := sum(len(reply["refused"]) for reply in replies)) else ""
+    show(f"{scope}: {counted(total)}.{waiting}{refused}{' This was a dry run: nothing has changed.' * dry_run}")
     for reply in (each for each in replies if each["card"]):
         show(f"{reply['notice'] or ''} {about_card(reply['card'], url)}".strip())
 

@@ -12,7 +12,8 @@ from memgov.api.requests import REPEATABLE, Request
 from memgov.api.shapes import Shape
 from memgov.gateway.visibility import access_scope
 from memgov.interchange.exports import Layout, export_scope
-from memgov.interchange.imports import Import, import_files
+from memgov.interchange.imports.actions import import_files, undo_import
+from memgov.interchange.imports.shapes import Import
 from memgov.interchange.outgoing import Item, count_effects
 from memgov.interchange.sync.folder import stamp_of, sync_folder
 from memgov.interchange.sync.shapes import FileState, Merged, Sync
@@ -25,6 +26,8 @@ class LineRemark(Shape):
     path: str
     line: int | None = Field(description="From 1. Null when it is about the whole file.")
     reason: str
+    settled_by: Literal["prefer", "same_name"] | None = Field(description="For a conflict: the field that settles it.")
+    theirs: str | None = Field(description="For a conflict: what memgov has.")
 
 
 class Counts(Shape):
@@ -41,6 +44,8 @@ class FileImport(Counts):
 
 
 class Imported(Counts):
+    id: str | None = Field(description="By which to undo it. Null if nothing was done.")
+    digest: str = Field(description="Of what it does. Send a dry run's as `previewed`.")
     scope: str
     cases: int = Field(description="How many of those added are cases.")
     pending: int = Field(description="How many of them all wait in the card.")
@@ -50,6 +55,15 @@ class Imported(Counts):
     files: list[FileImport]
     card: shapes.Card | None
     notice: str | None
+
+
+class ImportUndone(Shape):
+    scope: str
+    undone: int
+    changed_since: list[str] = Field(description="The entries that were left, as they have changed since.")
+    withdrawn: list[str] = Field(description="Its cards that were undecided.")
+    published: list[str] = Field(description="Its cards that are published, and have to be rolled back.")
+    card: str | None = Field(description="Holds what the caller may not undo at once.")
 
 
 class ExportQuery(BaseModel):
@@ -103,13 +117,15 @@ def import_to_scope(request: Request, body: Import) -> dict[str, Any]:
     done = import_files(body, actor=request.actor)
     counts, by_path = count_effects(done.items), _by_path(done.items)
     return {
+        "id": done.id and str(done.id),
+        "digest": done.digest,
         "scope": done.scope.address,
         **counts,
         "added": counts["added"] + len(done.cases),
-        "unchanged": done.unchanged.total(),
+        "unchanged": done.unchanged,
         "cases": len(done.cases),
-        "pending": sum(item.by_card for item in done.items) + len(done.cases),
-        "refused": [asdict(each) for reading in done.readings for each in reading.refused],
+        "pending": done.pending,
+        "refused": [asdict(each) for each in done.refused],
         "notes": [asdict(each) for reading in done.readings for each in reading.notes],
         "flagged": [asdict(each) for each in done.flagged],
         "files": [
@@ -117,15 +133,24 @@ def import_to_scope(request: Request, body: Import) -> dict[str, Any]:
                 "path": path,
                 "read_as": done.modes.get(path),
                 **(effects := count_effects(by_path.get(path, []))),
-                "added": effects["added"] + done.cases_by_path[path],
-                "unchanged": done.unchanged[path],
-                "state": FileState(seen=done.seen[path]) if done.modes.get(path) == "entries" else None,
+                "added": effects["added"] + len(reading.cases),
+                "unchanged": reading.unchanged,
+                "state": FileState(seen=done.seen[path]) if path in done.seen else None,
             }
-            for path in (reading.path for reading in done.readings)
+            for path, reading in ((each.path, each) for each in done.readings)
         ],
         "card": done.proposed and present.card(done.proposed.card, request.actor),
         "notice": done.proposed and done.proposed.notice,
     }
+
+
+@router.post("/imports/{id}/undo", response=ImportUndone)
+def undo(request: Request, id: str) -> dict[str, Any]:
+    """Undoes an import that the caller made, except for entries that have changed since."""
+    done = undo_import(id, actor=request.actor)
+    cards = {name: [str(card.id) for card in getattr(done, name)] for name in ("withdrawn", "published")}
+    counts = {"undone": done.undone, "changed_since": done.changed_since}
+    return {"scope": done.scope.address, **counts, **cards, "card": done.card and str(done.card.id)}
 
 
 def _by_path(items: list[Item]) -> dict[str, list[Item]]:

@@ -91,7 +91,7 @@ class Entries(Listing):
         column("Scope", lambda entry: entry.scope),
         column("Kind", _kind_or_status, "kind"),
         column("Version", lambda entry: entry.version, "version"),
-        column("Updated", lambda entry: when(entry.updated_at), "updated_at"),
+        column("Updated", lambda entry: when(entry.dated_at), "updated_at"),
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Entry]:

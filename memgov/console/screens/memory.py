@@ -6,6 +6,9 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Case, FloatField, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django.http import HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
@@ -92,7 +95,11 @@ def show(request: Request) -> HttpResponse:
             return HttpResponseRedirect(memory_url(scope))
 
     reviewable = reviewable_entries().filter(scope=scope)
-    entries = reviewable.exclude(kind__in=RECORDS).select_related("writer").order_by("-pinned", "-created_at")
+    entries = reviewable.exclude(kind__in=RECORDS).select_related("writer")
+    # Notes come newest first, and then each imported file's lines in the file's own order.
+    in_file = Case(When(origin__form="record", then=None), default=KT("origin__path"))
+    place = Case(When(origin__form="record", then=None), default=Cast(KT("origin__position"), FloatField()))
+    entries = entries.order_by("-pinned", in_file.asc(nulls_first=True), place.asc(nulls_first=True), "-created_at")
     words = request.GET.get("q", "").strip()
     shown = Paginator(entries.filter(text__icontains=words) if words else entries, PER_PAGE)
     current = shown.get_page(request.GET.get("page"))

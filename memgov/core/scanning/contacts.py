@@ -11,6 +11,11 @@ _EMAIL = re.compile(
     rf"(?![{_LETTER}])"
 )
 _NOT_A_MAILBOX = re.compile(r"^git@|@\d+x\.(?:png|jpe?g|gif|webp|svg)$|@v?\d+\.\d+\.|\.(?:service|socket|timer)$")
+# Reserved for examples by RFC 2606, and senders that nobody reads.
+_NOBODYS = re.compile(
+    r"[@.]example\.(?:com|net|org)$|\.(?:example|test|invalid|localhost)$|^(?:do[._-]?)?not?[._-]?reply[@+]",
+    re.IGNORECASE,
+)
 _REMOTE_LOGIN = re.compile(r"(?:://(?:[^\s/@]*:)?|\b(?:ssh|sftp)(?: -\w(?: \S+)?){0,3} )\Z")
 _REMOTE_PATH = re.compile(r":[~/]|:[\w.-]{1,64}/")
 
@@ -54,7 +59,7 @@ def emails(text: str) -> Iterator[Span]:
         return
     for match in _EMAIL.finditer(text):
         remote = before(text, match.start(), _REMOTE_LOGIN) or _REMOTE_PATH.match(text, match.end())
-        if not remote and not _NOT_A_MAILBOX.search(match[0]):
+        if not remote and not (_NOT_A_MAILBOX.search(match[0]) or _NOBODYS.search(match[0])):
             yield match.span()
 
 

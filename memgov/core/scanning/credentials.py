@@ -74,12 +74,19 @@ _NOT_A_SECRET = re.compile(
         )""",
     re.VERBOSE,
 )
+_PLACEHOLDER = re.compile(
+    r"(?:^|[_-])(?:your|insert|enter|replace|put)[_-][a-z_-]+$|[a-z][_-](?:goes[_-])?here$|placeholder|x{8}"
+    r"|^(?:change|replace)[_-]?me$|^(?:example|dummy|fake|sample)(?:[_-][a-z]+)*$|^postgres$",
+    re.IGNORECASE,
+)
+# An image's default login, such as guest:guest@localhost, on a host that has no public name.
+_DEFAULT_LOGIN = re.compile(r"://(\w{1,32}):\1@(?:127\.0\.0\.1|[a-z][\w-]*+(?!\.\w))")
 _MORE_WORDS = re.compile(r" [a-z]")
 
 
 def vendor_keys(text: str) -> Iterator[Span]:
     if _LONG_RUN.search(text):
-        yield from (match.span() for match in _vendor_pattern().finditer(text))
+        yield from (match.span() for match in _vendor_pattern().finditer(text) if not _is_placeholder(match[0]))
 
 
 @cache
@@ -102,7 +109,7 @@ def logins(text: str) -> Iterator[Span]:
     for match in _LOGIN.finditer(text):
         group = match.lastindex or 0
         value = match[group].rstrip(".")
-        if value and not _NOT_A_SECRET.fullmatch(value[:300]):
+        if value and not (_is_harmless(value) or _DEFAULT_LOGIN.match(text, match.start())):
             yield match.start(group), match.start(group) + len(value)
 
 
@@ -118,9 +125,17 @@ def assignments(text: str) -> Iterator[Span]:
             position = start
 
 
+def _is_placeholder(value: str) -> bool:
+    return len(value) <= 120 and bool(_PLACEHOLDER.search(value))
+
+
+def _is_harmless(value: str) -> bool:
+    return bool(_NOT_A_SECRET.fullmatch(value[:300])) or _is_placeholder(value)
+
+
 def _is_secret(value: str, match: re.Match[str]) -> bool:
     """Says whether an assigned value is a secret. The more it sits in prose, the less word-like it must be."""
-    if len(value) < 4 or _NOT_A_SECRET.fullmatch(value[:300]):
+    if len(value) < 4 or _is_harmless(value):
         return False
     letters, digits = bool(re.search(r"[A-Za-z]", value)), bool(re.search(r"\d", value))
     scrambled = letters and (digits or bool(re.search(r"\w[!@#$%^&*]+\w|[@#$%^&]$", value)))

@@ -11,7 +11,7 @@ T = TypeVar("T", bound=Input)
 REFUSED = "refused_by_screen"
 _NOT_TEXT = {"action", "entry", "version", "revision", "scope", "kind", "type", "top", "manifest", "retire_cases"}
 _NOT_TEXT |= {"session", "corrects", "derived_from", "merge", "audience", "digest", "position", "id", "synced"}
-_NOT_TEXT |= {"created_at", "updated_at"}
+_NOT_TEXT |= {"created_at", "updated_at", "export", "differs"}
 _WRAPPERS = {"value", "values", "number", "raw"}  # keys in `data` that say less than the key above them
 
 

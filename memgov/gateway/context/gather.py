@@ -20,6 +20,7 @@ from memgov.store.kinds import RECORDS, Kind, served_as
 from memgov.store.models import Entry, Level, Session
 from memgov.store.models.entry import STANDS_OUT, unexpired
 from memgov.store.queries import may_see, visible_to
+from memgov.store.statefiles import is_on_request
 from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import tenant_zone
@@ -103,7 +104,7 @@ class Gatherer:
     def _line(
         self, section: Section, entry: Entry, why: str, *, name: str = "", text: str | None = None, **more: Any
     ) -> Line:
-        date = entry.day.isoformat() if entry.day else self._date(entry.updated_at)
+        date = entry.day.isoformat() if entry.day else self._date(entry.dated_at)
         name = name or (entry.key if entry.kind in (Kind.FILE, Kind.HANDOFF) else entry.section) or ""
         about = [date, entry.scope.address, f"by {entry.writer.handle}", name]
         labels = {
@@ -126,6 +127,8 @@ class Gatherer:
             # Another writer's unreviewed pin is optional, or one agent could overflow every other's budget.
             required = is_pinned and not (entry.is_unreviewed and entry.writer_id != self.actor.id)
             is_users = entry.scope.level == Level.USER and role not in (Kind.EPISODE, Kind.HANDOFF, Kind.FILE)
+            if role == Kind.RULE and entry.kind == Kind.FILE and not is_pinned and is_on_request(entry.text):
+                continue  # it is served where it matches the query
             if role == Kind.IDENTITY:
                 yield self._line(Section.IDENTITY, entry, "Identity is always served.", required=True)
             elif role == Kind.SKILL:

@@ -8,6 +8,7 @@ from corrections.queries import golden_set
 from corrections.queries.subjects import about_a_subject
 from memgov.gateway.reads import entries_in, record_agent_read
 from memgov.gateway.visibility import access_scope
+from memgov.interchange.bases import remember_export
 from memgov.interchange.exports.claude_code import as_claude_code
 from memgov.interchange.exports.markdown import as_markdown
 from memgov.interchange.exports.pieces import Files, Served
@@ -30,7 +31,7 @@ def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor
         yield native.NAME, native.write_native(scope, served.batches(served.ids("created_at", "id")), cases, hidden)
         notes += [f"The restricted fields {', '.join(sorted(hidden))} are left out."] * bool(hidden)
     else:
-        yield from as_markdown(scope, served) if layout == "markdown" else as_claude_code(served, notes)
+        yield from as_markdown(scope, served) if layout == "markdown" else as_claude_code(scope, served, notes)
         notes += ["Keys, tags and data are only in the json layout."] * served.rows.exclude(
             tags=[], data__isnull=True
         ).exists()
@@ -38,5 +39,6 @@ def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor
         notes.append(f"Entries in quarantine are left out: {stopped}.")
     if personal := scope.entries.filter(retired=False, subject__isnull=False).count():
         notes.append(f"Entries about a subject are left out: {personal}.")
+    remember_export(scope, served.files)
     record_agent_read(served.versions, actor)
     record("scope.exported", scope, actor=actor, scope_id=scope.id, layout=layout, entries=len(served.versions))

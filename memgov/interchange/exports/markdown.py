@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from functools import cache
 from pathlib import PurePosixPath
 from uuid import UUID
 
 from django.db.models import F
 
 from memgov.interchange import layouts
+from memgov.interchange.bases import Version
 from memgov.interchange.exports.pieces import Files, Served
-from memgov.interchange.markdown import EXPORTED
-from memgov.interchange.writing import headings_between, lines_for
-from memgov.store.kinds import Kind, is_path
+from memgov.interchange.markdown import footer
+from memgov.interchange.writing import dated, headings_between, lines_for
+from memgov.store.kinds import Kind
 from memgov.store.models import Scope
 from memgov.tenancy.queries import tenant_today, tenant_zone
 
@@ -27,21 +28,19 @@ def unused(path: str, taken: Collection[str]) -> str:
 
 
 def as_markdown(scope: Scope, served: Served) -> Files:
-    taken, homes = [], defaultdict[str, dict[str | None, list[UUID]]](lambda: defaultdict(list))
+    whole, homes = [], defaultdict[str, dict[str | None, list[UUID]]](lambda: defaultdict(list))
     for entry in served.entries(served.ids("created_at", kind=Kind.FILE)):
-        taken.append(entry.key or "")
-        yield taken[-1], [entry.text]
+        whole.append(entry.key or "")
+        yield whole[-1], served.whole(entry)
     lines = served.rows.filter(corrected_by=None).exclude(kind=Kind.FILE)
     lines = lines.order_by(F("origin__position").asc(nulls_last=True), "created_at", "id")
+    free = cache(lambda path: unused(path, whole))
     for entry_id, origin, day, section in lines.values_list("id", "origin", "day", "section").iterator():
-        placed = origin["path"] if origin and origin["form"] != "record" else ""
-        homes[placed if is_path(placed) else layouts.daily_path(day) if day else layouts.CATCH_ALL][section].append(
-            entry_id
-        )
-    footer = f"{EXPORTED}: {scope}, {tenant_today()}. Each date is when that entry was last written. -->"
+        homes[free(layouts.home_of(origin, day))][section].append(entry_id)
+    taken = list(whole)
     for path, sections in homes.items():
         taken.append(unused(path, taken))
-        yield taken[-1], _text(chain(_pieces(sections, served), [["", footer]]))
+        yield taken[-1], _text(_pieces(scope, sections, served))
 
 
 def _text(pieces: Iterable[list[str]]) -> Iterator[str]:
@@ -52,15 +51,14 @@ def _text(pieces: Iterable[list[str]]) -> Iterator[str]:
         is_after_blank = not piece[-1]
 
 
-def _pieces(sections: dict[str | None, list[UUID]], served: Served) -> Iterator[list[str]]:
-    zone, previous = tenant_zone(), None
+def _pieces(scope: Scope, sections: dict[str | None, list[UUID]], served: Served) -> Iterator[list[str]]:
+    zone, section, lines, held = tenant_zone(), None, list[str](), []
     # What has no heading comes first, or it would be under one.
     for entry in served.entries([each for section in sorted(sections, key=bool) for each in sections[section]]):
-        if entry.section and entry.section != previous:
-            yield headings_between(previous, entry.section)
-        lines, previous = lines_for(entry), entry.section
-        first = 0 if lines[0] else 1
-        is_raw = first and entry.origin and entry.origin["form"] == "raw"
-        if not (is_raw or lines[first].lstrip("- ").startswith(("```", "~~~"))):  # a date would be part of the code
-            lines[first] += f" _({entry.updated_at.astimezone(zone).date()})_"
-        yield lines
+        if entry.section and entry.section != section:
+            yield (lines := headings_between(section, entry.section))
+        lines, section = lines_for(entry, lines), entry.section
+        held.append(Version(entry.id, entry.version))
+        yield dated(lines, entry, entry.dated_at.astimezone(zone).date())
+    about = f"{scope}, {tenant_today()}. Each date is when that entry was last written."
+    yield ["", footer(about, served.mark(held))]

@@ -1,22 +1,27 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 
-from corrections.cards.proposals import CaseDraft
+from corrections.cards.proposals import MAX_PROSE_CHARS, CaseDraft
 from corrections.models import Case
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
 from memgov.core.scanning.inputs import screened_under
-from memgov.interchange.blocks import Block, Reading, Unreadable, digest_of
-from memgov.store.content import CONTENT_FIELDS, content_of, without_fields
+from memgov.interchange.blocks import Reading, Unreadable, digest_of
+from memgov.interchange.cleaning import faults_by_line
+from memgov.interchange.formats.parsing import line_of
+from memgov.store.content import CONTENT_FIELDS, Content, content_of, without_fields
 from memgov.store.models import Entry, Scope
+from memgov.store.origins import claims_in, date_of
 
 FORMAT, VERSION, NAME = "memgov-export", 1, "memgov-export.json"
 _EARLIER = ("id", "version", "writer", "created_at", "updated_at")
+_OF_ITS_SCOPE = ("synced", "export", "dated")  # the parts of an origin that mean nothing in another scope
 
 
 class _Encoder(DjangoJSONEncoder):
@@ -30,8 +35,8 @@ def write_native(
     """Yields the export's JSON in pieces, with an entry on each line."""
 
     def described(row: Any) -> dict[str, Any]:
-        plain = {
-            name: getattr(row, name) for name in ("id", "version", "source", "created_at", "updated_at", "review_at")
+        plain = {name: getattr(row, name) for name in ("id", "version", "source", "created_at", "review_at")} | {
+            "updated_at": date_of(row)
         }
         return {**content_of(row), "data": without_fields(row.data, hidden), **plain, "writer": row.writer.handle}
 
@@ -47,7 +52,8 @@ def write_native(
             earlier[row.id].append(described(row) | {"retired": row.retired})
         for each in entries:
             yield next(separators) + as_json(
-                described(each) | {"earlier": earlier.get(each.id, [])[: each.version - 1]}
+                described(each)
+                | {"earlier": [row for row in earlier.get(each.id, []) if row["version"] < each.version]}
             )
     drafts = (as_json({"kind": c.kind, "question": c.question, "assert": c.assertions, "top": c.top}) for c in cases)
     yield '\n], "cases": [\n' + ",\n".join(drafts) + "\n]}\n"
@@ -57,8 +63,19 @@ def is_native(document: Any) -> bool:
     return isinstance(document, dict) and document.get("format") == FORMAT
 
 
-def read_native(document: dict[str, Any], reading: Reading, contacts: str) -> Iterator[tuple[Block, str]]:
-    """Yields each entry with its source. Who wrote it, and when, is kept under `origin.was`."""
+@dataclass(frozen=True)
+class Exported:
+    """Holds one version of an entry as an export gives it, screened."""
+
+    line: int
+    content: dict[str, Any]
+    was: dict[str, Any]  # its id, version, writer and dates
+    source: str
+    is_retired: bool
+    earlier: list[Any]  # its other versions, as they are in the file
+
+
+def read_native(document: dict[str, Any], reading: Reading, contacts: str) -> Iterator[Exported]:
     if document.get("version") != VERSION:
         raise Unreadable(
             f"This export has another format version, and this memgov reads version {VERSION}. Upgrade it."
@@ -72,19 +89,35 @@ def read_native(document: dict[str, Any], reading: Reading, contacts: str) -> It
                 raise Invalid("invalid", "It holds what cannot be stored.")
             reading.cases.append(screened_under(contacts, parse(CaseDraft, case)))
         except Invalid as refusal:
-            reading.refuse(None, f"Case {number}: {refusal.detail}")
+            reading.refuse(line_of(case), f"Case {number}: {refusal.detail}")
     for number, entry in enumerate(entries, 1):
-        if not (isinstance(entry, dict) and isinstance(entry.get("text"), str)):
-            reading.refuse(None, f"Entry {number} has no text.")
-            continue
-        content = {name: entry[name] for name in CONTENT_FIELDS if name in entry}
-        text, origin = content.pop("text"), content.get("origin")
-        origin = (
-            origin if isinstance(origin, dict) else {"path": reading.path, "digest": digest_of(text), "form": "record"}
-        )
-        was = {"was": {name: entry[name] for name in _EARLIER}} if all(name in entry for name in _EARLIER) else {}
-        content["origin"] = {name: value for name, value in origin.items() if name != "synced"} | was
-        block = Block(text, "record", number - 1, number, section=content.pop("section", None), content=content)
-        yield block, entry["source"] if isinstance(entry.get("source"), str) else ""
-    if any(isinstance(entry, dict) and entry.get("earlier") for entry in entries):
-        reading.note(None, "Each entry starts here at version 1. Its earlier versions stay in the export.")
+        try:
+            yield read_version(entry, reading.path, contacts)
+        except Invalid as refusal:
+            reading.refuse(line_of(entry), f"Entry {number}: {refusal.detail.replace('origin.was.', '')}")
+
+
+def read_version(fields: Any, path: str, contacts: str) -> Exported:
+    if not (isinstance(fields, dict) and isinstance(fields.get("text"), str)):
+        raise Invalid("invalid", "It has no text.")
+    content = {name: fields[name] for name in CONTENT_FIELDS if name in fields}
+    origin = content.get("origin")
+    origin = (
+        origin if isinstance(origin, dict) else {"path": path, "digest": digest_of(fields["text"]), "form": "record"}
+    )
+    was = {"was": {name: fields[name] for name in _EARLIER}} if all(name in fields for name in _EARLIER) else {}
+    content["origin"] = {name: value for name, value in origin.items() if name not in _OF_ITS_SCOPE} | was
+    for at, message in unstorable(content):
+        raise Invalid.field(str(at[0]), message)
+    content = screened_under(contacts, parse(Content, content)).given()
+    source, earlier = fields.get("source"), fields.get("earlier")
+    is_clean = isinstance(source, str) and len(source) <= MAX_PROSE_CHARS
+    is_clean = is_clean and not faults_by_line(str(source), "allow" if contacts == "allow" else "refuse")
+    return Exported(
+        line=line_of(fields),
+        content=content,
+        was=claims_in(content["origin"]) if was else {},
+        source=str(source) if is_clean else "",
+        is_retired=fields.get("retired") is True,
+        earlier=earlier if isinstance(earlier, list) else [],
+    )

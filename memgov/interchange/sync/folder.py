@@ -7,29 +7,33 @@ from django.db.models import Max, Q
 
 from corrections.actions.propose import Proposed
 from corrections.models import Arrival
+from memgov.core.errors import Invalid
 from memgov.gateway.reads import record_agent_read
 from memgov.gateway.visibility import access_scope
 from memgov.interchange import layouts
+from memgov.interchange.bases import versions_exported
 from memgov.interchange.blocks import Reading, Unreadable, digest_of
 from memgov.interchange.cleaning import require_clean_name
-from memgov.interchange.imports import default_mode
-from memgov.interchange.markdown import read_markdown
+from memgov.interchange.formats import claude_code
+from memgov.interchange.imports.reader import default_mode
+from memgov.interchange.markdown import footer_in, read_markdown
 from memgov.interchange.matching import is_standing
 from memgov.interchange.outgoing import Item, Outgoing
 from memgov.interchange.sync.lines import LineMerge
 from memgov.interchange.sync.shapes import Merged, Sync
 from memgov.interchange.sync.whole import merge_whole
-from memgov.interchange.uploads import decode_all, require_text
+from memgov.interchange.uploads import contents_of, decode_all, require_text
 from memgov.interchange.writing import is_under
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Add
-from memgov.store.kinds import Kind, is_main_only, is_path
+from memgov.store.kinds import Kind, is_main_only
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import unexpired
 from memgov.store.queries import visible_to
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode
 
+CANNOT_SYNC = "This folder was exported for Claude Code. Import it to bring its changes back, or sync an empty folder."
 SPARE = "memgov-entries.md"  # for entries with no file, where MEMORY.md is kept whole
 
 
@@ -49,7 +53,7 @@ def stamp_of(scope: Scope) -> str:
 @transaction.atomic
 def sync_folder(asked: Sync, *, actor: Actor) -> Synced:
     scope = access_scope(asked.scope, actor=actor)
-    texts = decode_all(asked.files)
+    texts = decode_all(contents_of(asked.files))
     synced = _Folder(scope, asked, texts, actor).merge()
     if not asked.dry_run and synced.out.items:
         synced.out.embed()
@@ -67,6 +71,17 @@ class _Folder:
         self.present = {path: text for path, text in texts.items() if text is not None}
         self.files = {each.path: Merged(Reading(each.path), texts[each.path], each.state) for each in asked.files}
         self._modes: dict[str, bool] = {}
+        for path, text in self.present.items():
+            if claude_code.is_index(text):
+                raise Invalid("exported_for_claude_code", CANNOT_SYNC)
+            state, found = self.files[path].old_state, footer_in(text)
+            if (
+                found
+                and found.mark
+                and not (state and state.links)
+                and (listed := versions_exported(scope, found.mark))
+            ):
+                self.files[path].export, self._modes[path] = (found.mark, listed), False
         self._standing = {str(each.id) for each in self.out.entries if each.kind != Kind.FILE and is_standing(each)}
 
     def _is_whole(self, path: str) -> bool:
@@ -94,6 +109,8 @@ class _Folder:
                 if self._is_whole(path):
                     merge_whole(file, self.out, self.asked.prefer)
                 else:
+                    if file.export and len(self.out.by_ids(file.export[1])) < len(file.export[1]):
+                        raise Unreadable("It was exported with an entry that is erased or hidden. Delete it here.")
                     LineMerge(file, by_file[path], self.out, self.asked.prefer).run()
                     if path in self.out.files:
                         file.reading.note(None, "memgov also has a whole file of this name, which is not synced.")
@@ -119,6 +136,7 @@ class _Folder:
         linked = {
             key: path for path, file in self.files.items() for key in (file.old_state.links if file.old_state else ())
         }
+        linked |= {str(key): path for path, file in self.files.items() if file.export for key in file.export[1]}
         known = {str(each.id) for each in self.out.entries}
         theirs = visible_to(self.out.actor) | Q(erased_at__isnull=False)  # an erased entry's line goes
         entries = Entry.with_erased.filter(theirs, scope=self.out.scope, id__in=set(linked) - known)
@@ -129,8 +147,7 @@ class _Folder:
             if entry.kind == Kind.FILE:  # it has become a file, so its line goes
                 entry = copy(entry)
                 entry.retired = True
-            placed = entry.origin["path"] if entry.origin and entry.origin["form"] != "record" else None
-            if path := linked.get(str(entry.id)) or (placed if placed and is_path(placed) else None):
+            if path := linked.get(str(entry.id)) or layouts.placed_in(entry.origin):
                 by_file[path].append(entry)
             elif is_standing(entry) and entry.kind != Kind.HANDOFF:
                 unplaced.append(entry)

@@ -1,9 +1,10 @@
 """Merges a file whose bullets, paragraphs and rows are entries."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from memgov.interchange import layouts
+from memgov.interchange.bases import base_of_export, histories
 from memgov.interchange.blocks import Block, Reading, digest_of
 from memgov.interchange.cleaning import clean_document
 from memgov.interchange.markdown import read_markdown
@@ -11,6 +12,9 @@ from memgov.interchange.matching import (
     KEPT,
     Held,
     Link,
+    Outcome,
+    Pair,
+    Side,
     in_order,
     is_standing,
     origin_digest,
@@ -18,8 +22,9 @@ from memgov.interchange.matching import (
     position_of,
     positions_for,
 )
+from memgov.interchange.merging import Clash
 from memgov.interchange.outgoing import Outgoing
-from memgov.interchange.sync.shapes import Clash, FileState, Merged, Side
+from memgov.interchange.sync.shapes import FileState, Merged
 from memgov.interchange.writing import Splice
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
@@ -43,7 +48,11 @@ class LineMerge:
         self.removed: set[str] = set()
         entries = [each for each in in_order(entries) if str(each.id) not in self.gone]
         held = [Held.of(each, self.state.links.get(str(each.id)), seen) for each in entries]
-        self.pairs = pair_up(blocks, held, may_be_edited=self._may_be_edited, earlier=self._old_digests(held))
+        if file.export:  # a folder that an export made starts from what that held
+            exported = {each.entry.id: each for each in base_of_export(out, *file.export, blocks).held}
+            held = [exported.get(each.entry.id, each) for each in held]
+        held = held if file.old_state else self._with_old_wordings(held)
+        self.pairs = pair_up(blocks, held, may_be_edited=self._may_be_edited)
         self.positions = positions_for(self.pairs)
         self.usual = layouts.content_by_layout(file.reading.path, file.old or "")
 
@@ -51,69 +60,46 @@ class LineMerge:
         """Returns whether the entry was in this file. Before a first sync, that is true of what was imported."""
         return held.was_on_disk or (self.file.old_state is None and not held.is_gone and bool(held.base.origin))
 
-    def _old_digests(self, held: Sequence[Held]) -> dict[Held, list[str]]:
-        """Returns the digests of old versions, since a copy that has never been synced may be any number behind."""
-        by_id = {each.entry.id: each for each in held if each.entry.version > 1 and self.file.old_state is None}
-        digests = defaultdict(list)
-        for entry_id, text in Entry.history.filter(id__in=by_id).values_list("id", "text"):
-            digests[by_id[entry_id]].append(digest_of(text))
-        return digests
+    def _with_old_wordings(self, held: Sequence[Held]) -> list[Held]:
+        """Adds the digests of old versions, since a copy that has never been synced may be any number behind."""
+        rows = histories(each.entry for each in held if each.entry.version > 1)
+        old = {entry_id: {digest_of(row.text) for row in versions} for entry_id, versions in rows.items()}
+        return [replace(each, earlier={*each.earlier, *old.get(each.entry.id, ())}) for each in held]
 
     def run(self) -> None:
         for pair in self.pairs:
-            if pair.block and pair.held and pair.would_lose_words:
+            outcome = pair.outcome(self.prefer)
+            if pair.block and pair.would_lose_words:
                 self.file.reading.note(pair.block.start + 1, KEPT)
+            if pair.held is None:
+                if outcome == Outcome.SEND:
+                    self._send(pair)
+            elif outcome in (Outcome.REFUSED, Outcome.CONFLICT):
+                self.file.clashes += [Clash(*pair.conflict)] if outcome == Outcome.CONFLICT else []
                 self._keep_link(pair.held)
-            elif pair.block and pair.held:
-                self._merge_pair(pair.block, pair.held, is_edited=pair.is_edited)
-            elif pair.held:
-                self._merge_missing(pair.held)
-            elif pair.block and not pair.block.is_refused:
-                self._send(pair.block, None)
+            elif pair.block is None:
+                self._merge_missing(pair.held, outcome)
+            elif outcome == Outcome.SEND:
+                self._send(pair)
+            elif outcome == Outcome.RECEIVE:
+                self._receive(pair.block, pair.held)
+            else:
+                self._link(pair.block, pair.held.entry)
         self._finish()
 
-    def _merge_pair(self, block: Block, held: Held, *, is_edited: bool) -> None:
-        entry, line = held.entry, block.start + 1
-        if block.is_refused:
-            self._keep_link(held)
-        elif is_edited and (not held.has_changed or self.prefer == "disk"):
-            self._send(block, held)
-        elif is_edited and self.prefer is None:
-            self._clash(
-                held,
-                line,
-                "It has changed here, and was removed in memgov."
-                if held.is_gone
-                else "It has changed both here and in memgov.",
-            )
-        elif held.is_gone or (
-            block.digest != digest_of(entry.text) and (held.has_changed or block.digest != held.base.block)
-        ):
-            self._receive(block, held)
-        elif (
-            held.base.origin
-            and digest_of(block.section) != held.base.section
-            and block.section != entry.section
-            and not entry.day
-            and block.text == entry.text
-        ):
-            self._send(block, held)  # it has moved under another heading
-        else:
-            self.links[str(entry.id)] = Link(
-                block.digest, digest_of(entry.text), digest_of(block.section), origin_digest(entry)
-            )
+    def _link(self, block: Block, entry: Entry) -> None:
+        self.links[str(entry.id)] = Link(
+            block.digest, digest_of(entry.text), digest_of(block.section), origin_digest(entry)
+        )
 
-    def _merge_missing(self, held: Held) -> None:
-        if held.is_gone:
-            self.gone.add(str(held.entry.id))
-        elif held.was_on_disk and (not held.has_changed or self.prefer == "disk"):
-            self.out.remove(self.file.reading, held.entry)
-            self.gone.add(str(held.entry.id))
-            self._keep_link(held)
-        elif held.was_on_disk and self.prefer is None:
-            self._clash(held, None, "A line was deleted here, and has changed in memgov.")
-        else:
+    def _merge_missing(self, held: Held, outcome: Outcome) -> None:
+        if outcome == Outcome.RECEIVE:
             self.written[str(held.entry.id)] = held.entry, self.splice.insert(held.entry, self._before(held.entry))
+            return
+        self.gone.add(str(held.entry.id))
+        if outcome == Outcome.SEND:
+            self.out.remove(self.file.reading, held.entry)
+            self._keep_link(held)
 
     def _before(self, entry: Entry) -> Block | None:
         """Returns the block after which an entry from another copy of this file belongs."""
@@ -123,9 +109,11 @@ class LineMerge:
         ]
         return self.on_disk[max(earlier, key=lambda block: block.start)] if earlier else None
 
-    def _send(self, block: Block, held: Held | None) -> None:
+    def _send(self, pair: Pair) -> None:
+        block, held = pair.block, pair.held
+        assert block
         entry = held.entry if held and not held.is_gone else None
-        self.out.put_block(self.file.reading, block, entry, self.positions[block], self.usual)
+        self.out.put_block(self.file.reading, pair, self.positions[block], self.usual)
         self.sent.append(block.digest)
         if held and entry:
             self._keep_link(held)
@@ -134,19 +122,15 @@ class LineMerge:
 
     def _receive(self, block: Block, held: Held) -> None:
         if block.is_partial or block.form == "piece":
-            self._clash(
-                held, block.start + 1, "It has changed in memgov, which holds only part of it. Edit it by hand."
-            )
+            reason = "It has changed in memgov, which holds only part of it. Edit it by hand."
+            self.file.clashes.append(Clash(block.start + 1, reason, None if held.is_gone else held.entry.text))
+            self._keep_link(held)
         elif held.is_gone:
             self.splice.remove(self.on_disk[block])
             self.file.down(block.start + 1, "removed")
             self.removed.add(str(held.entry.id))
         else:
             self.written[str(held.entry.id)] = held.entry, self.splice.replace(self.on_disk[block], held.entry)
-
-    def _clash(self, held: Held, line: int | None, reason: str) -> None:
-        self.file.clashes.append(Clash(line, reason, None if held.is_gone else held.entry.text))
-        self._keep_link(held)
 
     def _keep_link(self, held: Held) -> None:
         self.links[str(held.entry.id)] = held.base
@@ -176,7 +160,7 @@ class LineMerge:
         document = read_markdown(text)
         at = {block.digest: block for block in document.blocks}
         had = {pair.held.entry.id for pair in self.pairs if pair.block and pair.held}
-        for key, (entry, digest) in self.written.items():
-            self.links[key] = Link(digest, digest_of(entry.text), digest_of(at[digest].section), origin_digest(entry))
+        for entry, digest in self.written.values():
+            self._link(at[digest], entry)
             self.file.down(at[digest].start + 1, "changed" if entry.id in had else "added")
         return list(clean_document(document, Reading(""), self.out.contacts))

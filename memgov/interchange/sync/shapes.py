@@ -1,16 +1,17 @@
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated
+from uuid import UUID
 
 from pydantic import Field, StrictBool
 
 from corrections.cards.proposals import Evidence
 from memgov.core.inputs import Id, Input, Number
 from memgov.interchange.blocks import Reading, Remark
-from memgov.interchange.matching import Link
+from memgov.interchange.matching import Link, Side
+from memgov.interchange.merging import Clash
 from memgov.interchange.uploads import MAX_FILES, Base64, Path
 
 Digest = Annotated[str, Field(max_length=16)]
-Side = Literal["disk", "memgov"]
 
 
 class FileState(Input):
@@ -37,13 +38,6 @@ class Sync(Evidence):
     dry_run: StrictBool = False
 
 
-@dataclass(frozen=True)
-class Clash:
-    line: int | None
-    reason: str
-    theirs: str | None = None  # what memgov has
-
-
 @dataclass
 class Merged:
     """Holds one file's text and state, before and after the merge."""
@@ -55,6 +49,7 @@ class Merged:
     state: FileState | None = None
     came_down: list[Remark] = field(default_factory=list)
     clashes: list[Clash] = field(default_factory=list)
+    export: tuple[str, dict[UUID, int]] | None = None  # before its first sync: the mark and versions of its export
 
     def __post_init__(self) -> None:
         self.leave()

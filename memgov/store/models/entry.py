@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 import pgtrigger
@@ -12,6 +13,7 @@ from memgov.core.links import console_path
 from memgov.core.models import TenantModel
 from memgov.store.kinds import HANDOFF_LASTS, Kind, Merge, served_as
 from memgov.store.models.scope import Scope
+from memgov.store.origins import date_of
 from memgov.store.statefiles import schema_version_of
 from memgov.tenancy.models import Principal
 
@@ -162,13 +164,17 @@ class Entry(TenantModel):
         ]
 
     @property
+    def dated_at(self) -> datetime:
+        return date_of(self)
+
+    @property
     def is_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @property
     def is_stale(self) -> bool:
         """Says whether the entry is overdue for review. An episode describes its own day, so it never is."""
-        due = self.updated_at + HANDOFF_LASTS if self.kind == Kind.HANDOFF else self.review_at
+        due = self.dated_at + HANDOFF_LASTS if self.kind == Kind.HANDOFF else self.review_at
         return due <= timezone.now() and not self.retired and self.kind != Kind.EPISODE
 
     @property

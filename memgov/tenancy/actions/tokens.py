@@ -15,7 +15,7 @@ from memgov.tenancy.actions.principals import ensure_external
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal, Token
 from memgov.tenancy.models.principal import Delegation
-from memgov.tenancy.specs import HANDLE_RULE
+from memgov.tenancy.specs import HANDLE_RULE, handle_for
 from memgov.tenancy.stops import record_stops
 
 
@@ -99,7 +99,7 @@ def actor_for(token: Token, on_behalf_of: str) -> Actor:
     )
     if user is None and principal.acts_for_anyone:
         if not re.fullmatch(HANDLE_PATTERN, on_behalf_of):
-            raise Invalid.field("On-Behalf-Of", f"{HANDLE_RULE}. Hash an email address or other id that is not.")
+            raise Invalid.field("On-Behalf-Of", f"{HANDLE_RULE}. For this id, use {handle_for(on_behalf_of)}.")
         user = ensure_external(on_behalf_of, actor=Actor(principal))
     if user is None:
         raise Forbidden(

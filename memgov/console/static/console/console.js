@@ -73,7 +73,7 @@ document.addEventListener(
 );
 
 // An upload names each file without its folders, so their paths go beside it. Files that hold no memory are left out.
-const MEMORY_FILE = /^(?!(.*\/)?(node_modules\/|\.(?!claude\/.*\.md$|cursor\/.*\.mdc?$))).*\.(md|mdc|markdown|txt|jsonl?|ya?ml|csv)$/i;
+const MEMORY_FILE = /^(?!(.*\/)?(node_modules\/|\.(?!claude\/.*\.md$|cursor\/.*\.mdc?$))).*\.(md|mdc|markdown|txt|jsonl?|ndjson|ya?ml|[ct]sv)$|(^|\/)\.cursorrules$/i;
 
 document.addEventListener("formdata", ({ target, formData }) => {
   if (!target.matches("[data-upload]") || !target.elements.folder) return;
@@ -85,6 +85,9 @@ document.addEventListener("formdata", ({ target, formData }) => {
     formData.append("files", file);
     formData.append("chosen_path", path);
   }
+  const skipped = inFolder.map(([path]) => path).filter((path) => !MEMORY_FILE.test(path));
+  formData.append("skipped_count", skipped.length);
+  formData.append("skipped", skipped.slice(0, 20).join(", ") + (skipped.length > 20 ? ", and more" : ""));
 });
 
 // Unfold would write a chosen file's name into the nearest text field.
