@@ -162,10 +162,16 @@ def base_of_export(
             held.append(each if has_trace else untouched)
         elif left and block:
             link = Link(block.digest, digest_of(left.text), digest_of(block.section), "")
-            later = {as_exported(row).digest for row in rows[entry.id] if row.version > left.version}
+            since = [row for row in rows[entry.id] if row.version > left.version]
+            # What a copy of this export wrote has been undone, and may be written again.
+            later = {as_exported(row).digest for row in since if entry.retired or _export_of(row) != mark}
             held.append(Held(entry, link, True, left.text, later))
     mine = {each.entry.id for each in held if each.entry.id in written and (has_trace or each.base.block in on_disk)}
     return Base([each for each in held if each.entry.corrected_by not in mine], mark, len(found) < len(listed))
+
+
+def _export_of(row: Row) -> str | None:
+    return row.origin.get("export") if row.origin else None
 
 
 def base_by_date(out: Outgoing, path: str, day: date) -> Base:

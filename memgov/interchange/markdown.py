@@ -22,7 +22,8 @@ SEPARATOR = " > "
 SECTION_CHARS = 500
 PIECE_CHARS = 2000  # of a block that is too long for one entry
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:[ \t]{1,4}(?![ \t])|[ \t]?)")
+_MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:[ \t]{1,4}(?![ \t])|[ \t\xa0]?)")
+_PASTED_MARKER = re.compile(r"^([-*+]|\d{1,9}[.)]|#{1,6})\xa0")  # as text from a web page has it
 DATE = re.compile(r" _\((\d{4}-\d\d-\d\d)\)_")
 _FOOTER = re.compile(rf"{_EXPORTED}: (?P<scope>[^\s,>]*)(?:[^>]*\(export (?P<mark>[0-9a-f]{{16}})\))?[^>]*-->")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
@@ -100,6 +101,7 @@ def _undated(line: str) -> str:
 
 def _tokens(lines: list[str]) -> list[Token]:
     """Parses the lines, taking for a rule each § or --- that separates notes. Markdown reads them otherwise."""
+    lines = [_PASTED_MARKER.sub(r"\1 ", line) for line in lines]
 
     def parsed(*separators: str) -> list[Token]:
         return _parser().parse("\n".join("***" if line in separators else line for line in lines))

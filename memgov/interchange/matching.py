@@ -172,6 +172,14 @@ def pair_up(
     return [paired.get(block, Pair(block, None)) for block in blocks] + [Pair(None, h) for h in held if h not in taken]
 
 
+def is_reworded(old: str, new: str) -> bool:
+    return _share(set(terms(old)), set(terms(new))) >= ALIKE
+
+
+def _share(ours: set[str], theirs: set[str]) -> float:
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+
+
 def _alike(blocks: Sequence[Block], held: Sequence[Held]) -> list[tuple[Block, Held]]:
     """Returns the blocks and entries that share enough words to be an edit, most alike first."""
     words = [set(terms(each.said or each.entry.text)) for each in held]
@@ -179,7 +187,7 @@ def _alike(blocks: Sequence[Block], held: Sequence[Held]) -> list[tuple[Block, H
     for number, block in enumerate(blocks if held else ()):
         ours, middle = {*terms(block.text), *terms(block.left_out)}, number * len(held) // len(blocks)
         for other in range(max(middle - NEIGHBOURS, 0), min(middle + NEIGHBOURS, len(held))):
-            share = 2 * len(ours & words[other]) / (len(ours) + len(words[other]) or 1)
+            share = _share(ours, words[other])
             if share >= ALIKE:
                 is_elsewhere = block.section != held[other].entry.section
                 found.append((-share, held[other].is_gone, is_elsewhere, abs(other - middle), number, other))

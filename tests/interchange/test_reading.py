@@ -188,3 +188,47 @@ def test_a_bad_time_in_an_export_is_named_in_words(acme):
     text = acme.bot.download(layout="json")["memgov-export.json"].replace('"created_at": "', '"created_at": "On ')
     (refusal,) = acme.scribe.upload({"a.json": text}, "agent/scribe")["refused"]
     assert (refusal["line"], refusal["reason"][:35]) == (2, "Entry 1: created_at: Must be a time")
+
+
+@pytest.mark.parametrize(
+    ("files", "line", "cause"),
+    [
+        ({"t.csv": CSV.replace("__expected", "Expected")}, 1, "two underscores"),
+        ({"t.yaml": "tests:\n- vars: {question: Why}\n  asserts: []\n"}, 2, "`asserts`"),
+        ({"t.yaml": "tests:\n\t- vars: {question: Why}\n"}, 2, "a tab"),
+    ],
+)
+def test_tests_with_a_slip_are_refused_and_not_kept_as_memory(acme, files, line, cause):
+    cases, reply = cases_of(acme, files)
+    assert (cases, reply["refused"][0]["line"], cause in reply["refused"][0]["reason"]) == ([], line, True)
+
+
+def test_a_table_with_an_expected_column_and_no_assertions_is_a_file(acme):
+    assert acme.omar.upload({"t.csv": "month,expected\nMay,12\n"}, **AUTO)["files"][0]["read_as"] == "file"
+
+
+def test_a_time_in_yaml_keeps_its_spelling(acme):
+    text = "- vars: {question: When}\n  assert:\n  - type: contains\n    value: 2026-03-01T09:30:00Z\n"
+    assert cases_of(acme, {"t.yaml": text})[0] == [("When", [{"type": "contains", "value": "2026-03-01T09:30:00Z"}])]
+
+
+@pytest.mark.parametrize("path", ["t.csv", "t.json", "t.jsonl", "t.yaml"])
+def test_an_empty_export_is_named_and_not_stored(acme, path):
+    reply = acme.omar.upload({path: "\n"}, **AUTO)
+    assert (reply["added"], reply["notes"][0]["reason"]) == (0, "It is empty, so it is left out.")
+
+
+def test_an_mcp_graph_as_an_array_or_as_its_tool_gives_it(acme):
+    entities = [{"name": "Ann", "entityType": "person", "observations": ["Likes tea"]}]
+    for path, document in {"m.jsonl": entities, "m.json": {"entities": entities, "relations": []}}.items():
+        reply = acme.omar.upload({path: json.dumps(document, indent=2)}, dry_run=True, **AUTO)
+        assert (reply["files"][0]["read_as"], reply["added"], reply["refused"]) == ("mcp-memory", 1, [])
+
+
+def test_a_no_break_space_after_a_marker_is_a_space():
+    blocks = read_markdown("#\xa0Drinks\n- Tea.\n-\xa0Coffee.\n\n1.\xa0Boil.\n").blocks
+    assert [(each.text, each.section, each.number) for each in blocks] == [
+        ("Tea.", "Drinks", None),
+        ("Coffee.", "Drinks", None),
+        ("Boil.", "Drinks", 1),
+    ]

@@ -9,6 +9,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from corrections.models import ExportedFile
+from tests.client.commands import Terminal, read, write
 from tests.console.forms import fields_of, text_of
 from tests.interchange.test_imports import NOTES, OWN, counts, texts
 from tests.world import KYC, World, body_of, refused
@@ -302,3 +303,66 @@ def test_json_merges_field_by_field(acme):
     change(acme.bot, "four", "five")
     acme.bot.upload({"a.json": json.dumps(document)})
     assert (acme.bot.entry(entry)["text"], acme.bot.entry(entry)["tags"]) == ("Tea at five.", ["food"])
+
+
+@pytest.mark.parametrize("mode", ["entries", "files"])
+def test_a_short_file_that_is_kept_beside_another_is_not_replaced_by_a_third(acme, mode):
+    upload = lambda files, **more: acme.omar.upload(files, **{"as": mode}, **more)  # noqa: E731
+    upload(project("a", 1))
+    upload(project("b", 2), same_name="keep_both")
+    assert upload(project("c", 1))["refused"][0]["settled_by"] == "same_name"
+    assert counts(upload(project("b", 2)))[:3] == [0, 0, 0]
+    assert counts(upload(edited(project("a", 1), "ay0", "az0")))[:3] == [0, 1, 0]
+    assert set(re.findall(r"(\w)x0", str(texts(acme.omar)))) == {"a", "b"}
+
+
+def test_another_projects_blank_template_removes_nothing_unless_asked(acme):
+    acme.omar.upload(project("a"))
+    reply = acme.omar.upload({"MEMORY.md": "# Memory\n"})
+    assert (reply["removed"], reply["refused"][0]["settled_by"]) == (0, "same_name")
+    assert acme.omar.upload({"MEMORY.md": "# Memory\n"}, same_name="replace")["removed"] == 12
+
+
+@pytest.mark.parametrize("mode", ["entries", "files"])
+def test_syncing_a_file_that_is_kept_as_a_copy_does_not_double_it(acme, server_url, tmp_path, mode):
+    acme.omar.upload(project("a"), **{"as": mode})
+    write(tmp_path, project("b"))
+    terminal = Terminal(server_url, acme.omar)
+    terminal.run("import", tmp_path, "--scope", OWN, "--as", mode, "--same-name", "keep-both")
+    before = texts(acme.omar)
+    assert "keeps it as copy-2/MEMORY.md" in terminal.run("sync", tmp_path, "--scope", OWN, exits=3)
+    (tmp_path / "MEMORY.md").replace(tmp_path / "copy-2/MEMORY.md")
+    terminal.run("sync", tmp_path, "--scope", OWN)
+    assert texts(acme.omar) == before
+    assert read(tmp_path) == project("a") | {"copy-2/MEMORY.md": project("b")["MEMORY.md"]}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_an_edited_export_can_be_imported_again_after_an_undo(acme, layout):
+    omar = acme.omar
+    omar.remember(OWN, "The office opens at nine.")
+    files = edited(omar.download(layout=layout), "at nine", "at ten")
+    body_of(omar.post(f"/imports/{omar.upload(files, **AUTO)['id']}/undo"))
+    assert texts(omar) == ["The office opens at nine."]
+    omar.upload(files, **AUTO)
+    assert texts(omar) == ["The office opens at ten."]
+
+
+@pytest.mark.parametrize(("old", "new"), [('"Swims"]', '"Swims",]'), ('"name": "Bo"', '"nome": "Bo"')])
+def test_a_record_that_cannot_be_read_is_not_taken_for_deleted(acme, old, new):
+    people = {"Ann": ["Likes tea"], "Bo": ["Runs", "Swims"]}
+    records = ({"name": name, "entityType": "person", "observations": said} for name, said in people.items())
+    files = {"memory.jsonl": "\n".join(map(json.dumps, records))}
+    acme.omar.upload(files)
+    reply = acme.omar.upload(edited(files, old, new))
+    assert (reply["removed"], reply["refused"][0]["line"], len(texts(acme.omar))) == (0, 2, 3)
+
+
+@pytest.mark.parametrize("mode", ["entries", "files"])
+def test_a_copy_is_still_found_once_the_first_of_its_name_has_gone(acme, mode):
+    upload = lambda files, **more: acme.omar.upload(files, **{"as": mode}, **more)  # noqa: E731
+    first = upload(project("a"))
+    upload(project("b"), same_name="keep_both")
+    body_of(acme.omar.post(f"/imports/{first['id']}/undo"))
+    assert counts(upload(project("b")))[:3] == [0, 0, 0]
+    assert counts(upload(project("a"))) == counts(first)

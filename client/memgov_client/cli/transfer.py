@@ -168,7 +168,7 @@ def _report(replies: list[dict[str, Any]], scope: str, url: str, *, dry_run: boo
     total = Counter[str]()
     for reply in replies:
         total.update({name: reply[name] for name in (*COUNTS, "pending")})
-        for file in reply["files"]:
+        for file in (each for each in reply["files"] if not each["path"].lower().endswith(".zip")):
             show(f"{file['path']}: {counted(file)}{f' (as {how})' if (how := file['read_as']) else ''}")
         for word, name in (("Refused", "refused"), ("Look at", "flagged"), ("Note", "notes")):
             for each in reply[name]:

@@ -45,7 +45,9 @@ def as_claude_code(scope: Scope, served: Served, notes: list[str]) -> Files:
             path, hook = f"{kind}_{name}_{entry.id.hex[:8]}.md", words
             about = {"name": name, "description": Truncator(words).chars(150), "section": entry.section}
             front = "".join(
-                f"{key}: {json.dumps(value, ensure_ascii=not value.isprintable())}\n" for key, value in about.items() if value
+                f"{key}: {json.dumps(value, ensure_ascii=not value.isprintable())}\n"
+                for key, value in about.items()
+                if value
             )
             front += f"type: {kind}\nupdated: {entry.dated_at.astimezone(zone).date()}\n"
             text = [f"---\n{front}memgov: {entry.kind} {entry.id} {entry.version}\n---\n\n{entry.text}\n"]

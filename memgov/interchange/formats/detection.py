@@ -1,6 +1,7 @@
 """Parses a file that is not Markdown by the ending of its name."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from memgov.interchange import layouts
@@ -22,6 +23,9 @@ def load_records(path: str, text: str) -> tuple[list[Any] | None, list[Unreadabl
     """Returns the objects of a JSON Lines file and its broken lines, or None for any other file."""
     suffix, text = layouts.suffix_of(path), _plain(text)
     is_one_line = bool(re.fullmatch(r'\s*\{\s*"type"\s*:\s*"entity"[^\n]*\s*', text))
+    if suffix in (".jsonl", ".ndjson") and text.lstrip().startswith("["):
+        with suppress(Unreadable):  # or else its first line is at fault
+            return load_json(text), []
     if suffix in (".jsonl", ".ndjson") or (suffix == ".json" and (is_json_lines(text) or is_one_line)):
         return load_json_lines(text)
     return None, []

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ruamel.yaml import YAML, CommentedMap
+from ruamel.yaml import YAML, CommentedMap, RoundTripConstructor
 
 from memgov.interchange import aliases
 from memgov.interchange.blocks import Unreadable
@@ -70,14 +70,28 @@ def load_json_lines(text: str) -> tuple[list[Any], list[Unreadable]]:
     return values, faults
 
 
+class _TimesAsText(RoundTripConstructor):
+    """Keeps a date or a time as it is spelt, since an assertion looks for that spelling."""
+
+
+_TimesAsText.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def _yaml() -> YAML:
+    made = YAML()
+    made.Constructor = _TimesAsText
+    return made
+
+
 def load_yaml(text: str) -> Any:
     try:
         overgrown = aliases.overgrown(YAML().compose(text)) if "&" in text else None
-        document = None if overgrown else YAML().load(text)
+        document = None if overgrown else _yaml().load(text)
     except Exception as error:  # the parser lets out errors of many kinds
         mark = getattr(error, "problem_mark", None)
         # Only up to its first quotation, which may be of the file.
         cause = re.split("[\"']", getattr(error, "problem", None) or "")[0].removesuffix(", but found ").strip()
+        cause = "a tab, or a sign such as ` or @, cannot start a value" if cause == "found character" else cause
         raise Unreadable(
             f"This is not valid YAML{cause and ': '}{cause}. Check its indents and quotes.", mark and mark.line + 1
         ) from None

@@ -64,10 +64,15 @@ def _time(value: Any) -> str | None:
     return None
 
 
-def is_mcp_memory(records: Any) -> bool:
-    return isinstance(records, list) and any(
+def mcp_records(document: Any) -> list[Any] | None:
+    """Returns the records of the server's own file, or of a reply from its `read_graph` tool."""
+    records = document
+    if isinstance(document, dict) and document.keys() <= {"entities", "relations"}:
+        records = [each for part in document.values() for each in (part if isinstance(part, list) else [part])]
+    is_mcp = isinstance(records, list) and any(
         _has(each, "name", "entityType") or _has(each, "from", "relationType", "to") for each in records
     )
+    return records if is_mcp else None
 
 
 def read_mcp_memory(records: list[Any], ontology: Ontology, reading: Reading) -> Iterator[Block]:

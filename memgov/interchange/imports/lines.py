@@ -10,7 +10,7 @@ from typing import Any
 from memgov.interchange import layouts
 from memgov.interchange.bases import Base
 from memgov.interchange.blocks import Block, Reading, digest_of
-from memgov.interchange.imports.shapes import STAYS, STAYS_REMOVED, OtherFile
+from memgov.interchange.imports.shapes import STAYS, STAYS_REMOVED, Check, OtherFile
 from memgov.interchange.matching import (
     KEPT,
     Outcome,
@@ -94,8 +94,8 @@ class LineImporter:
                 reading.unchanged += 1
 
 
-def paired(blocks: Sequence[Block], base: Base, *, check: bool) -> list[Pair]:
-    """Pairs blocks and entries. With `check`, a file that has little in common with them raises OtherFile."""
+def paired(blocks: Sequence[Block], base: Base, *, check: Check) -> list[Pair]:
+    """Pairs blocks and entries. A file that has too little in common with them for the `check` raises OtherFile."""
     pairs = pair_up(blocks, base.held)
     held = [pair for pair in pairs if pair.held and pair.held.was_on_disk and not pair.held.is_gone]
     alike = [pair for pair in held if pair.block]
@@ -103,7 +103,9 @@ def paired(blocks: Sequence[Block], base: Base, *, check: bool) -> list[Pair]:
     shares_little = (len(held) >= 3 and len(alike) <= len(held) / 5) or (
         len(held) >= 10 and len(same) <= len(held) / 10
     )
-    if check and shares_little and any(pair.block and (pair.is_edited or not pair.held) for pair in pairs):
+    shares_little |= check == Check.STRICT and bool(held) and not alike
+    only_deletes = bool(blocks) and not any(pair.block and (pair.is_edited or not pair.held) for pair in pairs)
+    if check != Check.NONE and shares_little and not only_deletes:
         raise OtherFile(len(same), len(held))
     return pairs
 

@@ -26,10 +26,10 @@ from memgov.interchange.formats.promptfoo.config import Suite, is_promptfoo
 from memgov.interchange.imports.claude_code import ClaudeCodeImporter
 from memgov.interchange.imports.lines import LineImporter, paired
 from memgov.interchange.imports.native import NativeImporter
-from memgov.interchange.imports.shapes import Import, Imported, Mode, OtherFile
+from memgov.interchange.imports.shapes import Check, Import, Imported, Mode, OtherFile
 from memgov.interchange.imports.whole import import_whole
-from memgov.interchange.markdown import DATE, Document, footer_in, read_markdown
-from memgov.interchange.matching import is_standing
+from memgov.interchange.markdown import BOM, DATE, Document, footer_in, read_markdown
+from memgov.interchange.matching import Outcome, is_standing
 from memgov.interchange.outgoing import COPIES, Outgoing
 from memgov.interchange.uploads import require_text
 from memgov.store import setup
@@ -39,6 +39,7 @@ from memgov.store.words import folded
 from memgov.tenancy.actor import Actor
 
 UNKNOWN = "This is not Markdown, or an export or test file that memgov reads. Import it as a file."
+NOTHING_REMOVED = "Entries that it seems to lack may be in the part that was not read, so none is removed."
 
 
 def default_mode(path: str, texts: dict[str, str], out: Outgoing) -> Mode:
@@ -49,6 +50,15 @@ def default_mode(path: str, texts: dict[str, str], out: Outgoing) -> Mode:
     beside = (text for other, text in texts.items() if PurePosixPath(other).parent == folder)
     has_topics = PurePosixPath(path).name.lower() == "memory.md" and any(map(layouts.claude_code_type, beside))
     return "entries" if layouts.is_list_of_memories(path, beside_topics=has_topics) else "files"
+
+
+def copies_in(out: Outgoing) -> dict[str, list[str]]:
+    """Returns the paths of the files that are kept beside another of their name, by that name."""
+    found: dict[str, list[str]] = {}
+    for path in (*out.files, *(path for path, held in out.by_path.items() if any(map(is_standing, held)))):
+        if copy := re.fullmatch(rf"{COPIES}\d+/(.+)", path):
+            found.setdefault(copy[1], []).append(path)
+    return found
 
 
 class Reader:
@@ -62,7 +72,8 @@ class Reader:
         for path, text in texts.items():
             self.result.readings.append(reading := Reading(path))
             try:
-                self.result.modes[path] = self._read(reading, text)
+                if read_as := self._read(reading, text):
+                    self.result.modes[path] = read_as
             except Unreadable as fault:
                 reading.refuse(fault.line, fault.reason)
         self.lines.finish()
@@ -79,12 +90,15 @@ class Reader:
             )
         self._drop_known_cases()
 
-    def _read(self, reading: Reading, text: str) -> str:
+    def _read(self, reading: Reading, text: str) -> str | None:
         path, suffix, mode = reading.path, layouts.suffix_of(reading.path), self.asked.mode
         require_text(text, limited=suffix not in (".json", ".jsonl", ".ndjson"))
         require_clean_name(path, self.out.contacts)
         is_held_whole = mode != "entries" and self._is_held_whole(path)
         if suffix not in layouts.MARKDOWN and mode != "files" and not is_held_whole:
+            if not text.removeprefix(BOM).strip():
+                reading.note(None, "It is empty, so it is left out.")
+                return None
             if read_as := self._other_format(reading, text):
                 return read_as
             if mode == "entries" or self.out.by_path.get(path):
@@ -126,30 +140,37 @@ class Reader:
         former = {path: entry for path, entry in former.items() if entry.retired or entry.key not in self.texts}
         return former | self.folder.renamed_files()
 
-    def _under_its_name(self, reading: Reading, apply: Callable[[bool], None]) -> None:
+    @cached_property
+    def _copies(self) -> dict[str, list[str]]:
+        return copies_in(self.out)
+
+    def _under_its_name(self, reading: Reading, apply: Callable[[Check], None]) -> None:
         """Applies the file to the one of its name that it is a version of, of which there may be several."""
-        check, first = self.asked.same_name != "replace", None
-        for path in (f"{COPIES}{number}/{reading.path}" if number > 1 else reading.path for number in count(1)):
-            is_held = path in self.out.files or any(map(is_standing, self.out.by_path.get(path, [])))
-            if first and not (is_held or self.asked.same_name):
-                reading.refused.append(Remark(reading.path, None, first.reason, "same_name"))
-                return
+        name, choice = reading.path, self.asked.same_name
+        copies = [] if choice == "replace" else sorted(self._copies.get(name, []))
+        check = Check.NONE if choice == "replace" else Check.STRICT if choice or copies else Check.USUAL
+        is_taken = name in self.out.files or any(map(is_standing, self.out.by_path.get(name, [])))
+        unused = next(path for number in count(2) if (path := f"{COPIES}{number}/{name}") not in copies)
+        others = []
+        for path in [name, *copies, *[unused] * bool(choice)] if is_taken else [*copies, name]:
             try:
                 reading.stored_as = path
                 apply(check)
             except OtherFile as other:
-                first = first or other
+                others.append(other)
             else:
-                if first:
+                if path != name:
                     reading.note(None, f"Another file had its name first, so it is kept as {path}.")
                 return
+        reading.stored_as = name
+        reading.refused.append(Remark(name, None, others[0].reason, "same_name"))
 
     def _whole(self, reading: Reading, text: str) -> str:
         require_text(text)
         cleaned = clean_file(reading, text, self.out.contacts)
         lines = [each for each in self.out.by_path.get(reading.path, []) if is_standing(each)]
 
-        def apply(check: bool) -> None:
+        def apply(check: Check) -> None:
             entry = self.out.files.get(reading.stored_as) or (
                 None if lines else self._former_files.get(reading.stored_as)
             )
@@ -170,10 +191,10 @@ class Reader:
         usual = layouts.content_by_layout(path, text)
         if found and found.mark and listed is not None:
             base = base_of_export(self.out, found.mark, listed, reading.blocks, path=path)
-            self.lines.apply(reading, paired(reading.blocks, base, check=False), base, usual)
+            self.lines.apply(reading, paired(reading.blocks, base, check=Check.NONE), base, usual)
         elif is_dated:
             base = base_by_date(self.out, path, _latest_date(text))
-            self.lines.apply(reading, paired(reading.blocks, base, check=False), base, usual)
+            self.lines.apply(reading, paired(reading.blocks, base, check=Check.NONE), base, usual)
         else:
             self._under_its_name(reading, partial(self._apply_blocks, reading, usual))
             if self.asked.mode == "entries" and path in self.out.files:
@@ -187,7 +208,7 @@ class Reader:
         undated -= {block.text for block in read_markdown(text).blocks} if undated else set()
         return bool(undated) and Entry.history.filter(scope=self.out.scope, text__in=undated).exists()
 
-    def _apply_blocks(self, reading: Reading, usual: dict[str, Any], check: bool) -> None:
+    def _apply_blocks(self, reading: Reading, usual: dict[str, Any], check: Check, *, may_remove: bool = True) -> None:
         base = base_of_imports(self.out.by_path.get(reading.stored_as, []))
         if keys := {block.key for block in reading.blocks if block.key}:  # a record is known by its id, in any file
             named = [each for each in self.out.entries if each.origin and _record_id(each) in keys]
@@ -195,7 +216,10 @@ class Reader:
                 [each for each in named if each.origin and each.origin["path"] != reading.stored_as]
             )
             base = Base([replace(each, key=_record_id(each.entry)) for each in (*base.held, *others.held)])
-        self.lines.apply(reading, paired(reading.blocks, base, check=check), base, usual)
+        pairs = paired(reading.blocks, base, check=check)
+        if not may_remove and any(pair.block is None and pair.outcome(None) == Outcome.SEND for pair in pairs):
+            reading.note(None, NOTHING_REMOVED)
+        self.lines.apply(reading, [pair for pair in pairs if pair.block or may_remove], base, usual)
 
     def _other_format(self, reading: Reading, text: str) -> str | None:
         """Reads a file that is not Markdown. A syntax error refuses it, and None is a sound file of no known format."""
@@ -205,8 +229,8 @@ class Reader:
             return "promptfoo"
         listed, faults = load_records(path, text)
         document: Any = self._load(path) if listed is None else listed
-        if records.is_mcp_memory(document):
-            read_as, blocks = "mcp-memory", list(records.read_mcp_memory(document, setup.ontology(), reading))
+        if (graph := records.mcp_records(document)) is not None:
+            read_as, blocks = "mcp-memory", list(records.read_mcp_memory(graph, setup.ontology(), reading))
         elif (memories := records.mem0_records(document)) is not None:
             read_as, blocks = "mem0", list(records.read_mem0(memories, document, reading, contacts))
         elif faults:
@@ -222,7 +246,8 @@ class Reader:
         for fault in faults:
             reading.refuse(fault.line, fault.reason)
         reading.blocks = [clean_record(block, reading, contacts) for block in blocks]
-        self._under_its_name(reading, partial(self._apply_blocks, reading, {}))
+        is_all_read = not any(each.line for each in reading.refused)
+        self._under_its_name(reading, partial(self._apply_blocks, reading, {}, may_remove=is_all_read))
         return read_as
 
     def _suite(self, path: str, document: Any) -> Suite:

@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal
 from uuid import UUID
 
@@ -42,11 +43,20 @@ class Import(Evidence):
     part_of: Id | None = Field(None, description="The `id` of an import that this continues, to be undone with it.")
 
 
+class Check(Enum):
+    """Says how much a file must have of the one of its name, to be taken for a version of it."""
+
+    NONE = auto()
+    USUAL = auto()  # a file of a line or two may be rewritten altogether
+    STRICT = auto()  # several files have the name, or are about to, so the shortest too must have something in common
+
+
 class OtherFile(Exception):
     """The file has the name of one that the scope holds, and little of its content."""
 
     def __init__(self, shared: int, held: int) -> None:
-        self.reason = f"This looks like another file of that name: it has {shared} of the {held} lines held."
+        lines = "1 line" if held == 1 else f"{held} lines"
+        self.reason = f"This looks like another file of that name: it has {shared} of the {lines} held."
 
 
 @dataclass

@@ -2,17 +2,17 @@
 
 from memgov.interchange.bases import base_of_file
 from memgov.interchange.blocks import Reading
-from memgov.interchange.imports.shapes import STAYS, STAYS_REMOVED, OtherFile
-from memgov.interchange.matching import Side
+from memgov.interchange.imports.shapes import STAYS, STAYS_REMOVED, Check, OtherFile
+from memgov.interchange.matching import Side, is_reworded
 from memgov.interchange.merging import bare_lines, merge_texts
 from memgov.interchange.outgoing import Outgoing
 from memgov.store.models import Entry
 
 
 def import_whole(
-    reading: Reading, text: str, entry: Entry | None, out: Outgoing, prefer: Side | None, *, check: bool
+    reading: Reading, text: str, entry: Entry | None, out: Outgoing, prefer: Side | None, *, check: Check
 ) -> None:
-    """Adds the file, or merges it with its entry. With `check`, one with little of that raises OtherFile."""
+    """Adds the file, or merges it with its entry. One that fails the `check` raises OtherFile."""
     if entry is None or entry.is_expired:
         return out.put_file(reading, text, None)
     if entry.text == text and not entry.retired:
@@ -23,7 +23,9 @@ def import_whole(
     shared = held & {line.strip() for line in bare_lines(text)}
     if entry.retired and (base is None or (held and not shared)):
         return out.put_file(reading, text, None)
-    if check and len(held) >= 5 and len(shared) <= len(held) / 10:
+    if check == Check.STRICT and held and not shared and not is_reworded(" ".join(held), text):
+        raise OtherFile(0, len(held))
+    if check != Check.NONE and len(held) >= 5 and len(shared) <= len(held) / 10:
         raise OtherFile(len(shared), len(held))
 
     merged, clashes = merge_texts(base, text, None if entry.retired else entry.text, prefer)

@@ -15,9 +15,9 @@ from memgov.interchange.bases import versions_exported
 from memgov.interchange.blocks import Reading, Unreadable, digest_of
 from memgov.interchange.cleaning import require_clean_name
 from memgov.interchange.formats import claude_code
-from memgov.interchange.imports.reader import default_mode
+from memgov.interchange.imports.reader import copies_in, default_mode
 from memgov.interchange.markdown import footer_in, read_markdown
-from memgov.interchange.matching import is_standing
+from memgov.interchange.matching import is_standing, origin_digest
 from memgov.interchange.outgoing import Item, Outgoing
 from memgov.interchange.sync.lines import LineMerge
 from memgov.interchange.sync.shapes import Merged, Sync
@@ -71,6 +71,7 @@ class _Folder:
         self.present = {path: text for path, text in texts.items() if text is not None}
         self.files = {each.path: Merged(Reading(each.path), texts[each.path], each.state) for each in asked.files}
         self._modes: dict[str, bool] = {}
+        self._copies = copies_in(self.out)
         for path, text in self.present.items():
             if claude_code.is_index(text):
                 raise Invalid("exported_for_claude_code", CANNOT_SYNC)
@@ -106,6 +107,10 @@ class _Folder:
                 require_clean_name(path, self.out.contacts)
                 if is_main_only(path) and self.out.actor.mode != Mode.MAIN:
                     raise Unreadable("It is for main sessions only, which this token is not, so it was left alone.")
+                if kept_as := self._kept_as(file):
+                    raise Unreadable(
+                        f"Another file had its name first, so memgov keeps it as {kept_as}. Move it there."
+                    )
                 if self._is_whole(path):
                     merge_whole(file, self.out, self.asked.prefer)
                 else:
@@ -121,6 +126,21 @@ class _Folder:
         if self.out.scope.erased_at:
             self.out.items = [item for item in self.out.items if not self._may_have_been_erased(item)]
         return Synced(list(self.files.values()), self.out)
+
+    def _kept_as(self, file: Merged) -> str | None:
+        """Returns where an import put a file that has never been synced, if that was beside another of its name."""
+        path, state = file.reading.path, file.old_state
+        if not file.old or file.export or path not in self._copies or (state and (state.links or state.entry)):
+            return None
+        blocks = {block.digest for block in read_markdown(file.old).blocks}
+
+        def shared(held_as: str) -> int:
+            whole = self.out.files.get(held_as)
+            held = {origin_digest(each) for each in self.out.by_path.get(held_as, [])}
+            return len(blocks & ({block.digest for block in read_markdown(whole.text).blocks} if whole else held))
+
+        nearest = max([path, *self._copies[path]], key=shared)
+        return None if nearest == path else nearest
 
     def _may_have_been_erased(self, item: Item) -> bool:
         """Refuses a line that was sent before, since an erasure may have come before a sync tied it to its entry."""

@@ -45,7 +45,8 @@ def is_promptfoo(document: Any) -> bool:
 
 def _is_test(value: Any) -> bool:
     if isinstance(value, dict):
-        return ("assert" in value or value.keys() >= {"config", "tests"}) or value.keys() in (
+        is_misspelt = "vars" in value and any(str(name).lower().startswith(("assert", "expect")) for name in value)
+        return (is_misspelt or "assert" in value or value.keys() >= {"config", "tests"}) or value.keys() in (
             {"vars"},
             {"vars", "description"},
         )

@@ -5,30 +5,44 @@ import io
 import re
 from typing import Any
 
+from corrections.replay.assertions import TYPES
 from memgov.interchange.blocks import Unreadable
 
 _EXPECTED = re.compile(r"""(?:^|[,;\t|])[ "]*_?_expected\d*[ "]*(?:$|[,;\t|])""", re.IGNORECASE)
+_BARE_EXPECTED = re.compile(_EXPECTED.pattern.replace("_?_", ""), re.IGNORECASE)
+_ASSERTION = re.compile(rf"""[,;\t|][ "]*(?:not-)?(?:{"|".join(TYPES)}):""")
 _SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 # "type: value" or "type(threshold): value". An unknown word is more likely a slip than the start of an exact answer.
 _TYPED = re.compile(r"([a-z][a-z0-9]*(?:-[a-z0-9]+)*)(?:\([\d.]+\))?(?::(?!//)\s*(.*))?", re.DOTALL)
 _OPTIONS = ("prefix", "suffix")
+UNDERSCORES = "The column of assertions is called __expected, with two underscores."
 
 
 def has_assertions(text: str) -> bool:
-    return any(map(_EXPECTED.search, text.split("\n", 50)[:50]))
+    return _header_in(text.split("\n", 50)[:50]) is not None
+
+
+def _header_in(lines: list[str]) -> int | None:
+    """Finds the line that names __expected. If cells hold assertions, one that lacks the underscores will do."""
+    for pattern in (_EXPECTED, *[_BARE_EXPECTED] * any(map(_ASSERTION.search, lines))):
+        if (at := next((number for number, line in enumerate(lines) if pattern.search(line)), None)) is not None:
+            return at
+    return None
 
 
 def tests_in_table(text: str) -> list[tuple[int, dict[str, Any] | Unreadable]]:
     """Returns each row's line with its test, as YAML would give it. A title and empty rows may be above the header."""
     lines = text.split("\n")
     declared = _SEPARATOR.fullmatch(lines[0])
-    at = next((n for n, line in enumerate(lines) if _EXPECTED.search(line)), int(bool(declared)))
+    at = _header_in(lines) or int(bool(declared))
     delimiter = declared[1] if declared else max(",;\t|", key="".join(lines[at : at + 1]).count)
     rows = csv.reader(io.StringIO("\n".join(lines[at:])), delimiter=delimiter, strict=True, skipinitialspace=True)
     tests: list[tuple[int, dict[str, Any] | Unreadable]] = []
     line = at + 1
     try:
         header = _checked([cell.strip() for cell in next(rows, [])], line)
+        if has_assertions(text) and not _EXPECTED.search(lines[at]):
+            raise Unreadable(UNDERSCORES, line)
         line += rows.line_num
         for row in ([cell.strip() for cell in each] for each in rows):
             if any(cell for name, cell in zip([*header, *[""] * len(row)], row, strict=False) if not name):
@@ -48,7 +62,7 @@ def _checked(header: list[str], line: int) -> list[str]:
     if len(set(named)) < len(named):
         raise Unreadable("Two columns have one name. Number them, as in __expected1 and __expected2.", line)
     if any(name.startswith("_expected") for name in named):
-        raise Unreadable("The column of assertions is called __expected, with two underscores.", line)
+        raise Unreadable(UNDERSCORES, line)
     return header
 
 
