@@ -9,8 +9,20 @@ class CorrectionsConfig(AppConfig):
         from corrections.actions import sources as source_actions
         from corrections.cards import lifecycle
         from corrections.checks import conflicts, impact
+        from corrections.checks.notes import CHECK_NOTES
         from corrections.replay import bisect, golden
-        from corrections.tasks import access, cards, compaction, corrections, daily, outcomes, sources, upkeep
+        from corrections.tasks import (
+            access,
+            cards,
+            compaction,
+            corrections,
+            daily,
+            notes,
+            outcomes,
+            sources,
+            upkeep,
+            urgent,
+        )
         from corrections.upkeep import comparing
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.core.shares import Priority
@@ -30,6 +42,8 @@ class CorrectionsConfig(AppConfig):
         )
         register(source_actions.ANSWER, Handler(sources.answer_query, delays=(), priority=Priority.URGENT))
         register(comparing.COMPARE_ENTRIES, Handler(comparing.compare_entries, priority=Priority.BULK))
+        register(CHECK_NOTES, Handler(notes.check_notes))
+        register(urgent.LAPSE, Handler(urgent.lapse, delays=PATIENTLY, priority=Priority.URGENT))
         register(RECHECK_CARDS, Handler(cards.recheck))
         register(
             impact.MEASURE, Handler(outcomes.measure_impact, give_up=outcomes.store_impact, priority=Priority.BULK)

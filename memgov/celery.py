@@ -38,14 +38,17 @@ def run_job(tenant_id: int, job_id: str) -> None:
 
 @app.task(name="memgov.sweep")
 def sweep() -> None:
+    from corrections.actions.away import end_past_absences
     from corrections.tasks.outcomes import release_due_cards
+    from corrections.tasks.urgent import queue_lapses
     from memgov.core import heartbeats, jobs
     from memgov.tenancy.queries import in_each_tenant
 
     heartbeats.beat("worker")
     heartbeats.beat(heartbeats.name_of_keys())
     in_each_tenant(jobs.sweep)
-    in_each_tenant(release_due_cards)
+    for work in (release_due_cards, queue_lapses, end_past_absences):
+        in_each_tenant(work)
 
 
 @app.task(name="memgov.daily")

@@ -144,6 +144,7 @@ def test_a_personal_number_or_contact_is_found_with_its_type(kind, template, val
         'api_key = os.environ["API_KEY"]',
         "password=******** API_KEY=your-api-key-here PWD=/home/asha",
         "Authorization: Bearer $TOKEN",
+        "Set it to you@acme.co, admin@yourdomain.com or 1+bot@users.noreply.github.com",
         "Mail test@example.com, a@docs.example.org or b@shop.test, from noreply@acme.co or do-not-reply@acme.co",
         "postgres://postgres:postgres@localhost/app and amqp://guest:guest@rabbit:5672 with POSTGRES_PASSWORD=postgres",
         "api_key=your_openai_key secret=changeme token=sk-proj-xxxxxxxxxxxxxxxxxxxxxxxx password=put-it-here",

@@ -30,6 +30,8 @@ class Details(Evidence, About, total=False):
     pinned: bool
     uncertain: bool
     expires_at: datetime | None
+    applies: Mapping[str, Sequence[str]] | None
+    overrides: str | None
     derived_from: Sequence[str]
 
 

@@ -53,6 +53,9 @@ class Entry:
     review_at: datetime
     subject: str | None = None
     purpose: str | None = None
+    applies: dict[str, list[str]] | None = None
+    overrides: str | None = None
+    on_trial: bool = False
 
 
 @result

@@ -19,7 +19,7 @@ from corrections.queries.corrections import access_correction
 from memgov.core import jobs, throttle
 from memgov.core.errors import Conflict, Forbidden, Invalid, NotFound, TooFast
 from memgov.core.inputs import Input, NotBlank, parse_id
-from memgov.core.scanning import CONTACTS, find, masked
+from memgov.core.scanning import find_unwanted, masked
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope
 from memgov.store.models import Subject
@@ -49,10 +49,10 @@ def receive_correction(said: NewCorrection, *, actor: Actor) -> tuple[Correction
     correction.is_relayed = said.relayed
     notices = _link_origins(correction, said, actor)
     _check_rate(correction)
-    keeps_contacts = contacts_rule(hint) == "allow"
+    contacts = contacts_rule(hint)
     for name in ("text", "question", "answer"):
         words = (getattr(said, name) or "").strip()
-        if findings := [each for each in find(words) if not (keeps_contacts and each.type in CONTACTS)]:
+        if findings := find_unwanted(words, contacts):
             notices.append(f"A secret or a personal detail was masked in the {name}.")
         setattr(correction, name, masked(words, findings))
     correction.save()

@@ -44,7 +44,10 @@ def move_entry(entry: Entry, address: str, *, actor: Actor) -> Written:
     source = None if entry.scope.level == Level.USER else entry.source or None
     evidence = parse(Evidence, {"source": source, **correction})
     written = write_entry(
-        target, parse(Add, {"action": "add", **content_of(entry), "origin": None}), evidence, actor=actor
+        target,
+        parse(Add, {"action": "add", **content_of(entry), "origin": None, "overrides": None}),
+        evidence,
+        actor=actor,
     )
     if written.card is None:
         _retire(entry, entry.version, actor)

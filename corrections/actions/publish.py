@@ -9,13 +9,14 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from corrections.cards import lifecycle
+from corrections.cards import lifecycle, notifications
 from corrections.cards.permissions import CardPermissions
 from corrections.checks.impact import queue_impact
 from corrections.checks.run import is_checked
 from corrections.checks.verdict import check_run_of, checks_of, verdict_of
 from corrections.models import Card, Case, Receipt, State
-from corrections.queries import access_card, counted_approvers
+from corrections.queries import access_card
+from corrections.queries.quorum import Quorum
 from corrections.replay.run import is_current, scopes_replayed_for
 from memgov.notify.inbox import clear_notices
 from memgov.store.actions.entries import write_versions
@@ -57,14 +58,22 @@ def apply_card(card: Card, *, writer: Actor) -> None:
     """Publishes a locked, approved card whose deciding replay passed at the scope's present head."""
     scope, revision = card.scope, card.current
     card.verdict, checks, run = verdict_of(card) or "", checks_of(card), check_run_of(card)
-    steps, approvers = plan(scope, revision.load_changes()), counted_approvers(card)
+    steps, quorum = plan(scope, revision.load_changes()), Quorum(card)
+    on_call = quorum.urgent.approver if quorum.urgent else None
+    approvers = list(dict.fromkeys([*quorum.counted, *filter(None, [on_call])]))
+    card.confirm_by = timezone.now() + timedelta(hours=scope.confirm_hours) if on_call and not quorum.is_met else None
     entries = write_versions(scope, steps, actor=writer, sources=[revision.source] * len(steps), card_id=card.id)
     card.receipt = issue_receipt(
         card,
         entries,
         writer=writer,
         approvers=[person.handle for person in approvers],
-        approvers_added_later=[person.handle for person in card.added_later(approvers)],
+        approvers_added_later=[
+            person.handle for person in card.added_later(e for e in quorum.counted if e not in quorum.stood_in)
+        ],
+        stood_in={person.handle: away.handle for person, away in quorum.stood_in.items()},
+        urgent_by=on_call.handle if on_call else "",
+        confirm_by=card.confirm_by,
         replay=card.replay,
         verdict=card.verdict,
         checks=[asdict(check) for check in checks],
@@ -84,11 +93,16 @@ def apply_card(card: Card, *, writer: Actor) -> None:
             question=case["question"],
             assertions=case["assert"],
             top=case["top"],
+            where=case.get("where"),
+            context=case.get("context", False),
         )
         for number, case in enumerate(revision.cases)
     )
     lifecycle.move(card, State.PUBLISHED, actor=writer)
     lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id, verdict=card.verdict or None)
+    if on_call:
+        lifecycle.log("card.published_urgently", card, actor=Actor(on_call), confirm_by=card.confirm_by)
+        notifications.tell_everyone(card, "urgent", f"{on_call}, who is on call, published an urgent card in {scope}.")
     lifecycle.entries_changed(scope, entries, actor=writer)
     if len(revision.entries) < len(revision.changes):  # the outcome of a new entry is judged on the questions up to now
         queue_impact(card)

@@ -27,6 +27,7 @@ def tighten_tenant_again(lines: Lines, *, actor: Actor) -> Counter[str]:
     required -= set() if "oidc" in line["sign_in"] else {"oidc"}
     stricter = {
         "contacts": line["contacts"] if is_laxer(tenant.contacts, line["contacts"]) else tenant.contacts,
+        "allowed_contacts": [each for each in tenant.allowed_contacts if each in line.get("allowed_contacts", ())],
         "outbound_hosts": sorted(set.intersection(*lists)) if lists else None,
         "sign_in": line["sign_in"] | ({"require": sorted(required)} if required else {}),
     }
@@ -61,6 +62,9 @@ def _stricter(scope: Scope, line: dict[str, Any]) -> dict[str, Any]:
     return {
         "is_active": scope.is_active and line["is_active"],
         "quorum": max(scope.quorum, line["quorum"]),
+        "each_team": scope.each_team or line.get("each_team", False),
+        "confirm_hours": min(scope.confirm_hours, line.get("confirm_hours", scope.confirm_hours)),
+        "allowed_contacts": [each for each in scope.allowed_contacts if each in line.get("allowed_contacts", ())],
         "self_approval": scope.self_approval and line["self_approval"],
         "main_only": scope.main_only or line["main_only"],
         "require": [name for name in Requirement.values if name in (*scope.require, *line["require"])],

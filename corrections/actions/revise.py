@@ -31,11 +31,12 @@ from corrections.comparison.values import Value, values_in
 from corrections.models import Card, Revision, State
 from corrections.queries import access_card
 from memgov.core.errors import Invalid, NotFound
-from memgov.core.inputs import parse
+from memgov.core.inputs import Input, parse
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import ensure_own_scope
-from memgov.store.content import Add, Change, Replace, Retire, edits_in
+from memgov.store.conditions import Applies, in_words, is_narrower
+from memgov.store.content import Add, Change, Replace, Retire, dump_changes, edits_in
 from memgov.store.models import Level, Scope
 from memgov.store.queries import reader_ids, versions_at
 from memgov.store.rules import check_data_is_seen
@@ -117,6 +118,53 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
         changes[related["change"]] = content | named | {"action": "replace"}
     else:
         changes.append(named | {"action": "retire"})
+    return revise_card(card_id, parse(CardEdit, {"revision": revision, "changes": changes}), actor=actor)
+
+
+def narrow_card(card_id: str | UUID, applies: Any, *, revision: int, actor: Actor) -> Card:
+    """Limits a card to some places. A rewording becomes an exception there, and the entry stays for everywhere else."""
+    card = access_card(card_id, actor=actor)
+    _check_may_revise(card, revision, actor)
+    condition = parse(_Narrowing, {"applies": applies}).applies
+    if not (condition and card.current.changes) or any(each["action"] == "retire" for each in card.current.changes):
+        raise Invalid.field("applies", "Name a place, for a card that adds or rewords entries and retires none.")
+    earlier = versions_at((each["entry"], each["version"]) for each in card.current.changes if "entry" in each)
+    changes = []
+    for change in card.current.changes:
+        old = earlier[change["entry"], change["version"]] if "entry" in change else None
+        had = change.get("applies", old and old.applies)
+        if not is_narrower(narrowed := (had or {}) | condition, had):
+            raise Invalid.field("applies", f"The card is already only for {in_words(had)}. Name a part of that.")
+        is_reworded = old and change.get("text", old.text) != old.text
+        changes.append((_as_exception(change, old) if is_reworded else change) | {"applies": narrowed})
+    edit = {"revision": revision, "changes": changes, "retire_cases": []}
+    return revise_card(card_id, parse(CardEdit, edit), actor=actor)
+
+
+class _Narrowing(Input):
+    applies: Applies
+
+
+def _as_exception(change: dict[str, Any], old: Any) -> dict[str, Any]:
+    """Returns the addition that says, as an exception to an entry, what a change to that entry says."""
+    kept = {
+        name: getattr(old, name) for name in ("kind", "section", "tags", "pinned", "main_only", "subject", "purpose")
+    }
+    given = {name: value for name, value in change.items() if name not in ("entry", "version", "revive", "key")}
+    return kept | given | {"action": "add", "overrides": change["entry"]}
+
+
+def make_exception(card_id: str | UUID, entry_id: str, *, revision: int, actor: Actor) -> Card:
+    """Resolves a conflict with a more general entry, by making the card's entry override it where it applies."""
+    card = conflicts.refresh_comparison(access_card(card_id, actor=actor))
+    _check_may_revise(card, revision, actor)
+    related = next((each for each in card.current.comparison.related if each["entry"] == entry_id), None)
+    if related is None:
+        raise NotFound("related entry in the card's scope")
+    changes = [
+        each | {"overrides": entry_id} if n == related["change"] else each
+        for n, each in enumerate(card.current.changes)
+    ]
     return revise_card(card_id, parse(CardEdit, {"revision": revision, "changes": changes}), actor=actor)
 
 
@@ -299,6 +347,20 @@ def _is_same_change(before: Change, after: Change, pointed_out: set[str]) -> boo
         return after.text == before.text and all(
             value == getattr(before, name) for name, value in edits_in(after).items()
         )
+    if isinstance(before, Replace) and isinstance(after, Add) and after.overrides == before.entry:
+        old = versions_at([(before.entry, before.version)])[before.entry, before.version]
+        exception = _as_exception(dump_changes([before])[0], old) | {
+            "applies": edits_in(before).get("applies", old.applies)
+        }
+        before = parse(Add, exception)
+    if isinstance(before, Add | Replace) and isinstance(after, Add | Replace):  # narrowing a card is a reviewer's job
+        if isinstance(before, Replace) and after.applies:
+            old = versions_at([(before.entry, before.version)])[before.entry, before.version]
+            before = before.model_copy(update={"applies": old.applies, "text": old.text} | edits_in(before))
+        if is_narrower(after.applies, before.applies):
+            before = before.model_copy(update={"applies": after.applies})
+        if before.overrides is None and after.overrides in pointed_out:
+            before = before.model_copy(update={"overrides": after.overrides})
     return _comparable(before) == _comparable(after)
 
 

@@ -33,7 +33,11 @@ def roll_back_card(card_id: str | UUID, why: Reason, *, entries: Collection[str]
     """
     card, permissions = lifecycle.lock_card_for(card_id, actor=actor)
     permissions.check_rollback()
-    reason = screened(Reason(reason=why.reason), card.scope).reason
+    return undo_card(card, screened(Reason(reason=why.reason), card.scope).reason, entries, actor=actor)
+
+
+def undo_card(card: Card, reason: str, entries: Collection[str] | None, *, actor: Actor) -> Card:
+    """Rolls back a locked, published card. The caller has checked that the actor may."""
     scope, receipt, standing = card.scope, card.receipt, standing_entries(card)
     assert receipt
     chosen = standing if entries is None else {str(parse_id(each, "entry")) for each in entries}

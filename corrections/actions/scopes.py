@@ -1,5 +1,6 @@
 """Changes a scope's policy. It is in this app because the scope's undecided cards must be checked again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.db import transaction
@@ -8,7 +9,7 @@ from audit.actions import record
 from corrections.cards import lifecycle
 from corrections.models import State
 from memgov.core import jobs
-from memgov.core.errors import Conflict
+from memgov.core.errors import Conflict, Invalid
 from memgov.notify.inbox import send_notice
 from memgov.store.actions.scopes import lock_scope, store_policy
 from memgov.store.models import Scope
@@ -37,6 +38,9 @@ def save_scope(spec: ScopeSpec, *, actor: Actor, must_be_new: bool = False) -> S
     level, _, name = spec.address.partition("/")
     new = spec.policy()
     existing = Scope.objects.filter(level=level, name=name).first()
+    was_on_call = {each.handle for each in existing.on_call} if existing else set()
+    if actor.handles & set(spec.on_call) and actor.handles.isdisjoint(was_on_call) and needs_second_person(actor):
+        raise Invalid.field("on_call", "You could then publish alone, so another admin or the fleet file must do this.")
     if existing is None:
         return _create(Scope(level=level, name=name), new, actor=actor)
     if must_be_new:
@@ -92,15 +96,20 @@ def change_policy(scope: Scope, new: Policy, *, actor: Actor) -> SavedScope:
 
 
 @transaction.atomic
-def set_tenant_contacts(contacts: str, *, actor: Actor) -> bool:
+def set_tenant_contacts(contacts: str, *, allowed: Sequence[str] | None = None, actor: Actor) -> bool:
     """Sets the rule for emails and phone numbers in scopes with none of their own. Returns whether it changed."""
     actor.require_admin()
     tenant = lock_tenant()
     was, tenant.contacts = tenant.contacts, contacts
-    if was == contacts:
+    listed, tenant.allowed_contacts = (
+        tenant.allowed_contacts,
+        sorted(set(tenant.allowed_contacts if allowed is None else allowed)),
+    )
+    if (was, listed) == (contacts, tenant.allowed_contacts):
         return False
     tenant.save()
-    record("tenant.changed", None, actor=actor, before={"contacts": was}, after={"contacts": contacts})
+    counted = {"allowed_contacts": len(tenant.allowed_contacts)} if listed != tenant.allowed_contacts else {}
+    record("tenant.changed", None, actor=actor, before={"contacts": was}, after={"contacts": contacts, **counted})
     record_tenant()
     if is_laxer(contacts, was):
         following = Scope.objects.filter(holder=None, is_active=True, contacts="")

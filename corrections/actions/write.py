@@ -7,8 +7,9 @@ from django.db import transaction
 from corrections.actions.propose import propose_card
 from corrections.cards import lifecycle
 from corrections.cards.proposals import Evidence, Proposal
+from corrections.checks import notes
 from corrections.models import Card
-from memgov.core.errors import Conflict, Invalid
+from memgov.core.errors import Conflict, Forbidden, Invalid
 from memgov.core.inputs import parse_id
 from memgov.core.scanning.inputs import screened_under
 from memgov.gateway.manifests import record_manifest
@@ -16,6 +17,7 @@ from memgov.gateway.visibility import may_read, unreadable
 from memgov.store import setup
 from memgov.store.actions.entries import write_versions
 from memgov.store.actions.scopes import lock_scope
+from memgov.store.conditions import compete
 from memgov.store.content import Add, Change, Replace, edits_in
 from memgov.store.indexing import embed_now
 from memgov.store.kinds import Kind, fault_in_text
@@ -115,6 +117,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
         sources[0] = evidence.source
     entries = write_versions(scope, steps, actor=actor, sources=sources)
     lifecycle.entries_changed(scope, entries, actor=actor)
+    notes.queue_check(scope, entries)
     if actor.is_agent and step.entry and "text" not in edits_in(change):
         record_manifest(entries[:1], actor=actor)  # the reply serves text that the agent did not send
     notices = []
@@ -135,7 +138,7 @@ def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:
     others = [
         each
         for each in facts_in_slot(scope, triple, step.content["subject"])
-        if each != step.entry and may_see(each, actor, Subjects.ANY)
+        if each != step.entry and may_see(each, actor, Subjects.ANY) and compete(step.content, each)
     ]
     same = next((each for each in others if each.triple and same_value(each.triple, triple)), None)
     if others and not same and setup.ontology().is_single(triple["relation"]):
@@ -153,6 +156,12 @@ def _nothing_written(entry: Entry, why: str, actor: Actor) -> Written:
 def writes_at_once(scope: Scope, step: Step, actor: Actor) -> bool:
     """Returns whether the step needs no card. The caller has checked that the actor may read the scope."""
     if scope.is_governed:
+        return False
+    if actor.principal.writes_reviewed:
+        if scope.level == Level.BOARD:
+            raise Forbidden(
+                "writes_reviewed", "Each write of this agent waits for a person, and a board takes no cards."
+            )
         return False
     if actor.is_person or scope.level == Level.BOARD:
         return True

@@ -10,6 +10,7 @@ from corrections.actions.propose import Proposed, propose_to
 from corrections.actions.write import writes_at_once
 from corrections.cards import lifecycle
 from corrections.cards.proposals import Evidence, Proposal
+from corrections.checks import notes
 from corrections.models import Arrival
 from memgov.gateway.visibility import may_read, unreadable
 from memgov.store.actions.entries import write_versions
@@ -74,6 +75,7 @@ def write_entries(
         steps[: len(live)] = [replace(steps[at], earlier=(earlier or {}).get(n, ())) for at, n in enumerate(live)]
         written = write_versions(scope, steps, actor=actor, sources=live_sources)
         lifecycle.entries_changed(scope, written, actor=actor)
+        notes.queue_check(scope, written)
     if not (pending or evidence.cases):
         return Batch([], None, written[: len(live)])
     proposal = Proposal.model_construct(scope=scope.address, changes=[changes[n] for n in pending], **evidence.given())

@@ -9,13 +9,16 @@ from corrections.cards.withholding import Withheld
 from corrections.models import UNDECIDED
 from corrections.queries import cards
 from corrections.queries.subjects import subjects_of
+from corrections.replay.trials import overlays_for
 from memgov.core.errors import Invalid
 from memgov.gateway.context.build import DEFAULT_BUDGET, Context, build_context
 from memgov.gateway.context.gather import Gatherer, Unconfirmed
-from memgov.gateway.index import index_of
+from memgov.gateway.index import indexes_of
 from memgov.gateway.questions import to_keep
+from memgov.gateway.recall import trials_in
 from memgov.gateway.replay_view import ReplayView
 from memgov.gateway.visibility import access_scopes
+from memgov.store.conditions import Where
 from memgov.store.content import Key, Naming, Text
 from memgov.store.models import Level, Scope, Session
 from memgov.store.queries import versions_at
@@ -30,6 +33,7 @@ class ContextRequest(Naming):
     budget_tokens: Annotated[StrictInt, Field(ge=1, lt=2**31)] = DEFAULT_BUDGET
     query: Text | None = None
     scopes: Annotated[list[str], Field(min_length=1, max_length=200)] | None = None
+    where: Where | None = None
     task: Key | None = None
     session: str | None = None
     use_case: UseCase | None = None
@@ -50,18 +54,24 @@ def context_from(scopes: list[Scope], asked: ContextRequest, *, keeps: bool = Fa
     if asked.session is not None:
         session = access_session(asked.session, Binding(use_case=asked.use_case, subject=asked.subject), actor=actor)
         unconfirmed = list(_unconfirmed(session, scopes, subject_access, actor))
-    indexes = [index_of(scope) for scope in scopes]
+    indexes = indexes_of(scopes, trials := overlays_for(actor))
     subject = asked.subject or (session.subject.ref if session and session.subject else None)
     kept = to_keep(asked.query, subject, scopes, subject_access) if keeps else {}
-    gatherer = Gatherer(indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access, asked.rerank)
-    return build_context(gatherer, asked.budget_tokens, cut_to_fit=asked.cut_to_fit, **kept)
+    gatherer = Gatherer(
+        indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access, asked.rerank, asked.where
+    )
+    return build_context(
+        gatherer, asked.budget_tokens, cut_to_fit=asked.cut_to_fit, trials=trials_in(scopes, trials), **kept
+    )
 
 
 def context_in_replay(replay_view: ReplayView, asked: ContextRequest, *, actor: Actor) -> Context:
     if asked.session is not None:
         raise Invalid.field("session", "A replay's token has no sessions.")
     indexes, subject_access = replay_view.indexes(asked.scopes), replay_view.subject_access_for(asked, actor=actor)
-    gatherer = Gatherer(indexes, actor, asked.query, asked.task, subject_access=subject_access, rerank=asked.rerank)
+    gatherer = Gatherer(
+        indexes, actor, asked.query, asked.task, subject_access=subject_access, rerank=asked.rerank, where=asked.where
+    )
     return build_context(gatherer, asked.budget_tokens, cut_to_fit=asked.cut_to_fit)
 
 

@@ -20,7 +20,8 @@ from corrections.checks.verdict import (
 )
 from corrections.models import UNDECIDED, Approval, Arrival, Card, State
 from corrections.models.card import REPLY
-from corrections.queries import access_card, cards, counted_approvers, eligible_approvers
+from corrections.queries import access_card, cards
+from corrections.queries.quorum import Quorum
 from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.locks import lock
@@ -69,6 +70,7 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
     if card.state == State.APPROVED and state != State.APPROVED and state in UNDECIDED:
         _queue_skipped_checks(card)
     card.state, card.reason = state, reason
+    card.confirm_by = card.confirm_by if state == State.PUBLISHED else None
     card.held_until = card.current.publish_at if state == State.READY and card.current.is_early else None
     if state != State.APPROVED and not card.held_until:
         card.publish_asked_by = None
@@ -127,7 +129,7 @@ def dismiss_unwarned_approvals(card: Card) -> None:
         return
     Approval.objects.filter(id__in=[each.id for each in dismissed]).delete()
     needs_edit = card.state in (State.INCOMPLETE, State.STALE)
-    if needs_edit or len(counted_approvers(card)) >= card.scope.quorum:
+    if needs_edit or Quorum(card).lets_it_through:
         save_with_verdict(card)
     else:
         reason = f"After it was approved, the checks found {found}. It needs approving again."
@@ -174,9 +176,10 @@ def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) 
         move(card, State.STALE, reason=f"Entry {entry} {what}. Edit the card to bring it up to date.")
         return
 
+    quorum = Quorum(card)
     if card.missing:
         move(card, State.INCOMPLETE, reason=card.reason if card.sent_back else "", actor=actor, anew=anew)
-    elif len(counted_approvers(card)) < card.scope.quorum:
+    elif not quorum.lets_it_through:
         move(
             card,
             State.OPEN,
@@ -189,11 +192,11 @@ def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) 
     else:
         save_with_verdict(card)
 
-    if card.scope.is_governed and len(eligible_approvers(card)) < card.scope.quorum:
+    if card.scope.is_governed and quorum.shortage:
         send_notice(
             admins(),
-            f"A card in {card.scope} has fewer people who may approve it than the quorum of {card.scope.quorum}. "
-            "Add an approver to that scope, or lower its quorum.",
+            f"A card in {card.scope} has fewer people who may approve it than the quorum of {card.scope.quorum}"
+            f"{', one from each team' * card.scope.each_team}. Add an approver to that scope, or lower its quorum.",
             topic=f"too-few-approvers:{card.scope_id}",
             urgent=True,
         )

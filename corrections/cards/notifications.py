@@ -1,14 +1,16 @@
 """Tells people about cards. A notice holds no memory text: it names the scope and links to the card."""
 
+from django.utils import formats, timezone
+
 from corrections.models import Card, State
-from corrections.queries import eligible_approvers
+from corrections.queries.quorum import Quorum
 from memgov.core.links import console_path
 from memgov.notify.inbox import clear_notices, send_notice
 from memgov.notify.webhooks import send_webhook
 from memgov.store.queries import approving_people
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
-from memgov.tenancy.queries import expand_teams
+from memgov.tenancy.queries import compliance_officers, expand_teams, tenant_zone, with_stand_ins
 
 _TOPIC = "state:"
 _PHRASES = {
@@ -45,11 +47,11 @@ def concerned(card: Card) -> list[Principal]:
         case State.INCOMPLETE if card.sent_back:
             return _proposers(card) or approving_people(card.scope)  # an agent reads no inbox
         case State.INCOMPLETE:
-            return approving_people(card.scope)
+            return with_stand_ins(approving_people(card.scope))
         case State.OPEN:
-            return list(set(eligible_approvers(card)) - _approved_it(card))
+            return Quorum(card).waits_for
         case State.READY if not card.publish_asked_by:
-            return list(expand_teams([card.scope.named_writer.id]))
+            return with_stand_ins(expand_teams([card.scope.named_writer.id]))
         case State.FAILED | State.STALE | State.ROLLED_BACK:
             return [*_proposers(card), *(_approved_it(card) or approving_people(card.scope))]
         case State.PUBLISHED | State.REJECTED:
@@ -86,6 +88,18 @@ def partly_rolled_back(card: Card, *, actor: Actor) -> None:
     people = {*_proposers(card), *_approved_it(card)} - {actor.principal}
     send_notice(people, f"A card in {card.scope} was rolled back in part.", topic=f"{_TOPIC}{card.id}", path=card.path)
     send_webhook("card.partly_rolled_back", card=str(card.id), scope=card.scope.address, revision=card.revision)
+
+
+def tell_everyone(card: Card, event: str, message: str) -> None:
+    """Tells all the scope's people, and compliance, what has become of an urgent card."""
+    scope = card.scope
+    named = [*scope.approvers, *scope.on_call, *scope.readers, scope.named_writer, scope.named_rollback_owner]
+    people = {*with_stand_ins(expand_teams(each.id for each in named)), *compliance_officers()}
+    due = card.confirm_by and formats.date_format(timezone.localtime(card.confirm_by, tenant_zone()), "j M Y, H:i T")
+    message += f" It is rolled back unless its approvers confirm it by {due}." if due else ""
+    clear_notices(card.path, topic_prefix="urgent:")
+    send_notice(people, message, topic=f"urgent:{event}:{card.receipt_id}", path=card.path, urgent=event != "confirmed")
+    send_webhook(f"card.{event}", card=str(card.id), scope=scope.address, revision=card.revision)
 
 
 def remind(card: Card, days: int) -> None:

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
 
 from corrections.models import UNDECIDED, Card, State
-from corrections.models.card import REPLY
+from corrections.models.card import ON_TRIAL, REPLY
+from corrections.queries.quorum import Quorum
 from memgov.core.errors import Conflict, Forbidden, Refusal
 from memgov.store.models import Requirement
-from memgov.store.queries import scopes_approved_by, scopes_rolled_back_by, scopes_written_by
+from memgov.store.queries import scopes_approved_by, scopes_on_call_for, scopes_rolled_back_by, scopes_written_by
 from memgov.tenancy.actor import Actor
 
 
@@ -29,8 +31,16 @@ class CardPermissions:
     def is_writer(self) -> bool:
         return scopes_written_by(self.actor).filter(id=self.card.scope_id).exists()
 
+    @cached_property
+    def is_on_call(self) -> bool:
+        return scopes_on_call_for(self.actor).filter(id=self.card.scope_id).exists()
+
+    @cached_property
+    def stands_in_for(self) -> list[UUID]:
+        return sorted(self.actor.duties - self.actor.identities)
+
     def check_revise(self) -> None:
-        if not (self.is_proposer or self.is_approver):
+        if not (self.is_proposer or self.is_approver or self.is_on_call):
             raise Forbidden("not_proposer_or_approver", "A card is edited by its proposer or one of its approvers.")
         self._require_state("edited", *UNDECIDED)
 
@@ -42,9 +52,27 @@ class CardPermissions:
                 "You proposed this card, had it proposed for you, changed its text or removed a case, "
                 "so another approver must approve it.",
             )
+        if self.stands_in_for and not Quorum(self.card).places_open_to(self.actor.id, self.stands_in_for):
+            raise Forbidden("own_card", "The person whom you stand in for could not approve this card, so nor can you.")
+        if not self.card.confirm_by:
+            self._require_complete()
+            self._require_state("approved", State.OPEN)
+
+    def check_urgent(self) -> None:
+        if self.actor.is_agent:
+            self._require_approver("approve")
+        if not self.is_on_call:
+            raise Forbidden("not_on_call", f"Only someone on call for {self.card.scope} can publish a card as urgent.")
+        self._require_complete()
+        self._require_state("published as urgent", State.OPEN, State.READY)
+
+    def check_trial(self) -> None:
+        self._require_approver("try")
+        self._require_state("tried", *ON_TRIAL)
+
+    def _require_complete(self) -> None:
         if self.card.state == State.INCOMPLETE:
             raise Conflict("card_incomplete", f"The card still needs {needs(self.card.missing)}.")
-        self._require_state("approved", State.OPEN)
 
     def check_reject(self) -> None:
         self._require_approver("reject")
@@ -64,7 +92,7 @@ class CardPermissions:
         self._require_state("withdrawn", *UNDECIDED)
 
     def check_replay(self) -> None:
-        if not (self.is_proposer or self.is_approver or self.is_writer):
+        if not (self.is_proposer or self.is_approver or self.is_writer or self.is_on_call):
             raise Forbidden("not_proposer_or_approver", "Its proposer, approvers and writer can replay a card.")
         self._require_state("replayed again", State.FAILED)
 
@@ -75,7 +103,8 @@ class CardPermissions:
         self._require_state("published", State.READY)
 
     def check_rollback(self) -> None:
-        if not scopes_rolled_back_by(self.actor).filter(id=self.card.scope_id).exists():
+        is_urgent = self.card.confirm_by and self.is_on_call  # whoever may publish alone may take that back
+        if not (is_urgent or scopes_rolled_back_by(self.actor).filter(id=self.card.scope_id).exists()):
             raise Forbidden("not_rollback_owner", "The scope's rollback owner, its approvers and admins can roll back.")
         self._require_state("rolled back", State.PUBLISHED)
 

@@ -1,14 +1,16 @@
 from datetime import datetime, timedelta
+from operator import not_
 from typing import Annotated, Any
 
 from django.conf import settings
 from django.utils import timezone
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt
 
 from corrections.models import CaseKind
 from corrections.models.case import DEFAULT_TOP
 from corrections.replay.assertions import Assertion, check_patterns
 from memgov.core.inputs import Input, NotBlank, Number, Time
+from memgov.store.conditions import Where
 from memgov.store.content import Change, Text
 
 MAX_CASES = 500
@@ -42,6 +44,10 @@ class CaseDraft(Input):
     question: Text
     assertions: list[Assertion] = Field(alias="assert", min_length=1, max_length=50)
     top: Annotated[StrictInt, Field(ge=1, le=200)] = DEFAULT_TOP
+    where: Where | None = Field(None, exclude_if=not_, description="Where its read is, such as the region.")
+    context: StrictBool = Field(
+        False, exclude_if=not_, description="It asserts on what a session starts with, before any question."
+    )
 
 
 class Evidence(Input):

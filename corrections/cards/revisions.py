@@ -19,6 +19,7 @@ from corrections.checks.flags import flags_of
 from corrections.checks.impact import queue_impact
 from corrections.checks.verdict import contradictions
 from corrections.models import Approval, Arrival, Card, CardSubject, Comparison, Revision, State
+from corrections.models.case import OPTIONAL_FIELDS
 from memgov.core import jobs
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse_id
@@ -58,8 +59,8 @@ def stored_changes(changes: Sequence[Change]) -> list[dict[str, Any]]:
         fields | {"entry": str(parse_id(fields["entry"], "entry"))} if "entry" in fields else fields
         for fields in dump_changes(changes)
     ]
-    # An entry that is brought back carries its text, so that the checks read what would be served again.
-    revived = [each for each in stored if each.get("revive") and "text" not in each]
+    # An entry that is brought back, or is to apply elsewhere, carries its text, so that the checks read it.
+    revived = [each for each in stored if (each.get("revive") or "applies" in each) and "text" not in each]
     earlier = versions_at((each["entry"], each["version"]) for each in revived) if revived else {}
     for change in revived:
         if version := earlier.get((change["entry"], change["version"])):
@@ -77,7 +78,7 @@ def checked_case_ids(scope: Scope, ids: Sequence[str], *, known: Sequence[UUID] 
 
 def draft_of(case: dict[str, Any]) -> dict[str, Any]:
     """Returns a stored case without its id and author."""
-    return {name: case[name] for name in ("kind", "question", "assert", "top")}
+    return {name: case[name] for name in ("kind", "question", "assert", "top", *OPTIONAL_FIELDS) if name in case}
 
 
 def stored_cases(drafts: Sequence[CaseDraft], earlier: list[dict[str, Any]], *, actor: Actor) -> list[dict[str, Any]]:
@@ -111,6 +112,7 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
     revision.fingerprint = fingerprint(
         card.scope, revision.changes, revision.cases, revision.retire_cases, revision.publish_at
     )
+    revision.alters_text = _changes_text(revision.changes)
     revision.flags = flags_of(card, revision)
     revision.save()
     copied = {name: getattr(comparison, name) for name in ("related", "seen", "complete", "about")}
@@ -120,7 +122,7 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
         lifecycle.check_clashing_cards_again(card)
     card.current, card.state, card.sent_back, card.verdict = revision, State.OPEN, False, ""
     card.replay = card.receipt = card.rollback_receipt = None
-    card.outcome, card.alarm, card.publish_asked_by = "", "", None
+    card.outcome, card.alarm, card.publish_asked_by, card.confirm_by = "", "", None, None
     card.save()
     queue_impact(card)
     inherit_from_changes(card, revision)
@@ -137,6 +139,18 @@ def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor,
     if card.state != State.APPROVED:
         jobs.enqueue(conflicts.CHECK, revision.id, lane=lane)
         jobs.enqueue(lifecycle.PREVIEW, revision.id, lane=lane)
+
+
+def _changes_text(changes: list[dict[str, Any]]) -> bool:
+    """Says whether any change adds, removes or rewords something. A pin, a tag or a condition does not."""
+    if any(each["action"] != "replace" or each.get("revive") for each in changes):
+        return True
+    earlier = versions_at((each["entry"], each["version"]) for each in changes)
+    return any(
+        name in each and each[name] != getattr(earlier.get((each["entry"], each["version"])), name, None)
+        for each in changes
+        for name in ("text", "data", "triple")
+    )
 
 
 def approve_own_write(card: Card) -> bool:
@@ -166,7 +180,13 @@ def fingerprint(
     if changes:
         parts: list[Any] = [_normalised(change) for change in changes]
     else:
-        parts = [*([case["kind"], folded(case["question"]), case["assert"]] for case in cases), *map(str, retired)]
+        parts = [
+            *(
+                [case["kind"], folded(case["question"]), case["assert"], *filter(None, map(case.get, OPTIONAL_FIELDS))]
+                for case in cases
+            ),
+            *map(str, retired),
+        ]
     parts += [publish_at.timestamp()] if publish_at else []
     text = json.dumps(sorted(json.dumps(part, sort_keys=True) for part in parts))
     return hashlib.sha256(scope.id.bytes + text.encode()).hexdigest()

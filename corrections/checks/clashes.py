@@ -12,6 +12,7 @@ from corrections.models import UNDECIDED, Card
 from corrections.queries.subjects import about_a_subject
 from memgov.core.tenant import in_tenant
 from memgov.store import embedder
+from memgov.store.conditions import can_meet
 from memgov.store.kinds import RECORDS
 from memgov.store.vectors import vectors_for
 
@@ -29,11 +30,16 @@ class Clash(TypedDict):
     is_other_doubted: NotRequired[bool]  # the sources do not support the other card
 
 
-def _texts_of(card_id: Any, changes: list[dict[str, Any]]) -> Iterator[tuple[str, int, str]]:
+def _compete(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    is_exception = any(a.get("overrides", "") == b.get("entry") is not None for a, b in ((one, other), (other, one)))
+    return can_meet(one.get("applies"), other.get("applies")) and not is_exception
+
+
+def _texts_of(card_id: Any, changes: list[dict[str, Any]]) -> Iterator[tuple[str, int, dict[str, Any]]]:
     for number, change in enumerate(changes):
         is_plain = change.get("kind") not in RECORDS and not (change.get("subject") or change.get("triple"))
         if is_plain and 0 < len(change.get("text", "")) <= LONGEST:
-            yield str(card_id), number, change["text"]
+            yield str(card_id), number, change
 
 
 def find_clashes(card: Card, models: Models | None) -> list[Clash]:
@@ -48,13 +54,14 @@ def find_clashes(card: Card, models: Models | None) -> list[Clash]:
         newest = waiting.exclude(id__in=about_a_subject().values("card")).order_by("-created_at")[:CARDS_COMPARED]
         others = [each for row in newest.values_list("id", "current__changes") for each in _texts_of(*row)]
         texts = own + others[:TEXTS_COMPARED]
-        vectors = np.array(vectors_for([text for _, _, text in texts], scope_id=card.scope_id, embedder=model))
+        vectors = np.array(vectors_for([each["text"] for _, _, each in texts], scope_id=card.scope_id, embedder=model))
     found = []
-    for place, (_, change, text) in enumerate(own):
+    for place, (_, change, fields) in enumerate(own):
         cosines = vectors[place + 1 :] @ vectors[place]
         nearest = [at for at in _best(cosines, nearest_for(len(own), NEAREST)) if cosines[at] >= LEAST_COSINE]
-        neighbours = [Neighbour(texts[place + 1 + at][2], float(cosines[at])) for at in nearest]
-        relations = Neighbourhood(text, "", neighbours, model, None if is_large(own) else models).relations()
+        nearest = [at for at in nearest if _compete(fields, texts[place + 1 + at][2])]
+        neighbours = [Neighbour(texts[place + 1 + at][2]["text"], float(cosines[at])) for at in nearest]
+        relations = Neighbourhood(fields["text"], "", neighbours, model, None if is_large(own) else models).relations()
         for at, relation in zip(nearest, relations, strict=True):
             if relation and relation.kind == "conflict" and relation.is_sure:
                 other, other_change, _ = texts[place + 1 + at]

@@ -21,6 +21,7 @@ from memgov.gateway.index import ScopeIndex, index_of
 from memgov.gateway.nearest import Near, Nearest
 from memgov.gateway.question import Question
 from memgov.store import embedder, setup
+from memgov.store.conditions import compete
 from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.plans import key_holders
@@ -83,7 +84,10 @@ def compare(
     found = _still_holding(comparison.related, left, touched)
 
     was = {
-        str(each.id): each for each in scope.entries.filter(id__in=touched).only("kind", "subject", "purpose", "text")
+        str(each.id): each
+        for each in scope.entries.filter(id__in=touched).only(
+            "kind", "subject", "purpose", "text", "applies", "overrides"
+        )
     }
     changes = [_as_it_will_be(change, was.get(change.get("entry", ""))) for change in changes]
     texts = {
@@ -106,6 +110,7 @@ def compare(
         for nearest, since in behind:
             # Between two typed facts the ontology decides, and not the wording.
             near = nearest.to(question, count, also=also, about=_about(change), typed_facts=not change.get("triple"))
+            near = [each for each in near if compete(change, each.entry)]
             if all(each.entry.updated_at <= since for each in near):
                 continue
             settled = judged.setdefault(str(nearest.index.scope.id), set())
@@ -136,7 +141,11 @@ def compare(
 
 
 def _as_it_will_be(change: dict[str, Any], entry: Entry | None) -> dict[str, Any]:
-    return {"kind": entry.kind, "subject": entry.subject, "purpose": entry.purpose, **change} if entry else change
+    if entry is None:
+        return change
+    kept = {name: getattr(entry, name) for name in ("kind", "subject", "purpose", "applies", "overrides")}
+    is_moved = any(change.get(name, kept[name]) != kept[name] for name in ("applies", "overrides"))
+    return kept | ({"text": entry.text} if is_moved else {}) | change  # where it now applies, it may meet other entries
 
 
 def _about(change: dict[str, Any]) -> About | None:
@@ -203,12 +212,14 @@ def _same_slot(live: QuerySet[Entry], changes: list[dict[str, Any]], touched: se
         return
     ontology, in_slot = setup.ontology(), defaultdict(list)
     typed = live.filter(triple__isnull=False).exclude(id__in=touched)
-    for entry in typed.only("scope", "version", "triple", "subject", "purpose").order_by("created_at", "id"):
+    for entry in typed.only("scope", "version", "triple", "subject", "purpose", "applies", "overrides").order_by(
+        "created_at", "id"
+    ):
         assert entry.triple
         in_slot[slot_of(entry.triple)].append((entry, entry.triple))
     for number, triple in triples.items():
         for entry, stored in in_slot[slot_of(triple)]:
-            if about_of(entry) not in (None, _about(changes[number])):
+            if about_of(entry) not in (None, _about(changes[number])) or not compete(changes[number], entry):
                 continue
             if same_value(stored, triple):
                 yield _related(entry, number, "duplicate", SAME_FACT, 1)

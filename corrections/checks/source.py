@@ -54,9 +54,11 @@ def _judged(card: Card, judge: SourceJudge) -> Iterator[Judged]:
     for number, change in enumerate(changes):
         was = earlier[change["entry"], change["version"]] if "entry" in change else None
         old = was.text if was and not was.retired else ""  # an entry that is brought back is judged as a new one
+        applies = change.get("applies", was and was.applies)
+        is_moved = bool(old) and was is not None and applies != was.applies  # its words must hold where it now applies
         text = change.get("text", "")
-        is_kept = set(statements_of(old)) if len(old) > 1000 else set()  # an edit of a long text answers for the edit
-        new = list(islice(judge.judge(text, skipping=is_kept), MAX_STATEMENTS + 1)) if text != old else []
+        is_kept = set(statements_of(old)) if len(old) > 1000 and not is_moved else set()  # an edit answers for the edit
+        new = list(islice(judge.judge(text, is_kept, applies), MAX_STATEMENTS + 1)) if text != old or is_moved else []
         yield from (each | {"change": number} for each in new)
         is_sound = all(each["result"] in ("supported", "disputed") for each in new)
         if old and is_sound and (change["action"] == "retire" or text not in ("", old)):
@@ -72,8 +74,10 @@ def _ask_second_judge(card: Card, judged: list[Judged]) -> None:
         cited = Passage.objects.filter(id__in=[each["citations"][0]["passage"] for each in supported]).defer("vectors")
         passages, hosts = {str(each.id): each for each in cited}, outbound_hosts()
     for place, each in enumerate(supported):
-        passage, text = passages[each["citations"][0]["passage"]], card.current.changes[each["change"]]["text"]
+        passage, change = passages[each["citations"][0]["passage"]], card.current.changes[each["change"]]
+        text = change["text"]
         asked: dict[str, Any] = {"heading": passage.heading, "passage": passage.text}
+        asked |= {"statement_is_only_for": change["applies"]} if change.get("applies") else {}
         question = json.dumps(asked | {"statement": statements_of(text)[each["statement"]]}, ensure_ascii=False)
         try:
             answer = ask_model(

@@ -10,6 +10,7 @@ from corrections.models.card import (
     Offer,
     Revision,
     State,
+    Trial,
 )
 from corrections.models.case import Case, CaseKind
 from corrections.models.comments import Comment, Repeat
@@ -61,5 +62,6 @@ __all__ = [
     "SourceQuery",
     "SourceScope",
     "State",
+    "Trial",
     "Verb",
 ]

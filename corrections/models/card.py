@@ -28,7 +28,7 @@ class State(models.TextChoices):
 
 
 UNDECIDED = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED, State.STALE)
-
+ON_TRIAL = tuple(state for state in UNDECIDED if state != State.STALE)
 
 CLAIM_LASTS = timedelta(hours=2)
 REPLY = "reply"  # what a card that was sent back is missing
@@ -103,6 +103,7 @@ class Card(TenantModel):
         max_length=9, choices=CardVerdict, blank=True, help_text="Blank until its checks have run."
     )
     held_until = models.DateTimeField(null=True, help_text="Its `publish_at`, while it is ready and waits for that.")
+    confirm_by = models.DateTimeField(null=True, help_text="It was published as urgent, and lapses unless confirmed.")
     outcome = models.CharField(max_length=9, choices=CardOutcome, blank=True, db_default="", default="")
     alarm = models.CharField(max_length=9, choices=Alarm, blank=True, db_default="", default="")
     erased_at = models.DateTimeField(null=True)
@@ -112,6 +113,7 @@ class Card(TenantModel):
         indexes = [
             models.Index(fields=["scope", "state"], name="card_queue"),
             models.Index(fields=["tenant_id"], condition=Q(held_until__isnull=False), name="card_held"),
+            models.Index(fields=["tenant_id"], condition=Q(confirm_by__isnull=False), name="card_unconfirmed"),
         ]
 
     @property
@@ -159,6 +161,9 @@ class Revision(TenantModel):
     cases = models.JSONField(help_text="Each with the id that it takes into the golden set, and who added it.")
     retire_cases = ArrayField(models.UUIDField(), default=list)
     needs_cases = models.BooleanField(default=True, help_text="False for a baseline, or a review's tidying.")
+    alters_text = models.BooleanField(
+        db_default=True, default=True, help_text="False if it only pins, tags or the like."
+    )
     publish_at = models.DateTimeField(null=True, help_text="Nothing of it is served before then.")
     closed_because = models.TextField(blank=True, help_text="The card's reason, kept here because reopening clears it.")
     salt = models.CharField(max_length=32)
@@ -185,8 +190,8 @@ class Revision(TenantModel):
 
     @property
     def asks_for_cases(self) -> bool:
-        """Returns whether the revision needs cases. One that changes no entry does not."""
-        return self.needs_cases and bool(self.changes)
+        """Returns whether the revision needs cases. One that changes no text does not."""
+        return self.needs_cases and self.alters_text and bool(self.changes)
 
     def load_changes(self) -> list[Change]:
         return load_changes(self.changes)
@@ -212,6 +217,14 @@ class Offer(TenantModel):
     keys = ArrayField(models.CharField(max_length=16))
 
 
+class Trial(TenantModel):
+    """A trial lets one agent read with a revision laid over its scope, for as long as that is the card's wording."""
+
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="trials")
+    agent = models.ForeignKey(Principal, models.PROTECT, related_name="+")
+    until = models.DateTimeField()
+
+
 class Approval(TenantModel):
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="approvals")
     approver = models.ForeignKey(Principal, models.PROTECT, related_name="+")
@@ -220,6 +233,10 @@ class Approval(TenantModel):
     overridden = models.JSONField(
         default=list, help_text="[change, statement, passage] of each contradiction that they saw."
     )
+    urgent = models.TextField(
+        blank=True, db_default="", default="", help_text="Why someone on call publishes it alone."
+    )
+    stood_for = ArrayField(models.UUIDField(), db_default=[], default=list, help_text="Whose stand-in they were then.")
     saw_support = models.BooleanField(default=False, help_text="The source check had passed when they approved.")
 
     class Meta:

@@ -1,9 +1,12 @@
+from typing import Any
+
 from django.db import models
 
 from memgov.core.models import TenantModel
 from memgov.store.models import Scope
 
 DEFAULT_TOP = 5
+OPTIONAL_FIELDS = ("where", "context")  # which a card's case has only if they are set
 
 
 class CaseKind(models.TextChoices):
@@ -23,3 +26,11 @@ class Case(TenantModel):
     top = models.PositiveSmallIntegerField(default=DEFAULT_TOP)
     erased_at = models.DateTimeField(null=True)
     live = models.BooleanField(default=True)
+    where = models.JSONField(null=True)
+    context = models.BooleanField(db_default=False, default=False, help_text="It reads what a session starts with.")
+
+    @property
+    def draft(self) -> dict[str, Any]:
+        """Returns the case as a card holds it, without its id and author."""
+        optional = {name: value for name in OPTIONAL_FIELDS if (value := getattr(self, name))}
+        return {"kind": self.kind, "question": self.question, "assert": self.assertions, "top": self.top, **optional}

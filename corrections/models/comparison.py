@@ -29,4 +29,7 @@ class ScopeComparison(TenantModel):
 
     scope = models.OneToOneField("store.Scope", models.CASCADE, related_name="+")
     change_seq = models.BigIntegerField(default=-1, help_text="Entries changed up to this number have been compared.")
+    notes_seq = models.BigIntegerField(
+        null=True, help_text="Up to which its notes were compared with approved entries."
+    )
     pairs = models.JSONField(default=list, help_text="[entry, version, other entry, its version] of each conflict.")

@@ -26,6 +26,11 @@ class Receipt(TenantModel):
     approvers_added_later = ArrayField(
         models.CharField(max_length=64), default=list, db_default=[], help_text="Made approvers after it was opened."
     )
+    stood_in = models.JSONField(
+        default=dict, db_default={}, help_text="Each stand-in's handle, with whose place they took."
+    )
+    urgent_by = models.CharField(max_length=64, blank=True, db_default="", default="", help_text="Who was on call.")
+    confirm_by = models.DateTimeField(null=True, help_text="By when the usual quorum had to confirm an urgent card.")
     writer = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     rollback_owner = models.ForeignKey(Principal, models.PROTECT, related_name="+")
     policy = models.JSONField()

@@ -3,17 +3,18 @@ from uuid import UUID
 from django.db.models import F, Q, QuerySet
 
 from corrections.models import UNDECIDED, Approval, Card, Case, Receipt, Repeat, State
+from corrections.queries.quorum import Quorum
 from corrections.queries.subjects import about_a_subject, lacking_basis, lacks_basis
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import WITH_PEOPLE
 from memgov.store.models import Scope
 from memgov.store.queries import (
-    approving_people,
     ids_of,
     readable_scopes,
     scopes_answered_for_by,
     scopes_approved_by,
+    scopes_on_call_for,
     scopes_rolled_back_by,
     scopes_written_by,
 )
@@ -56,6 +57,7 @@ def _proposed_by(actor: Actor) -> Q:
 def _cards_visible_to(actor: Actor) -> Q:
     """Matches the cards that the actor proposed or decides on, and for an admin published ones, to roll back."""
     visible = _is_proposer(actor) & Q(scope__in=readable_scopes(actor)) | Q(scope__in=scopes_answered_for_by(actor))
+    visible |= Q(scope__in=scopes_on_call_for(actor))
     return visible | Q(scope__in=scopes_rolled_back_by(actor), receipt__isnull=False) if actor.is_admin else visible
 
 
@@ -84,14 +86,14 @@ def waiting_for(actor: Actor) -> QuerySet[Card]:
     return _usable().filter(
         approving & Q(state=State.INCOMPLETE, sent_back=False)
         | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
-        | approving & Q(state=State.OPEN) & ~barred & ~done
+        | approving & (Q(state=State.OPEN) | Q(confirm_by__isnull=False)) & ~barred & ~done
         | Q(scope__in=ids_of(scopes_written_by, actor), state=State.READY, publish_asked_by=None)
     )
 
 
 def alarms_for(actor: Actor) -> QuerySet[Card]:
     """Returns the published cards that wait for this person, as rollback owner, to keep or roll back."""
-    owned = Q(scope__rollback_owner__in=actor.identities) | Q(scope__holder__isnull=False)
+    owned = Q(scope__rollback_owner__in=actor.duties) | Q(scope__holder__isnull=False)
     return _usable().filter(owned, scope__in=scopes_rolled_back_by(actor), state=State.PUBLISHED).exclude(alarm="")
 
 
@@ -107,8 +109,7 @@ def undecided_from(actor: Actor) -> QuerySet[Card]:
 
 
 def eligible_approvers(card: Card) -> list[Principal]:
-    barred = card.barred
-    return [person for person in approving_people(card.scope) if person.id not in barred]
+    return Quorum(card).eligible
 
 
 def shortage(eligible: int, scope: Scope) -> str | None:
@@ -120,7 +121,7 @@ def shortage(eligible: int, scope: Scope) -> str | None:
 
 
 def counted_approvers(card: Card) -> list[Principal]:
-    return who_approved(card, among=eligible_approvers(card))
+    return Quorum(card).counted
 
 
 def who_approved(card: Card, *, among: list[Principal]) -> list[Principal]:
@@ -156,6 +157,12 @@ def override_of(receipt: Receipt) -> str:
         return ""
     reasons = Approval.objects.filter(revision=receipt.revision_id).exclude(override="").order_by("created_at")
     return "\n".join(dict.fromkeys(reasons.values_list("override", flat=True)))
+
+
+def urgency_of(receipt: Receipt) -> str:
+    """Returns the reason that the person on call gave for publishing alone."""
+    asked = Approval.objects.filter(revision=receipt.revision_id, approver__handle=receipt.urgent_by)
+    return (receipt.urgent_by and asked.values_list("urgent", flat=True).first()) or ""
 
 
 def shows_text(receipt: Receipt, *, actor: Actor) -> bool:

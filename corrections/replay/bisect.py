@@ -46,14 +46,13 @@ def _find_case(case_id: UUID, among: QuerySet[Card]) -> tuple[ReplayCase, dateti
     published = Case.objects.filter(id=case_id, erased_at=None).exclude(receipt__card__in=lacking_basis())
     if row := published.select_related("receipt").first():
         card_id, scope_id, at = row.receipt.card_id, row.scope_id, row.receipt.created_at
-        case = {"kind": row.kind, "question": row.question, "assert": row.assertions, "top": row.top}
+        case = row.draft
     elif card := among.filter(current__cases__contains=[{"id": str(case_id)}]).first():
         card_id, scope_id, at = card.id, card.scope_id, None
         case = next(each for each in card.current.cases if each["id"] == str(case_id))
     else:
         return None
-    parts = (case["question"], case["assert"], case["top"], subjects_of([card_id])[card_id])
-    return ReplayCase(str(case_id), case["kind"], "golden", scope_id, *parts), at
+    return ReplayCase.of(case_id, case, "golden", scope_id, subjects_of([card_id])[card_id]), at
 
 
 def _scope_of(case_id: UUID, actor: Actor) -> Scope:

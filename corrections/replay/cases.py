@@ -12,6 +12,9 @@ from corrections.models import Revision
 from corrections.queries.subjects import subjects_of
 from corrections.replay.assertions import holds
 from corrections.replay.results import Origin
+from memgov.core.tenant import ensure_tenant
+from memgov.gateway.context.build import DEFAULT_BUDGET, choose_lines
+from memgov.gateway.context.gather import Gatherer
 from memgov.gateway.index import Overlay, ScopeIndex
 from memgov.gateway.question import Question
 from memgov.gateway.ranking import rank
@@ -19,6 +22,7 @@ from memgov.gateway.search import Search
 from memgov.store.models import Entry, Scope
 from memgov.store.plans import plan
 from memgov.store.subjects import About, SubjectAccess
+from memgov.tenancy.actor import Actor
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,41 @@ class ReplayCase:
     assertions: list[dict[str, Any]]
     top: int
     about: frozenset[About] = frozenset()  # it reads as one who names its card's subjects
+    where: dict[str, str] | None = None
+    context: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        case_id: Any,
+        draft: Mapping[str, Any],
+        origin: Origin,
+        scope_id: UUID,
+        about: frozenset[About] = frozenset(),
+    ) -> "ReplayCase":
+        asked = (
+            draft["question"],
+            draft["assert"],
+            draft["top"],
+            about,
+            draft.get("where"),
+            bool(draft.get("context")),
+        )
+        return cls(str(case_id), draft["kind"], origin, scope_id, *asked)
 
     @cached_property
     def _query(self) -> Question:
         return Question(self.question)
 
     def served(self, indexes: Sequence[ScopeIndex]) -> list[Entry]:
-        search = Search.model_construct(query=self.question, limit=self.top)
+        if self.context:
+            with ensure_tenant(indexes[0].scope.tenant_id):
+                gatherer = Gatherer(
+                    indexes, Actor.process(), subject_access=SubjectAccess(self.about), where=self.where
+                )
+                chosen = choose_lines(gatherer, DEFAULT_BUDGET, cut_to_fit=True)
+            return [line.entry for line in (*chosen.stable, *chosen.changing) if line.entry]
+        search = Search.model_construct(query=self.question, limit=self.top, where=self.where)
         return [hit.entry for hit in rank(indexes, self._query, search, subject_access=SubjectAccess(self.about)).hits]
 
     def unmet(self, answer: str) -> list[int]:
@@ -49,15 +81,8 @@ def replay_cases_of(golden: Iterable[Any], retiring: Collection[UUID] = ()) -> l
     cases = list(golden)
     abouts = subjects_of(case.card_id for case in cases)
     return [
-        ReplayCase(
-            str(case.id),
-            case.kind,
-            "retiring" if case.id in retiring else "golden",
-            case.scope_id,
-            case.question,
-            case.assertions,
-            case.top,
-            abouts[case.card_id],
+        ReplayCase.of(
+            case.id, case.draft, "retiring" if case.id in retiring else "golden", case.scope_id, abouts[case.card_id]
         )
         for case in cases
     ]

@@ -106,7 +106,7 @@ def cases_near(
 
 
 def _replay_case(case: dict[str, Any], scope: Scope) -> ReplayCase:
-    return ReplayCase("", case["kind"], "card", scope.id, case["question"], case["assert"], case["top"])
+    return ReplayCase.of("", case, "card", scope.id)
 
 
 def outdated_cases(entry: Entry, mended: str) -> list[str]:

@@ -7,6 +7,7 @@ from django.db import transaction
 from audit.actions import record
 from corrections.models import Replay, ReplayVerdict
 from corrections.replay.bisect import UNASKED, queue_bisection
+from corrections.replay.expiry import end_cases_of_expired
 from corrections.replay.results import blocks
 from corrections.replay.run import run_golden_set
 from memgov.core import jobs
@@ -52,6 +53,7 @@ def last_run(scope: Scope) -> Replay | None:
 
 def run(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
+        end_cases_of_expired(lock_scope(scope_id))
         scope = Scope.objects.select_related(*WITH_PEOPLE).get(id=scope_id)
     replay = run_golden_set(scope)
     with in_tenant(lease.job.tenant_id):

@@ -138,9 +138,7 @@ def _reuse_before(replay: Replay) -> dict[str, Outcome]:
 def _replay_cases(card: Card, scopes: list[Scope]) -> Iterator[ReplayCase]:
     about = subjects_of([card.id])[card.id]
     for own in card.current.cases:
-        yield ReplayCase(
-            own["id"], own["kind"], "card", card.scope_id, own["question"], own["assert"], own["top"], about
-        )
+        yield ReplayCase.of(own["id"], own, "card", card.scope_id, about)
     yield from replay_cases_of(golden_set(scopes), card.current.retire_cases)
 
 

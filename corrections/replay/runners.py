@@ -49,6 +49,8 @@ def answers_to(
         return [[joined(request.entries)] for request in requests]
 
     def answer(ask: RunnerRequest) -> str:
+        if ask.replay_case.context:  # it is about what the agent is given, and asks nothing
+            return joined(ask.entries)
         return _ask_agent(ask, spec, token_for(ask), hosts) if spec.runner == "http" else _ask_model(ask, spec, hosts)
 
     pool = ThreadPoolExecutor(spec.concurrency)
@@ -65,6 +67,7 @@ def _ask_agent(request: RunnerRequest, spec: RunnerSpec, token: str, hosts: outb
         "question": request.replay_case.question,
         "context": joined(request.entries),
         "entries": [{"id": str(each.id), "version": each.version, "text": each.text} for each in request.entries],
+        "where": request.replay_case.where,
         "phase": request.phase,
         "token": token,
         "api": f"{settings.MEMGOV_URL}/api/v1",

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice, product
 from typing import Literal, NotRequired, TypedDict
 
 from corrections.comparison.inference import Models
@@ -17,7 +18,9 @@ from corrections.comparison.support import (
 )
 from corrections.models import Edition
 from corrections.sources.editions import searcher_of
+from memgov.store.conditions import Condition
 
+MOST_PLACES = 8
 SOURCES_READ = 3  # for each statement: those with the nearest sentences
 WORTH_SHOWING = 0.45  # the closeness from which the nearest passage is shown beside a statement that was not found
 DISPUTED = "The sources disagree: one supports this, and another does not."
@@ -68,6 +71,21 @@ def is_at_odds(judgement: Judgement) -> bool:
     return judgement.result == "contradicted" or judgement.reason == DROPS_CONDITION
 
 
+def with_condition(statement: str, applies: Condition) -> list[str]:
+    """Returns the statement as a document would make it of each place where it applies."""
+    if not applies:
+        return []
+    first, _, rest = statement.partition(" ")
+    said = f"{first.lower() if first.istitle() else first} {rest}"
+    places = (
+        " ".join(v.upper() if len(v) <= 3 else v.title() for v in values) for values in product(*applies.values())
+    )
+    return [
+        f"In the {place}, {said}" if place.isupper() else f"For {place}, {said}"
+        for place in islice(places, MOST_PLACES)
+    ]
+
+
 class SourceJudge:
     """Holds the editions that a scope's text is judged against. Make it, and use it, outside a transaction."""
 
@@ -75,7 +93,20 @@ class SourceJudge:
         self.models = models
         self._searches = {edition: searcher_of(edition, models) for edition in editions}
 
-    def judge(self, text: str, skipping: Collection[str] = ()) -> Iterator[Judged]:
+    def judge(self, text: str, skipping: Collection[str] = (), applies: Condition = None) -> Iterator[Judged]:
+        """Judges each statement. One with a condition must hold in each place that it names."""
+        for plain in self._judge(text, skipping):
+            statement = statements_of(text)[plain["statement"]] if applies else ""
+            placed = [each for said in with_condition(statement, applies) for each in islice(self._judge(said), 1)]
+            against = [each for each in placed if each["result"] in ("contradicted", "disputed")]
+            # What a source says of everywhere holds in one place too, unless it says otherwise of that place.
+            is_borne_out = placed and all(each["result"] == "supported" for each in placed)
+            if found := against[0] if against else placed[0] if is_borne_out else None:
+                for cited in found["citations"]:
+                    cited["marks"].pop("ours", None)  # which are places in the other wording
+            yield found | {"statement": plain["statement"]} if found else plain
+
+    def _judge(self, text: str, skipping: Collection[str] = ()) -> Iterator[Judged]:
         found = [excerpts_for(text, search) for search in self._searches.values()]
         for number, nearest in enumerate(zip(*found, strict=True)):
             if (statement := nearest[0][0]) in skipping:

@@ -13,7 +13,7 @@ from memgov.store.queries import approving_people, scope_at
 from memgov.tenancy.access import Of, State, second_people
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import AccessChange, Principal, Role
-from memgov.tenancy.queries import admins, compliance_officers
+from memgov.tenancy.queries import admins, compliance_officers, expand_teams, users_of
 from memgov.tenancy.specs import ANYONE
 
 Told = tuple[str, Iterable[Principal]]  # what was done, in words that follow who did it, and whom it affects
@@ -61,7 +61,9 @@ def _told(change: AccessChange) -> Told | None:
             )
         case Of.USERS:
             users = ", ".join("any end user" if each == ANYONE else each for each in names)
-            return f"let {principal} act for, and read the memory of, {users}", everybody.filter(handle__in=names)
+            return f"let {principal} act for, and read the memory of, {users}", expand_teams(
+                Principal.objects.filter(handle__in=names).values_list("id", flat=True)
+            )
         case Of.RIGHTS:
             return f"gave {principal} {' and '.join(names)}", filter(None, [principal.owner])
         case Of.SCOPE:
@@ -78,7 +80,7 @@ def _told(change: AccessChange) -> Told | None:
 
 
 def _owner_and_users(agent: Principal) -> list[Principal]:
-    return [*agent.acts_for.all(), *filter(None, [agent.owner])]
+    return [*users_of(agent), *filter(None, [agent.owner])]
 
 
 def _told_of_duties(change: AccessChange) -> Told | None:
@@ -90,6 +92,11 @@ def _told_of_duties(change: AccessChange) -> Told | None:
     read = Scope.objects.filter(grants__principal=principal, grants__right=Grant.Right.READ, is_active=True)
     joined = list(read.order_by("level", "name")) if change.of == Of.TEAM else []
     duties += [f"reads {', '.join(map(str, joined))}"] * bool(joined)
+    on_call = Scope.objects.filter(grants__principal=principal, grants__right=Grant.Right.ON_CALL, is_active=True)
+    scopes, called = [*scopes, *on_call], ", ".join(map(str, on_call))
+    duties += [f"is on call for {called}"] * bool(called)
+    agents = ", ".join(map(str, Principal.objects.filter(acts_for=principal))) if change.of == Of.TEAM else ""
+    duties += [f"lets {agents} act for its people and read their memory"] * bool(agents)
     duties += [f"has the {' and '.join(principal.roles)} role"] * bool(principal.roles)
     duties += ["has a memory of their own"] * Scope.objects.filter(holder=principal, head__gt=0).exists()
     done = {
@@ -98,4 +105,5 @@ def _told_of_duties(change: AccessChange) -> Told | None:
         Of.REACTIVATION: f"reactivated {principal}, who",
     }[Of(change.of)]
     affected = [principal, *(person for scope in (*scopes, *joined) for person in approving_people(scope))]
+    affected += Principal.objects.filter(handle__in=change.names) if agents else ()
     return (f"{done} {' and '.join(duties)}", affected) if duties else None

@@ -13,6 +13,7 @@ from corrections.checks.run import Checked, has_newest_editions, is_checked, lac
 from corrections.checks.verdict import awaits_check, check_run_of, save_with_verdict
 from corrections.models import UNDECIDED, Card, CheckRun, Replay, ReplayVerdict, State
 from corrections.queries import cards
+from corrections.queries.quorum import Quorum
 from corrections.queries.subjects import lacking_basis, lacks_basis
 from corrections.replay.run import heads_of, is_current, run_replay, scopes_replayed_for
 from memgov.core import jobs
@@ -180,6 +181,8 @@ def _automatic_writer(card: Card) -> Principal | None:
     named, asked = card.scope.named_writer, card.publish_asked_by
     if named.kind == Principal.Kind.PROCESS or not card.scope.is_governed:
         return named
+    if urgent := Quorum(card).urgent:
+        return urgent.approver
     return asked if asked and asked.is_active and CardPermissions(card, Actor(asked)).is_writer else None
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
@@ -17,14 +18,15 @@ from corrections.checks.conflicts import CHECK
 from corrections.checks.run import UNREADABLE, awaits_source, editions_of
 from corrections.checks.verdict import OUTDATED, statements_by_weakness
 from corrections.comparison.inference import Models, NoModel, available_models, load_models
-from corrections.comparison.support import NOT_FOUND
+from corrections.comparison.sentences import statements_of
+from corrections.comparison.support import NOT_FOUND, Search, judge_text
 from corrections.models import UNDECIDED, Card, CheckRun, Edition, Finding, Passage, Source, SourceQuery
 from corrections.queries.sources import standing_findings
 from corrections.queries.subjects import lacking_basis
 from corrections.sources.documents import FORMATS, Unreadable, read_with_limits
-from corrections.sources.drift import NEAR, drift_in
+from corrections.sources.drift import NEAR, STATEMENTS_CHECKED, Drift, drift_in
 from corrections.sources.editions import BATCH, passages_from, searcher_of
-from corrections.sources.judging import SourceJudge, marks_of
+from corrections.sources.judging import SourceJudge, marks_of, with_condition
 from memgov.core import jobs, outbound
 from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
@@ -200,6 +202,19 @@ def find_drift(source_id: UUID, lease: jobs.Lease) -> None:
         _notify_owners(source, findings)
 
 
+def _drift_where_it_applies(entry: Entry, drift: Drift | None, search: Search, models: Models) -> Drift | None:
+    """Reads an entry that has a condition with that condition, which may bear it out or contradict it."""
+    for number, statement in enumerate(statements_of(entry.text)[:STATEMENTS_CHECKED]):
+        placed = [
+            each for said in with_condition(statement, entry.applies) for each in judge_text(said, search, models)
+        ]
+        if against := next((each for each in placed if each.result == "contradicted"), None):
+            return Drift(number, replace(against, statement=statement), against.reason, None)
+        if drift and drift.statement == number and all(each.result == "supported" for each in placed):
+            drift = None
+    return drift
+
+
 def _findings(source: Source, edition: Edition, models: Models) -> list[Finding]:
     with in_tenant(source.tenant_id):
         compared = source.editions.exclude(compared_at=None).defer("content")
@@ -207,12 +222,15 @@ def _findings(source: Source, edition: Edition, models: Models) -> list[Finding]
         standing = standing_findings().filter(edition=previous)
         earlier = {each.entry_id: each for each in standing} if previous else {}
         live = Entry.objects.live().filter(scope__in=source.scopes.filter(is_active=True), subject=None)
-        entries = list(live.exclude(kind__in=[Kind.EPISODE, Kind.HANDOFF]).only("text", "version", "scope"))
+        entries = list(live.exclude(kind__in=[Kind.EPISODE, Kind.HANDOFF]).only("text", "version", "scope", "applies"))
     search, search_before = searcher_of(edition, models), searcher_of(previous, models) if previous else None
     findings = []
     for entry in entries:
         was = earlier.get(entry.id)
-        if drift := drift_in(entry.text, search, search_before, models, was.statement if was else None):
+        drift = drift_in(entry.text, search, search_before, models, was.statement if was else None)
+        if entry.applies:
+            drift = _drift_where_it_applies(entry, drift, search, models)
+        if drift:
             excerpt = drift.judgement.excerpt
             is_near = excerpt is not None and excerpt.closeness >= NEAR
             is_contradicted = drift.judgement.result == "contradicted"

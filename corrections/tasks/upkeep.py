@@ -12,6 +12,7 @@ from corrections.actions.scope_review import DUE, open_review
 from corrections.cards import lifecycle
 from corrections.models import Card, Review, State
 from corrections.queries import cards
+from corrections.replay.expiry import end_cases_of_expired
 from corrections.tasks.compaction import SUGGEST
 from corrections.upkeep.comparing import queue_comparison
 from corrections.upkeep.journal import going_cold, passes_to_announce, since_last_pass
@@ -81,6 +82,7 @@ def run_upkeep(scope_id: UUID, lease: jobs.Lease) -> None:
 def _retire_expired(scope: Scope, actor: Actor) -> None:
     """Retires expired entries, which frees their keys. Reads have left them out since they expired."""
     if expired := list(_expired().filter(scope=scope)[:BATCH]):
+        end_cases_of_expired(scope)
         steps = [Step(entry, content_of(entry), retire=True) for entry in expired]
         entries = write_versions(scope, steps, actor=actor, sources=[entry.source for entry in expired])
         lifecycle.entries_changed(scope, entries, actor=actor)

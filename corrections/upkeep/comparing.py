@@ -14,6 +14,7 @@ from memgov.gateway.index import index_of
 from memgov.gateway.nearest import Nearest
 from memgov.gateway.question import Question
 from memgov.store import embedder
+from memgov.store.conditions import as_change, compete
 from memgov.store.kinds import RECORDS
 from memgov.store.models import Entry, Scope
 
@@ -56,7 +57,9 @@ def compare_entries(scope_id: UUID, lease: jobs.Lease) -> None:
     for entry in entries:
         question = Question(entry.text)
         others = nearest.to(question, NEAREST + 1, typed_facts=False)
-        near = [each for each in others if each.entry.id != entry.id][:NEAREST]
+        near = [each for each in others if each.entry.id != entry.id and compete(as_change(entry), each.entry)][
+            :NEAREST
+        ]
         for other, relation in relations_to(entry.text, "", near, models, by_meaning=nearest.by_meaning(question)):
             if relation and relation.kind == "conflict" and relation.strength >= SURE:
                 pairs.append([str(entry.id), entry.version, str(other.id), other.version])

@@ -22,6 +22,7 @@ from memgov.gateway.nearest import Nearest
 from memgov.gateway.question import Question
 from memgov.gateway.usage import Usage, usage_of
 from memgov.store import embedder
+from memgov.store.conditions import as_change, compete
 from memgov.store.embedder import Embedding
 from memgov.store.kinds import RECORDS, STEERING, Kind
 from memgov.store.models import Entry, Flag, Level, Scope
@@ -158,6 +159,8 @@ class Signals:
         question = Question(entry.text, self._vectors.get(entry.text))
         for other, (score,) in self._nearest.to(question, NEAREST + 1, about=about_of(entry)):
             if other.id == entry.id or about_of(other) != about_of(entry) or (other.triple and entry.triple):
+                continue
+            if not compete(as_change(entry), other):
                 continue
             if found := likeness(entry.text, other.text, score if self._nearest.by_meaning(question) else None):
                 yield Signal(found, other=other)

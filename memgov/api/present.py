@@ -11,10 +11,12 @@ from corrections.cards.revisions import draft_of
 from corrections.cards.withholding import Withheld
 from corrections.checks import conflicts
 from corrections.checks.verdict import Check, checks_of, verdict_of
-from corrections.models import UNDECIDED, Card, Case, Edition, Passage, Receipt, Replay, State
+from corrections.models import UNDECIDED, Card, Case, Edition, Passage, Receipt, Replay, State, Trial
+from corrections.queries.quorum import Quorum
 from corrections.queries.sources import readable_passages
 from corrections.replay.results import blocks
 from corrections.replay.runners import describe_runner
+from corrections.replay.trials import running_trials
 from memgov.api import shapes
 from memgov.core.pages import Page
 from memgov.store.content import content_of, without_fields
@@ -25,6 +27,7 @@ from memgov.store.sessions.access import own_sessions
 from memgov.store.statefiles import schema_version_of
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
+from memgov.tenancy.queries import with_stand_ins
 
 IN_QUARANTINE = "It changes an entry that is in quarantine. Agents get that entry only once it is released."
 
@@ -41,6 +44,7 @@ def entry(row: Any, actor: Actor) -> dict[str, Any]:
         "schema_version": schema_version_of(row.text),
         "redacted": [] if data is row.data else sorted(row.data.keys() - data.keys()),
         "unreviewed": getattr(row, "is_unreviewed", False),
+        "on_trial": getattr(row, "is_on_trial", False),
         "corrected_by": getattr(row, "corrected_by", None),
         "cold": getattr(row, "cold_at", None) is not None,
         "scope": row.scope.address,
@@ -82,8 +86,7 @@ def passage(row: Passage) -> dict[str, Any]:
 
 
 def case(row: Case) -> dict[str, Any]:
-    fields = {"kind": row.kind, "question": row.question, "assert": row.assertions, "top": row.top}
-    return {"id": row.id, "scope": row.scope.address, **fields}
+    return {"id": row.id, "scope": row.scope.address, **row.draft}
 
 
 @dataclass(frozen=True)
@@ -142,13 +145,16 @@ def card(row: Card, actor: Actor) -> shapes.Card:
 def cards(rows: Sequence[Card], actor: Actor) -> list[shapes.Card]:
     viewer = _Viewer.of(actor, rows)
     approvers = {scope: approving_people(scope) for scope in {row.scope for row in rows}}
-    return [_card(row, approvers[row.scope], viewer) for row in rows]
+    trials = list(running_trials().filter(revision__in=[row.current_id for row in rows]).select_related("agent"))
+    return [_card(row, approvers[row.scope], trials, viewer) for row in rows]
 
 
-def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card:
+def _card(row: Card, approvers: list[Principal], trials: list[Trial], viewer: _Viewer) -> shapes.Card:
     scope, revision = row.scope, row.current
-    eligible = [person.handle for person in approvers if person.id not in row.barred]
-    shortage = queries.shortage(len(eligible), scope) if row.state in UNDECIDED else None
+    quorum, is_waiting = Quorum(row), row.state in UNDECIDED or row.confirm_by
+    quorum.eligible = [person for person in approvers if person.id not in row.barred]
+    eligible = [person.handle for person in with_stand_ins(quorum.eligible) if person.id not in row.barred]
+    shortage = quorum.shortage if is_waiting else None
     in_full = row.id in viewer.sees and not viewer.withheld.has_card(row)
     stopped = IN_QUARANTINE if viewer.quarantined & revision.touched else None
     return shapes.Card.model_validate(
@@ -179,10 +185,16 @@ def _card(row: Card, approvers: list[Principal], viewer: _Viewer) -> shapes.Card
             "writer": scope.named_writer.handle,
             "rollback_owner": scope.named_rollback_owner.handle,
             "quorum": scope.quorum,
+            "teams_missing": [each.handle for each in quorum.teams_missing] if is_waiting and scope.each_team else [],
+            "confirm_by": row.confirm_by,
+            "trials": [{"agent": e.agent.handle, "until": e.until} for e in trials if e.revision_id == revision.id],
             "eligible_approvers": eligible,
             "approvals": sorted(approval.approver.handle for approval in revision.approvals.all()),
             "approvers_added_later": sorted(
-                each.handle for each in row.added_later(approval.approver for approval in revision.approvals.all())
+                each.handle
+                for each in row.added_later(
+                    e.approver for e in revision.approvals.all() if not (e.stood_for or e.urgent)
+                )
             ),
             "claimed_by": row.claimant and row.claimant.handle,
             "created_at": row.created_at,
@@ -253,6 +265,10 @@ def _receipt(row: Receipt, in_full: bool, viewer: _Viewer) -> dict[str, Any]:
     return {
         **{name: getattr(row, name) for name in plain},
         "approvers_added_later": row.approvers_added_later,
+        "stood_in": row.stood_in,
+        "urgent": (in_full and queries.urgency_of(row)) or None,
+        "urgent_by": row.urgent_by or None,
+        "confirm_by": row.confirm_by,
         "writer": row.writer.handle,
         "rollback_owner": row.rollback_owner.handle,
         "source": (in_full and revision.source) or None,

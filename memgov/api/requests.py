@@ -56,7 +56,7 @@ def guard(run: Any) -> Callable[..., HttpResponse]:
 
     def perform(request: Request, **arguments: str) -> HttpResponse:
         reading.refuse_unstorable(
-            {name: value for name, value in arguments.items() if name not in ("id", "handle", "finding")}
+            {name: value for name, value in arguments.items() if name not in ("id", "handle", "finding", "entry")}
         )
         reading.check_query(request, parameters)
         request.json = reading.parse_body(request)

@@ -23,6 +23,7 @@ from memgov.api.routes import (
     outcomes,
     privacy,
     recall,
+    reviews,
     sessions,
     sources,
 )
@@ -65,7 +66,7 @@ api = Api(
 )
 api.add_decorator(guard, mode="view")
 _MEMORY = (context, recall, entries, corrections, cards, sources, sessions, journal, documents, boards, graph)
-for routes in (*_MEMORY, outcomes, interchange, privacy, agents, events, me):
+for routes in (*_MEMORY, outcomes, reviews, interchange, privacy, agents, events, me):
     api.add_router("", routes.router)
 
 

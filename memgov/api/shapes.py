@@ -47,6 +47,9 @@ class Entry(Shape):
     purpose: str | None
     consent: UUID | None = Field(description="The record of the basis on which this version was written.")
     main_only: bool
+    applies: dict[str, list[str]] | None = Field(description="Where it holds. Null is everywhere.")
+    overrides: str | None
+    on_trial: bool = Field(description="It is not published: the reader is trying its card.")
     origin: dict[str, Any] | None
     schema_version: str | None
     triple: dict[str, str] | None
@@ -108,6 +111,9 @@ class Item(Shape):
 class Manifest(Shape):
     id: UUID
     items: list[Item]
+    trials: list[UUID] = Field(
+        description="The cards that were laid over the read. Their entries are not among `items`."
+    )
     reader: str
     user: str | None
     at: datetime
@@ -185,6 +191,8 @@ class Case(_Asserting):
     kind: CaseKind
     question: str
     top: int
+    where: dict[str, str] | None = None
+    context: bool = False
 
 
 class CaseResult(Shape):
@@ -243,6 +251,10 @@ class Receipt(Shape):
     versions: list[VersionChange]
     approvers: list[str]
     approvers_added_later: list[str] = Field(description="Those made approvers after the card was opened.")
+    stood_in: dict[str, str] = Field(description="Each stand-in among the approvers, with whose place they took.")
+    urgent: str | None = Field(description="Why someone on call published it alone.")
+    urgent_by: str | None
+    confirm_by: datetime | None
     writer: str
     rollback_owner: str
     review_at: datetime
@@ -292,6 +304,11 @@ class Repeated(Shape):
     notice: str
 
 
+class Trial(Shape):
+    agent: str
+    until: datetime
+
+
 class Card(Shape):
     id: UUID
     scope: str
@@ -332,6 +349,9 @@ class Card(Shape):
     writer: str
     rollback_owner: str
     quorum: int
+    teams_missing: list[str] = Field(description="With `each_team`, those that have still to approve.")
+    confirm_by: datetime | None = Field(description="It is urgent, and is rolled back then unless its quorum approves.")
+    trials: list[Trial]
     eligible_approvers: list[str]
     approvals: list[str]
     approvers_added_later: list[str] = Field(description="Those of `approvals` made approvers after it was opened.")

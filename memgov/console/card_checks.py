@@ -16,6 +16,7 @@ from memgov.console.claims import Claim, claims_of
 from memgov.console.diffs import Diff, diff
 from memgov.gateway.manifests import versions_shown
 from memgov.gateway.models import Manifest
+from memgov.store.conditions import is_narrower
 from memgov.store.content import content_of
 from memgov.store.models import Entry
 from memgov.store.queries import Subjects, may_see, versions_at
@@ -33,6 +34,7 @@ class RelatedEntry:
     in_scope: bool
     blocks: bool
     is_add: bool
+    can_override: bool  # the card's change applies in only some of the entry's places
     same_key: bool
     is_sure: bool
     states_old_value: bool
@@ -136,6 +138,7 @@ class CardChecks:
                     in_scope=each["scope"] == str(card.scope_id),
                     blocks=(each["change"], each["entry"]) in blocks,
                     is_add=change["action"] == "add",
+                    can_override=is_narrower(change.get("applies"), version.applies),
                     same_key=each["reason"] == conflicts.SAME_KEY,
                     is_sure=each.get("is_sure", True),
                     states_old_value=each["reason"] == STATES_OLD_VALUE,

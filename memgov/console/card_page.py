@@ -14,12 +14,14 @@ from corrections.actions.rollback import plan_rollback, standing_entries
 from corrections.cards.permissions import CardPermissions, needs, refusal_of
 from corrections.checks.impact import refresh_impact
 from corrections.checks.verdict import Check, still_served
-from corrections.models import UNDECIDED, Card, Comment, Feedback, Repeat, Replay, ReplayVerdict, State
+from corrections.models import UNDECIDED, Card, Comment, Feedback, Repeat, Replay, ReplayVerdict, State, Trial
 from corrections.outcomes.preview import changed_answers
 from corrections.outcomes.results import Outcome, feedback_after, outcome_of
 from corrections.queries.corrections import visible_corrections
+from corrections.queries.quorum import Quorum
 from corrections.queries.subjects import lacking_basis
 from corrections.replay.coverage import drafts_for
+from corrections.replay.trials import running_trials
 from memgov.console.card_checks import CardChecks
 from memgov.console.diffs import Diff, diff, live_content
 from memgov.console.replay_table import ReplayTable, replay_table
@@ -31,6 +33,7 @@ from memgov.store.policy import runner_of
 from memgov.store.queries import hidden_fields, ids_of, readable_scopes, versions_at
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
+from memgov.tenancy.queries import expand_teams
 
 CHANGES_PER_PAGE = 50
 CORRECTIONS_SHOWN = 10
@@ -77,6 +80,8 @@ def stages_of(card: Card, *, approvals: int, source: Check) -> list[Stage]:
         notes[at] = "Scheduled" if card.publish_asked_by_id else f"Waiting for {card.scope.named_writer}"
     position = list(notes).index(at)
     passed = {"Validate": "done" if source.result == "pass" else source.result}
+    if card.confirm_by:
+        passed["Approve"], notes["Approve"] = "warn", f"Urgent; {approvals} of {quorum} confirmed"
     passed["Replay"] = "done" if replay and replay.results else "not_run"
     return [
         Stage(name, passed.get(name, "done") if number < position else status if number == position else "later", note)
@@ -239,21 +244,40 @@ class CardPage:
 
     @cached_property
     def approved_by(self) -> list[Principal]:
-        if self.is_undecided:
-            return queries.who_approved(self.card, among=self.eligible)
+        if self.is_undecided or self.card.confirm_by:
+            return self.quorum.counted
         return [approval.approver for approval in self.card.current.approvals.select_related("approver")]
 
     @cached_property
     def added_later(self) -> list[Principal]:
-        return self.card.added_later(self.eligible if self.is_undecided else self.approved_by)
+        own = (each.approver for each in self.quorum.approvals if not (each.stood_for or each.urgent))
+        return self.card.added_later(self.quorum.eligible if self.is_undecided else own)
 
     @cached_property
-    def eligible(self) -> list[Principal]:
-        return queries.eligible_approvers(self.card)
+    def quorum(self) -> Quorum:
+        return Quorum(self.card)
+
+    @property
+    def trials(self) -> list[Trial]:
+        return list(running_trials().filter(revision=self.card.current_id).select_related("agent"))
+
+    @property
+    def agents(self) -> list[Principal]:
+        return list(expand_teams(each.id for each in self.card.scope.readers).filter(kind=Principal.Kind.AGENT))
+
+    @property
+    def can_narrow(self) -> bool:
+        changes = self.card.current.changes
+        is_offered = self.buttons["revise"].offered and self.card.scope.is_governed
+        return is_offered and bool(changes) and all(each["action"] != "retire" for each in changes)
+
+    @property
+    def urgency(self) -> str:
+        return queries.urgency_of(self.card.receipt) if self.card.receipt else ""
 
     @property
     def shortage(self) -> str | None:
-        return queries.shortage(len(self.eligible), self.card.scope) if self.is_undecided else None
+        return self.quorum.shortage if self.is_undecided else None
 
     @cached_property
     def buttons(self) -> dict[str, Button]:
@@ -265,16 +289,21 @@ class CardPage:
 
         buttons = {
             name: Button(refusal_of(getattr(permissions, f"check_{name}")) is None)
-            for name in ("revise", "reject", "withdraw", "replay", "reopen", "send_back", "claim")
+            for name in ("revise", "reject", "withdraw", "replay", "reopen", "send_back", "claim", "urgent", "trial")
         }
-        buttons["approve"] = shown_when(state in (State.OPEN, State.INCOMPLETE), refusal_of(permissions.check_approve))
-        if state == State.OPEN and self.actor.principal in self.approved_by:
+        waits = state == State.OPEN or self.card.confirm_by is not None
+        buttons["approve"] = shown_when(waits or state == State.INCOMPLETE, refusal_of(permissions.check_approve))
+        if waits and self.actor.principal in self.approved_by:
             buttons["approve"] = Button(True, "You have approved it. It is waiting for another approver.")
         elif not (buttons["approve"].why_not or self.card.current.comparison.complete):
             buttons["approve"] = shown_when(
                 state == State.OPEN, None, "It is still being compared with the scope's entries."
             )
-        elif not buttons["approve"].why_not and any(each.same_key for each in self.checks.blocking):
+        elif (
+            state == State.OPEN
+            and not buttons["approve"].why_not
+            and any(each.same_key for each in self.checks.blocking)
+        ):
             buttons["approve"] = Button(True, "A live entry has the same key. Replace that entry, or edit the key.")
         buttons["publish"] = shown_when(
             state == State.READY and not self.card.publish_asked_by_id, refusal_of(permissions.check_publish)

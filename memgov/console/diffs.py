@@ -12,6 +12,7 @@ from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from memgov.store.conditions import in_words
 from memgov.store.content import CONTENT_FIELDS, DEFAULTS, content_of, without_fields
 from memgov.store.statefiles import schema_version_of
 
@@ -101,6 +102,10 @@ def _mark_changes(element: str, runs: Sequence[tuple[str, list[str]]]) -> SafeSt
 def _field_text(name: str, value: Any) -> str:
     if name == "triple" and value:
         return " → ".join(value[part] for part in ("subject", "relation", "object"))
+    if name == "applies":
+        return f"only for {in_words(value)}" if value else "everywhere"
+    if name == "overrides" and value:
+        return "a more general entry"
     if name == "derived_from" and value:
         return "1 entry" if len(value) == 1 else f"{len(value)} entries"
     return _as_text(value)

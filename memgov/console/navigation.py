@@ -27,7 +27,7 @@ class MenuItem(NamedTuple):
 def _items_by_group(actor: Actor) -> dict[str, list[MenuItem]]:
     levels = set(Scope.objects.filter(id__in=ids_of(readable_scopes, actor)).values_list("level", flat=True))
     reads_governed, owns_agent = not levels.isdisjoint(GOVERNED), actor.principal.agents.exists()
-    has_agent = owns_agent or Delegation.objects.filter(person=actor.id).exists()
+    has_agent = owns_agent or Delegation.objects.filter(person__in=actor.identities).exists()
     shares_memory = reads_governed or has_agent or Level.BOARD in levels
     admin, compliance, auditor = actor.is_admin, actor.is_compliance, actor.has_role(Role.AUDITOR)
     # One job picks a person's first items, so that several roles do not add up to more than seven.

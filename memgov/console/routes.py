@@ -128,6 +128,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("recall/", recall.ask, "recall"),
     ("recall/manifest/", recall.show_manifest, "manifest"),
     ("receipts/<uuid:id>/", receipts.show, "receipt"),
+    ("away/", people.set_away, "away"),
     ("people/new/<str:kind>/", people.add, "principal_add"),
     ("people/<uuid:id>/", people.show, "principal"),
     ("people/<uuid:id>/link/", people.make_invitation, "principal_link"),

@@ -15,7 +15,8 @@ BUILT_ON = 3  # how many of a recall's first results an answer is taken to rest 
 
 def record_manifest(served: Sequence[Any], *, actor: Actor, **asked: Any) -> Manifest:
     """Records which entry versions one read served. `served` holds entries or rows of their history."""
-    items = dict.fromkeys((each.id, each.version) for each in served)  # a file may be served by several passages
+    stored = (each for each in served if not getattr(each, "is_on_trial", False))
+    items = dict.fromkeys((each.id, each.version) for each in stored)  # a file may be served by several passages
     manifest = Manifest(
         reader=actor.principal,
         user=actor.user,

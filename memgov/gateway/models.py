@@ -14,6 +14,7 @@ class Manifest(TenantModel):
     user = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", db_index=False)
     entries = ArrayField(models.UUIDField())
     versions = ArrayField(models.PositiveIntegerField())
+    trials = ArrayField(models.UUIDField(), default=list, help_text="The cards that were laid over what it read.")
     tallied = models.BooleanField(default=False)
     limit = models.PositiveSmallIntegerField(null=True, help_text="A recall's. Other reads are not in order of rank.")
     question = models.TextField(blank=True, help_text="Only if a scope that was read keeps its questions.")

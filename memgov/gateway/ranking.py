@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +16,15 @@ from memgov.gateway.index import ScopeIndex
 from memgov.gateway.index.cache import still_current
 from memgov.gateway.index.pools import Pool, bm25
 from memgov.gateway.index.stored import Ask
+from memgov.gateway.precedence import approved_first, is_approved
 from memgov.gateway.question import Question
 from memgov.gateway.result_filter import ResultFilter
 from memgov.gateway.search import Search
 from memgov.store import reranker
-from memgov.store.models import Entry, Level
+from memgov.store.embedder import Embedding
+from memgov.store.models import GOVERNED, Entry, Level
 from memgov.store.passages import Passage
+from memgov.store.queries import may_see
 from memgov.store.search.items import Item
 from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.tenancy.actor import Actor
@@ -31,6 +35,7 @@ AUTHORITY: dict[str, float] = {Level.SHARED: 0.02, Level.WORKFLOW: 0.01}
 RECENCY, HALF_LIFE_DAYS = 0.008, 90  # less than one step of authority
 DEPTH = 100  # how many rows a stored index puts forward by meaning. Any limit up to this ranks the same rows.
 RERANKED, RERANKER_WEIGHT = 30, 0.05
+APPROVED_IN_RESERVE = 5
 ATTEMPTS = 3  # a read that meets a changed entry starts again; the last attempt leaves that entry out
 
 
@@ -39,14 +44,16 @@ class Hit:
     entry: Entry  # for a file, with the passage as its text
     score: float
     passage: Passage | None = None
+    vector: Embedding | None = field(default=None, compare=False, repr=False)  # if it was at hand
 
     @classmethod
     def of(cls, item: Item, score: float) -> "Hit":
+        vector = item.vectors[0] if item.vectors else None
         if item.passage is None:
-            return cls(item.entry, score)
+            return cls(item.entry, score, None, vector)
         entry = copy(item.entry)
         entry.text = item.passage.text
-        return cls(entry, score, item.passage)
+        return cls(entry, score, item.passage, vector)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,7 @@ class Ranking:
     hits: list[Hit]
     omitted: Counter[str]  # how many entries were left out, by reason
     by_meaning: bool
+    next_approved: Sequence[Hit] = ()  # the best approved entries beyond the limit, which may yet outrank a hit
 
 
 def rank(
@@ -74,12 +82,24 @@ def rank(
         return Ranking([], Counter(), question.vector is not None)
     with ensure_tenant(indexes[0].scope.tenant_id):
         for attempt in range(1, ATTEMPTS + 1):
-            result_filter = ResultFilter(search, subject_access, actor)
+            overridden = overridden_in(indexes, search.where, subject_access, actor)
+            result_filter = ResultFilter(search, subject_access, actor, overridden=overridden)
             ranking, is_whole = _by_score(indexes, question, result_filter, max(limit, RERANKED) if model else limit)
             if is_whole or attempt == ATTEMPTS:
                 break
             indexes = [index.reread() for index in indexes]
-    return _reranked(ranking, question, model, limit) if model else ranking
+    ranking = _reranked(ranking, question, model, limit) if model else ranking
+    hits = [*ranking.hits, *ranking.next_approved]
+    vectors = {id(hit.entry): hit.vector for hit in hits}
+    return replace(
+        ranking, hits=approved_first(hits, lambda hit: hit.entry, lambda entry: vectors[id(entry)], len(ranking.hits))
+    )
+
+
+def overridden_in(
+    indexes: Sequence[ScopeIndex], where: dict[str, str] | None, subject_access: SubjectAccess, actor: Actor | None
+) -> set[UUID]:
+    return {each for index in indexes for each in index.overridden(where, lambda e: may_see(e, actor, subject_access))}
 
 
 def _reranked(ranking: Ranking, question: Question, model: reranker.Reranker, limit: int) -> Ranking:
@@ -88,7 +108,8 @@ def _reranked(ranking: Ranking, question: Question, model: reranker.Reranker, li
     unread = [hit.entry.text for hit in best if hit.entry.text not in judged]
     judged.update(zip(unread, model.scores(question.text, unread).tolist(), strict=True))
     hits = sorted(best, key=lambda hit: -hit.score - RERANKER_WEIGHT * judged[hit.entry.text]) + ranking.hits[RERANKED:]
-    return Ranking(hits[:limit], ranking.omitted + Counter(over_limit=len(hits[limit:])), ranking.by_meaning)
+    reserve = [*(hit for hit in hits[limit:] if is_approved(hit.entry)), *ranking.next_approved]
+    return Ranking(hits[:limit], ranking.omitted + Counter(over_limit=len(hits[limit:])), ranking.by_meaning, reserve)
 
 
 def _by_score(
@@ -122,12 +143,16 @@ def _by_score(
     places = np.flatnonzero(eligible)
     omitted["over_limit"] = max(len(places) - limit, 0) + sum(pool.unscored for pool in pools)
     if len(places) > limit:  # with any that tie with the last
-        places = places[scores[places] >= np.partition(scores[places], -limit)[-limit]]
+        is_best = scores[places] >= np.partition(scores[places], -limit)[-limit]
+        governed = np.concatenate([np.full(len(pool.written), level in GOVERNED) for level, pool in found])
+        rest = places[~is_best & governed[places]] if not governed[places[is_best]].all() else places[:0]
+        places = np.union1d(places[is_best], rest[np.argsort(-scores[rest], kind="stable")[:APPROVED_IN_RESERVE]])
     items = load(pools, places)
     # The last tie goes by text, so that a replay and the read after publication agree.
     hits = [Hit.of(item, float(scores[at])) for at, item in items.items()]
     hits.sort(key=lambda hit: (-hit.score, -hit.entry.updated_at.timestamp(), hit.entry.text))
-    return Ranking(hits[:limit], +omitted, vector is not None), len(items) == len(places)
+    reserve = [hit for hit in hits[limit:] if is_approved(hit.entry)]
+    return Ranking(hits[:limit], +omitted, vector is not None, reserve), len(items) == len(places)
 
 
 def load(pools: Sequence[Pool], places: NDArray[np.intp], *, checked: bool = True) -> dict[int, Item]:

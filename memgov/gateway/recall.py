@@ -1,8 +1,10 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from memgov.core.errors import Invalid
-from memgov.gateway.index import ScopeIndex, index_of
+from memgov.gateway.index import Overlay, ScopeIndex, indexes_of
 from memgov.gateway.manifests import record_manifest
 from memgov.gateway.models import Manifest
 from memgov.gateway.question import Question
@@ -26,8 +28,13 @@ class Recalled:
     subject_access: SubjectAccess
 
 
-def recall(search: Search, *, actor: Actor) -> Recalled:
-    return _recall_from(access_scopes(search.scopes, actor=actor), search, actor, keeps=not search.as_of)
+def recall(search: Search, *, trials: Sequence[Overlay] = (), actor: Actor) -> Recalled:
+    scopes = access_scopes(search.scopes, actor=actor)
+    return _recall_from(scopes, search, actor, keeps=not search.as_of, trials=() if search.as_of else trials)
+
+
+def trials_in(scopes: Sequence[Scope], trials: Sequence[Overlay]) -> list[UUID]:
+    return [each.trial_of for each in trials if each.trial_of and any(scope.id == each.scope_id for scope in scopes)]
 
 
 def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple[Recalled, list[Scope], int]:
@@ -36,11 +43,13 @@ def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple
     return _recall_from(scopes, search, actor), scopes, hidden
 
 
-def _recall_from(scopes: list[Scope], search: Search, actor: Actor, *, keeps: bool = False) -> Recalled:
+def _recall_from(
+    scopes: list[Scope], search: Search, actor: Actor, *, keeps: bool = False, trials: Sequence[Overlay] = ()
+) -> Recalled:
     subject_access = subject_access_for(search, actor=actor)
     kept = to_keep(search.query, search.subject, scopes, subject_access) if keeps else {}
-    indexes = [index_of(scope, search.as_of) for scope in scopes]
-    return _serve(indexes, search, subject_access, actor, **kept)
+    indexes = indexes_of(scopes, trials, search.as_of)
+    return _serve(indexes, search, subject_access, actor, trials=trials_in(scopes, trials), **kept)
 
 
 def recall_in_replay(replay_view: ReplayView, search: Search, *, actor: Actor) -> Recalled:

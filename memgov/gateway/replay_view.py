@@ -8,7 +8,7 @@ from django.db.models import Q
 from memgov.core.errors import NotFound
 from memgov.core.inputs import parse_id
 from memgov.core.pages import Page, slice_of
-from memgov.gateway.index import Overlay, ScopeIndex, index_of
+from memgov.gateway.index import Overlay, ScopeIndex, indexes_of
 from memgov.gateway.visibility import unreadable
 from memgov.store.models import Entry, Scope
 from memgov.store.queries import may_see
@@ -30,9 +30,7 @@ class ReplayView:
         if not set(addresses or []) <= {scope.address for scope in self.scopes}:
             raise unreadable()
         chosen = (scope for scope in self.scopes if addresses is None or scope.address in addresses)
-        indexes = (index_of(scope) for scope in chosen)
-        overlay = self.overlay
-        return [each.under(overlay) if overlay and overlay.scope_id == each.scope.id else each for each in indexes]
+        return indexes_of(chosen, [self.overlay] if self.overlay else [])
 
     def _entries(self, address: str | None, subject_access: SubjectAccess, which: Q) -> list[Entry]:
         which &= Q(subject=None) | Q(subject__in=[about.subject for about in subject_access.about])

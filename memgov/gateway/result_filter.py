@@ -1,14 +1,16 @@
 """Decides which entries one read may be served. It runs before the best are chosen, so no filter starves a result."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime, time
 from typing import Any
+from uuid import UUID
 
 from django.utils import timezone
 
 from memgov.core.prepared import Values
 from memgov.gateway import filters
 from memgov.gateway.search import Search
+from memgov.store.conditions import rules_out
 from memgov.store.content import without_fields
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import hidden_fields, may_see
@@ -24,13 +26,22 @@ class ResultFilter:
     """`why_left_out` judges every entry that is served. `sql` is the same rule, for a stored index to search by."""
 
     def __init__(
-        self, search: Search, subject_access: SubjectAccess, actor: Actor | None, *, typed_facts: bool = True
+        self,
+        search: Search,
+        subject_access: SubjectAccess,
+        actor: Actor | None,
+        *,
+        typed_facts: bool = True,
+        overridden: Collection[UUID] = (),
     ) -> None:
+        self.overridden = overridden
         self.subject_access, self.typed_facts = subject_access, typed_facts
         self.search, self.actor, self.now = search, actor, search.as_of or timezone.now()
         self.zone = tenant_zone() if search.since or search.until else None
         self.subjects = subject_access.about | {about for about in [about_of(search)] if about}
-        self.is_narrow = bool(search.kinds or search.tags or search.filter or self.zone or not typed_facts)
+        self.is_narrow = bool(
+            search.kinds or search.tags or search.filter or search.where or self.zone or not typed_facts
+        )
         self.judged: dict[Any, Any] = {}  # its answers for whole tables, where one filter serves many questions
 
     def why_left_out(self, entry: Entry) -> str | None:
@@ -40,6 +51,10 @@ class ResultFilter:
             return "no_basis" if was_asked_for else HIDDEN
         if entry.expires_at and entry.expires_at <= self.now:
             return "expired"
+        if entry.applies and rules_out(search.where, entry.applies):
+            return "applies_elsewhere"
+        if entry.id in self.overridden:
+            return "overridden"
         if (search.kinds and entry.kind not in search.kinds) or (entry.triple and not self.typed_facts):
             return "other_kind"
         if search.tags and not set(search.tags) <= set(entry.tags):
@@ -71,6 +86,10 @@ class ResultFilter:
             yield f"(e.audience = '{{}}' OR e.audience && {values.add(sorted(actor.handles), 'varchar[]')})"
         if actor and actor.mode != Mode.MAIN:
             yield "NOT (e.main_only OR v.main_only)"
+        for name, value in (search.where or {}).items():
+            yield f"coalesce(jsonb_exists(v.applies -> {values.add(name, 'text')}, {values.add(value, 'text')}), true)"
+        if self.overridden:
+            yield f"e.id <> ALL({values.add(sorted(self.overridden), 'uuid[]')})"
         if not self.typed_facts:
             yield "v.triple IS NULL"
         if search.kinds:

@@ -11,6 +11,7 @@ from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import Subjects, may_see, scopes_read_by
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode, Principal
+from memgov.tenancy.queries import users_of
 
 
 def unreadable() -> Forbidden:
@@ -50,7 +51,7 @@ def access_scopes(addresses: Collection[str] | None, *, actor: Actor) -> list[Sc
 def scopes_shared_with(agent: Principal | None, *, actor: Actor) -> tuple[list[Scope], int]:
     """Returns the scopes that both the actor and an agent (acting for them if it may) read, and how many are hidden."""
     mine = access_scopes(None, actor=actor)
-    theirs = access_scopes(None, actor=Actor(agent, agent.acts_for.filter(id=actor.id).first())) if agent else mine
+    theirs = access_scopes(None, actor=Actor(agent, users_of(agent).filter(id=actor.id).first())) if agent else mine
     shared = [scope for scope in mine if scope in theirs]
     return shared, len(theirs) - len(shared)
 

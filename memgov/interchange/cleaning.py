@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
-from memgov.core.scanning import CONTACTS, LABELS, find, masked
+from memgov.core.scanning import CONTACTS, LABELS, find, find_unwanted, masked
 from memgov.core.scanning.inputs import screened_under
 from memgov.interchange.blocks import Block, Reading, Unreadable
 from memgov.interchange.markdown import SEPARATOR, Document
@@ -27,7 +27,7 @@ def faults_by_line(text: str, contacts: str) -> dict[int, str]:
     for number, line in enumerate(_BREAK.split(text)) if _UNSTORABLE.search(text) else ():
         if _UNSTORABLE.search(line):
             faults[number] = _not_text(line)
-    for finding in find(_UNSTORABLE.sub(" ", text))[:1000]:
+    for finding in find_unwanted(_UNSTORABLE.sub(" ", text), contacts)[:1000]:
         if finding.type not in CONTACTS or contacts == Contacts.REFUSE:
             fix = ", or ask an admin to allow contacts in this scope" if finding.type in CONTACTS else ""
             for number in range(line_of(finding.start), line_of(finding.end - 1) + 1):
@@ -41,7 +41,7 @@ def require_clean_name(path: str, contacts: str) -> None:
 
 
 def redacted(text: str, contacts: str) -> str:
-    return masked(text) if contacts == Contacts.REDACT else text
+    return masked(text, find_unwanted(text, contacts)) if contacts == Contacts.REDACT else text
 
 
 def clean_file(reading: Reading, text: str, contacts: str) -> str:
@@ -49,7 +49,7 @@ def clean_file(reading: Reading, text: str, contacts: str) -> str:
     require_utf8(text)
     for number, reason in sorted(faults_by_line(text, contacts).items()):
         reading.refuse(number + 1, f"{reason} The file goes in with a label in its place.")
-    found = [each for each in find(text) if each.type not in CONTACTS or contacts != Contacts.ALLOW]
+    found = find_unwanted(text, contacts)
     if contacts == Contacts.REDACT and any(each.type in CONTACTS for each in found):
         reading.note(None, "Emails and phone numbers were taken out.")
     cleaned = masked(text, found)

@@ -108,9 +108,9 @@ def _erased(**more: Any) -> Callable[[], dict[str, Any]]:
     return lambda: {"erased_at": timezone.now(), **more}
 
 
-_TEXT_COLUMNS = ("text", "key", "section", "tags", "data", "origin", "triple", "source")
+_TEXT_COLUMNS = ("text", "key", "section", "tags", "data", "origin", "triple", "source", "applies")
 _CONTENT: dict[str, Any] = {
-    **dict.fromkeys(["key", "section", "data", "origin", "triple", "subject", "purpose"]),
+    **dict.fromkeys(["key", "section", "data", "origin", "triple", "subject", "purpose", "applies"]),
     "text": "",
     "source": "",
     "tags": [],
@@ -155,7 +155,14 @@ PLACES = [
     ),
     Place("", "corrections.Card", {"reason": ""}, "cards", searched=["reason"]),
     Place("", "corrections.Comparison", {"related": []}, "cards", "revision__card"),
-    Place("", "corrections.Approval", {"override": ""}, "cards", "revision__card", searched=["override"]),
+    Place(
+        "",
+        "corrections.Approval",
+        {"override": "", "urgent": ""},
+        "cards",
+        "revision__card",
+        searched=["override", "urgent"],
+    ),
     Place(
         "passages",
         "corrections.Passage",
@@ -200,10 +207,10 @@ PLACES = [
     Place(
         "cases",
         "corrections.Case",
-        {"question": "", "assertions": []},
+        {"question": "", "assertions": [], "where": None},
         "cases",
         marks=_erased(live=False),
-        searched=["question", "assertions"],
+        searched=["question", "assertions", "where"],
     ),
     Answers(
         "replays",

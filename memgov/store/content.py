@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StrictBool, TypeAdapter, ValidationInfo, field_validator
 
 from memgov.core.inputs import Day, Id, Input, NotBlank, Number, Time
+from memgov.store.conditions import Applies
 from memgov.store.kinds import Kind, Merge, fault_in_text
 from memgov.store.origins import Origin
 from memgov.store.triples import Triple
@@ -46,6 +47,8 @@ class Content(Input):
     subject: SubjectRef | None = None
     purpose: Handle | None = None
     main_only: StrictBool = False  # hidden from scheduled and subagent tokens
+    applies: Applies | None = None  # where it holds; by default, everywhere
+    overrides: Id | None = None  # the more general entry whose place it takes there
     origin: Origin | None = None  # set by an import
     triple: Triple | None = None  # of a typed fact
     derived_from: list[Id] = Field([], max_length=500)

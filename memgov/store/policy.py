@@ -11,12 +11,20 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, StrictInt, mo
 from memgov.core.inputs import Input
 from memgov.core.outbound import Url
 from memgov.store.models import Level, Requirement, Scope
-from memgov.store.models.scope import DEFAULT_COLD_DAYS, DEFAULT_PASS_DAYS, DEFAULT_REVIEW_DAYS, GOVERNED
+from memgov.store.models.scope import CONFIRM_HOURS, DEFAULT_COLD_DAYS, DEFAULT_PASS_DAYS, DEFAULT_REVIEW_DAYS, GOVERNED
 from memgov.store.schemas import check_schema
 from memgov.tenancy.models import HANDLE_PATTERN, PUBLISHER, Contacts
 from memgov.tenancy.specs import Handle
 
 Policy = dict[str, Any]
+# A policy that a program of the first release makes has none of these.
+LATER_SETTINGS: Policy = {
+    "keep_questions_days": 0,
+    "each_team": False,
+    "on_call": [],
+    "confirm_hours": CONFIRM_HOURS,
+    "allowed_contacts": [],
+}
 
 
 def _governed_address(address: str) -> str:
@@ -51,6 +59,15 @@ def runner_of(scope: Scope) -> RunnerSpec:
     return RunnerSpec.model_construct(**scope.replay)
 
 
+def _contact(text: str) -> str:
+    if not re.fullmatch(r"[^\s@]+@[^\s@]+\.\w+|\+?(?:[ ().-]*\d){7,15}", text):
+        raise ValueError("Must be one email address or phone number")
+    return text
+
+
+AllowedContacts = Annotated[
+    list[Annotated[str, Field(max_length=254), AfterValidator(_contact)]], Field(max_length=200)
+]
 Days = Annotated[StrictInt, Field(ge=1, le=3650)]
 
 
@@ -68,6 +85,10 @@ class ScopeSpec(ReviewSchedule):
     rollback_owner: Handle
     readers: list[Handle] = []
     quorum: Annotated[StrictInt, Field(ge=1, le=100)] | None = None
+    each_team: StrictBool = False
+    on_call: list[Handle] = []
+    confirm_hours: Annotated[StrictInt, Field(ge=1, le=24 * 14)] = CONFIRM_HOURS
+    allowed_contacts: AllowedContacts = []
     self_approval: StrictBool = False
     require: list[Requirement] | None = None
     main_only: StrictBool = False
@@ -89,6 +110,10 @@ class ScopeSpec(ReviewSchedule):
             "readers": sorted(set(self.readers)),
             "quorum": self.quorum or (2 if shared and not self.self_approval else 1),
             "self_approval": self.self_approval,
+            "each_team": self.each_team,
+            "on_call": sorted(set(self.on_call)),
+            "confirm_hours": self.confirm_hours,
+            "allowed_contacts": sorted(set(self.allowed_contacts)),
             **{name: getattr(self, name) for name in ReviewSchedule.model_fields},
             "schema": self.data_schema,
             "restricted": {field: sorted(set(handles)) for field, handles in self.restricted.items()},
@@ -108,6 +133,8 @@ def policy_of(scope: Scope) -> Policy:
         "readers": sorted(principal.handle for principal in scope.readers),
         "quorum": scope.quorum,
         "self_approval": scope.self_approval,
+        "on_call": sorted(principal.handle for principal in scope.on_call),
+        **{name: getattr(scope, name) for name in ("each_team", "confirm_hours", "allowed_contacts")},
         **{name: getattr(scope, name) for name in (*ReviewSchedule.model_fields, "schema", "restricted")},
         "require": scope.require,
         "main_only": scope.main_only,
@@ -139,7 +166,17 @@ def weakenings(old: Policy, new: Policy, *, tenant_contacts: str) -> list[str]:
         for field, handles in old["restricted"].items()
         if field not in new["restricted"] or set(new["restricted"][field]) - set(handles)
     ]
+    new, old = (LATER_SETTINGS | policy for policy in (new, old))
+    on_call = sorted(set(new["on_call"]) - set(old["on_call"]))
+    let_in = set(new["allowed_contacts"]) - set(old["allowed_contacts"])
     checks = [
+        (on_call, f"{', '.join(on_call)} may now publish an urgent card alone"),
+        (
+            new["on_call"] and new["confirm_hours"] > old["confirm_hours"],
+            f"an urgent card now stands for {new['confirm_hours']} hours",
+        ),
+        (new["each_team"] < old["each_team"], "a card no longer needs an approval from each team"),
+        (let_in, "more email addresses or phone numbers are let in"),
         (opened, f"more readers now see {', '.join(opened)} in data"),
         (old["schema"] and not new["schema"], "data no longer has to meet a schema"),
         (is_laxer(contacts, old["contacts"] or tenant_contacts), f"the rule for contacts is now to {contacts} them"),

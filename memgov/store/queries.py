@@ -27,7 +27,7 @@ def _kept_by(actor: Actor) -> Q:
 
 
 def _granted(actor: Actor, *rights: str) -> Q:
-    return Q(id__in=Grant.objects.filter(principal__in=actor.identities, right__in=rights).values("scope"))
+    return Q(id__in=Grant.objects.filter(principal__in=actor.duties, right__in=rights).values("scope"))
 
 
 def _for_people(actor: Actor, condition: Q) -> QuerySet[Scope]:
@@ -38,10 +38,14 @@ def _for_people(actor: Actor, condition: Q) -> QuerySet[Scope]:
 def _readable(reader: Any, user: Any, identities: Any, *, is_person: bool, is_main: bool) -> QuerySet[Scope]:
     """Selects readable scopes as a union of indexed parts, since a tenant may have a million end users' scopes."""
     grants = Grant.objects.filter(principal__in=identities)
-    parts = [Scope.objects.filter(Q(holder=reader) | Q(holder=user)).values("id")]
+    parts: list[Any] = [Scope.objects.filter(Q(holder=reader) | Q(holder=user)).values("id")]
     if is_person:
         named = Q(writer__in=identities) | Q(rollback_owner__in=identities)
+        away = Principal.objects.filter(stand_in=reader, is_active=True).values("id")
+        theirs = away.union(Membership.objects.filter(member__in=away, team__is_active=True).values("team"), all=True)
+        named |= Q(writer__in=theirs) | Q(rollback_owner__in=theirs)
         parts += [Scope.objects.filter(each).values("id") for each in (named, Q(holder__owner=reader))]
+        parts.append(Grant.objects.filter(principal__in=theirs).exclude(right=Grant.Right.READ).values("scope"))
     granted = (grants if is_person else grants.filter(right=Grant.Right.READ)).values("scope")
     scopes = Scope.objects.filter(id__in=granted.union(*parts, all=True), is_active=True)
     return scopes if is_main else scopes.filter(main_only=False)
@@ -72,17 +76,21 @@ def scopes_approved_by(actor: Actor) -> QuerySet[Scope]:
 
 
 def scopes_written_by(actor: Actor) -> QuerySet[Scope]:
-    return _for_people(actor, Q(writer__in=actor.identities))
+    return _for_people(actor, Q(writer__in=actor.duties))
+
+
+def scopes_on_call_for(actor: Actor) -> QuerySet[Scope]:
+    return _for_people(actor, _granted(actor, Grant.Right.ON_CALL)).filter(holder=None)
 
 
 def scopes_answered_for_by(actor: Actor) -> QuerySet[Scope]:
     """Returns the scopes in which the actor is an approver, the named writer or the rollback owner."""
-    named = Q(writer__in=actor.identities) | Q(rollback_owner__in=actor.identities)
+    named = Q(writer__in=actor.duties) | Q(rollback_owner__in=actor.duties)
     return _for_people(actor, named | _granted(actor, Grant.Right.APPROVE))
 
 
 def scopes_rolled_back_by(actor: Actor) -> QuerySet[Scope]:
-    condition = Q(rollback_owner__in=actor.identities) | _granted(actor, Grant.Right.APPROVE)
+    condition = Q(rollback_owner__in=actor.duties) | _granted(actor, Grant.Right.APPROVE)
     return _for_people(actor, Q(holder=None) if actor.is_admin else condition)
 
 
@@ -174,7 +182,7 @@ def scopes_owned_by(actor: Actor) -> QuerySet[Scope]:
     people = Principal.objects.filter(kind=Principal.Kind.PERSON, is_active=True)
     teams = Membership.objects.filter(member__in=people, team__is_active=True).values("team")
     unwritten = ~Q(writer__in=people) & ~Q(writer__in=teams)
-    return scopes_answered_for_by(actor).filter(Q(writer=None) | Q(writer__in=actor.identities) | unwritten)
+    return scopes_answered_for_by(actor).filter(Q(writer=None) | Q(writer__in=actor.duties) | unwritten)
 
 
 def owns(scope: Scope, *, actor: Actor) -> bool:
@@ -187,6 +195,10 @@ def quorum_warning(scope: Scope) -> str | None:
     counted = f"{scope} has a quorum of {scope.quorum} and {people} {'approver' if people == 1 else 'approvers'}"
     if people < scope.quorum:
         return f"{counted}, so no card can be approved. Add approvers, or lower the quorum."
+    if scope.each_team and people < len(scope.approvers):
+        return (
+            f"{scope} needs one approval from each of {len(scope.approvers)} teams, and has too few approvers for that."
+        )
     if people == scope.quorum and not scope.self_approval:
         return f"{counted}, so a card that an approver writes cannot be approved. Add one, or set self_approval."
     return None
@@ -214,7 +226,8 @@ def wider_scopes_read_with(scope: Scope) -> list[Scope]:
         return []
     readers = reader_ids(scope)
     if scope.level == Level.USER:
-        readers |= set(Principal.objects.filter(acts_for=scope.holder, is_active=True).values_list("id", flat=True))
+        named = Actor(scope.keeper).identities
+        readers |= set(Principal.objects.filter(acts_for__in=named, is_active=True).values_list("id", flat=True))
     return list(_read_by(readers).filter(level__in=GOVERNED).filter(level__in=Level.values[scope.reach + 1 :]))
 
 

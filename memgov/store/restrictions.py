@@ -12,7 +12,8 @@ from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 
 NOTE_TENANT, NOTE_POLICY, NOTE_QUARANTINE = "ledger.tenant", "ledger.policy", "ledger.quarantine"
-_SETTINGS = ("is_active", "quorum", "self_approval", "require", "main_only", "restricted", "contacts")
+_SETTINGS: tuple[str, ...] = ("is_active", "quorum", "self_approval", "require", "main_only", "restricted", "contacts")
+_SETTINGS += ("each_team", "confirm_hours", "allowed_contacts")
 
 
 def record_tenant() -> None:
@@ -30,7 +31,7 @@ def record_quarantine(entry: Entry) -> None:
 def note_tenant(_: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
         tenant = lock_tenant()
-        held = {name: getattr(tenant, name) for name in ("contacts", "outbound_hosts", "sign_in")}
+        held = {name: getattr(tenant, name) for name in ("contacts", "allowed_contacts", "outbound_hosts", "sign_in")}
         ledger.append(type="tenant", at=timezone.now(), tenant=tenant.id, **held)
 
 

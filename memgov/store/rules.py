@@ -7,6 +7,7 @@ from typing import Any
 from memgov.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from memgov.core.inputs import parse_id
 from memgov.store import schemas, setup
+from memgov.store.conditions import in_words, is_narrower
 from memgov.store.content import Change, Replace, content_of, same_content
 from memgov.store.kinds import (
     HANDOFF_PARTS,
@@ -88,7 +89,7 @@ def facts_in_slot(scope: Scope, triple: Triple, subject: str | None) -> list[Ent
 class _Rules:
     def __init__(self, scope: Scope, steps: Sequence[Step], actor: Actor) -> None:
         self.scope, self.steps, self.actor = scope, steps, actor
-        self._values: dict[tuple[str, str], Triple] = {}
+        self._values: dict[tuple[str, ...], Triple] = {}
 
     def faults_in(self, step: Step) -> Iterator[Fault]:
         if step.entry and not may_see(step.entry, self.actor, Subjects.ANY):
@@ -104,6 +105,7 @@ class _Rules:
         if new["kind"] == Kind.FILE and not is_path(new["key"]):
             yield "key", "A file's key is its path, such as notes/plan.md: relative, with / and no '..'."
         yield from self._subject(new, old)
+        yield from self._overrides(step, new, old)
         yield from self._episode(new, old)
         yield from self._board(step, new, old)
         if old is None or not same_content(old, old | {"data": new["data"], "kind": new["kind"]}):
@@ -128,6 +130,16 @@ class _Rules:
             yield "purpose" if new["subject"] else "subject", "A subject and a purpose are given together."
         if any(self._about.get(each) not in (None, named) for each in (*new["derived_from"], new["corrects"])):
             yield "subject", "It comes from an entry about a subject, so give that entry's subject and purpose."
+
+    def _overrides(self, step: Step, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
+        is_new = old is None or any(old[name] != new[name] for name in ("overrides", "applies"))
+        if not (new["overrides"] and is_new) or new["overrides"] in self._imported_ids:
+            return
+        general = self.scope.entries.filter(id=new["overrides"]).first()
+        if general is None or general == step.entry or not may_see(general, self.actor, Subjects.ANY):
+            yield "overrides", f"Must be the id of another entry in {self.scope}."
+        elif not is_narrower(new["applies"], general.applies):
+            yield "applies", "An entry that overrides another must apply in only some of the places where that does."
 
     def _episode(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
         if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, new | self._editable(old)):
@@ -191,7 +203,7 @@ class _Rules:
         elif fault := self._ontology.fault_in(triple):
             yield f"triple.{fault[0]}", fault[1]
         elif self._ontology.is_single(triple["relation"]):
-            earlier = self._values.setdefault(slot_of(triple), triple)
+            earlier = self._values.setdefault((*slot_of(triple), in_words(new["applies"])), triple)
             if not same_value(earlier, triple):
                 yield "triple.object", "The relation takes one value, and an earlier change gives another."
 

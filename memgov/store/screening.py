@@ -1,10 +1,13 @@
+from memgov.core.scanning import ContactRule
 from memgov.core.scanning.inputs import T, screened_under
 from memgov.store.models import Scope
 from memgov.tenancy.queries import current_tenant
 
 
 def contacts_rule(scope: Scope | None) -> str:
-    return (scope and scope.contacts) or current_tenant().contacts
+    tenant = current_tenant()
+    allowed = [*tenant.allowed_contacts, *(scope.allowed_contacts if scope else ())]
+    return ContactRule.of((scope and scope.contacts) or tenant.contacts, allowed)
 
 
 def screened(given: T, scope: Scope | None) -> T:

@@ -4,6 +4,8 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
+from django.utils import timezone
+
 from memgov.core.errors import Forbidden
 from memgov.tenancy.models import SYSTEM, Mode, Principal, Role
 
@@ -60,6 +62,13 @@ class Actor:
     def identities(self) -> frozenset[UUID]:
         """Returns the ids by which a scope may name the actor: its own and its teams', but not its user's."""
         return frozenset(self._names)
+
+    @cached_property
+    def duties(self) -> frozenset[UUID]:
+        """Returns the ids by which a scope may give the actor a duty: its own, and theirs whom it stands in for."""
+        away = Principal.objects.filter(stand_in=self.id, away_until__gt=timezone.now(), is_active=True)
+        rows = away.values_list("id", "teams", "teams__is_active") if self.is_person else ()
+        return self.identities | {each for own, team, is_active in rows for each in (own, team if is_active else own)}
 
     @property
     def handles(self) -> frozenset[str]:

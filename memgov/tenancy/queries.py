@@ -69,6 +69,21 @@ def expand_teams(ids: Iterable[UUID]) -> QuerySet[Principal]:
     return individuals.filter(Q(id__in=ids) | Q(id__in=members)).order_by("handle")
 
 
+def users_of(agent: Principal) -> QuerySet[Principal]:
+    """Returns the staff whom an agent acts for, with each team replaced by its people."""
+    return expand_teams(agent.acts_for.values_list("id", flat=True)).filter(kind=Principal.Kind.PERSON)
+
+
+def stand_in_of(person: Principal) -> UUID | None:
+    return person.stand_in_id if person.away_until and person.away_until > timezone.now() else None
+
+
+def with_stand_ins(people: Iterable[Principal]) -> list[Principal]:
+    listed = list(people)
+    ids = {each for person in listed if (each := stand_in_of(person))} - {person.id for person in listed}
+    return [*listed, *(Principal.objects.filter(id__in=ids, is_active=True).order_by("handle") if ids else ())]
+
+
 def admins() -> QuerySet[Principal]:
     return Principal.objects.filter(is_active=True, roles__contains=[Role.ADMIN])
 

@@ -64,3 +64,4 @@ class AgentSpec(PrincipalSpec):
     acts_for: list[HandleOrAnyone] = []
     capabilities: list[Literal["remember_for_user", "record_consent"]] = []
     purposes: list[Handle] | None = None
+    writes: Literal["live", "reviewed"] = "live"

@@ -41,6 +41,8 @@ def write_note(principal_id: UUID, lease: jobs.Lease) -> None:
                     for name in ("members", "acts_for")
                 },
                 "owner": principal.owner_id,
+                "stand_in": principal.stand_in_id,
+                "writes_reviewed": principal.writes_reviewed,
                 "password": password_digest(principal),
                 "identity": principal.identity,
                 "authenticators": list(Authenticator.objects.filter(user=principal).values_list("id", flat=True)),

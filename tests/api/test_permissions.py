@@ -1,5 +1,7 @@
 """Every route against every role, and against another tenant."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from corrections.models import Finding, Source
@@ -18,11 +20,19 @@ OFFICER = {"cora"}
 SOURCERS, AGENTS = APPROVERS | ADMIN, {"bot", "scribe"}
 MANAGERS = ADMIN | {"omar"}
 KEEPERS, MEMBERS, OWN = {"bot", "omar"}, {"bot", "scribe", "ben", "asha"}, {"scope": "agent/bot"}
+SOON = (datetime.now(UTC) + timedelta(days=9)).isoformat()
 AT, WHY = {"revision": 1}, {"reason": "Because."}
 
 
 def entry(world):
     return world.seed(scope=SIGNED)
+
+
+def review(world):
+    """A review in which one entry has been kept."""
+    kept, scope_id = entry(world)["id"], str(world.scope(SIGNED).id)
+    body_of(world.wanda.post(f"/reviews/{scope_id}/decisions", verb="keep", entry=kept, version=1))
+    return {"id": scope_id, "entry": kept}
 
 
 def manifest(world):
@@ -133,6 +143,24 @@ ROUTES = [
     *(("GET", path, f"scope={SIGNED}", None, nothing, READERS, CAST) for path in ("/exports", "/sync")),
     ("POST", "/sync", "", {"scope": SIGNED, "files": []}, nothing, READERS, CAST),
     ("POST", "/cards/{id}/drop", "", {**AT, "changes": [0]}, open_card, PROPOSER | APPROVERS, SEE_CARD),
+    (
+        "POST",
+        "/cards/{id}/narrow",
+        "",
+        {**AT, "applies": {"region": ["eu"]}},
+        open_card,
+        PROPOSER | APPROVERS,
+        SEE_CARD,
+    ),
+    ("POST", "/cards/{id}/trials", "", {**AT, "agent": "bot"}, open_card, APPROVERS, SEE_CARD),
+    ("DELETE", "/cards/{id}/trials", "", None, open_card, APPROVERS, SEE_CARD),
+    ("PUT", "/me/away", "", {"stand_in": "amir", "until": SOON}, nothing, CAST - AGENTS, AGENTS),
+    ("DELETE", "/me/away", "", None, nothing, CAST - AGENTS, AGENTS),
+    ("GET", "/reviews", "", None, nothing, CAST, set()),
+    ("GET", "/reviews/{id}/entries", "", None, review, WRITER, set()),
+    ("POST", "/reviews/{id}/decisions", "", {"verb": "keep", "version": 1}, review, WRITER, set()),
+    ("DELETE", "/reviews/{id}/decisions/{entry}", "", None, review, WRITER, set()),
+    ("POST", "/reviews/{id}/finish", "", {"seen_at": SOON, "keep_rest": True}, review, WRITER, set()),
     ("POST", "/sessions", "", {"use_case": "x"}, nothing, CAST, set()),
     *(("GET", f"/sessions/{{id}}{path}", "", None, session, PROPOSER, set()) for path in ("", "/trace")),
     *(("DELETE", f"/sessions/{{id}}{path}", "", None, session, PROPOSER, set()) for path in ("", "/state/{key}")),
@@ -234,9 +262,11 @@ FORBIDDEN = {
     "not_agent_owner": "GET /agents/{handle}, PUT /agents/{handle}/contract, GET /runs, "
     "POST /agents/{handle}/pause, POST /agents/{handle}/resume",
     "agents_only": "POST /runs, POST /events",
-    "not_proposer_or_approver": "PATCH /cards/{id}, POST /cards/{id}/drop, POST /cards/{id}/replay",
+    "not_proposer_or_approver": "PATCH /cards/{id}, POST /cards/{id}/drop, POST /cards/{id}/replay, "
+    "POST /cards/{id}/narrow",
+    "people_only": "PUT /me/away, DELETE /me/away",
     "not_approver": "POST /cards/{id}/approve, POST /cards/{id}/reject, POST /cards/{id}/send-back, "
-    "GET /cards/{id}/impact",
+    "GET /cards/{id}/impact, POST /cards/{id}/trials, DELETE /cards/{id}/trials",
     "not_proposer": "POST /cards/{id}/withdraw",
     "not_writer": "POST /cards/{id}/publish",
     "people_reopen": "POST /cards/{id}/reopen",
@@ -255,7 +285,7 @@ def why_forbidden(method, path, handle):
         return "agents_never_add_sources" if handle in AGENTS else "not_approver"
     listed = (code for code, routes in FORBIDDEN.items() if f"{method} {path}" in routes.split(", "))
     code = next(listed, "scope_forbidden")
-    return "agents_never_approve" if (code, handle, method) == ("not_approver", "bot", "POST") else code
+    return "agents_never_approve" if (code, handle) == ("not_approver", "bot") and method != "GET" else code
 
 
 def test_the_table_has_every_route():
@@ -270,6 +300,7 @@ def test_each_role_gets_what_it_should(acme, globex, route):
 
     def call(caller, target, **headers):
         sent = body | {"manifest": target["id"]} if path == "/feedback" else body
+        sent = body | {"entry": target["entry"]} if path.endswith("/decisions") else sent
         return caller.send(method, f"{path.format_map(target | NAMES)}?{query}", sent, **headers)
 
     target = make(acme)

@@ -27,7 +27,7 @@ FREE = """
     corrections_exportedfile: mark
     corrections_importrecord: versions
     corrections_finding: result reason marks
-    corrections_receipt: versions approvers approvers_added_later policy verdict checks editions
+    corrections_receipt: urgent_by stood_in versions approvers approvers_added_later policy verdict checks editions
     corrections_replay: runner verdict summary heads basis results
     corrections_replaytoken: digest
     corrections_scopecomparison: pairs
@@ -42,10 +42,10 @@ FREE = """
     notify_webhook: url
     privacy_erasure: of state found counts readers
     store_consent: purpose basis end
-    store_entry: kind derived_from corrects merge audience
+    store_entry: overrides kind derived_from corrects merge audience
     store_grant: right
-    store_historicalentry: kind derived_from corrects merge audience history_type history_change_reason
-    store_scope: level name require schema restricted contacts replay
+    store_historicalentry: overrides kind derived_from corrects merge audience history_type history_change_reason
+    store_scope: level name require schema restricted contacts allowed_contacts replay
     store_setup: ontology model purposes
     store_storedindex: model
     store_trace: change
@@ -54,7 +54,7 @@ FREE = """
     tenancy_principal: password identity handle kind roles capabilities purposes
     tenancy_run: result verdict
     tenancy_signinlink: digest
-    tenancy_tenant: name contacts time_zone outbound_hosts sign_in
+    tenancy_tenant: name contacts allowed_contacts time_zone outbound_hosts sign_in
     tenancy_token: digest last_four mode
 """
 NEVER_WRITTEN = {"django_admin_log", "account_emailaddress", "account_emailconfirmation"}

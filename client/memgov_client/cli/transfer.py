@@ -175,6 +175,8 @@ def _report(replies: list[dict[str, Any]], scope: str, url: str, *, dry_run: boo
                 theirs = "".join(f"\n    memgov has: {line}" for line in (each.get("theirs") or "").splitlines()[:20])
                 heading = "Conflict" if each.get("settled_by") else word
                 show(f"{heading} {place(each['path'], each['line'])}: {each['reason']}{theirs}")
+    if any(each["reason"].endswith("import it as entries.") for reply in replies for each in reply["notes"]):
+        show("To import a file as entries, add --as entries.")
     needed = {each.get("settled_by") for reply in replies for each in reply["refused"]}
     for advice in (advice for choice, advice in CHOICES.items() if choice in needed):
         show(advice)

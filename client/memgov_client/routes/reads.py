@@ -17,10 +17,11 @@ def context(
     subject: str | None = None,
     purpose: str | None = None,
     rerank: bool | None = None,
+    where: Mapping[str, str] | None = None,
 ) -> Steps[Context]:
     """Returns one text to start a session from."""
     body = given(query=query, budget_tokens=budget_tokens, session=session, task=task, scopes=scopes)
-    body |= given(subject=subject, purpose=purpose, rerank=rerank)
+    body |= given(subject=subject, purpose=purpose, rerank=rerank, where=where)
     return parse(Context, (yield Call("POST", "/context", body)))
 
 
@@ -39,8 +40,9 @@ def recall(
     subject: str | None = None,
     purpose: str | None = None,
     rerank: bool | None = None,
+    where: Mapping[str, str] | None = None,
 ) -> Steps[Recalled]:
     """Returns the entries that best answer a query, by default from every scope that the caller reads."""
     body = given(query=query, scopes=scopes, limit=limit, min_score=min_score, kinds=kinds, tags=tags, filter=filter)
-    body |= given(since=since, until=until, as_of=as_of, subject=subject, purpose=purpose, rerank=rerank)
+    body |= given(since=since, until=until, as_of=as_of, subject=subject, purpose=purpose, rerank=rerank, where=where)
     return parse(Recalled, (yield Call("POST", "/recall", body)))

@@ -30,7 +30,7 @@ INSTRUCTIONS = (
 
 _KEPT_IF_SET = (
     *("unreviewed", "uncertain", "flagged", "stale", "corrected_by", "expires_at", "redacted"),
-    *("data", "section", "path", "heading", "line", "day", "subject"),
+    *("data", "section", "path", "heading", "line", "day", "subject", "applies", "overrides", "on_trial"),
 )
 SUBAGENT = "subagent"  # an argument that every tool takes
 RECORDING = ("journal", "handoff")

@@ -8,8 +8,9 @@ from corrections.actions import review
 from corrections.actions.approve import approve_card
 from corrections.actions.propose import propose_card
 from corrections.actions.publish import publish_card
-from corrections.actions.revise import drop_changes, reopen_card, revise_card
+from corrections.actions.revise import drop_changes, narrow_card, reopen_card, revise_card
 from corrections.actions.rollback import roll_back_card
+from corrections.actions.trials import NewTrial, end_trials, start_trial
 from corrections.cards.proposals import CardEdit, Proposal, Prose, Reason, Remark
 from corrections.cards.withholding import Withheld
 from corrections.checks import conflicts
@@ -21,6 +22,7 @@ from memgov.core.errors import NotFound
 from memgov.core.inputs import Input, Number, parse_id
 from memgov.core.pages import page
 from memgov.gateway.visibility import access_scope, access_scopes
+from memgov.store.conditions import Applies
 
 router = Router(tags=["Cards"], by_alias=True)
 
@@ -32,6 +34,15 @@ class AtRevision(Input):
 class Approve(AtRevision):
     compatible: list[str] = []
     override: Prose | None = None
+    urgent: Prose | None = Field(None, description="From someone on call: the reason to publish it alone.")
+
+
+class Narrow(AtRevision):
+    applies: Applies
+
+
+class StartTrial(AtRevision, NewTrial):
+    pass
 
 
 class Drop(AtRevision):
@@ -96,11 +107,33 @@ def drop(request: Request, id: str, body: Drop) -> shapes.Card:
     return present.card(drop_changes(id, set(body.changes), revision=body.revision, actor=request.actor), request.actor)
 
 
+@router.post("/cards/{id}/narrow", response=shapes.Card)
+def narrow(request: Request, id: str, body: Narrow) -> shapes.Card:
+    """Limits the card to some places. That bars nobody from approving."""
+    return present.card(narrow_card(id, body.applies, revision=body.revision, actor=request.actor), request.actor)
+
+
+@router.post("/cards/{id}/trials", response={201: shapes.Card})
+def try_card(request: Request, id: str, body: StartTrial) -> Status[shapes.Card]:
+    """Lays the card over one agent's recalls and contexts, until the hours pass or the card is edited or decided."""
+    return Status(201, present.card(start_trial(id, body, revision=body.revision, actor=request.actor), request.actor))
+
+
+@router.delete("/cards/{id}/trials", response=shapes.Card)
+def stop_trying(request: Request, id: str) -> shapes.Card:
+    return present.card(end_trials(id, actor=request.actor), request.actor)
+
+
 @router.post("/cards/{id}/approve", response=shapes.Card)
 def approve(request: Request, id: str, body: Approve) -> shapes.Card:
     """Approves a card, unless a conflict is unresolved. Once the quorum is met, the deciding replay is queued."""
     card = approve_card(
-        id, revision=body.revision, compatible=body.compatible, override=body.override, actor=request.actor
+        id,
+        revision=body.revision,
+        compatible=body.compatible,
+        override=body.override,
+        urgent=body.urgent,
+        actor=request.actor,
     )
     return present.card(card, request.actor)
 

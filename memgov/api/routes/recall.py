@@ -5,6 +5,7 @@ from django.http import HttpResponse, JsonResponse
 from ninja import Router
 from pydantic import Field
 
+from corrections.replay.trials import overlays_for
 from memgov.api import present, shapes
 from memgov.api.requests import READS, Request
 from memgov.core.inputs import Input
@@ -33,7 +34,9 @@ def recall_entries(request: Request, body: Search) -> HttpResponse:
     """Returns the entries that best answer a query, from the scopes named or else all that the caller reads."""
     replay_view = request.replay_view
     recalled = (
-        recall_in_replay(replay_view, body, actor=request.actor) if replay_view else recall(body, actor=request.actor)
+        recall_in_replay(replay_view, body, actor=request.actor)
+        if replay_view
+        else recall(body, trials=overlays_for(request.actor), actor=request.actor)
     )
     reply = {
         "results": [_hit(hit, request.actor) for hit in recalled.ranking.hits],
@@ -62,6 +65,7 @@ def get_manifest(request: Request, id: str) -> dict[str, Any]:
     return {
         "id": manifest.id,
         "items": [{"id": entry, "version": version} for entry, version in items],
+        "trials": manifest.trials,
         "reader": manifest.reader.handle,
         "user": manifest.user and manifest.user.handle,
         "at": manifest.created_at,

@@ -14,6 +14,7 @@ from corrections.models import Card, CaseKind, Revision
 from corrections.queries import cases_shown_to
 from memgov.console.forms.base import Form, TextArea, as_typed
 from memgov.console.wording import assertions_in_words, shorten
+from memgov.store.conditions import from_words, in_words
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.tenancy.actor import Actor
@@ -21,6 +22,8 @@ from memgov.tenancy.actor import Actor
 MAX_ROWS = 50  # a card with more changes keeps them as they are
 MAX_CHOICES = 300  # the entries offered; any other is reached from its own page
 ACTIONS = [("add", "Add a new entry"), ("replace", "Reword an entry"), ("retire", "Retire an entry")]
+ACTIONS += [("pin", "Pin an entry, so that every session starts with it"), ("unpin", "Unpin an entry")]
+_PINS = {"pin": True, "unpin": False}
 _ASSERTION_TYPES = {"must_say": "icontains", "must_not_say": "not-icontains"}
 KIND_HELP = {
     CaseKind.CORRECTED: "Corrected: the agent got this wrong, and should now get it right",
@@ -39,7 +42,21 @@ def initial_from(case: dict[str, Any]) -> dict[str, Any]:
         name: "\n".join(each["value"] for each in case["assert"] if each["type"] == kind and _fits_a_box(each))
         for name, kind in _ASSERTION_TYPES.items()
     }
-    return {"kind": case["kind"], "question": as_typed(case["question"]), **phrases}
+    return {"kind": case["kind"], "question": as_typed(case["question"]), **phrases} | {
+        "where": in_words(case.get("where")),
+        "context": case.get("context", False),
+    }
+
+
+class ConditionField(forms.CharField):
+    def __init__(self, label: str, placeholder: str) -> None:
+        super().__init__(label=label, required=False, widget=forms.TextInput({"placeholder": placeholder}))
+
+    def validate(self, value: str) -> None:
+        try:
+            from_words(value)
+        except ValueError as fault:
+            raise forms.ValidationError(str(fault)) from None
 
 
 class CaseForm(Form):
@@ -47,6 +64,9 @@ class CaseForm(Form):
     question = TextArea(label="When asked", rows=1, max_length=8000, placeholder="A question, as a user would put it")
     must_say = TextArea(label="must say", placeholder="One phrase on each line")
     must_not_say = TextArea(label="must not say", placeholder="One phrase on each line")
+
+    where = ConditionField("Asked for (optional)", "region: eu")
+    context = forms.BooleanField(label="Check what a session starts with, before any question", required=False)
 
     def __init__(self, *args: Any, original: dict[str, Any] | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -61,6 +81,8 @@ class CaseForm(Form):
         has_phrases = data.get("must_say") or data.get("must_not_say")
         if has_phrases and not data.get("question"):
             self.add_error("question", "Write the question.")
+        if any(len(values) > 1 for values in from_words(data.get("where", "")).values()):
+            self.add_error("where", "A question is asked in one place, so give one value for each name.")
         if data.get("question") and not has_phrases and not self.kept:
             self.add_error("must_say", "Give at least one phrase that the answer must say, or must not say.")
 
@@ -78,12 +100,24 @@ class CaseForm(Form):
             if line.strip()
         ]
         base = draft_of(self.original) if self.original else {}
-        return base | {"kind": data["kind"], "question": data["question"], "assert": assertions + self.kept}
+        return (
+            base
+            | {"kind": data["kind"], "question": data["question"], "assert": assertions + self.kept}
+            | {
+                "where": {name: values[0] for name, values in from_words(data["where"]).items()} or None,
+                "context": data["context"],
+            }
+        )
 
 
 def option_value(entry: Entry) -> str:
     """The value includes the version that the writer saw, so that a change made meanwhile is noticed."""
     return f"{entry.id}:{entry.version}"
+
+
+def _action_of(change: dict[str, Any]) -> str:
+    is_pin = change.keys() == {"action", "entry", "version", "pinned"}
+    return ("pin" if change["pinned"] else "unpin") if is_pin else str(change["action"])
 
 
 class ChangeForm(Form):
@@ -92,6 +126,7 @@ class ChangeForm(Form):
     text = TextArea(label="Text", rows=3, placeholder="What the agent should know, in a sentence or two")
     kind = forms.ChoiceField(choices=Kind.choices, initial=Kind.FACT, required=False)
     key = forms.CharField(label="Key (optional): a unique name for the entry", required=False, max_length=200)
+    applies = ConditionField("Only for (optional)", "region: eu, uk")
 
     def __init__(
         self, *args: Any, entries: dict[str, Entry], original: dict[str, Any] | None = None, **kwargs: Any
@@ -103,16 +138,17 @@ class ChangeForm(Form):
         if original:
             entry = entries.get(original.get("entry", ""))
             self.initial = {
-                "action": original["action"],
+                "action": _action_of(original),
                 "entry": option_value(entry) if entry else "",
                 "text": as_typed(original.get("text", entry.text if entry else "")),
                 "kind": original.get("kind", Kind.FACT),
+                "applies": in_words(original.get("applies", entry and entry.applies)),
                 "key": (original.get("key") or "").strip(),
             }
 
     def clean(self) -> None:
         data = self.cleaned_data
-        if data.get("action") in ("replace", "retire") and not data.get("entry"):
+        if data.get("action") not in (None, "add") and not data.get("entry"):
             self.add_error("entry", "Choose the entry.")
         if data.get("action") == "replace" and not data.get("text"):
             self.add_error("text", "Write the new text.")
@@ -123,12 +159,18 @@ class ChangeForm(Form):
         if not data or data.get("DELETE") or (data["action"] == "add" and not data["text"]):
             return None
         action = data["action"]
+        if action in _PINS:
+            entry_id, _, version = data["entry"].partition(":")
+            return {"action": "replace", "entry": entry_id, "version": int(version), "pinned": _PINS[action]}
         entry_id, _, version = ("" if action == "add" else data["entry"]).partition(":")
         same = (self.original.get("action"), self.original.get("entry", "")) == (action, entry_id)
         change = dict(self.original) if same else {"action": action}
         for name in {"add": ("text", "kind", "key"), "replace": ("text",), "retire": ()}[action]:
             if not same or data[name] != self.initial[name]:
                 change[name] = data[name] or None
+        # A row that has just been given its entry does not show that entry's condition, so a blank keeps it.
+        if action != "retire" and (data["applies"] != self.initial["applies"] if same else data["applies"]):
+            change["applies"] = from_words(data["applies"]) or None
         return change | ({"entry": entry_id, "version": int(version)} if entry_id else {})
 
 

@@ -63,6 +63,16 @@ class TeamForm(PrincipalForm):
         )
 
 
+class AwayForm(Form):
+    stand_in = forms.ChoiceField(label="Who stands in")
+    until = forms.DateField(label="Back on", widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+
+    def __init__(self, data: Any, person: Principal) -> None:
+        super().__init__(data)
+        others = [each for each in principal_choices(Kind.PERSON) if each[0] != person.handle]
+        self.fields["stand_in"].choices = [("", "Choose a person"), *others]  # type: ignore[attr-defined]
+
+
 class AgentForm(PrincipalForm):
     def __init__(self, data: Any, principal: Principal | None = None) -> None:
         super().__init__(data, principal)

@@ -16,6 +16,7 @@ from corrections.actions.approve import approve_card
 from corrections.actions.feedback import keep_card
 from corrections.actions.publish import publish_card
 from corrections.actions.rollback import roll_back_card
+from corrections.actions.trials import NewTrial, end_trials, start_trial
 from corrections.cards.proposals import CardEdit, Reason
 from corrections.cards.queue import Queue
 from corrections.cards.revisions import draft_of
@@ -27,6 +28,7 @@ from memgov.console.pages import Request, attempt, go_to_card, posted_fields, po
 from memgov.console.screens.card import card_page
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
+from memgov.store.conditions import from_words
 
 ButtonAction = Callable[[Request, Card], Card]
 ORDER_KEY, ORDER_KEPT = "onward", 200  # a key in the session, and how many cards it holds
@@ -47,6 +49,7 @@ def _approve(request: Request, card: Card) -> Card:
         revision=posted_number(request, "revision"),
         compatible=compatible,
         override=override,
+        urgent=posted_fields(request, "urgent")["urgent"] if "urgent" in request.POST else None,
         actor=request.actor,
     )
     # Somebody who goes straight on to the next card does not see this card's page say so.
@@ -85,6 +88,24 @@ def _carry(request: Request, card: Card) -> Card:
     return revise.carry_value_to_entry(card.id, entry, revision=revision, actor=request.actor)
 
 
+def _except(request: Request, card: Card) -> Card:
+    entry, revision = request.POST.get("entry", ""), posted_number(request, "revision")
+    return revise.make_exception(card.id, entry, revision=revision, actor=request.actor)
+
+
+def _narrow(request: Request, card: Card) -> Card:
+    try:
+        applies = from_words(posted_fields(request, "applies")["applies"])
+    except ValueError as fault:
+        raise Invalid("invalid", str(fault)) from None
+    return revise.narrow_card(card.id, applies, revision=posted_number(request, "revision"), actor=request.actor)
+
+
+def _try(request: Request, card: Card) -> Card:
+    asked = parse(NewTrial, posted_fields(request, "agent") | {"hours": posted_number(request, "hours")})
+    return start_trial(card.id, asked, revision=posted_number(request, "revision"), actor=request.actor)
+
+
 def _drop(request: Request, card: Card) -> Card:
     ticked = {int(each) for each in request.POST.getlist("drop") if re.fullmatch("[0-9]{1,9}", each)}
     return revise.drop_changes(card.id, ticked, revision=posted_number(request, "revision"), actor=request.actor)
@@ -121,6 +142,10 @@ BUTTONS: dict[str, tuple[ButtonAction, str]] = {
     "unclaim": (lambda request, card: review.unclaim_card(card.id, actor=request.actor), ""),
     "supersede": (_supersede, ""),
     "carry": (_carry, ""),
+    "except": (_except, ""),
+    "narrow": (_narrow, ""),
+    "try": (_try, ""),
+    "end_trial": (lambda request, card: end_trials(card.id, actor=request.actor), ""),
     "drop": (_drop, ""),
     "move": (lambda request, card: _edit(request, card, **posted_fields(request, "scope")), ""),
     "add_case": (_add_case, ""),

@@ -1,15 +1,18 @@
 """These screens manage people, teams and agents, with their invitation links and tokens."""
 
 from collections.abc import Callable
+from datetime import datetime, time
 from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpResponse
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from corrections.actions.access import answer_request
-from memgov.console.forms.people import AgentForm, PersonForm, PrincipalForm, TeamForm
+from corrections.actions.away import Away, come_back, go_away
+from memgov.console.forms.people import AgentForm, AwayForm, PersonForm, PrincipalForm, TeamForm
 from memgov.console.links import go, link_url
 from memgov.console.pages import Request, attempt, first_or_not_found, page
 from memgov.console.screens.agents import agent_page
@@ -41,6 +44,7 @@ def _principal_page(request: Request, principal: Principal, **extra: Any) -> Htt
     if principal.kind == Kind.AGENT:
         return agent_page(request, principal, **extra)
     context = {"form": _edit_form(request, principal), **token_context(principal, request.actor)}
+    context["away_form"] = AwayForm(None, principal) if principal.id == request.actor.id else None
     return page(request, "principal", str(principal), **(context | extra))
 
 
@@ -78,6 +82,20 @@ def show(request: Request, id: UUID) -> HttpResponse:
                 messages.success(request, "Saved.")
             return go("principal", id)
     return _principal_page(request, principal, form=form)
+
+
+@require_POST
+def set_away(request: Request) -> HttpResponse:
+    person, form = request.actor.principal, AwayForm(request.POST, request.actor.principal)
+    if "back" in request.POST:
+        come_back(actor=request.actor)
+        return go("principal", person.id)
+    if form.is_valid():
+        with attempt(request, form):
+            until = timezone.make_aware(datetime.combine(form.cleaned_data["until"], time()))
+            go_away(parse(Away, form.cleaned_data | {"until": until}), actor=request.actor)
+            return go("principal", person.id)
+    return _principal_page(request, person, away_form=form)
 
 
 @require_POST

@@ -9,6 +9,7 @@ from corrections.actions.scopes import save_scope
 from memgov.console.forms.base import Form
 from memgov.console.forms.memory import ReviewScheduleForm
 from memgov.console.forms.people import HANDLE_HELP, Kind, checkbox_field, principal_choices
+from memgov.console.forms.tiers import CommaSeparatedField
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page
 from memgov.console.screens import boards
@@ -37,6 +38,7 @@ class ScopeForm(Form):
     def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial)
         named = [initial.get("writer"), initial.get("rollback_owner"), *initial["approvers"], *initial["readers"]]
+        named += initial["on_call"]
         people = principal_choices(Kind.PERSON, Kind.TEAM, keep=filter(None, named))
         self.fields = {
             "name": forms.CharField(max_length=64, help_text=HANDLE_HELP, disabled="name" in initial),
@@ -46,6 +48,13 @@ class ScopeForm(Form):
             ),
             "approvers": checkbox_field(choices=people, required=True),
             "quorum": forms.IntegerField(label="Approvals that each card needs (quorum)", min_value=1, max_value=100),
+            "each_team": forms.BooleanField(
+                label="One approval must come from each of those ticked above", required=False
+            ),
+            "on_call": checkbox_field(
+                label="On call", choices=people, help_text="They may publish an urgent card alone."
+            ),
+            "confirm_hours": forms.IntegerField(label="Hours in which the approvers must confirm an urgent card"),
             "self_approval": forms.BooleanField(
                 label="An approver's own card counts as approved (for a team of one)", required=False
             ),
@@ -69,6 +78,11 @@ class ScopeForm(Form):
                 label="When text holds an email address or a phone number",
                 choices=[("", "As set for the whole organisation (by default, refuse)"), *Contacts.choices],
                 required=False,
+            ),
+            "allowed_contacts": CommaSeparatedField(
+                label="Addresses and numbers that are let in anyway",
+                required=False,
+                help_text="Such as your own hotline. Put commas between them.",
             ),
             "runner": forms.ChoiceField(label="The final test of a card (its deciding replay)", choices=RUNNERS),
             "url": forms.CharField(label="Address of the agent or model", required=False),
@@ -110,6 +124,7 @@ def edit(request: Request, id: UUID) -> HttpResponse:
 
 def _edit(request: Request, level: str, initial: dict[str, Any], title: str, secret: str | None = None) -> HttpResponse:
     initial |= RunnerSpec.model_construct(**initial["replay"]).model_dump()
+    initial["allowed_contacts"] = ", ".join(initial["allowed_contacts"])
     form, is_new = ScopeForm(request.POST or None, initial=initial), "name" not in initial
     if form.is_valid():
         fields = {**form.cleaned_data, "contacts": form.cleaned_data["contacts"] or None}

@@ -10,11 +10,15 @@ from django.utils.safestring import SafeString
 
 from corrections.cards.permissions import needs
 from corrections.models import UNDECIDED, Card, CardVerdict, State
+from corrections.queries import urgency_of
 from memgov.console import wording
+from memgov.store.conditions import in_words
 from memgov.store.origins import date_of
 
 register = template.Library()
+register.filter("urgency", urgency_of)
 register.filter("dated", date_of)
+register.filter("condition", in_words)
 register.filter("with_links", wording.with_links)
 register.filter("headline", wording.headline)
 register.filter("assertion_in_words", wording.assertion_in_words)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memgov.core.scanning import contacts, credentials, numbers
 from memgov.core.scanning.folding import readings
 
-__all__ = ["CONTACTS", "LABELS", "Finding", "find", "masked"]
+__all__ = ["CONTACTS", "LABELS", "ContactRule", "Finding", "find", "find_unwanted", "masked"]
 
 CONTACTS = frozenset({"email", "phone"})
 LABELS = {
@@ -52,6 +52,34 @@ def find(text: str) -> list[Finding]:
             taken[found.start : found.end] = b"\1" * (found.end - found.start)
             kept.append(found)
     return sorted(kept, key=lambda found: found.start)
+
+
+class ContactRule(str):
+    """Is `refuse`, `redact` or `allow`, and carries the addresses and numbers that are let in whichever it is."""
+
+    allowed: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, rule: str, allowed: Collection[str]) -> "ContactRule":
+        made = cls(rule)
+        made.allowed = frozenset(map(_as_compared, allowed))
+        return made
+
+
+def _as_compared(contact: str) -> str:
+    """Returns an address in lower case, or a number's last ten digits, which leave out a country or trunk code."""
+    return contact.casefold() if "@" in contact else "".join(filter(str.isdecimal, contact))[-10:]
+
+
+def find_unwanted(text: str, contacts: str) -> list[Finding]:
+    """Returns the findings that a rule for contacts does not let in."""
+    allowed = contacts.allowed if isinstance(contacts, ContactRule) else frozenset[str]()
+    return [
+        each
+        for each in find(text)
+        if each.type not in CONTACTS
+        or not (contacts == "allow" or _as_compared(text[each.start : each.end]) in allowed)
+    ]
 
 
 def masked(text: str, findings: Collection[Finding] | None = None) -> str:

@@ -13,7 +13,8 @@ _EMAIL = re.compile(
 _NOT_A_MAILBOX = re.compile(r"^git@|@\d+x\.(?:png|jpe?g|gif|webp|svg)$|@v?\d+\.\d+\.|\.(?:service|socket|timer)$")
 # Reserved for examples by RFC 2606, and senders that nobody reads.
 _NOBODYS = re.compile(
-    r"[@.]example\.(?:com|net|org)$|\.(?:example|test|invalid|localhost)$|^(?:do[._-]?)?not?[._-]?reply[@+]",
+    r"[@.]example\.(?:com|net|org)$|\.(?:example|test|invalid|localhost)$|^(?:do[._-]?)?not?[._-]?reply[@+]"
+    r"|[@.]noreply\.|^your?(?:[._-]?(?:name|email))?@|@your[_-]?(?:domain|company)\.",
     re.IGNORECASE,
 )
 _REMOTE_LOGIN = re.compile(r"(?:://(?:[^\s/@]*:)?|\b(?:ssh|sftp)(?: -\w(?: \S+)?){0,3} )\Z")

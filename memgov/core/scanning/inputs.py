@@ -4,14 +4,14 @@ from typing import Any, TypeVar
 
 from memgov.core.errors import Invalid
 from memgov.core.inputs import Input, Location, parse, path
-from memgov.core.scanning import CONTACTS, LABELS, Finding, find, masked
+from memgov.core.scanning import CONTACTS, LABELS, Finding, find_unwanted, masked
 
 T = TypeVar("T", bound=Input)
 
 REFUSED = "refused_by_screen"
 _NOT_TEXT = {"action", "entry", "version", "revision", "scope", "kind", "type", "top", "manifest", "retire_cases"}
 _NOT_TEXT |= {"session", "corrects", "derived_from", "merge", "audience", "digest", "position", "id", "synced"}
-_NOT_TEXT |= {"created_at", "updated_at", "export", "differs"}
+_NOT_TEXT |= {"overrides", "created_at", "updated_at", "export", "differs"}
 _WRAPPERS = {"value", "values", "number", "raw"}  # keys in `data` that say less than the key above them
 
 
@@ -40,7 +40,9 @@ class _InputScanner:
             return {key: each if key in opaque else self.visit(each, (*at, key)) for key, each in value.items()}
         if isinstance(value, str):
             # Two redacted keys or entities would collide, and a redacted assertion would test something else.
-            return self._text(value, at, may_redact=not {"key", "assert", "triple", "origin"} & set(at))
+            return self._text(
+                value, at, may_redact=not {"key", "assert", "triple", "origin", "applies", "where"} & set(at)
+            )
         return value
 
     def _data(self, value: Any, at: Location, name: str) -> Any:
@@ -62,8 +64,8 @@ class _InputScanner:
     def _text(self, text: str, at: Location, *, may_redact: bool, after: str = "") -> str:
         findings = [
             Finding(each.type, max(each.start - len(after), 0), each.end - len(after))
-            for each in find(after + text + after[-1:])
-            if each.end > len(after) and (each.type not in CONTACTS or self.contacts != "allow")
+            for each in find_unwanted(after + text + after[-1:], self.contacts)
+            if each.end > len(after)
         ]
         redacts = may_redact and self.contacts == "redact"
         self._refuse([each for each in findings if each.type not in CONTACTS or not redacts], at)

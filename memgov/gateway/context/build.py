@@ -1,13 +1,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from memgov.core.errors import Invalid
 from memgov.gateway.context.gather import Gatherer
 from memgov.gateway.context.lines import BYTES_PER_TOKEN, CLOSING, Line, Section, tokens_in
 from memgov.gateway.manifests import record_manifest
 from memgov.gateway.models import Manifest
+from memgov.gateway.precedence import is_approved, is_outranked, is_same_matter
 
 DEFAULT_BUDGET = 8000
 # The stable part is chosen before the query or the session is looked at, or they would change it. It is served whole
@@ -50,7 +51,14 @@ class _Selection:
         return left
 
 
-def build_context(gatherer: Gatherer, budget_tokens: int, *, cut_to_fit: bool = False, **kept: Any) -> Context:
+class Chosen(NamedTuple):
+    stable: list[Line]
+    changing: list[Line]
+    cut: list[Line]  # the required lines that did not fit
+    over_budget: list[Line]
+
+
+def choose_lines(gatherer: Gatherer, budget_tokens: int, *, cut_to_fit: bool = False) -> Chosen:
     room, selection, stable = budget_tokens * BYTES_PER_TOKEN, _Selection(), list(gatherer.stable())
     required, most = [line for line in stable if line.required], room if cut_to_fit else float("inf")
     cut = selection.fill((line for line in required if line.section == Section.IDENTITY), most)
@@ -65,8 +73,29 @@ def build_context(gatherer: Gatherer, budget_tokens: int, *, cut_to_fit: bool = 
     stable = [line for line in stable if line in selection.lines]
     changing = gatherer.changing([*stable, *cut], spilled)
     over_budget = cut + selection.fill(changing, room)
+    changing = [line for line in changing if line in selection.lines]
+    _put_approved_first(stable, changing, gatherer)
+    return Chosen(stable, changing, cut, over_budget)
 
-    text, served = _render([*stable, *(line for line in changing if line in selection.lines)])
+
+def _put_approved_first(stable: list[Line], changing: list[Line], gatherer: Gatherer) -> None:
+    """Moves each unreviewed line to just after the last approved line on its matter, in that line's section."""
+    order = list(Section)
+    lines = sorted([*stable, *changing], key=lambda line: order.index(line.section))
+    approved = [(place, line) for place, line in enumerate(lines) if line.entry and is_approved(line.entry)]
+    for place, line in reversed(list(enumerate(lines))):
+        if line.entry and is_outranked(line.entry):
+            later = (each for at, each in reversed(approved) if at > place)
+            last = next((e for e in later if e.entry and is_same_matter(line.entry, e.entry, gatherer.vector_of)), None)
+            if last:
+                (stable if line in stable else changing).remove(line)
+                part, line.section = stable if last in stable else changing, last.section
+                part.insert(part.index(last) + 1, line)
+
+
+def build_context(gatherer: Gatherer, budget_tokens: int, *, cut_to_fit: bool = False, **kept: Any) -> Context:
+    stable, changing, cut, over_budget = choose_lines(gatherer, budget_tokens, cut_to_fit=cut_to_fit)
+    text, served = _render([*stable, *changing])
     manifest = record_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor, **kept)
     return Context(
         text,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -13,9 +14,11 @@ from django.utils import timezone
 from memgov.gateway.context.lines import Line, Section
 from memgov.gateway.index import ScopeIndex
 from memgov.gateway.question import Question
-from memgov.gateway.ranking import Hit, rank
+from memgov.gateway.ranking import Hit, overridden_in, rank
 from memgov.gateway.search import Search
 from memgov.gateway.skills import Skill
+from memgov.store.conditions import in_words, rules_out
+from memgov.store.embedder import Embedding
 from memgov.store.kinds import RECORDS, Kind, served_as
 from memgov.store.models import Entry, Level, Session
 from memgov.store.models.entry import STANDS_OUT, unexpired
@@ -52,6 +55,7 @@ class Gatherer:
     unconfirmed: Sequence[Unconfirmed] = ()
     subject_access: SubjectAccess = NO_SUBJECT
     rerank: bool | None = None
+    where: dict[str, str] | None = None
     withheld: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -59,18 +63,33 @@ class Gatherer:
         self.today = timezone.localdate(timezone=self.zone)
         self.task = self.task or (self.session.use_case if self.session else None)
         self.question = Question(self.query) if self.query else None
+        self._overridden = overridden_in(self.indexes, self.where, self.subject_access, self.actor)
         self._gather(MATCHES)
 
     def _gather(self, limit: int) -> None:
         """With a small limit, a large scope puts forward just the entries that it would for a recall."""
         self.hits, self.has_more = list[Hit](), False
         if self.question:
-            search = Search.model_construct(query=self.question.text, limit=limit, rerank=self.rerank)
+            search = Search.model_construct(query=self.question.text, limit=limit, rerank=self.rerank, where=self.where)
             how: dict[str, Any] = {"subject_access": self.subject_access, "actor": self.actor, "keeping": SCORED}
             self.hits = (ranking := rank(self.indexes, self.question, search, **how)).hits
             self.has_more = limit < SCORED and ranking.omitted["over_limit"] > 0
         self.scores = {hit.entry.id: hit.score for hit in reversed(self.hits)}
-        self.entries = list(self._unsearched())
+        found = list(self._unsearched())
+        elsewhere = {each.id for each in found if rules_out(self.where, each.applies)}
+        self.entries = [each for each in found if each.id not in elsewhere and each.id not in self._overridden]
+        self.withheld["applies_elsewhere"] = len(elsewhere)
+        self.withheld["overridden"] = len(found) - len(elsewhere) - len(self.entries)
+
+    @cached_property
+    def _vectors(self) -> dict[tuple[UUID, int], Embedding]:
+        items = (item for index in self.indexes for item in index.recent.table.items)
+        return {
+            (each.entry.id, each.entry.version): each.vectors[0] for each in items if each.vectors and not each.passage
+        }
+
+    def vector_of(self, entry: Entry) -> Embedding | None:
+        return self._vectors.get((entry.id, entry.version))
 
     def _unsearched(self) -> Iterator[Entry]:
         """Yields the entries that may be served whatever the query, and the corrections of those that match it."""
@@ -108,6 +127,8 @@ class Gatherer:
         name = name or (entry.key if entry.kind in (Kind.FILE, Kind.HANDOFF) else entry.section) or ""
         about = [date, entry.scope.address, f"by {entry.writer.handle}", name]
         labels = {
+            f"only for {in_words(entry.applies).replace(';', ' and')}": entry.applies,
+            "on trial": entry.is_on_trial,
             "unreviewed": entry.is_unreviewed,
             "uncertain": entry.uncertain,
             "flagged wrong": entry.flagged_at,

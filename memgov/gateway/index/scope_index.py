@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -23,6 +23,7 @@ from memgov.gateway.index.pools import ItemTable, Mask, Pool, TermLists
 from memgov.gateway.index.stored import Ask, Row, Where
 from memgov.gateway.result_filter import HIDDEN, ResultFilter
 from memgov.store import embedder
+from memgov.store.conditions import is_narrower, matches
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import WITHHELD
 from memgov.store.passages import Passage
@@ -41,15 +42,23 @@ _served_with_ids = Prepared(
 
 @dataclass(frozen=True)
 class Overlay:
-    """Changes laid over one scope for a replay. An entry in it takes the place of the one with its id."""
+    """Changes laid over one scope for a replay or a trial. An entry in it takes the place of the one with its id."""
 
     scope_id: UUID
     entries: Sequence[Entry] = field(default_factory=list)
+    trial_of: UUID | None = None  # the card, where a real agent reads it
 
 
 def index_of(scope: Scope, as_of: datetime | None = None) -> "ScopeIndex":
     """`scope` must come fresh from the database. Keep the result for one request or job, and no longer."""
     return ScopeIndex(scope, unindexed(scope, None, embedder.current()), as_of)
+
+
+def indexes_of(
+    scopes: Iterable[Scope], overlays: Sequence[Overlay] = (), as_of: datetime | None = None
+) -> list["ScopeIndex"]:
+    laid = {overlay.scope_id: overlay for overlay in overlays}
+    return [index_of(each).under(laid[each.id]) if each.id in laid else index_of(each, as_of) for each in scopes]
 
 
 @dataclass(frozen=True)
@@ -106,6 +115,24 @@ class ScopeIndex:
         laid = {item.entry.id: item.entry for item in self.laid.items if not item.entry.is_expired} if self.laid else {}
         kept = (entry for entry in found if entry.id not in self.replaced)
         return sorted([*kept, *laid.values()], key=lambda entry: (entry.created_at, entry.id))
+
+    def overridden(self, where: Mapping[str, str] | None, may_serve: Callable[[Entry], bool]) -> set[UUID]:
+        """Returns the entries whose place a more specific one takes, for a read at `where`."""
+
+        def held(which: Q) -> list[Entry]:
+            if self.as_of is None:
+                return self.entries(which)
+            then = entries_as_of(self.scope, self.as_of, which)
+            return [each for each in then if each.expires_at is None or each.expires_at > self.as_of]
+
+        if not where:
+            return set()
+        ever = Q(id__in=Entry.history.filter(scope=self.scope, overrides__isnull=False).values("id"))
+        found = held(ever if self.as_of else Q(overrides__isnull=False))
+        specific = [each for each in found if each.overrides and matches(where, each.applies) and may_serve(each)]
+        general = {str(e.id): e for e in held(Q(id__in=[each.overrides for each in specific]))} if specific else {}
+        pairs = ((each, general.get(each.overrides or "")) for each in specific)
+        return {wider.id for each, wider in pairs if wider and is_narrower(each.applies, wider.applies)}
 
     def pools(self, ask: Ask, result_filter: ResultFilter, omitted: Counter[str]) -> Iterator[Pool]:
         """Yields what a search should score, and counts in `omitted` the unindexed entries that are left out."""

@@ -32,8 +32,8 @@ def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor
         notes += [f"The restricted fields {', '.join(sorted(hidden))} are left out."] * bool(hidden)
     else:
         yield from as_markdown(scope, served) if layout == "markdown" else as_claude_code(scope, served, notes)
-        notes += ["Keys, tags and data are only in the json layout."] * served.rows.exclude(
-            tags=[], data__isnull=True
+        notes += ["Keys, tags, conditions and data are only in the json layout."] * served.rows.exclude(
+            tags=[], data__isnull=True, applies__isnull=True
         ).exists()
     if stopped := scope.entries.filter(visible_to(actor), retired=False, quarantined_at__isnull=False).count():
         notes.append(f"Entries in quarantine are left out: {stopped}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.conf import settings
 from django.db import transaction
@@ -42,7 +42,7 @@ def apply_fleet(fleet: Fleet, *, prune: bool = False, dry_run: bool = False) -> 
         report.changes.append(f"+ tenant {tenant}")
     with in_tenant(tenant.id):
         actor = Actor.process()
-        if set_tenant_contacts(fleet.outline.contacts, actor=actor):
+        if set_tenant_contacts(fleet.outline.contacts, allowed=fleet.outline.allowed_contacts, actor=actor):
             report.changes.append(f"~ tenant {tenant}: contacts")
         if changed := save_setup(fleet.outline, actor=actor):
             report.changes.append(f"~ tenant {tenant}: {', '.join(changed)}")
@@ -85,6 +85,11 @@ def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
             note(saved := save_person(person, actor=actor))
         if saved.principal.erased_at and (person.name or person.email):
             report.warnings.append(f"{person.handle} has been erased. Take their name and email out of the file.")
+    # A team that an agent acts for must exist before the agent does, and gets its members with the others.
+    acted_for = {handle for agent in fleet.outline.agents for handle in agent.acts_for}
+    early = acted_for - set(Principal.objects.filter(handle__in=acted_for).values_list("handle", flat=True))
+    for team in (each for each in fleet.outline.teams if each.handle in early):
+        save_team(team.model_copy(update={"members": []}), actor=actor)
     for number, agent in enumerate(fleet.outline.agents):
         with _blaming(fleet, ("agents", number)):
             note(saved := save_agent(agent, actor=actor))
@@ -93,7 +98,7 @@ def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
                 report.changes.append(f"~ agent {agent.handle}: contract, version {contract.version}")
     for number, team in enumerate(fleet.outline.teams):
         with _blaming(fleet, ("teams", number)):
-            note(save_team(team, actor=actor))
+            note(replace(saved := save_team(team, actor=actor), created=saved.created or team.handle in early))
 
 
 def _apply_scopes(fleet: Fleet, report: Report, actor: Actor) -> None:

@@ -13,7 +13,7 @@ from memgov.core.errors import Invalid, TooLarge
 from memgov.core.inputs import Input, Location, explain, path, unstorable
 from memgov.interchange import aliases
 from memgov.store.actions.boards import BoardSpec
-from memgov.store.policy import ScopeSpec
+from memgov.store.policy import AllowedContacts, ScopeSpec
 from memgov.store.setup import SetupSpec
 from memgov.tenancy.contracts import ContractSpec
 from memgov.tenancy.models import Contacts
@@ -31,6 +31,7 @@ class Outline(SetupSpec):
 
     tenant: Handle
     contacts: Contacts = Contacts.REFUSE
+    allowed_contacts: AllowedContacts = []
     people: list[PersonSpec] = []
     teams: list[TeamSpec] = []
     agents: list[FleetAgent] = []

@@ -55,7 +55,7 @@ def write_native(
                 described(each)
                 | {"earlier": [row for row in earlier.get(each.id, []) if row["version"] < each.version]}
             )
-    drafts = (as_json({"kind": c.kind, "question": c.question, "assert": c.assertions, "top": c.top}) for c in cases)
+    drafts = (as_json(case.draft) for case in cases)
     yield '\n], "cases": [\n' + ",\n".join(drafts) + "\n]}\n"
 
 

@@ -17,7 +17,7 @@ from memgov.store.models import Entry
 from memgov.store.origins import claims_in
 from memgov.store.queries import hidden_fields
 
-_REFERENCES = ("origin", "derived_from", "corrects")  # which hold ids that differ from one memgov to another
+_REFERENCES = ("origin", "derived_from", "corrects", "overrides")  # whose ids differ from one memgov to another
 _SET_WHEN_ADDED = ("expires_at", "day", "main_only")
 _WHO_SEES = ("subject", "purpose", "audience", "main_only")
 
@@ -114,7 +114,7 @@ class NativeImporter:
                         | old.content
                         | seen_by
                         | row
-                        | {"origin": origin, "derived_from": [], "corrects": None}
+                        | {"origin": origin, "derived_from": [], "corrects": None, "overrides": None}
                     )
         if refused := len(given.earlier) - len(versions):
             self.reading.note(given.line, f"Earlier versions that cannot be stored are left out: {refused}.")

@@ -121,6 +121,11 @@ class Reader:
             if mode == "auto"
             else mode
         )
+        is_document = not (is_skill or is_held_whole or layouts.claude_code_type(text))
+        if (mode, form) == ("auto", "files") and is_document and (parts := len(read_markdown(text).blocks)) > 2:
+            reading.note(
+                None, f"It goes in as one file. To make an entry of each of its {parts} parts, import it as entries."
+            )
         return self._whole(reading, text) if form == "files" or is_skill else self._entries(reading, text)
 
     def _is_held_whole(self, path: str) -> bool:

@@ -137,6 +137,7 @@ def _remap_imported_ids(added: Sequence[Entry]) -> None:
     ids = {claims_in(each.origin)["id"]: str(each.id) for each in new}
     for entry in new:
         entry.corrects = ids.get(entry.corrects, entry.corrects)
+        entry.overrides = ids.get(entry.overrides, entry.overrides)
         entry.derived_from = [ids.get(each, each) for each in entry.derived_from]
 
 

@@ -9,7 +9,7 @@ from memgov.core.errors import Forbidden, Invalid
 from memgov.core.locks import lock
 from memgov.core.prepared import Given, Prepared
 from memgov.store.models import Grant, Level, Scope
-from memgov.store.policy import Policy, ReviewSchedule
+from memgov.store.policy import LATER_SETTINGS, Policy, ReviewSchedule
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import PUBLISHER, SYSTEM, Principal
 from memgov.tenancy.queries import named
@@ -44,20 +44,22 @@ def ensure_own_scope(holder: Principal, *, actor: Actor) -> Scope:
 
 def store_policy(scope: Scope, policy: Policy) -> None:
     """Saves a new or locked scope with this policy, and moves its head."""
-    people = [Kind.PERSON, Kind.TEAM]
+    people, policy = [Kind.PERSON, Kind.TEAM], LATER_SETTINGS | policy
     if policy["writer"] == SYSTEM:
         raise Invalid.field("writer", f"Must be a person, a team or {PUBLISHER}.")
     (scope.writer,) = named([policy["writer"]], kinds=[*people, Kind.PROCESS], field="writer")
     (scope.rollback_owner,) = named([policy["rollback_owner"]], kinds=people, field="rollback_owner")
     grants = {
         Grant.Right.APPROVE: named(policy["approvers"], kinds=people, field="approvers"),
+        Grant.Right.ON_CALL: named(policy["on_call"], kinds=people, field="on_call"),
         Grant.Right.READ: named(policy["readers"], kinds=[*people, Kind.AGENT], field="readers"),
     }
     for handles in policy["restricted"].values():
         named(handles, kinds=[*people, Kind.AGENT], field="restricted")
     for name in ("quorum", "self_approval", "require", "main_only", "contacts", "replay", "schema", "restricted"):
         setattr(scope, name, policy[name])
-    scope.keep_questions_days = policy.get("keep_questions_days", 0)
+    for name in LATER_SETTINGS.keys() - {"on_call"}:
+        setattr(scope, name, policy[name])
     _set_review_schedule(scope, policy)
     scope.save()
     scope.grants.all().delete()

@@ -72,6 +72,8 @@ class Entry(TenantModel):
     subject = models.CharField(max_length=128, null=True)  # noqa: DJ001 - null as in the API
     purpose = models.CharField(max_length=64, null=True)  # noqa: DJ001 - null as in the API
     main_only = models.BooleanField(default=False)
+    applies = models.JSONField(null=True, help_text="Names, each with the values for which it holds.")
+    overrides = models.CharField(max_length=36, null=True)  # noqa: DJ001 - null as in the API
     origin = models.JSONField(null=True, help_text="Where it stands in the file that it was imported from.")
     triple = models.JSONField(null=True, help_text="A typed fact's subject, relation and object.")
     derived_from = ArrayField(models.CharField(max_length=36), default=list)
@@ -113,6 +115,8 @@ class Entry(TenantModel):
         expression=Coalesce("subject", Value("")), output_field=models.CharField(max_length=128), db_persist=True
     )
 
+    is_on_trial = False  # set on an unsaved entry that a card under trial would write
+
     objects = Unerased()
     with_erased = models.Manager["Entry"]()
     history = Versions(
@@ -138,6 +142,7 @@ class Entry(TenantModel):
             models.Index(fields=["scope", "change_seq"], condition=Q(subject=None), name="entry_changed"),
             models.Index(fields=["scope"], condition=WITHHELD, name="entry_withheld"),
             models.Index(fields=["scope", "kind"], condition=STANDS_OUT, name="entry_standing_out"),
+            models.Index(fields=["scope"], condition=Q(overrides__isnull=False), name="entry_overriding"),
             models.Index(fields=["scope", "day"], condition=Q(kind="episode"), name="episode_by_day"),
             models.Index(fields=["tenant_id"], condition=Q(quarantined_at__isnull=False), name="entry_quarantined"),
             models.Index(

@@ -12,6 +12,7 @@ from memgov.core.models import TenantModel
 from memgov.tenancy.models import Contacts, Principal
 
 DEFAULT_REVIEW_DAYS = 90
+CONFIRM_HOURS = 24  # within which the usual quorum confirms an urgent card
 DEFAULT_PASS_DAYS = 7
 DEFAULT_COLD_DAYS = 90
 
@@ -46,6 +47,11 @@ class Scope(TenantModel):
     writer = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     rollback_owner = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     quorum = models.PositiveSmallIntegerField(default=1)
+    each_team = models.BooleanField(
+        db_default=False, default=False, help_text="Each named approver gives one approval."
+    )
+    confirm_hours = models.PositiveSmallIntegerField(db_default=CONFIRM_HOURS, default=CONFIRM_HOURS)
+    allowed_contacts = ArrayField(models.CharField(max_length=254), db_default=[], default=list)
     self_approval = models.BooleanField(default=False)
     require = ArrayField(models.CharField(max_length=20, choices=Requirement), default=list)
     review_days = models.PositiveSmallIntegerField(default=DEFAULT_REVIEW_DAYS)
@@ -142,6 +148,10 @@ class Scope(TenantModel):
     def readers(self) -> list[Principal]:
         return [self.holder] if self.holder else self._granted(Grant.Right.READ)
 
+    @property
+    def on_call(self) -> list[Principal]:
+        return [] if self.holder_id else self._granted(Grant.Right.ON_CALL)
+
     def _granted(self, right: str) -> list[Principal]:
         granted = self.grants.filter(right=right).select_related("principal").order_by("principal__handle")
         return [grant.principal for grant in granted]
@@ -161,6 +171,7 @@ class Grant(TenantModel):
     class Right(models.TextChoices):
         READ = "read"
         APPROVE = "approve"
+        ON_CALL = "on_call"
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="grants")
     principal = models.ForeignKey(Principal, models.PROTECT, related_name="+")

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from audit.actions import record
@@ -65,12 +66,13 @@ def save_agent(spec: AgentSpec, *, actor: Actor, must_be_new: bool = False) -> S
     if not actor.is_system and (spec.acts_for or not must_be_new):
         raise Forbidden("fleet_file_only", "An agent's owner and users are changed in the fleet file.")
     (owner,) = named([spec.owner], kinds=[Kind.PERSON], field="owner")
-    users = named(set(spec.acts_for) - {ANYONE}, kinds=[Kind.PERSON], field="acts_for")
+    users = named(set(spec.acts_for) - {ANYONE}, kinds=[Kind.PERSON, Kind.TEAM], field="acts_for")
     fields = {
         "owner": owner,
         "capabilities": sorted(set(spec.capabilities)),
         "purposes": spec.purposes and sorted(set(spec.purposes)),
         "acts_for_anyone": ANYONE in spec.acts_for,
+        "writes_reviewed": spec.writes == "reviewed",
     }
     return _save(Kind.AGENT, spec, fields, {"acts_for": users}, actor, must_be_new)
 
@@ -100,6 +102,7 @@ def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
         principal.deactivations += 1
         principal.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
         principal.links.all().delete()
+        Principal.objects.filter(Q(id=principal.id) | Q(stand_in=principal)).update(stand_in=None, away_until=None)
     principal.save(update_fields=["is_active", "deactivations"])
     record("principal.reactivated" if active else "principal.deactivated", principal, actor=actor)
     record_stops(principal)
@@ -172,5 +175,6 @@ def _access_through(principal: Principal, *, with_purposes: bool = True) -> dict
         users = {*principal.acts_for.values_list("handle", flat=True), *[ANYONE] * principal.acts_for_anyone}
         purposes = ["any purpose"] if principal.purposes is None else [f"the purpose {p}" for p in principal.purposes]
         rights = {*(f"the capability {each}" for each in principal.capabilities), *(purposes if with_purposes else ())}
+        rights |= set() if principal.writes_reviewed else {"writes that are live at once"}
         return {Of.OWNER: {principal.owner.handle}, Of.USERS: users, Of.RIGHTS: rights}
     return {Of.ROLES: set(principal.roles)}

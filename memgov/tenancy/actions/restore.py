@@ -57,6 +57,9 @@ def _narrow_fields(principal: Principal, holds: dict[str, Any]) -> list[str]:
         allowed = holds["purposes"] if principal.purposes is None else principal.purposes
         kept["purposes"] = [each for each in allowed if each in holds["purposes"]]
     kept["acts_for_anyone"] = principal.acts_for_anyone and holds["acts_for_anyone"]
+    kept["writes_reviewed"] = principal.writes_reviewed or holds.get("writes_reviewed", False)
+    if str(principal.stand_in_id) != holds.get("stand_in"):
+        kept["stand_in"] = kept["away_until"] = None
     kept["identity"] = principal.identity and holds["identity"]
     kept["owner"] = Principal.objects.filter(id=holds["owner"]).first() or principal.owner
     changed = [name for name, value in kept.items() if getattr(principal, name) != value]

@@ -2,7 +2,7 @@ import re
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, TextField
+from django.db.models import Exists, OuterRef, Q, TextField
 from django.utils import timezone
 
 from audit.actions import record
@@ -14,7 +14,7 @@ from memgov.tenancy.access import Of, State, ask_second_person, needs_second_per
 from memgov.tenancy.actions.principals import ensure_external
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal, Token
-from memgov.tenancy.models.principal import Delegation
+from memgov.tenancy.models.principal import Delegation, Membership
 from memgov.tenancy.specs import HANDLE_RULE, handle_for
 from memgov.tenancy.stops import record_stops
 
@@ -78,7 +78,16 @@ def revoke_token(token: Token, *, actor: Actor) -> None:
 _token_with = Prepared(lambda: Token.objects.filter(digest=Given("digest", TextField())), "principal")
 _user_of = Prepared(
     lambda: Principal.objects.filter(handle=Given("handle", TextField()), is_active=True).annotate(
-        is_listed=Exists(Delegation.objects.filter(agent=Given("agent"), person=OuterRef("id")))
+        is_listed=Exists(
+            Delegation.objects.filter(agent=Given("agent")).filter(
+                Q(person=OuterRef("id"))
+                | Q(
+                    person__in=Membership.objects.filter(member=OuterRef(OuterRef("id")), team__is_active=True).values(
+                        "team"
+                    )
+                )
+            )
+        )
     )
 )
 
@@ -95,7 +104,12 @@ def actor_for(token: Token, on_behalf_of: str) -> Actor:
         return Actor(principal, mode=token.mode)
     found: list[Any] = _user_of(handle=on_behalf_of, agent=principal.id)
     user: Principal | None = next(
-        (p for p in found if p.is_listed or (p.is_external and principal.acts_for_anyone)), None
+        (
+            p
+            for p in found
+            if (p.is_listed and p.kind == Principal.Kind.PERSON) or (p.is_external and principal.acts_for_anyone)
+        ),
+        None,
     )
     if user is None and principal.acts_for_anyone:
         if not re.fullmatch(HANDLE_PATTERN, on_behalf_of):

@@ -39,6 +39,7 @@ class Tenant(models.Model):
 
     name = models.CharField(max_length=64, unique=True)
     contacts = models.CharField(max_length=10, choices=Contacts, default=Contacts.REFUSE)
+    allowed_contacts = ArrayField(models.CharField(max_length=254), db_default=[], default=list)
     time_zone = models.CharField(max_length=64, blank=True, help_text="Blank follows the server.")
     log_years = models.PositiveSmallIntegerField(default=5)
     outbound_hosts = ArrayField(models.CharField(max_length=253), null=True, help_text="Null allows any.")
@@ -69,6 +70,10 @@ class Principal(TenantModel, AbstractBaseUser):
     purposes = ArrayField(models.CharField(max_length=64), null=True, help_text="An agent's. Null allows any.")
     erased_at = models.DateTimeField(null=True, help_text="While set, a fleet file gives them no name or email.")
     acts_for_anyone = models.BooleanField(default=False, help_text="Any external person, and never staff.")
+    writes_reviewed = models.BooleanField(db_default=False, default=False, help_text="Each of its writes is a card.")
+    trial_until = models.DateTimeField(null=True, help_text="An agent has no card on trial after this.")
+    stand_in = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Set while away.")
+    away_until = models.DateTimeField(null=True)
     paused_at = models.DateTimeField(null=True)
     paused_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Or last resumed by.")
     pause_reason = models.TextField(blank=True)

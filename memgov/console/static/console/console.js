@@ -1,6 +1,6 @@
 // Rows of the card form, and the copy button. The card page's updates are htmx attributes in its template.
 
-const FIELDS_OF = { add: ["text", "kind", "key"], replace: ["entry", "text"], retire: ["entry"] };
+const FIELDS_OF = { add: ["text", "kind", "key", "applies"], replace: ["entry", "text", "applies"], retire: ["entry"], pin: ["entry"], unpin: ["entry"] };
 
 function showFieldsForAction(row) {
   const action = row.querySelector("[data-field=action] select");
