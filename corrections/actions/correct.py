@@ -46,7 +46,7 @@ def receive_correction(said: NewCorrection, *, actor: Actor) -> tuple[Correction
     """Stores a correction and queues its drafting. Also returns a notice if any of it could not be kept."""
     hint = access_scope(said.scope, actor=actor) if said.scope is not None else None
     correction = Correction(sender=actor.principal, user=actor.user, mode=actor.mode, hint=hint, scope=hint)
-    correction.is_relayed = said.relayed
+    correction.is_relayed, correction.project = said.relayed, actor.project
     notices = _link_origins(correction, said, actor)
     _check_rate(correction)
     contacts = contacts_rule(hint)

@@ -27,6 +27,7 @@ class Correction(TenantModel):
         Principal, models.PROTECT, null=True, related_name="+", help_text="The person whom the sender acted for."
     )
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.MAIN)
+    project = models.CharField(max_length=64, blank=True, db_default="", default="")
     is_relayed = models.BooleanField(default=False, help_text="The words are somebody else's, as in past feedback.")
     text = models.TextField()
     question = models.TextField(blank=True)
@@ -59,7 +60,7 @@ class Correction(TenantModel):
     @property
     def actor(self) -> Actor:
         """Returns the credential that sent the correction. A draft has its rights and no more."""
-        return Actor(self.sender, self.user, self.mode)
+        return Actor(self.sender, self.user, self.mode, self.project)
 
     @property
     def voice(self) -> UUID:

@@ -39,7 +39,7 @@ def once(request: HttpRequest, body: Any, actor: Actor, respond: Callable[[], Ht
         return respond()
     if not 1 <= len(key) <= MAX_KEY_CHARS:
         raise Invalid.field("Idempotency-Key", f"Must have 1 to {MAX_KEY_CHARS} characters.")
-    fingerprint = _hashed(request.method, request.get_full_path(), body, actor.mode)
+    fingerprint = _hashed(request.method, request.get_full_path(), body, actor.mode, *filter(None, [actor.project]))
     kept, is_first = KeptReply.objects.get_or_create(
         principal=actor.principal, key=_hashed(key, str(actor.user_id)), defaults={"request": fingerprint}
     )

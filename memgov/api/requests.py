@@ -23,7 +23,7 @@ from memgov.core.errors import Forbidden, Refusal, TooFast, Unauthenticated
 from memgov.core.tenant import in_tenant
 from memgov.gateway.replay_view import ReplayView
 from memgov.tenancy import credentials
-from memgov.tenancy.actions.tokens import actor_for, find_token, narrowed
+from memgov.tenancy.actions.tokens import actor_for, find_token, in_project, narrowed
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Token
 
@@ -113,6 +113,7 @@ def _authenticated(request: Request, perform: Callable[[], HttpResponse], attemp
             if isinstance(token, Token):
                 request.actor = actor_for(token, reading.header(request, "On-Behalf-Of"))
                 request.actor = narrowed(request.actor, reading.header(request, "Token-Mode"))
+                request.actor = in_project(request.actor, reading.header(request, "Project"))
             elif attempted in _OPEN_TO_REPLAYS:
                 request.replay_view = replay_tokens.replay_view_of(token)
             else:

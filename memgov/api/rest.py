@@ -31,6 +31,7 @@ from memgov.core.errors import NotFound
 
 _ON_BEHALF_OF = {"name": "On-Behalf-Of", "description": "The handle of the person whom an agent acts for."}
 _TOKEN_MODE = {"name": "Token-Mode", "description": "scheduled or subagent: a main token acts as one for this call."}
+_PROJECT = {"name": "Project", "description": "The caller's own memory is then that of this project."}
 _IDEMPOTENCY_KEY = {"name": "Idempotency-Key", "description": "For a day, a repeat gets the first reply."}
 
 
@@ -50,7 +51,7 @@ class Api(NinjaAPI):
         for route in schema["paths"].values():
             for method, operation in route.items():
                 is_write = method != "get" and not {READS, REPEATABLE} & set(operation["tags"])
-                for header in (_ON_BEHALF_OF, _TOKEN_MODE, *[_IDEMPOTENCY_KEY] * is_write):
+                for header in (_ON_BEHALF_OF, _TOKEN_MODE, _PROJECT, *[_IDEMPOTENCY_KEY] * is_write):
                     operation["parameters"].append({**header, "in": "header", "schema": {"type": "string"}})
                 operation["responses"]["default"] = {"description": "A refusal (RFC 9457)", "content": content}
         return schema

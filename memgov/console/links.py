@@ -16,7 +16,7 @@ def go(name: str, *args: Any) -> HttpResponseRedirect:
 
 
 def memory_url(scope: Scope) -> str:
-    return url("memory") + ("" if scope.level == Level.USER else f"?scope={scope}")
+    return url("memory") + ("" if scope.level == Level.USER and not scope.project else f"?scope={scope}")
 
 
 def link_url(secret: str, base: str | None = None) -> str:

@@ -13,7 +13,7 @@ from memgov.gateway.visibility import access_entry, access_scope
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.models.entry import unexpired
-from memgov.store.queries import may_see, readable_scopes, visible_to
+from memgov.store.queries import may_see, scopes_read_by, visible_to
 from memgov.store.subjects import NO_SUBJECT, SubjectAccess
 from memgov.tenancy.actor import Actor
 
@@ -30,7 +30,7 @@ def entries_in(
     Pass what is served to `record_agent_read`.
     """
     named = access_scope(where, actor=actor, browsing=True) if isinstance(where, str) else where
-    scopes = [named] if named else readable_scopes(actor)
+    scopes = [named] if named else scopes_read_by(actor)
     entries = Entry.objects.filter(unexpired(), retired=False, quarantined_at=None) if cold else Entry.objects.live()
     wanted = visible_to(actor, subject_access) & Q(subject__isnull=subject_access == NO_SUBJECT)
     return entries.filter(wanted, scope__in=scopes).select_related("scope", "writer")

@@ -1,5 +1,6 @@
 """Fetches scopes and entries for an actor. What is hidden looks the same as what is missing."""
 
+import re
 from collections.abc import Collection
 from uuid import UUID
 
@@ -10,7 +11,7 @@ from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import Subjects, may_see, scopes_read_by
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Mode, Principal
+from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal
 from memgov.tenancy.queries import users_of
 
 
@@ -25,13 +26,17 @@ def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope
         raise Invalid.field("scope", "Must be an address such as workflow/kyc or user/asha.")
     for scope in scopes_read_by(actor, address):
         return scope
-    if holder := _holder_of_own_scope(level, name, actor):
-        return ensure_own_scope(holder, actor=actor)
+    handle, colon, project = name.partition(":")
+    is_open = not colon or (re.fullmatch(HANDLE_PATTERN, project) and actor.project in ("", project))
+    if is_open and (holder := _holder_of_own_scope(level, handle, actor)):
+        return ensure_own_scope(holder, project=project, actor=actor)
     if browsing and level == Level.USER and actor.is_compliance:
         person = Principal.objects.filter(
-            handle=name, kind__in=[Principal.Kind.PERSON, Principal.Kind.EXTERNAL]
+            handle=handle, kind__in=[Principal.Kind.PERSON, Principal.Kind.EXTERNAL]
         ).first()
-        if person:
+        if person and (kept := Scope.objects.filter(holder=person, name=name).first()):
+            return _browse(kept, actor)
+        if person and not colon:
             return _browse(ensure_own_scope(person, actor=actor), actor)
     raise unreadable()
 
@@ -57,11 +62,17 @@ def scopes_shared_with(agent: Principal | None, *, actor: Actor) -> tuple[list[S
 
 
 def own_address(actor: Actor) -> str:
-    return f"{Level.AGENT if actor.is_agent else Level.USER}/{actor.principal.handle}"
+    return _for_project(f"{Level.AGENT if actor.is_agent else Level.USER}/{actor.principal.handle}", actor)
+
+
+def _for_project(address: str, actor: Actor) -> str:
+    return f"{address}:{actor.project}" if actor.project else address
 
 
 def scope_or_own(address: str | None, *, actor: Actor, browsing: bool = False) -> Scope:
-    return access_scope(own_address(actor) if address is None else address, actor=actor, browsing=browsing)
+    """In a project, an agent's own address means its memory of that project, so that no note strays into another."""
+    is_own = actor.is_agent and address == f"{Level.AGENT}/{actor.principal.handle}"
+    return access_scope(own_address(actor) if is_own or address is None else address, actor=actor, browsing=browsing)
 
 
 def scope_for_records(address: str | None, *, actor: Actor, browsing: bool = False) -> Scope:
@@ -70,7 +81,7 @@ def scope_for_records(address: str | None, *, actor: Actor, browsing: bool = Fal
         return scope_or_own(address, actor=actor, browsing=browsing)
     if actor.mode != Mode.MAIN:
         raise Invalid.field("scope", f"A {actor.mode} token cannot use its user's scope. Name another.")
-    return access_scope(f"{Level.USER}/{actor.user.handle}", actor=actor)
+    return access_scope(_for_project(f"{Level.USER}/{actor.user.handle}", actor), actor=actor)
 
 
 def may_read(scope: Scope, *, actor: Actor) -> bool:

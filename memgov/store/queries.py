@@ -53,7 +53,8 @@ def _readable(reader: Any, user: Any, identities: Any, *, is_person: bool, is_ma
 
 def readable_scopes(actor: Actor) -> QuerySet[Scope]:
     how = {"is_person": actor.is_person, "is_main": actor.mode == Mode.MAIN}
-    return _readable(actor.id, actor.user_id or actor.id, actor.identities, **how)
+    scopes = _readable(actor.id, actor.user_id or actor.id, actor.identities, **how)
+    return scopes.filter(~Q(name__contains=":") | Q(name__endswith=f":{actor.project}")) if actor.project else scopes
 
 
 @cache
@@ -65,10 +66,15 @@ def _prepared_readable(by_address: bool, **how: bool) -> Prepared[Scope]:
 
 
 def scopes_read_by(actor: Actor, address: str | None = None) -> list[Scope]:
-    """Returns what `readable_scopes` holds, or only the one at `address`, by a prepared statement."""
+    """Returns what `readable_scopes` holds, or only the one at `address`, by a prepared statement.
+
+    An agent that is in no project gets a project's memory only by its address.
+    """
     level, _, name = (address or "").partition("/")
     query = _prepared_readable(address is not None, is_person=actor.is_person, is_main=actor.mode == Mode.MAIN)
-    return query(reader=actor.id, user=actor.user_id or actor.id, level=level, name=name)
+    found = query(reader=actor.id, user=actor.user_id or actor.id, level=level, name=name)
+    is_any_project = not actor.project and (actor.is_person or address is not None)
+    return [scope for scope in found if is_any_project or scope.project in ("", actor.project)]
 
 
 def scopes_approved_by(actor: Actor) -> QuerySet[Scope]:

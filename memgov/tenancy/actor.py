@@ -19,6 +19,7 @@ class Actor:
     principal: Principal
     user: Principal | None = None  # the person whom an agent acts for
     mode: str = Mode.MAIN
+    project: str = ""  # the checkout that it works in, which shuts out the memory of every other
     _memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod

@@ -121,7 +121,7 @@ def test_a_token_is_limited_to_so_many_requests_a_minute(acme, settings):
 def test_the_api_describes_itself_with_nothing_from_another_host():
     schema = body_of(Client().get("/api/v1/openapi.json"))
     headers = [each["name"] for each in schema["paths"]["/api/v1/cards"]["post"]["parameters"]]
-    assert headers == ["On-Behalf-Of", "Token-Mode", "Idempotency-Key"]
+    assert headers == ["On-Behalf-Of", "Token-Mode", "Project", "Idempotency-Key"]
     page = Client().get("/api/v1/docs").content.decode()
     assert "swagger-ui" in page
     assert 'src="http' not in page

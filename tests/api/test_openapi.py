@@ -65,6 +65,7 @@ def test_nothing_that_it_generates_is_a_server_error_or_gets_another_shape(furni
         if is_aimed and case.headers:
             case.headers.pop("On-Behalf-Of", None)
             case.headers.pop("Token-Mode", None)
+            case.headers.pop("Project", None)
         headers = {"Authorization": f"Bearer {world.asha.token}"}
         case.call_and_validate(headers=headers, checks=[not_a_server_error, response_schema_conformance])
 

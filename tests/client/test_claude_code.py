@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from memgov_client.cli.common import Stop
+from memgov_client.cli.projects import project_name
 from tests.client.commands import Terminal, read, write
 from tests.client.howto import commands_in
 from tests.system.server import free_port
@@ -31,6 +32,7 @@ def test_connect_shows_the_change_merges_it_and_sets_up_commands_that_work(acme,
     told = terminal.run(*command, typed="y\n")
     assert all(words in told for words in ('+    "memgov": {', "flag_wrong", "HANDOFF.md"))
     assert "already connected" in terminal.run(*command)
+    name = project_name(project)
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     assert "Git does not ignore" in terminal.run(*command)
     write(tmp_path, {".gitignore": "memgov-headers.json"})
@@ -52,7 +54,8 @@ def test_connect_shows_the_change_merges_it_and_sets_up_commands_that_work(acme,
     acme.ben.upload({"a.md": "".join(f"- चाय {number} पसंद है और {'word ' * 40}\n" for number in range(40))}, "user/ben")
     context = shell(groups[1]["hooks"][0]["command"])
     assert ("चाय 0" in context, "did not fit" in context, len(context) <= 10_000) == (True, True, True)
-    headers = {"Authorization": f"Bearer {acme.bot.token}", "On-Behalf-Of": "ben", "Records-Scope": "agent/bot"}
+    headers = {"Authorization": f"Bearer {acme.bot.token}", "On-Behalf-Of": "ben", "Project": name}
+    headers["Records-Scope"] = f"agent/bot:{headers['Project']}"
     for folder in (".", ".claude"):
         assert json.loads(shell(f"cd {folder}; {servers['memgov']['headersHelper']}")) == headers
     assert json.loads(terminal.run("hook", "headers", ".claude/memgov.json")) == headers
@@ -124,4 +127,4 @@ def test_connect_offers_to_import_what_claude_code_had_kept(acme, server_url, tm
         tmp_path / "config/projects" / re.sub(r"[\W_]", "-", str(project)), {"memory/MEMORY.md": "- Builds use make.\n"}
     )
     Terminal(server_url, acme.bot).run("connect", "claude-code", "--project", project, typed="y\ny\n")
-    assert acme.bot.recall("builds") == ["Builds use make."]
+    assert acme.bot.recall("builds", scopes=[f"agent/bot:{project_name(project)}"]) == ["Builds use make."]

@@ -19,7 +19,7 @@ FREE = """
     corrections_case: kind
     corrections_checkrun: editions not_run statements clashes
     corrections_comparison: seen
-    corrections_correction: mode state reason
+    corrections_correction: project mode state reason
     corrections_bisection: state reason
     corrections_impact: items
     corrections_decision: verb

@@ -5,8 +5,6 @@ import json
 import os
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +15,7 @@ from memgov_client import MemgovError
 from memgov_client.cli.common import DEFAULT_URL, Stop, Token, Url, connected, show
 from memgov_client.cli.folder import STATE, Folder
 from memgov_client.cli.hooks import HOOK_SECONDS, headers_for
+from memgov_client.cli.projects import git, project_name
 from memgov_client.cli.transfer import import_files
 
 SERVERS, SETTINGS, SECRETS = ".mcp.json", ".claude/settings.local.json", ".claude/memgov.json"
@@ -92,20 +91,23 @@ def _auto_memory_of(project: Path) -> Path | None:
 
 
 def _git_would_commit(project: Path, path: str) -> bool:
-    git = shutil.which("git")
-    return (
-        bool(git) and subprocess.run([str(git), "check-ignore", path], cwd=project, capture_output=True).returncode == 1
-    )
+    return (done := git(project, "check-ignore", path)) is not None and done.returncode == 1
 
 
-def _offer_import(project: Path, url: str, token: str | None, *, asks: bool) -> None:
+def _offer_import(project: Path, scope: str, url: str, token: str | None, *, asks: bool) -> None:
     if (notes := _auto_memory_of(project)) is None:
         return
     show(f"\nClaude Code's own memory is now off here. What it held is in {notes}.")
     if asks and typer.confirm("Import it into the agent's memory?", default=True):
-        import_files([notes], url=url, token=token)
+        import_files([notes], scope=scope, url=url, token=token)
     else:
-        show(f"To bring it in: memgov import {shlex.quote(str(notes))}")
+        show(f"To bring it in: memgov import {shlex.quote(str(notes))} --scope {scope}")
+
+
+def _name_before(folder: Folder) -> str | None:
+    """Returns the name that an earlier run chose, so that a new origin does not part a checkout from its memory."""
+    name = _settings_in(folder, SECRETS).get("project")
+    return name if isinstance(name, str) else None
 
 
 def _written(settings: dict[str, Any]) -> str:
@@ -118,25 +120,30 @@ def connect(
     yes: Annotated[bool, typer.Option("--yes", help="Make the changes without asking.")] = False,
     url: Url = DEFAULT_URL,
     token: Token = None,
+    name: Annotated[str | None, typer.Option(help="Of the project's memory. By default, from its git origin.")] = None,
 ) -> None:
     """Add memgov's MCP server and hooks to a project. It takes an agent's token."""
     if not project.is_dir():
         raise Stop(f"There is no folder {project}.")
+    folder = Folder(project)
+    name = name or _name_before(folder) or project_name(folder.root)
+    if not re.fullmatch(r"[a-z0-9_.-]{1,64}", name):
+        raise Stop("--name takes 1 to 64 lower-case letters, digits, '-', '_' or '.'.")
     with connected(url, token, on_behalf_of=user, timeout=30) as client:
         try:
-            me = client.request("GET", "/me")
+            me = client.request("GET", "/me", headers={"Project": name})
         except MemgovError as error:
             raise Stop(BAD_TOKEN if error.code == "no_valid_token" else str(error)) from None
     if me["kind"] != "agent":
         raise Stop("That token is a person's, with which Claude could approve its own cards. Use an agent's.")
 
-    folder = Folder(project)
     for path in (SERVERS, SETTINGS, SECRETS, HEADERS):
         if (folder.root / path).resolve() != folder.root / path:
             raise Stop(f"{path} is a link, or is behind one, and would be replaced. Make it a plain file first.")
     # Without that capability, each note or handoff in the user's memory would wait for them as a card.
     own_records = bool(user) and "remember_for_user" not in me.get("capabilities", [])
-    secrets = {"url": url.rstrip("/"), "token": token, "user": user} | ({"records": me["scope"]} if own_records else {})
+    secrets = {"url": url.rstrip("/"), "token": token, "user": user, "project": name}
+    secrets |= {"records": me["scope"]} if own_records else {}
     planned = _planned(folder, secrets)
     changes = {path: new for path, new in planned.items() if _settings_in(folder, path) != new}
     for path, new in changes.items():
@@ -149,10 +156,11 @@ def connect(
     for path in (SECRETS, HEADERS):
         (folder.root / path).chmod(0o600)
     show(f"Claude Code in {folder.root} is {'now' if changes else 'already'} connected as {me['handle']}.")
+    show(f"Its notes on this project are kept in {me['scope']}, and are served in no other.")
     if own_records:
         show(f"Its journal and handoffs go to {me['scope']}, which its owner and its other users can see. {TO_USER}")
     show(f"\nAdd to AGENTS.md or CLAUDE.md:\n\n{FOR_AGENTS_MD}\n\nAdd to .gitignore:\n\n{FOR_GITIGNORE}")
     if _git_would_commit(folder.root, HEADERS):
         show(f"\nGit does not ignore {HEADERS} yet, and it holds the token.")
     if changes:
-        _offer_import(folder.root, url, token, asks=not yes)
+        _offer_import(folder.root, me["scope"], url, token, asks=not yes)

@@ -22,6 +22,7 @@ Secrets = Annotated[Path, typer.Argument(help="The file that `connect` wrote.")]
 
 def headers_for(saved: dict[str, Any]) -> dict[str, str]:
     optional = {"On-Behalf-Of": saved.get("user"), "Records-Scope": saved.get("records")}
+    optional["Project"] = saved.get("project")
     return {"Authorization": f"Bearer {saved['token']}"} | {name: value for name, value in optional.items() if value}
 
 
@@ -30,6 +31,7 @@ def _context(secrets: Path, **headers: str) -> str:
     try:
         saved = json.loads(secrets.read_bytes())
         how = {"on_behalf_of": saved["user"], "timeout": HOOK_SECONDS, "retries": 0}
+        headers |= {"Project": saved["project"]} if saved.get("project") else {}
         with Client(saved["url"], saved["token"], **how) as client:
             context = client.request("POST", "/context", json=_WANTED, headers=headers)
     except MemgovError as error:

@@ -20,7 +20,7 @@ from memgov.core.tenant import in_tenant
 from memgov.tenancy.actions.tokens import find_token
 from memgov.tenancy.actor import Actor
 
-_PASSED_ON = ("host", "authorization", "on-behalf-of", "token-mode")
+_PASSED_ON = ("host", "authorization", "on-behalf-of", "token-mode", "project")
 _SUBAGENT = {"type": "boolean", "description": "Makes this call with a subagent's rights, which are fewer."}
 
 

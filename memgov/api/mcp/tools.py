@@ -140,7 +140,8 @@ TOOLS = {
         trim=_lean,
     ),
     "remember": Tool(
-        "Adds an entry to a scope, such as agent/YOU or user/HANDLE. The reply says if it is live or pending.",
+        "Adds an entry to a scope, such as agent/YOU or user/HANDLE. The reply says if it is live or pending. "
+        "What you learn of a project goes in agent/YOU; user/HANDLE is read in all of that person's projects.",
         NewEntry,
         _post("/entries"),
     ),

@@ -16,7 +16,7 @@ from memgov.core.pages import cursor_at, page, position_of
 from memgov.gateway import reads
 from memgov.gateway.readers import access_traced_entry, reads_of
 from memgov.gateway.usage import readers_of
-from memgov.gateway.visibility import access_entry, access_scope
+from memgov.gateway.visibility import access_entry, scope_or_own
 from memgov.store.content import Add, Content, ContentEdit, Replace, Retire, edits_in
 from memgov.store.subjects import SubjectAccess, subject_access_for
 
@@ -59,7 +59,7 @@ def _subject_access(request: Request, query: Named) -> SubjectAccess:
 @router.post("/entries", response=shapes.WRITTEN)
 def add_entry(request: Request, body: NewEntry) -> Status[Any]:
     """Adds an entry. It is live at once where the caller may write, and otherwise becomes a card, with 202."""
-    scope = access_scope(body.scope, actor=request.actor)
+    scope = scope_or_own(body.scope, actor=request.actor)
     change = Add.model_construct(action="add", **edits_in(body))
     return present.written(write_entry(scope, change, body.evidence(), actor=request.actor), request.actor)
 

@@ -111,6 +111,7 @@ def show(request: Request) -> HttpResponse:
         "acts": is_keeper,
         "form": form,
         "agents": actor.principal.agents.filter(is_active=True).order_by("handle"),
+        "projects": Scope.objects.filter(holder=scope.holder_id, name__contains=":").order_by("name"),
         "browses": actor.has_role(Role.COMPLIANCE),
         "retired": scope.entries.filter(has_basis(), retired=True)
         .select_related("writer")
@@ -129,7 +130,7 @@ def show(request: Request) -> HttpResponse:
             ),
         }
     title = "My memory" if scope.holder_id == actor.id else f"Memory of {scope.holder}"
-    return page(request, "memory", title, **context)
+    return page(request, "memory", f"{title}, for {scope.project}" if scope.project else title, **context)
 
 
 @require_POST

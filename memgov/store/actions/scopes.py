@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import transaction
 
 from audit.actions import record
-from memgov.core.errors import Forbidden, Invalid
+from memgov.core.errors import Conflict, Forbidden, Invalid
 from memgov.core.locks import lock
 from memgov.core.prepared import Given, Prepared
 from memgov.store.models import Grant, Level, Scope
@@ -15,6 +15,7 @@ from memgov.tenancy.models import PUBLISHER, SYSTEM, Principal
 from memgov.tenancy.queries import named
 
 Kind = Principal.Kind
+MAX_PROJECTS = 500
 WITH_PEOPLE = ("holder__owner", "writer", "rollback_owner")
 
 
@@ -31,12 +32,19 @@ def lock_scope(scope_id: UUID) -> Scope:
 
 
 @transaction.atomic
-def ensure_own_scope(holder: Principal, *, actor: Actor) -> Scope:
-    """Returns a person's or an agent's own scope, creating it on first use."""
+def ensure_own_scope(holder: Principal, *, project: str = "", actor: Actor) -> Scope:
+    """Returns a person's or an agent's own scope, or theirs for one project, creating it on first use."""
     level = Level.AGENT if holder.kind == Kind.AGENT else Level.USER
     scope, created = Scope.objects.get_or_create(
-        holder=holder, defaults={"level": level, "name": holder.handle, "main_only": level == Level.USER}
+        holder=holder,
+        level=level,
+        name=f"{holder.handle}:{project}" if project else holder.handle,
+        defaults={"main_only": level == Level.USER},
     )
+    if created and project and Scope.objects.filter(holder=holder).count() > MAX_PROJECTS:
+        raise Conflict(
+            "too_many_projects", f"{holder.handle} has memory for {MAX_PROJECTS} projects, which is the limit."
+        )
     if created:
         record("scope.created", scope, actor=actor, scope_id=scope.id)
     return scope

@@ -42,8 +42,8 @@ class Scope(TenantModel):
     """A scope holds entries under one policy. A user or agent scope takes it from its holder; others name people."""
 
     level = models.CharField(max_length=10, choices=Level)
-    name = models.CharField(max_length=64)
-    holder = models.OneToOneField(Principal, models.PROTECT, null=True, related_name="+")
+    name = models.CharField(max_length=129, help_text="For a project's memory, the holder's handle, : and the project.")
+    holder = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     writer = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     rollback_owner = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+")
     quorum = models.PositiveSmallIntegerField(default=1)
@@ -103,6 +103,10 @@ class Scope(TenantModel):
     @property
     def address(self) -> str:
         return f"{self.level}/{self.name}"
+
+    @property
+    def project(self) -> str:
+        return self.name.partition(":")[2]
 
     @property
     def reach(self) -> int:

@@ -124,6 +124,12 @@ def actor_for(token: Token, on_behalf_of: str) -> Actor:
     return Actor(principal, user, token.mode)
 
 
+def in_project(actor: Actor, project: str) -> Actor:
+    if project and not re.fullmatch(HANDLE_PATTERN, project):
+        raise Invalid.field("Project", f"{HANDLE_RULE}.")
+    return Actor(actor.principal, actor.user, actor.mode, project) if project else actor
+
+
 def narrowed(actor: Actor, mode: str) -> Actor:
     """Lets a main token make one call as a scheduled or a subagent token. It never widens what a token may do."""
     if mode and mode not in Mode.values:
