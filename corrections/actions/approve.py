@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 from django.db import transaction
@@ -75,14 +75,21 @@ def _contradictions_with_reason(card: Card, override: str) -> list[list[int | st
     return contradicted
 
 
+def _approval_by(permissions: CardPermissions, **given: Any) -> tuple[Approval, bool]:
+    """Returns the actor's approval, and whether it is new or now counts for someone whom they stand in for."""
+    approval, is_new = Approval.objects.get_or_create(
+        revision=permissions.card.current, approver=permissions.actor.principal, defaults=given
+    )
+    if gained := set(permissions.stands_in_for) - set(approval.stood_for):
+        approval.stood_for = sorted({*approval.stood_for, *gained})
+        approval.save()
+    return approval, is_new or bool(gained)
+
+
 def _confirm(permissions: CardPermissions, override: str) -> Card:
     card, actor = permissions.card, permissions.actor
     override = override if _contradictions_with_reason(card, override) else ""
-    given = {
-        "stood_for": permissions.stands_in_for,
-        "override": screened(parse(_Override, {"override": override}), card.scope).override,
-    }
-    if Approval.objects.get_or_create(revision=card.current, approver=actor.principal, defaults=given)[1]:
+    if _approval_by(permissions, override=screened(parse(_Override, {"override": override}), card.scope).override)[1]:
         log("card.approved", card, actor=actor, confirming=True)
     confirm_if_met(card, actor=actor)
     card.save()
@@ -114,11 +121,7 @@ def _approve(permissions: CardPermissions, compatible: Sequence[str], override: 
 
     card.current.comparison.save()
     marked_compatible = sorted({(each["entry"], each["version"]) for each in unresolved})
-    approval, is_new = Approval.objects.get_or_create(
-        revision=card.current,
-        approver=actor.principal,
-        defaults={"saw_support": passes_source_check(card), "stood_for": permissions.stands_in_for},
-    )
+    approval, is_new = _approval_by(permissions, saw_support=passes_source_check(card))
     if contradicted:  # a reason given with nothing to override must not cover what is found later
         approval.override = screened(parse(_Override, {"override": override}), card.scope).override
         approval.overridden = contradicted

@@ -112,9 +112,11 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
     if related is None:
         raise NotFound("related entry in the card's scope")
     changes, named = list(card.current.changes), {"entry": entry_id, "version": related["version"]}
-    subject = card.scope.entries.values_list("subject", flat=True).get(id=entry_id)
-    if changes[related["change"]]["action"] == "add" and changes[related["change"]].get("subject") == subject:
+    stored = card.scope.entries.only("subject", "applies").get(id=entry_id)
+    if changes[related["change"]]["action"] == "add" and changes[related["change"]].get("subject") == stored.subject:
         content = {name: value for name, value in changes[related["change"]].items() if value is not None}
+        if stored.applies:  # the card's condition takes the entry's place, even where the card has none
+            content = {"applies": None, "overrides": None} | content
         changes[related["change"]] = content | named | {"action": "replace"}
     else:
         changes.append(named | {"action": "retire"})
@@ -122,7 +124,7 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
 
 
 def narrow_card(card_id: str | UUID, applies: Any, *, revision: int, actor: Actor) -> Card:
-    """Limits a card to some places. A rewording becomes an exception there, and the entry stays for everywhere else."""
+    """Limits a card to some places. A change to an entry becomes an exception there, and the entry stays elsewhere."""
     card = access_card(card_id, actor=actor)
     _check_may_revise(card, revision, actor)
     condition = parse(_Narrowing, {"applies": applies}).applies
@@ -135,8 +137,8 @@ def narrow_card(card_id: str | UUID, applies: Any, *, revision: int, actor: Acto
         had = change.get("applies", old and old.applies)
         if not is_narrower(narrowed := (had or {}) | condition, had):
             raise Invalid.field("applies", f"The card is already only for {in_words(had)}. Name a part of that.")
-        is_reworded = old and change.get("text", old.text) != old.text
-        changes.append((_as_exception(change, old) if is_reworded else change) | {"applies": narrowed})
+        stays_elsewhere = old and had == old.applies
+        changes.append((_as_exception(change, old) if stays_elsewhere else change) | {"applies": narrowed})
     edit = {"revision": revision, "changes": changes, "retire_cases": []}
     return revise_card(card_id, parse(CardEdit, edit), actor=actor)
 
@@ -147,9 +149,8 @@ class _Narrowing(Input):
 
 def _as_exception(change: dict[str, Any], old: Any) -> dict[str, Any]:
     """Returns the addition that says, as an exception to an entry, what a change to that entry says."""
-    kept = {
-        name: getattr(old, name) for name in ("kind", "section", "tags", "pinned", "main_only", "subject", "purpose")
-    }
+    names = ("kind", "text", "section", "tags", "data", "pinned", "uncertain", "main_only", "subject", "purpose")
+    kept = {name: getattr(old, name) for name in names} | {"expires_at": old.expires_at and old.expires_at.isoformat()}
     given = {name: value for name, value in change.items() if name not in ("entry", "version", "revive", "key")}
     return kept | given | {"action": "add", "overrides": change["entry"]}
 
@@ -329,7 +330,7 @@ def _proposes_the_same(old: Revision, new: Revision) -> bool:
     extra = after[len(before) :]
     return (
         len(after) >= len(before)
-        and all(_is_same_change(one, other, pointed_out) for one, other in zip(before, after, strict=False))
+        and all(_is_same_change(*pair, pointed_out, conflicting) for pair in zip(before, after, strict=False))
         and all((isinstance(each, Retire) and each.entry in conflicting) or _carries_value(old, each) for each in extra)
     )
 
@@ -342,7 +343,7 @@ def _carries_value(old: Revision, change: Change) -> bool:
     return any(each and edits_in(change) == {"text": each["text"]} for each in carried)
 
 
-def _is_same_change(before: Change, after: Change, pointed_out: set[str]) -> bool:
+def _is_same_change(before: Change, after: Change, pointed_out: set[str], conflicting: set[str]) -> bool:
     if isinstance(before, Add) and isinstance(after, Replace) and after.entry in pointed_out:
         return after.text == before.text and all(
             value == getattr(before, name) for name, value in edits_in(after).items()
@@ -356,10 +357,11 @@ def _is_same_change(before: Change, after: Change, pointed_out: set[str]) -> boo
     if isinstance(before, Add | Replace) and isinstance(after, Add | Replace):  # narrowing a card is a reviewer's job
         if isinstance(before, Replace) and after.applies:
             old = versions_at([(before.entry, before.version)])[before.entry, before.version]
-            before = before.model_copy(update={"applies": old.applies, "text": old.text} | edits_in(before))
+            if edits_in(before).get("applies", old.applies) == old.applies != after.applies:
+                return False  # it would take a live entry away from the other places
         if is_narrower(after.applies, before.applies):
             before = before.model_copy(update={"applies": after.applies})
-        if before.overrides is None and after.overrides in pointed_out:
+        if before.overrides is None and after.overrides in conflicting:
             before = before.model_copy(update={"overrides": after.overrides})
     return _comparable(before) == _comparable(after)
 

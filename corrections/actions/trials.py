@@ -20,7 +20,7 @@ from memgov.tenancy.specs import Handle
 
 
 class NewTrial(Input):
-    agent: Handle = Field(description="One that reads the scope already. Whoever uses that agent gets the card's text.")
+    agent: Handle = Field(description="A staging agent that reads the scope. Whoever uses it gets the card's text.")
     hours: Annotated[StrictInt, Field(ge=1, le=168)] = 24
 
 
@@ -33,6 +33,8 @@ def start_trial(card_id: str | UUID, asked: NewTrial, *, revision: int, actor: A
     (agent,) = named([asked.agent], kinds=[Principal.Kind.AGENT], field="agent")
     if agent.id not in reader_ids(card.scope):
         raise Invalid.field("agent", f"{agent} does not read {card.scope}. An admin can add it as a reader.")
+    if not agent.is_staging:
+        raise Invalid.field("agent", f"{agent} is not a staging agent. The fleet file marks one with staging: true.")
     until = timezone.now() + timedelta(hours=asked.hours)
     Trial.objects.filter(agent=agent, revision__card__scope=card.scope).delete()
     Trial.objects.create(revision=card.current, agent=agent, until=until)

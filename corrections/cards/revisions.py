@@ -157,11 +157,13 @@ def approve_own_write(card: Card) -> bool:
     """Approves an approver's own card under self_approval, if no conflict is left. Returns whether it did."""
     is_unread = card.arrival == Arrival.SYNC or (card.is_drafted and card.revision == 1)  # they did not write its text
     is_own = card.scope.self_approval and not is_unread and card.current.author_id == card.proposer_id
-    if not (is_own and conflicts.is_up_to_date(card) and CardPermissions(card, Actor(card.proposer)).is_approver):
+    permissions = CardPermissions(card, Actor(card.proposer))
+    if not (is_own and conflicts.is_up_to_date(card) and permissions.is_approver):
         return False
     if conflicts.unresolved(card) or contradictions(card):
         return False
-    return Approval.objects.get_or_create(revision=card.current, approver=card.proposer)[1]
+    given = {"stood_for": permissions.stands_in_for}
+    return Approval.objects.get_or_create(revision=card.current, approver=card.proposer, defaults=given)[1]
 
 
 def initial_comparison(scope: Scope, changes: list[dict[str, Any]]) -> Comparison:

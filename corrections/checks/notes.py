@@ -21,10 +21,16 @@ from memgov.tenancy.actor import Actor
 
 CHECK_NOTES = "entries.check_notes"
 _OF_ONE_PERSON = regex.compile(
-    r"""\b(?:my|he|she|his|her|him|this\ (?:user|customer|client|caller|person)|the\ user
+    r"""\b(?:me|my|he|she|his|her|him|this\ (?:user|customer|client|caller|person)
+      | the\ user(?!\ (?:can|may|must|gets|is\ (?:allowed|entitled))\b)
+      | (?-i:\p{Lu}\p{Ll}+\ \p{Lu}\p{Ll}+)['’]s
       | wants|wanted|prefers?|preferred|likes|wishes|would\ (?:like|rather)|asked\ (?:for|to|that)|requested
-      | i(?:['’]d|\ (?:want|like|need|get|got|have|had|am|was)))\b""",
+      | i(?:['’](?:d|m|ll|ve)|\ (?:want|like|need|get|got|have|had|am|was)))\b""",
     regex.IGNORECASE | regex.VERBOSE,
+)
+_OF_EVERYONE = regex.compile(
+    r"\W*(?:(?:all |our )?(?:customers|users|clients)|(?:any|every)(?:one| customer| user| client))\b",
+    regex.IGNORECASE,
 )
 
 
@@ -32,12 +38,15 @@ def is_note(entry: Entry) -> bool:
     """Says whether the entry is an unreviewed statement of how things are, and not a record or about one person."""
     if entry.retired or entry.kind in RECORDS or entry.subject or not entry.is_unreviewed:
         return False
+    if _OF_EVERYONE.match(entry.text):
+        return True
+    if entry.kind == Kind.PREFERENCE or _OF_ONE_PERSON.search(entry.text):
+        return False
     if entry.scope.level != Level.USER:
-        return not _OF_ONE_PERSON.search(entry.text)
+        return True
     holder = entry.scope.keeper
     names = {each.casefold() for each in (holder.handle, *holder.name.split())}
-    is_named = not names.isdisjoint(regex.findall(r"[\w.-]*\w", entry.text.casefold()))
-    return not (entry.kind == Kind.PREFERENCE or is_named or _OF_ONE_PERSON.search(entry.text))
+    return names.isdisjoint(regex.findall(r"[\w.-]*\w", entry.text.casefold()))
 
 
 def approved_scopes(entry: Entry) -> list[Scope]:

@@ -13,6 +13,7 @@ from memgov.store.models import Consent
 from memgov.store.queries import ids_of, scopes_approved_by
 from memgov.store.subjects import in_force
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Mode
 
 
 def _corrections() -> QuerySet[Correction]:
@@ -23,10 +24,11 @@ def _corrections() -> QuerySet[Correction]:
 
 
 def _sent_by(actor: Actor) -> Q:
-    """An agent that acts for one person does not see what it sent for another."""
+    """An agent that acts for one person does not see what it sent for another, nor a subagent what the main one did."""
+    in_mode = Q() if actor.mode == Mode.MAIN else ~Q(mode=Mode.MAIN)
     if actor.user:
-        return Q(sender=actor.id) & (Q(user=actor.user) | Q(user=None))
-    return Q(sender=actor.id) | Q(user=actor.id)
+        return Q(sender=actor.id) & (Q(user=actor.user) | Q(user=None)) & in_mode
+    return (Q(sender=actor.id) | Q(user=actor.id)) & in_mode
 
 
 def _approved_by(actor: Actor) -> Q:

@@ -13,6 +13,7 @@ from corrections.replay.cases import ReplayCase, joined
 from memgov.core import outbound
 from memgov.core.chat import answer_in, ask_model, text_at
 from memgov.core.shares import waiting_outside
+from memgov.store.conditions import in_words
 from memgov.store.models import Entry, Scope
 from memgov.store.policy import RunnerSpec
 
@@ -62,11 +63,19 @@ def answers_to(
     return [answers[start : start + spec.repeats] for start in range(0, len(answers), spec.repeats)]
 
 
+def _with_condition(entry: Entry) -> str:
+    return f"[only for {in_words(entry.applies)}] {entry.text}" if entry.applies else entry.text
+
+
 def _ask_agent(request: RunnerRequest, spec: RunnerSpec, token: str, hosts: outbound.Hosts) -> str:
     body = {
         "question": request.replay_case.question,
-        "context": joined(request.entries),
-        "entries": [{"id": str(each.id), "version": each.version, "text": each.text} for each in request.entries],
+        "context": "\n".join(map(_with_condition, request.entries)),
+        "entries": [
+            {"id": str(each.id), "version": each.version, "text": each.text}
+            | ({"applies": each.applies} if each.applies else {})
+            for each in request.entries
+        ],
         "where": request.replay_case.where,
         "phase": request.phase,
         "token": token,
@@ -85,7 +94,7 @@ def _ask_agent(request: RunnerRequest, spec: RunnerSpec, token: str, hosts: outb
 
 
 def _ask_model(request: RunnerRequest, spec: RunnerSpec, hosts: outbound.Hosts) -> str:
-    brief = MODEL_BRIEF + "\n".join(f"- {each.text}" for each in request.entries)
+    brief = MODEL_BRIEF + "\n".join(f"- {_with_condition(each)}" for each in request.entries)
     return ask_model(
         spec.url, spec.model, brief=brief, question=request.replay_case.question, timeout=spec.timeout, hosts=hosts
     )

@@ -55,6 +55,7 @@ def _hold_back(scope: Scope, note: Entry, rule: Entry) -> None:
     is_whole = len(rule.text) <= SHORT and not rule.triple  # so that the note could simply take its place
     correction = Correction.objects.create(
         sender=agent,
+        user=scope.holder if scope.level == Level.USER and scope.holder != agent else None,
         is_relayed=True,
         text=note.text,
         hint_id=rule.scope_id,

@@ -48,6 +48,7 @@ def _lapse(card: Card, actor: Actor) -> None:
     is_whole = not refusal_of(partial(plan_rollback, receipt, standing))
     blocked = set() if is_whole else {each for each in standing if refusal_of(partial(plan_rollback, receipt, [each]))}
     changed = list(Entry.objects.filter(id__in=blocked))
+    _withhold_what_it_said(card, changed, actor)
     for later in Card.objects.filter(id__in=[each.card_id for each in changed], confirm_by__isnull=False).exclude(
         id=card.id
     ):
@@ -58,14 +59,23 @@ def _lapse(card: Card, actor: Actor) -> None:
     if is_whole or standing - blocked:
         undo_card(card, UNCONFIRMED, None if is_whole else standing - blocked, actor=actor)
     card.save()
-    published = versions_at((each["entry"], each["after"]) for each in receipt.versions)
-    words = {entry_id: row.text for (entry_id, _), row in published.items()}
-    for entry in (each for each in changed if each.text == words[str(each.id)] and not each.retired):
-        mark_quarantine(card.scope, entry, on=True, reason=UNCONFIRMED, actor=actor)
-        record_quarantine(entry)
-        lifecycle.entries_changed(card.scope, [], actor=actor)
     lifecycle.log("card.lapsed", card, actor=actor, left=sorted(blocked))
     done = "is rolled back" if is_whole else "is undone, apart from what later cards have changed"
     return notifications.tell_everyone(
         card, "lapsed", f"An urgent card in {card.scope} was not confirmed in time, and {done}."
     )
+
+
+def _withhold_what_it_said(card: Card, entries: list[Entry], actor: Actor) -> None:
+    """Quarantines each entry that still has the text or data which the card gave it."""
+    assert card.receipt
+    steps = {each["entry"]: each for each in card.receipt.versions}
+    rows = versions_at((entry_id, step[when]) for entry_id, step in steps.items() for when in ("before", "after"))
+    for entry in (each for each in entries if not (each.retired or each.quarantined_at)):
+        before, after = (rows.get((str(entry.id), steps[str(entry.id)][when])) for when in ("before", "after"))
+        if any(
+            getattr(entry, name) == getattr(after, name) != getattr(before, name, None) for name in ("text", "data")
+        ) or (before and before.retired):
+            mark_quarantine(card.scope, entry, on=True, reason=UNCONFIRMED, actor=actor)
+            record_quarantine(entry)
+            lifecycle.entries_changed(card.scope, [], actor=actor)

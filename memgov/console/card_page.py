@@ -263,7 +263,7 @@ class CardPage:
 
     @property
     def agents(self) -> list[Principal]:
-        return list(expand_teams(each.id for each in self.card.scope.readers).filter(kind=Principal.Kind.AGENT))
+        return list(expand_teams(each.id for each in self.card.scope.readers).filter(is_staging=True))
 
     @property
     def can_narrow(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Now
 
 from memgov.core.prepared import Given, Prepared
 from memgov.store.models import GOVERNED, Entry, Grant, Level, Scope
@@ -41,7 +42,7 @@ def _readable(reader: Any, user: Any, identities: Any, *, is_person: bool, is_ma
     parts: list[Any] = [Scope.objects.filter(Q(holder=reader) | Q(holder=user)).values("id")]
     if is_person:
         named = Q(writer__in=identities) | Q(rollback_owner__in=identities)
-        away = Principal.objects.filter(stand_in=reader, is_active=True).values("id")
+        away = Principal.objects.filter(stand_in=reader, away_until__gt=Now(), is_active=True).values("id")
         theirs = away.union(Membership.objects.filter(member__in=away, team__is_active=True).values("team"), all=True)
         named |= Q(writer__in=theirs) | Q(rollback_owner__in=theirs)
         parts += [Scope.objects.filter(each).values("id") for each in (named, Q(holder__owner=reader))]

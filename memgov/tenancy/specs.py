@@ -65,3 +65,4 @@ class AgentSpec(PrincipalSpec):
     capabilities: list[Literal["remember_for_user", "record_consent"]] = []
     purposes: list[Handle] | None = None
     writes: Literal["live", "reviewed"] = "live"
+    staging: bool = False

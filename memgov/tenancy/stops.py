@@ -43,6 +43,7 @@ def write_note(principal_id: UUID, lease: jobs.Lease) -> None:
                 "owner": principal.owner_id,
                 "stand_in": principal.stand_in_id,
                 "writes_reviewed": principal.writes_reviewed,
+                "is_staging": principal.is_staging,
                 "password": password_digest(principal),
                 "identity": principal.identity,
                 "authenticators": list(Authenticator.objects.filter(user=principal).values_list("id", flat=True)),

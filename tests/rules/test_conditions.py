@@ -107,6 +107,33 @@ def test_a_reviewer_makes_a_narrowed_addition_an_exception_and_widening_bars_the
     assert "asha" not in body_of(acme.asha.edit(card, changes=[add(IN_EU)]))["eligible_approvers"]
 
 
+def test_narrowing_never_takes_a_live_entry_from_other_places(acme):
+    general = acme.seed(GENERAL, data={"days": 60}, expires_at="2099-01-01T00:00:00Z")
+    pin = {"action": "replace", "entry": general["id"], "version": 1, "pinned": True}
+    card = acme.bot.propose(pin, cases=[])
+    assert "asha" not in body_of(acme.asha.edit(card, changes=[pin | {"applies": EU}]))["eligible_approvers"]
+
+    card = acme.bot.propose(pin | {"tags": ["calls"]}, cases=[])
+    card = body_of(acme.asha.post(f"/cards/{card['id']}/narrow", revision=1, applies=EU))
+    (change,) = card["changes"]
+    assert (change["overrides"], change["data"], change["expires_at"][:4]) == (general["id"], {"days": 60}, "2099")
+    assert "asha" in card["eligible_approvers"]
+
+
+def test_a_general_card_that_replaces_a_narrow_entry_is_general(acme):
+    narrow = acme.seed(IN_EU, applies=EU)
+    card = acme.bot.propose(add(GENERAL))
+    acme.browser("asha").post(f"/admin/cards/{card['id']}/supersede/", {"revision": 1, "entry": narrow["id"]})
+    acme.decide(acme.asha.card(card))
+    assert [(each["text"], each["applies"]) for each in acme.bot.entries()] == [(GENERAL, None)]
+
+
+def test_an_exception_to_a_pinned_entry_starts_a_session_in_its_place(acme):
+    acme.seed(IN_EU, applies=EU, overrides=acme.seed(GENERAL, pinned=True)["id"])
+    texts = [acme.bot.context(where=where)["text"] for where in ({"region": "eu"}, {"region": "us"}, {})]
+    assert [(GENERAL in each, IN_EU in each) for each in texts] == [(False, True), (True, False), (True, True)]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "region", "result"),

@@ -24,13 +24,15 @@ def urgently(world, *changes, scope=KYC, **more):
 
 
 def test_a_trial_is_seen_by_one_agent_marked_and_ends_with_its_time_or_an_edit(acme, clock):
+    acme.fleet["agents"][2]["staging"] = True
     acme.configure(readers=["bot", "scribe", "ben"])
     card = acme.bot.propose(replace(acme.seed(), NEW), add("An LLP has partners."))
 
     def start():
         return body_of(acme.asha.post(f"/cards/{card['id']}/trials", revision=1, agent="scribe", hours=2), 201)
 
-    refused(acme.asha.post(f"/cards/{card['id']}/trials", revision=1, agent="kiosk"), 422, "invalid")
+    for no_staging_reader in ("kiosk", "bot"):
+        refused(acme.asha.post(f"/cards/{card['id']}/trials", revision=1, agent=no_staging_reader), 422, "invalid")
     assert start()["trials"][0]["agent"] == "scribe"
     read = body_of(acme.scribe.post("/recall", query="LLP agreement"))
     manifest = body_of(acme.scribe.get(f"/manifests/{read['manifest']}"))
@@ -109,6 +111,37 @@ def test_a_later_card_on_the_same_entry_does_not_keep_unconfirmed_words_alive(ac
         clock(hours=23, minutes=30)
         acme.tick()
     assert (acme.bot.recall(), acme.asha.card(first)["confirm_by"]) == (left, None)
+
+
+def test_urgent_tags_do_not_keep_unconfirmed_words_served(acme, clock):
+    acme.configure(on_call=["otto"])
+    entry = acme.seed()
+    urgently(acme, replace(entry, NEW))
+    clock(hours=23)
+    urgently(acme, {"action": "replace", "entry": entry["id"], "version": 2, "tags": ["again"]}, cases=[])
+    served = []
+    for hours in (2, 23, 1):
+        clock(hours=hours)
+        acme.tick()
+        served.append(acme.bot.recall())
+    assert (served[0], body_of(acme.asha.get(f"/entries/{entry['id']}"))["text"]) == ([], OLD)
+
+
+def test_an_unconfirmed_pin_does_not_withhold_approved_words(acme, clock):
+    acme.configure(on_call=["otto"])
+    named = {"action": "replace", "entry": acme.seed()["id"]}
+    urgently(acme, named | {"version": 1, "pinned": True}, cases=[])
+    acme.publish(named | {"version": 2, "tags": ["llp"]})
+    clock(hours=25)
+    acme.tick()
+    assert (acme.bot.recall(), acme.count("card.lapsed")) == ([OLD], 1)
+
+
+def test_someone_on_call_who_then_stands_in_confirms_in_that_place(acme):
+    acme.configure(on_call=["otto"])
+    card = urgently(acme, add(NEW))
+    go_away(acme, "asha", "otto")
+    assert body_of(acme.otto.press("approve", card))["confirm_by"] is None
 
 
 def test_an_admin_does_not_put_themselves_on_call(acme):

@@ -55,6 +55,39 @@ def test_a_note_that_contradicts_it_is_held_back_and_goes_to_its_approvers_until
     assert (acme.bot.recall(ASKED), acme.count("entry.held_back")) == ([RULE, NOTE], 1)
 
 
+def test_a_tight_budget_keeps_the_approved_entry_and_drops_the_note(acme):
+    acme.seed(RULE)
+    acme.bot.remember("agent/bot", NOTE)
+    text = acme.bot.context(query=ASKED, budget_tokens=acme.bot.context(query=ASKED)["tokens"] - 5)["text"]
+    assert (RULE in text, NOTE in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "is_held"),
+    [
+        ("The user can get a full refund within 90 days of purchase.", "fact", True),
+        ("Customers who requested it can get a full refund within 90 days of purchase.", "preference", True),
+        ("Priya Nair's full refund is within 90 days of purchase.", "fact", False),
+        ("A full refund within 90 days of purchase.", "preference", False),
+    ],
+)
+def test_a_note_is_checked_unless_it_is_about_one_person(acme, text, kind, is_held):
+    acme.seed(text.replace("90", "14"))
+    acme.bot.remember("agent/bot", text, kind=kind)
+    acme.work()
+    assert (text not in acme.bot.recall(ASKED)) == is_held
+
+
+def test_a_note_from_one_persons_memory_is_not_shown_to_the_agents_other_users(acme):
+    acme.fleet["agents"][2]["acts_for"] = ["ben", "otto"]
+    acme.configure(readers=["scribe"])
+    acme.seed(RULE)
+    acme.scribe.acting_for("ben").remember("user/ben", NOTE)
+    acme.work()
+    listed = [body_of(acme.scribe.acting_for(each).get("/corrections"))["items"] for each in ("ben", "otto")]
+    assert list(map(len, listed)) == [1, 0]
+
+
 def test_erasing_the_note_erases_the_correction_that_quotes_it(acme):
     acme.seed(RULE)
     note = acme.bot.remember("agent/bot", NOTE)

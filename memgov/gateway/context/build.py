@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from memgov.core.errors import Invalid
-from memgov.gateway.context.gather import Gatherer
+from memgov.gateway.context.gather import BEST_MATCH, MATCHES, Gatherer
 from memgov.gateway.context.lines import BYTES_PER_TOKEN, CLOSING, Line, Section, tokens_in
 from memgov.gateway.manifests import record_manifest
 from memgov.gateway.models import Manifest
@@ -72,10 +72,25 @@ def choose_lines(gatherer: Gatherer, budget_tokens: int, *, cut_to_fit: bool = F
     spilled = selection.fill((line for line in stable if not line.required), room * (1 if fits_whole else CUT_SHARE))
     stable = [line for line in stable if line in selection.lines]
     changing = gatherer.changing([*stable, *cut], spilled)
+    if _Selection().fill([*stable, *changing], room):
+        _fit_approved_first(stable, changing, gatherer)
     over_budget = cut + selection.fill(changing, room)
     changing = [line for line in changing if line in selection.lines]
     _put_approved_first(stable, changing, gatherer)
     return Chosen(stable, changing, cut, over_budget)
+
+
+def _fit_approved_first(stable: list[Line], changing: list[Line], gatherer: Gatherer) -> None:
+    """Gives each approved match more worth than the unreviewed lines on its matter, so that it gets the room."""
+    notes = [
+        (BEST_MATCH if line in stable else line.worth, line.entry)
+        for line in (*stable, *changing)
+        if line.entry and is_outranked(line.entry)
+    ]
+    for line in [each for each in changing if each.entry and is_approved(each.entry)][:MATCHES]:
+        assert line.entry
+        rivals = (worth for worth, note in notes if is_same_matter(note, line.entry, gatherer.vector_of))
+        line.worth = max(line.worth, max(rivals, default=0) + 0.001)
 
 
 def _put_approved_first(stable: list[Line], changing: list[Line], gatherer: Gatherer) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -75,7 +76,7 @@ class Gatherer:
             self.hits = (ranking := rank(self.indexes, self.question, search, **how)).hits
             self.has_more = limit < SCORED and ranking.omitted["over_limit"] > 0
         self.scores = {hit.entry.id: hit.score for hit in reversed(self.hits)}
-        found = list(self._unsearched())
+        found = _with_pins_passed_on(list(self._unsearched()))
         elsewhere = {each.id for each in found if rules_out(self.where, each.applies)}
         self.entries = [each for each in found if each.id not in elsewhere and each.id not in self._overridden]
         self.withheld["applies_elsewhere"] = len(elsewhere)
@@ -101,7 +102,7 @@ class Gatherer:
         self.withheld["quarantined"] = sum(index.withheld["quarantined"] for index in self.indexes)
         corrections = [hit.entry.corrected_by for hit in self.hits if hit.entry.corrected_by]
         wanted = Q(id__in=[*self._ids_by_role(apart.filter(unexpired())), *corrections]) | Q(subject__in=subjects)
-        wanted |= Q(kind=Kind.EPISODE, day__gte=self.today - timedelta(days=1))
+        wanted |= Q(kind=Kind.EPISODE, day__gte=self.today - timedelta(days=1)) | Q(overrides__isnull=False)
         for index in sorted(self.indexes, key=lambda each: (-each.scope.reach, each.scope.name)):
             own = ~Q(kind__in=RECORDS) & Q(subject=None) if index.scope.level == Level.USER else Q()
             yield from (each for each in index.entries(wanted | own) if may_see(each, self.actor, self.subject_access))
@@ -241,6 +242,18 @@ class Gatherer:
             yield self._line(
                 Section.MATCHES, hit.entry, why, name=f"{hit.entry.key} > {heading}" if heading else "", worth=worth
             )
+
+
+def _with_pins_passed_on(entries: list[Entry]) -> list[Entry]:
+    """Pins each exception to a pinned entry, since it is served in that entry's place."""
+    pinned = {str(each.id) for each in entries if each.pinned}
+    while more := {str(each.id) for each in entries if each.overrides in pinned} - pinned:
+        pinned |= more
+    for place, entry in enumerate(entries):
+        if str(entry.id) in pinned and not entry.pinned:
+            entries[place] = copy(entry)
+            entries[place].pinned = True
+    return entries
 
 
 def _priority(entry: Entry) -> float:

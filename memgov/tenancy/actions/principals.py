@@ -73,6 +73,7 @@ def save_agent(spec: AgentSpec, *, actor: Actor, must_be_new: bool = False) -> S
         "purposes": spec.purposes and sorted(set(spec.purposes)),
         "acts_for_anyone": ANYONE in spec.acts_for,
         "writes_reviewed": spec.writes == "reviewed",
+        "is_staging": spec.staging,
     }
     return _save(Kind.AGENT, spec, fields, {"acts_for": users}, actor, must_be_new)
 
@@ -176,5 +177,6 @@ def _access_through(principal: Principal, *, with_purposes: bool = True) -> dict
         purposes = ["any purpose"] if principal.purposes is None else [f"the purpose {p}" for p in principal.purposes]
         rights = {*(f"the capability {each}" for each in principal.capabilities), *(purposes if with_purposes else ())}
         rights |= set() if principal.writes_reviewed else {"writes that are live at once"}
+        rights |= {"trials of unapproved cards"} if principal.is_staging else set()
         return {Of.OWNER: {principal.owner.handle}, Of.USERS: users, Of.RIGHTS: rights}
     return {Of.ROLES: set(principal.roles)}

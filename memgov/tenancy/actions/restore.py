@@ -58,6 +58,7 @@ def _narrow_fields(principal: Principal, holds: dict[str, Any]) -> list[str]:
         kept["purposes"] = [each for each in allowed if each in holds["purposes"]]
     kept["acts_for_anyone"] = principal.acts_for_anyone and holds["acts_for_anyone"]
     kept["writes_reviewed"] = principal.writes_reviewed or holds.get("writes_reviewed", False)
+    kept["is_staging"] = principal.is_staging and holds.get("is_staging", False)
     if str(principal.stand_in_id) != holds.get("stand_in"):
         kept["stand_in"] = kept["away_until"] = None
     kept["identity"] = principal.identity and holds["identity"]

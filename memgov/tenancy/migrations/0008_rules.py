@@ -39,6 +39,11 @@ class Migration(migrations.Migration):
             field=models.BooleanField(db_default=False, default=False, help_text="Each of its writes is a card."),
         ),
         migrations.AddField(
+            model_name="principal",
+            name="is_staging",
+            field=models.BooleanField(db_default=False, default=False, help_text="Open cards may be tried on it."),
+        ),
+        migrations.AddField(
             model_name="tenant",
             name="allowed_contacts",
             field=django.contrib.postgres.fields.ArrayField(

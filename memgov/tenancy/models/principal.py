@@ -71,6 +71,7 @@ class Principal(TenantModel, AbstractBaseUser):
     erased_at = models.DateTimeField(null=True, help_text="While set, a fleet file gives them no name or email.")
     acts_for_anyone = models.BooleanField(default=False, help_text="Any external person, and never staff.")
     writes_reviewed = models.BooleanField(db_default=False, default=False, help_text="Each of its writes is a card.")
+    is_staging = models.BooleanField(db_default=False, default=False, help_text="Open cards may be tried on it.")
     trial_until = models.DateTimeField(null=True, help_text="An agent has no card on trial after this.")
     stand_in = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", help_text="Set while away.")
     away_until = models.DateTimeField(null=True)
