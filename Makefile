@@ -13,12 +13,18 @@ test test-slow: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/installed-requirements-dev
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
 
-test-slow: .venv/installed-requirements-dev .cache/node_modules/axe-core
+test-slow: .venv/installed-requirements-dev .cache/node_modules/axe-core .cache/mem0/installed
 	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
 
 # Without npm, its one test is skipped; in CI it fails.
 .cache/node_modules/axe-core:
 	-npm install --silent --no-save --ignore-scripts --prefix .cache axe-core@4.14.1
+
+# mem0's client needs an older protobuf than .venv has.
+.cache/mem0/installed: tests/client/mem0-requirements.txt
+	$(PYTHON) -m venv .cache/mem0
+	.cache/mem0/bin/python -m pip --disable-pip-version-check install --quiet -r $<
+	@touch $@
 
 screenshots: .venv/installed-requirements-dev
 	$(BIN)/python -m docs.screenshots

@@ -8,6 +8,7 @@ from django.views import defaults
 from django.views.generic import RedirectView
 
 from memgov.api import health, metrics, problems
+from memgov.api.mem0 import views as mem0
 from memgov.api.rest import api, no_such_route
 from memgov.console.screens import single_sign_on
 from memgov.console.site import site
@@ -22,6 +23,7 @@ urlpatterns = [
     path("metrics", metrics.show),
     path("api/v1/", api.urls),
     re_path("^api/v1/", no_such_route),
+    re_path(r"^mem0/(?P<route>[\s\S]*)", mem0.serve),
 ]
 
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import resolve
 
 from memgov.api import metrics
-from memgov.api.problems import PREFIX, problem, too_large
+from memgov.api.problems import FOR_PROGRAMS, PREFIX, problem, too_large
 from memgov.core.errors import WrongMethod
 from memgov.core.logs import request_id
 
@@ -69,7 +69,7 @@ def skip_console_middleware(respond: Respond) -> Respond:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path not in PROBES:
-            if not request.path.startswith(PREFIX) or request.path == f"{PREFIX}docs":
+            if not request.path.startswith(FOR_PROGRAMS) or request.path == f"{PREFIX}docs":
                 return respond(request)
             request.get_host()  # refuses one that is not allowed
         request.resolver_match = match = resolve(request.path_info)
@@ -89,7 +89,7 @@ def limit_body(respond: Respond) -> Respond:
     """Refuses a page's request whose body is too large. The API does so once it knows who is calling."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path.startswith(PREFIX) and (refusal := too_large(request)):
+        if not request.path.startswith(FOR_PROGRAMS) and (refusal := too_large(request)):
             return HttpResponse(refusal.detail, status=refusal.status, content_type="text/plain")
         return respond(request)
 

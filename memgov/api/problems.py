@@ -13,6 +13,7 @@ from memgov.core.inputs import explain, path
 from memgov.core.links import console_path
 
 PREFIX = "/api/v1/"
+FOR_PROGRAMS = (PREFIX, "/mem0/")
 _ACTIONS = ("add", "replace", "retire")
 
 
