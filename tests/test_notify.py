@@ -136,11 +136,14 @@ def test_a_webhook_needs_a_plain_web_address(acme, url):
 
 
 def test_the_nightly_run_alerts_once_when_a_golden_case_starts_to_fail(acme):
-    acme.publish(add(OLD, expires_at=(timezone.now() + timedelta(days=2)).isoformat()))
-    for days in (0, 3, 4):
+    acme.publish(add(OLD))
+    (entry,) = acme.bot.entries()
+    morning(acme, 0)
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="In doubt."))
+    for days in (3, 4):
         morning(acme, days)
     assert [event.details["verdict"] for event in acme.events("golden.run")] == ["pass", "fail", "fail"]
-    assert unread(acme, "abe") == [f"A golden case has started to fail in {KYC}."]
+    assert len(acme.notices("abe", f"A golden case has started to fail in {KYC}.")) == 1
 
 
 def test_an_email_is_plain_text_and_holds_nothing_that_a_user_wrote(acme, outbox):

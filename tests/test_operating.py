@@ -44,7 +44,7 @@ def test_a_log_line_is_json_with_the_requests_id_and_none_of_its_text(acme, capl
     caplog.set_level(logging.INFO, "memgov.requests")
     assert acme.bot.send("GET", "/files/MARKER.md?scope=agent/bot", X_Request_ID="r-1")["X-Request-ID"] == "r-1"
     assert '"' not in acme.bot.send("GET", "/me", X_Request_ID='"MARKER')["X-Request-ID"]
-    monkeypatch.setattr(recall, "recall", lambda search, actor: int(search.query))
+    monkeypatch.setattr(recall, "recall", lambda search, **_: int(search.query))
     headers = {"Authorization": f"Bearer {acme.bot.token}", "X-Request-ID": "r-2"}
     Client(raise_request_exception=False).post(
         "/api/v1/recall", {"query": "MARKER"}, "application/json", headers=headers

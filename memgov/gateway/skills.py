@@ -44,7 +44,7 @@ class Skill:
 
 def _read_start(text: str) -> tuple[dict[str, Any], str]:
     body = split_front_matter(text)[1]
-    lines = [line.strip() for line in body.split("\n") if line.strip()]
+    lines = [line.strip() for line in body.split("\n") if any(map(str.isalnum, line))]
     first = next((line for line in lines if not line.startswith("#")), "".join(lines[:1]).lstrip("# "))
     return front_matter_of(text), re.split(r"(?<=[.!?])\s|(?<=。)", first)[0]
 
