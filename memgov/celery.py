@@ -42,12 +42,13 @@ def sweep() -> None:
     from corrections.tasks.outcomes import release_due_cards
     from corrections.tasks.urgent import queue_lapses
     from memgov.core import heartbeats, jobs
+    from memgov.slack.sending import queue_slack_messages
     from memgov.tenancy.queries import in_each_tenant
 
     heartbeats.beat("worker")
     heartbeats.beat(heartbeats.name_of_keys())
     in_each_tenant(jobs.sweep)
-    for work in (release_due_cards, queue_lapses, end_past_absences):
+    for work in (release_due_cards, queue_lapses, end_past_absences, queue_slack_messages):
         in_each_tenant(work)
 
 

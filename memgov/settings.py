@@ -67,6 +67,7 @@ MEMGOV_CORRECTION_DAYS = env.int("MEMGOV_CORRECTION_DAYS", 90)
 MEMGOV_OUTBOUND_ALLOW = [host.strip(" []").lower() for host in env.list("MEMGOV_OUTBOUND_ALLOW", default=[])]
 MEMGOV_MODEL_URL = env.str("MEMGOV_MODEL_URL", "")
 MEMGOV_MODEL_API_KEY = env.str("MEMGOV_MODEL_API_KEY", "")
+MEMGOV_SLACK_API_URL = env.str("MEMGOV_SLACK_API_URL", "") or "https://slack.com/api/"
 MEMGOV_DIGEST_HOUR = env.int("MEMGOV_DIGEST_HOUR", 7)
 MEMGOV_REMIND_AFTER_DAYS = env.int("MEMGOV_REMIND_AFTER_DAYS", 3)
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `problems.body_limit` sets it for each path
@@ -136,6 +137,7 @@ INSTALLED_APPS = [
     "corrections",
     "memgov.privacy",
     "memgov.api",
+    "memgov.slack",
     "memgov.compat.FormerNames",
 ]
 

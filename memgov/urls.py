@@ -12,6 +12,7 @@ from memgov.api.rest import api, no_such_route
 from memgov.console.screens import single_sign_on
 from memgov.console.site import site
 from memgov.core.errors import Failure
+from memgov.slack import interactions
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
@@ -20,6 +21,7 @@ urlpatterns = [
     path("readyz", health.readyz),
     path("healthz", health.healthz),
     path("metrics", metrics.show),
+    path("slack/<str:tenant_name>", interactions.receive, name="slack"),
     path("api/v1/", api.urls),
     re_path("^api/v1/", no_such_route),
 ]

@@ -29,7 +29,7 @@ OUTSIDE_ROW_SECURITY = {
     "account_emailaddress",
     "account_emailconfirmation",
 }
-LAYERS = ["core", "audit", "tenancy", "notify", "store", "gateway", "corrections", "privacy", "api"]
+LAYERS = ["core", "audit", "tenancy", "notify", "store", "gateway", "corrections", "privacy", "api", "slack"]
 
 
 def test_every_table_but_a_listed_few_has_row_security(owner_sql):

@@ -93,7 +93,7 @@ def subscribe(world, peer):
     return admin, admin.get("/admin/webhooks/").context["webhooks"][0][1]
 
 
-def test_webhooks_are_signed_and_carry_no_memory_text(acme, peer):
+def test_webhooks_are_signed_and_carry_no_memory_text(acme, peer, settings):
     _, secret = subscribe(acme, peer)
     card = acme.publish(add("MARKER"), source="MARKER", correction="MARKER")
     body_of(acme.rolf.post(f"/entries/{acme.bot.entries()[0]['id']}/quarantine", reason="MARKER"))
@@ -110,6 +110,8 @@ def test_webhooks_are_signed_and_carry_no_memory_text(acme, peer):
     ]
     assert [event["type"] for event in events] == expected
     assert events[3]["data"] == {"card": card["id"], "scope": KYC, "revision": 1}
+    assert events[3]["text"] == f"memgov: card published in `{KYC}`. {settings.MEMGOV_URL}/admin/cards/{card['id']}/"
+    assert all(event["text"].startswith("memgov: ") for event in events)
     assert "MARKER" not in str(peer.calls)
 
 

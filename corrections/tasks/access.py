@@ -14,6 +14,7 @@ from memgov.tenancy.access import Of, State, second_people
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import AccessChange, Principal, Role
 from memgov.tenancy.queries import admins, compliance_officers, expand_teams, users_of
+from memgov.tenancy.sign_in_policy import chat_that_finds_by_email
 from memgov.tenancy.specs import ANYONE
 
 Told = tuple[str, Iterable[Principal]]  # what was done, in words that follow who did it, and whom it affects
@@ -50,7 +51,8 @@ def _told(change: AccessChange) -> Told | None:
         case Of.PROVIDER:
             return "changed the provider of single sign-on, which decides who can sign in as you", everybody
         case Of.EMAIL:
-            return f"changed the email by which single sign-on finds {principal}", [principal]
+            finder = chat_that_finds_by_email() or "single sign-on"
+            return f"changed the email by which {finder} finds {principal}", [principal]
         case Of.TOKEN if principal.owner:
             return f"made a token for {principal}, which reads what that agent reads", _owner_and_users(principal)
         case Of.TOKEN:

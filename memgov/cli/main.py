@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from django.conf import settings
 
-from memgov.cli import audit, parts
+from memgov.cli import audit, parts, slack
 from memgov.cli import up as supervisor
 from memgov.cli.backup.commands import backup, restore
 from memgov.cli.database import database, set_up_django, tenant_named
@@ -33,6 +33,7 @@ app = typer.Typer(
 db = typer.Typer(help="The database.", no_args_is_help=True)
 app.add_typer(db, name="db")
 app.add_typer(audit.app, name="audit")
+app.add_typer(slack.app, name="slack")
 app.command()(backup)
 app.command()(restore)
 add_commands(app)

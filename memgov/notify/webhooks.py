@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,6 +12,7 @@ from audit.actions import record
 from memgov.core import jobs, outbound
 from memgov.core.errors import Conflict, Invalid, NotFound
 from memgov.core.inputs import Input
+from memgov.core.links import console_path
 from memgov.core.tenant import in_tenant
 from memgov.notify.models import Delivery, Webhook
 from memgov.tenancy.actor import Actor
@@ -54,8 +56,15 @@ def send_webhook(event: str, **data: Any) -> None:
         _queue(webhook, event, data)
 
 
+def _text(event: str, data: dict[str, Any]) -> str:
+    """Words an event for a chat's incoming webhook. Names are marked as code, so that they cannot link or format."""
+    about = "".join(f" {word} `{data[name]}`" for name, word in (("agent", "for"), ("scope", "in")) if name in data)
+    path = console_path("card", data["card"]) if "card" in data else console_path("index")
+    return f"memgov: {event.replace('.', ' ').replace('_', ' ')}{about}. {settings.MEMGOV_URL}{path}"
+
+
 def _queue(webhook: Webhook, event: str, data: dict[str, Any]) -> None:
-    body = {"type": event, "timestamp": timezone.now().isoformat(), "data": data}
+    body = {"type": event, "timestamp": timezone.now().isoformat(), "data": data, "text": _text(event, data)}
     # One lane for each webhook, so that a slow one ties up a single worker thread.
     jobs.enqueue(DELIVER, Delivery.objects.create(webhook=webhook, body=body).id, lane=webhook.id)
 

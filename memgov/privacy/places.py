@@ -277,6 +277,7 @@ PLACES = [
         "",
         also=lambda plan: Q(id=plan.principal.id, erased_at__isnull=False) if plan.principal else Q(pk__in=[]),
     ),
+    Place("", "slack.Click", {"reason": ""}, "cards", "card", deletes=True),
     Place("", "notify.Notice", {"message": ""}, "notices", deletes=True, searched=["message"]),
     Place(
         "",

@@ -1,5 +1,6 @@
 import os
 import re
+from collections.abc import Callable
 from typing import Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
@@ -7,6 +8,9 @@ from pydantic import Field, StrictBool, model_validator
 from memgov.core.inputs import Input
 from memgov.core.outbound import Url
 from memgov.tenancy.models import Tenant
+
+# Packages above this one add themselves, each with a check of whether the current tenant has turned it on.
+FINDING_BY_EMAIL: dict[str, Callable[[], bool]] = {}
 
 
 class ProviderSpec(Input):
@@ -31,8 +35,13 @@ def sign_in_of(tenant: Tenant) -> SignInSpec:
     return SignInSpec.model_validate(tenant.sign_in)
 
 
-def secret_variable(tenant: Tenant) -> str:
-    return "MEMGOV_OIDC_SECRET_" + re.sub("[^A-Z0-9]", "_", tenant.name.upper())
+def chat_that_finds_by_email() -> str:
+    """Names a connected chat in which an email address decides who a person is, or returns ""."""
+    return next((name for name, is_on in FINDING_BY_EMAIL.items() if is_on()), "")
+
+
+def secret_variable(tenant: Tenant, prefix: str = "MEMGOV_OIDC_SECRET") -> str:
+    return f"{prefix}_" + re.sub("[^A-Z0-9]", "_", tenant.name.upper())
 
 
 def client_secret(tenant: Tenant) -> str:

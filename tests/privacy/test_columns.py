@@ -41,6 +41,10 @@ FREE = """
     notify_notice: topic path
     notify_webhook: url
     privacy_erasure: of state found counts readers
+    slack_click: user verb refusal
+    slack_followedcard: stamp
+    slack_message: email_digest channel ts digest
+    slack_workspace: team
     store_consent: purpose basis end
     store_entry: overrides kind derived_from corrects merge audience
     store_grant: right

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from django.apps import apps
 from django.conf import settings
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
@@ -55,6 +56,8 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
     judge = settings.MEMGOV_ENTAILMENT_MODEL
     lacks_judge = judge not in ("", embedder.OFF) and not hub.is_on_disk(judge, cross_encoder.FILES)
     fetched = Source.objects.filter(retired_at=None).exclude(url="").order_by("name")
+    slack = apps.get_model("slack", "Workspace").objects.first()  # by name, as that package is beside this one
+    in_slack = ", ".join(map(str, Scope.objects.filter(id__in=slack.text_scopes).order_by("name"))) if slack else ""
     return [
         Channel(
             "Replay against your agent",
@@ -74,6 +77,11 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
             [destination_of(each.url, each.name) for each in fetched],
         ),
         Channel("Webhooks", "Ids, addresses and states", [destination_of(each.url) for each in Webhook.objects.all()]),
+        Channel(
+            "Slack",
+            "Approvers’ emails, cards’ states and links, and the changes and passages of scopes that opt in",
+            [destination_of(settings.MEMGOV_SLACK_API_URL, in_slack)] if slack else [],
+        ),
         Channel(
             "Single sign-on", "A sign-in’s code and the client’s secret", [destination_of(oidc.issuer)] if oidc else []
         ),

@@ -14,7 +14,7 @@ from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import AccessChange, Principal, Role
 from memgov.tenancy.queries import current_tenant, named
-from memgov.tenancy.sign_in_policy import sign_in_of
+from memgov.tenancy.sign_in_policy import chat_that_finds_by_email, sign_in_of
 from memgov.tenancy.specs import ANYONE, AgentSpec, PersonSpec, PrincipalSpec, TeamSpec
 from memgov.tenancy.stops import record_stops
 
@@ -40,6 +40,10 @@ def save_person(spec: PersonSpec, *, actor: Actor, must_be_new: bool = False) ->
         known = Principal.objects.filter(handle=spec.handle, last_login__isnull=False, identity="")
         if known.exclude(email=spec.email).exists():
             raise Invalid.field("email", "Single sign-on will find them by this, so it changes only by fleet file.")
+    if not actor.is_system and (chat := chat_that_finds_by_email()):
+        known = Principal.objects.filter(handle=spec.handle, last_login__isnull=False)
+        if known.exclude(email=spec.email).exists():
+            raise Invalid.field("email", f"{chat} finds them by this, so it changes only by fleet file.")
     gained = sorted(set(roles) - set(actor.principal.roles)) if spec.handle == actor.principal.handle else []
     if is_waiting := bool(gained) and needs_second_person(actor):
         ask_second_person(Of.ROLES, actor.principal, gained, actor=actor)
@@ -158,7 +162,7 @@ def _save(
         for of, names in _access_through(principal, with_purposes=not had_any_purpose).items():
             if (gained := names - before.get(of, set())) and not (created and of in (Of.OWNER, Of.TEAM, Of.RIGHTS)):
                 note_wider_access(of, principal, gained, actor=actor)
-        if not created and "email" in changed and sign_in_of(current_tenant()).oidc:
+        if not created and "email" in changed and (sign_in_of(current_tenant()).oidc or chat_that_finds_by_email()):
             note_wider_access(Of.EMAIL, principal, actor=actor)
     if changed and not created:
         record_stops(principal)
