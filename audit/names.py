@@ -8,6 +8,8 @@ ACTIONS = {
     "principal.changed": "Changed",
     "principal.deactivated": "Deactivated",
     "principal.reactivated": "Reactivated",
+    "principal.provisioned": "Recorded what the identity provider says of",
+    "principal.handed_on": "Handed on a duty of",
     "access.requested": "Asked for more access for themselves",
     "access.agreed": "Agreed to a request for access",
     "access.refused": "Refused a request for access",

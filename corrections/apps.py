@@ -17,6 +17,7 @@ class CorrectionsConfig(AppConfig):
             compaction,
             corrections,
             daily,
+            leavers,
             notes,
             outcomes,
             sources,
@@ -27,7 +28,7 @@ class CorrectionsConfig(AppConfig):
         from memgov.core.jobs import PATIENTLY, Handler, register
         from memgov.core.shares import Priority
         from memgov.tenancy.access import ANNOUNCE
-        from memgov.tenancy.actions.principals import RECHECK_CARDS
+        from memgov.tenancy.actions.principals import RECHECK_CARDS, REPORT_LEAVER
 
         register(lifecycle.PREVIEW, Handler(cards.preview, give_up=cards.preview_died))
         register(lifecycle.DECIDE, Handler(cards.decide, give_up=cards.decision_died, priority=Priority.URGENT))
@@ -45,6 +46,7 @@ class CorrectionsConfig(AppConfig):
         register(CHECK_NOTES, Handler(notes.check_notes))
         register(urgent.LAPSE, Handler(urgent.lapse, delays=PATIENTLY, priority=Priority.URGENT))
         register(RECHECK_CARDS, Handler(cards.recheck))
+        register(REPORT_LEAVER, Handler(leavers.report_leaver))
         register(
             impact.MEASURE, Handler(outcomes.measure_impact, give_up=outcomes.store_impact, priority=Priority.BULK)
         )

@@ -7,7 +7,7 @@ from django.urls import path, re_path
 from django.views import defaults
 from django.views.generic import RedirectView
 
-from memgov.api import health, metrics, problems
+from memgov.api import health, metrics, problems, scim
 from memgov.api.rest import api, no_such_route
 from memgov.console.screens import single_sign_on
 from memgov.console.site import site
@@ -20,6 +20,7 @@ urlpatterns = [
     path("readyz", health.readyz),
     path("healthz", health.healthz),
     path("metrics", metrics.show),
+    re_path("^scim/v2/(?P<resource>[^/]*)(?:/(?P<id>[^/]+))?/?$", scim.serve),
     path("api/v1/", api.urls),
     re_path("^api/v1/", no_such_route),
 ]

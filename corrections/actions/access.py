@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from audit.actions import record
+from corrections.actions.leavers import give_duty
 from corrections.actions.scopes import change_policy
 from memgov.core import jobs
 from memgov.core.errors import NotFound
@@ -36,6 +37,10 @@ def asked_for(request: AccessChange) -> str:
         return f"to join the team {principal}"
     if request.of == Of.APPROVERS:
         return f"to approve {names[0]}, whose approvers would then be {', '.join(names[1:])}"
+    if request.of == Of.HANDOVER:
+        taker = "themselves" if names[1] == request.by.handle else f"{names[1]}, who has never signed in"
+        opens = ". An agent's owner reads its memory" * names[0].startswith("agent/")
+        return f"to hand {names[0]} on from {principal}, who has left, to {taker}{opens}"
     return f"for a token of {principal}, which reads the memory of the people it acts for"
 
 
@@ -61,6 +66,9 @@ def answer_request(request_id: UUID, *, agrees: bool, actor: Actor) -> None:
 
 def _grant(request: AccessChange) -> None:
     principal, asker = request.principal, Actor(request.by)
+    if request.of == Of.HANDOVER:
+        give_duty(principal, request.names[0], request.names[1], actor=asker)
+        return
     if request.of == Of.APPROVERS:
         scope = lock_scope(scope_at(request.names[0]).id)
         change_policy(scope, policy_of(scope) | {"approvers": request.names[1:]}, actor=asker)

@@ -77,6 +77,12 @@ def card_moved(card: Card, *, actor: Actor | None) -> None:
     send_webhook(f"card.{card.state}", card=str(card.id), scope=card.scope.address, revision=card.revision)
 
 
+def tell_again(card: Card) -> None:
+    """Tells whoever a card waits on, after that has changed and its state has not."""
+    if people := concerned(card):
+        send_notice(people, _sentence(card), topic=f"{_TOPIC}{card.id}", path=card.path)
+
+
 def _tell_speakers(card: Card, *, but: set[Principal]) -> None:
     """Tells those whose corrections asked for the card. They may not read it, so the link is to their corrections."""
     speakers = {each.speaker for each in card.corrections.select_related("sender", "user")} - but

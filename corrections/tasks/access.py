@@ -16,6 +16,7 @@ from memgov.tenancy.models import AccessChange, Principal, Role
 from memgov.tenancy.queries import admins, compliance_officers, expand_teams, users_of
 from memgov.tenancy.specs import ANYONE
 
+MOST_NAMES = 50  # in one notice, since an identity provider can add thousands to a team at once
 Told = tuple[str, Iterable[Principal]]  # what was done, in words that follow who did it, and whom it affects
 
 
@@ -51,6 +52,8 @@ def _told(change: AccessChange) -> Told | None:
             return "changed the provider of single sign-on, which decides who can sign in as you", everybody
         case Of.EMAIL:
             return f"changed the email by which single sign-on finds {principal}", [principal]
+        case Of.TOKEN if Actor(principal).is_provider:
+            return "made a SCIM token, with which the identity provider adds and removes people", admins()
         case Of.TOKEN if principal.owner:
             return f"made a token for {principal}, which reads what that agent reads", _owner_and_users(principal)
         case Of.TOKEN:
@@ -99,8 +102,10 @@ def _told_of_duties(change: AccessChange) -> Told | None:
     duties += [f"lets {agents} act for its people and read their memory"] * bool(agents)
     duties += [f"has the {' and '.join(principal.roles)} role"] * bool(principal.roles)
     duties += ["has a memory of their own"] * Scope.objects.filter(holder=principal, head__gt=0).exists()
+    more = len(change.names) - MOST_NAMES
+    added = ", ".join(change.names[:MOST_NAMES]) + f" and {more:,} more" * (more > 0)
     done = {
-        Of.TEAM: f"added {', '.join(change.names)} to the team {principal}, which",
+        Of.TEAM: f"added {added} to the team {principal}, which",
         Of.INVITATION: f"made a sign-in link for {principal}, who",
         Of.REACTIVATION: f"reactivated {principal}, who",
     }[Of(change.of)]

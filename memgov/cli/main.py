@@ -168,6 +168,22 @@ def token(who: Who, mode: TokenMode = TokenMode.MAIN) -> None:
 
 
 @app.command()
+def scim_token(
+    tenant: str, revoke: Annotated[bool, typer.Option("--revoke", help="End the token, and make no other.")] = False
+) -> None:
+    """Print a token for the identity provider's SCIM calls. It ends the one before it."""
+    with tenant_named(tenant):
+        from memgov.tenancy.actions.scim_tokens import make_scim_token, revoke_scim_token
+        from memgov.tenancy.actor import Actor
+
+        if not revoke:
+            said = make_scim_token(actor=Actor.process())
+        else:
+            said = "The token is revoked." if revoke_scim_token(actor=Actor.process()) else "No token was in force."
+    print(said)
+
+
+@app.command()
 def secret(scope: Annotated[str, typer.Argument(metavar="TENANT/LEVEL/NAME")]) -> None:
     """Print the secret with which a scope's http runner signs its calls."""
     tenant_name, _, address = scope.partition("/")

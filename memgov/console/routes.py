@@ -133,6 +133,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("people/<uuid:id>/", people.show, "principal"),
     ("people/<uuid:id>/link/", people.make_invitation, "principal_link"),
     ("people/<uuid:id>/active/", people.set_active, "principal_active"),
+    ("people/<uuid:id>/hand-on/", people.hand_on, "principal_hand_on"),
     ("people/<uuid:id>/tokens/", people.make_token, "token_make"),
     ("people/<uuid:id>/tokens/<uuid:token_id>/revoke/", people.revoke, "token_revoke"),
     ("scopes/new/<str:level>/", scopes.add, "scope_add"),

@@ -273,7 +273,7 @@ PLACES = [
     Place(
         "names",
         "tenancy.Principal",
-        {"name": "", "email": ""},
+        {"name": "", "email": "", "provider_names": {}},
         "",
         also=lambda plan: Q(id=plan.principal.id, erased_at__isnull=False) if plan.principal else Q(pk__in=[]),
     ),

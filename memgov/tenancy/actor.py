@@ -7,7 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from memgov.core.errors import Forbidden
-from memgov.tenancy.models import SYSTEM, Mode, Principal, Role
+from memgov.tenancy.models import PROVIDER, SYSTEM, Mode, Principal, Role
 
 T = TypeVar("T")
 
@@ -46,8 +46,12 @@ class Actor:
         return self.principal.kind == Principal.Kind.PROCESS and self.principal.handle == SYSTEM
 
     @property
+    def is_provider(self) -> bool:
+        return self.principal.kind == Principal.Kind.PROCESS and self.principal.handle == PROVIDER
+
+    @property
     def is_admin(self) -> bool:
-        return self.is_system or self.has_role(Role.ADMIN)
+        return self.is_system or self.is_provider or self.has_role(Role.ADMIN)
 
     @property
     def oversees(self) -> bool:

@@ -1,12 +1,13 @@
 import os
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
 from memgov.core.inputs import Input
 from memgov.core.outbound import Url
-from memgov.tenancy.models import Tenant
+from memgov.tenancy.models import Principal, Tenant
+from memgov.tenancy.specs import Handle
 
 
 class ProviderSpec(Input):
@@ -19,12 +20,28 @@ class ProviderSpec(Input):
 class SignInSpec(Input):
     oidc: ProviderSpec | None = None
     require: list[Literal["oidc", "totp"]] = []
+    scim: StrictBool = False
+    groups_claim: str | None = Field(None, min_length=1, max_length=200)
+    groups_scope: str | None = Field(None, pattern=r"^[!#-\[\]-~]{1,200}$")  # if the claim must be asked for
+    teams: dict[Handle, Annotated[str, Field(min_length=1, max_length=256)]] = {}  # each with the group that fills it
 
     @model_validator(mode="after")
     def _has_what_it_requires(self) -> Self:
         if "oidc" in self.require and not self.oidc:
             raise ValueError("To require oidc, give its issuer and client_id")
+        if self.groups_claim and not (self.oidc and self.teams):
+            raise ValueError("A groups_claim needs oidc, and teams to say which group fills which team")
+        if self.groups_scope and not self.groups_claim:
+            raise ValueError("A groups_scope needs a groups_claim")
+        if self.teams and not (self.groups_claim or self.scim):
+            raise ValueError("To fill teams, give a groups_claim or set scim to true")
+        if self.scim and len(set(self.teams.values())) < len(self.teams):
+            raise ValueError("With scim, a group fills one team, and two teams here name the same group")
         return self
+
+    def manages(self, principal: Principal) -> bool:
+        """Says whether the provider decides a person's name and email, or who the people in a team are."""
+        return principal.handle in self.teams or (self.scim and bool(principal.provisioned))
 
 
 def sign_in_of(tenant: Tenant) -> SignInSpec:

@@ -226,6 +226,7 @@ ROUTES = {
     "principal": ("GET", who("ben"), ADMIN | PROPOSER),
     "principal_link": ("POST", who("amir"), ADMIN),
     "principal_active": ("POST", who("omar"), ADMIN),
+    "principal_hand_on": ("POST", who("omar"), ADMIN),
     "token_make": ("POST", who("ben"), PROPOSER),
     "token_revoke": ("POST", token, ADMIN | PROPOSER),
     "scope_add": ("GET", fixed("shared"), ADMIN),

@@ -51,7 +51,7 @@ FREE = """
     store_trace: change
     store_vector: model
     tenancy_accesschange: of state names
-    tenancy_principal: password identity handle kind roles capabilities purposes
+    tenancy_principal: password identity handle kind roles capabilities purposes provisioned successors
     tenancy_run: result verdict
     tenancy_signinlink: digest
     tenancy_tenant: name contacts allowed_contacts time_zone outbound_hosts sign_in

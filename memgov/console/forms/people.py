@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 
+from corrections.queries.leavers import Duty
 from memgov.console.forms.base import Form
 from memgov.tenancy.models import Principal, Role
 
@@ -71,6 +72,16 @@ class AwayForm(Form):
         super().__init__(data)
         others = [each for each in principal_choices(Kind.PERSON) if each[0] != person.handle]
         self.fields["stand_in"].choices = [("", "Choose a person"), *others]  # type: ignore[attr-defined]
+
+
+class HandOnForm(Form):
+    def __init__(self, data: Any, duties: Iterable[Duty]) -> None:
+        super().__init__(data)
+        people = [("", "Leave for now"), *principal_choices(Kind.PERSON)]
+        for duty in (each for each in duties if not each.is_providers):
+            self.fields[duty.name] = forms.ChoiceField(
+                label=duty.name, help_text=duty.description, choices=people, required=False
+            )
 
 
 class AgentForm(PrincipalForm):

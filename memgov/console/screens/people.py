@@ -10,9 +10,11 @@ from django.http import HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from corrections.actions import leavers
 from corrections.actions.access import answer_request
 from corrections.actions.away import Away, come_back, go_away
-from memgov.console.forms.people import AgentForm, AwayForm, PersonForm, PrincipalForm, TeamForm
+from corrections.queries.leavers import cards_by_scope, duties_of
+from memgov.console.forms.people import AgentForm, AwayForm, HandOnForm, PersonForm, PrincipalForm, TeamForm
 from memgov.console.links import go, link_url
 from memgov.console.pages import Request, attempt, first_or_not_found, page
 from memgov.console.screens.agents import agent_page
@@ -45,6 +47,10 @@ def _principal_page(request: Request, principal: Principal, **extra: Any) -> Htt
         return agent_page(request, principal, **extra)
     context = {"form": _edit_form(request, principal), **token_context(principal, request.actor)}
     context["away_form"] = AwayForm(None, principal) if principal.id == request.actor.id else None
+    context["is_from_provider"] = sign_in_of(current_tenant()).manages(principal)
+    if request.actor.is_admin and principal.kind == Kind.PERSON and not principal.is_active:
+        duties = duties_of(principal)
+        context |= {"duties": duties, "hand_on_form": HandOnForm(None, duties), "cards": cards_by_scope(principal)}
     return page(request, "principal", str(principal), **(context | extra))
 
 
@@ -107,6 +113,22 @@ def make_invitation(request: Request, id: UUID) -> HttpResponse:
 def set_active(request: Request, id: UUID) -> HttpResponse:
     principals.set_active(access_principal(id, actor=request.actor), "active" in request.POST, actor=request.actor)
     return go("principal", id)
+
+
+@require_POST
+def hand_on(request: Request, id: UUID) -> HttpResponse:
+    request.actor.require_admin()
+    leaver = access_principal(id, actor=request.actor)
+    form = HandOnForm(request.POST, duties_of(leaver))
+    if form.is_valid():
+        with attempt(request, form):
+            chosen = {duty: handle for duty, handle in form.cleaned_data.items() if handle}
+            if waiting := leavers.hand_on(leaver, chosen, actor=request.actor):
+                messages.warning(request, f"Any others are handed on, but {', '.join(waiting)} {WAITS_FOR_SECOND}")
+            else:
+                messages.success(request, "What you chose is handed on.")
+            return go("principal", id)
+    return _principal_page(request, leaver, hand_on_form=form)
 
 
 @require_POST

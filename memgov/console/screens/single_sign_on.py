@@ -67,6 +67,8 @@ class Adapter(DefaultSocialAccountAdapter):
         assert spec
         options = {"server_url": spec.issuer.rstrip("/"), "oauth_pkce_enabled": True}
         options |= {"token_auth_method": spec.token_auth_method or ""}
+        if scope := sign_in_of(tenant).groups_scope:
+            options["scope"] = ["openid", "profile", "email", scope]
         named = {"provider": "openid_connect", "provider_id": provider, "name": tenant.name}
         return [SocialApp(**named, client_id=spec.client_id, secret=client_secret(tenant), settings=options)]
 

@@ -14,6 +14,7 @@ from memgov.core.models import Job
 from memgov.core.outbound import is_listed, not_listed
 from memgov.core.tenant import in_tenant
 from memgov.interchange.fleet.file import Fleet
+from memgov.interchange.fleet.provider import has_left, with_outside_changes
 from memgov.store.actions.boards import BoardSpec, save_board
 from memgov.store.models import Scope
 from memgov.store.policy import runner_of
@@ -26,6 +27,7 @@ from memgov.tenancy.actions.tenants import ensure_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import AccessChange, Principal
 from memgov.tenancy.queries import admins, outbound_hosts
+from memgov.tenancy.specs import PersonSpec
 
 
 @dataclass
@@ -46,6 +48,7 @@ def apply_fleet(fleet: Fleet, *, prune: bool = False, dry_run: bool = False) -> 
             report.changes.append(f"~ tenant {tenant}: contacts")
         if changed := save_setup(fleet.outline, actor=actor):
             report.changes.append(f"~ tenant {tenant}: {', '.join(changed)}")
+        fleet = with_outside_changes(fleet, report.warnings)
         _apply_principals(fleet, report, actor)
         _apply_scopes(fleet, report, actor)
         if prune:
@@ -75,7 +78,9 @@ def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
             report.changes.append(f"+ {principal.kind} {principal.handle}")
         elif saved.changed:
             report.changes.append(f"~ {principal.kind} {principal.handle}: {', '.join(saved.changed)}")
-        if not principal.is_active:
+        if has_left(principal):
+            report.warnings.append(f"{principal.handle} has left, and stays deactivated. Take them out of the file.")
+        elif not principal.is_active:
             set_active(principal, True, actor=actor)
             report.changes.append(f"~ {principal.kind} {principal.handle}: reactivated")
 
@@ -127,7 +132,10 @@ def _prune(fleet: Fleet, report: Report, actor: Actor) -> None:
     handles = [spec.handle for spec in (*outline.people, *outline.teams, *outline.agents)]
     unlisted = [Principal.Kind.PROCESS, Principal.Kind.EXTERNAL]
     omitted = Principal.objects.filter(is_active=True).exclude(kind__in=unlisted).exclude(handle__in=handles)
-    for principal in omitted.order_by("handle"):
+    for person in omitted.exclude(provisioned="").exclude(roles=[]).order_by("handle"):
+        save_person(PersonSpec(handle=person.handle, name=person.name, email=person.email), actor=actor)
+        report.changes.append(f"~ person {person.handle}: roles")
+    for principal in omitted.filter(provisioned="").order_by("handle"):
         set_active(principal, False, actor=actor)
         report.changes.append(f"- {principal.kind} {principal.handle}: deactivated")
     addresses = {spec.address for spec in fleet.scopes}

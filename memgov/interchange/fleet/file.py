@@ -141,6 +141,8 @@ def _repeats(outline: Outline, scopes: Sequence[ScopeSpec | BoardSpec]) -> Itera
 
 def _undeclared(outline: Outline, scopes: Sequence[ScopeSpec | BoardSpec]) -> Iterator[tuple[Location, str]]:
     declared, addresses = {each.name for each in outline.purposes}, {scope.address for scope in scopes}
+    for handle in sorted(outline.sign_in.teams.keys() - {team.handle for team in outline.teams}):
+        yield ("sign_in", "teams", handle), f"{handle} is not among the file's teams; add it there."
     for number, agent in enumerate(outline.agents):
         for name in (each for each in agent.purposes or () if each not in declared):
             yield ("agents", number, "purposes"), f"{name} is not among the file's purposes; add it there."

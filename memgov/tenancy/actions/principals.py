@@ -20,6 +20,7 @@ from memgov.tenancy.stops import record_stops
 
 Kind = Principal.Kind
 RECHECK_CARDS = "cards.recheck"  # who may approve has changed
+REPORT_LEAVER = "people.report_leaver"
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,12 @@ def save_person(spec: PersonSpec, *, actor: Actor, must_be_new: bool = False) ->
 
 
 @transaction.atomic
-def save_team(spec: TeamSpec, *, actor: Actor, must_be_new: bool = False) -> Saved:
+def save_team(spec: TeamSpec, *, actor: Actor, must_be_new: bool = False, is_agreed: bool = False) -> Saved:
+    """Saves a team. `is_agreed` says that a second person has agreed to the actor's joining it, if they do."""
     actor.require_admin()
     members = named(spec.members, kinds=[Kind.PERSON, Kind.AGENT], field="members")
     joined = Principal.objects.filter(handle=spec.handle, kind=Kind.TEAM).exclude(members=actor.principal).first()
-    if joined and actor.principal in members and needs_second_person(actor):
+    if joined and actor.principal in members and not is_agreed and needs_second_person(actor):
         ask_second_person(Of.TEAM, joined, [actor.principal.handle], actor=actor)
         members.remove(actor.principal)
         return replace(_save(Kind.TEAM, spec, {}, {"members": members}, actor, must_be_new), is_waiting=True)
@@ -75,6 +77,15 @@ def save_agent(spec: AgentSpec, *, actor: Actor, must_be_new: bool = False) -> S
         "writes_reviewed": spec.writes == "reviewed",
     }
     return _save(Kind.AGENT, spec, fields, {"acts_for": users}, actor, must_be_new)
+
+
+@transaction.atomic
+def replace_owner(agent: Principal, owner: Principal, *, actor: Actor) -> None:
+    """Gives another owner to an agent whose own has left. The caller gets a second person's word if that is needed."""
+    actor.require_admin()
+    if not agent.owner or agent.owner.is_active:
+        raise Forbidden("fleet_file_only", "An agent's owner and users are changed in the fleet file.")
+    _save(Kind.AGENT, PrincipalSpec(handle=agent.handle, name=agent.name), {"owner": owner}, {}, actor, False)
 
 
 def ensure_external(handle: str, *, actor: Actor) -> Principal | None:
@@ -103,7 +114,12 @@ def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
         principal.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
         principal.links.all().delete()
         Principal.objects.filter(Q(id=principal.id) | Q(stand_in=principal)).update(stand_in=None, away_until=None)
-    principal.save(update_fields=["is_active", "deactivations"])
+        if principal.kind == Kind.PERSON:
+            jobs.enqueue(REPORT_LEAVER, principal.id)
+    elif principal.provisioned == Principal.Provisioned.DELETED:  # the provider no longer answers for them
+        principal.provisioned = ""
+    principal.successors = {}
+    principal.save(update_fields=["is_active", "deactivations", "provisioned", "successors"])
     record("principal.reactivated" if active else "principal.deactivated", principal, actor=actor)
     record_stops(principal)
     if active:
@@ -131,7 +147,8 @@ def _save(
         raise Conflict("handle_taken", f"The handle {spec.handle} is taken. Choose another.")
 
     if principal.erased_at:  # an admin may name them again, and a file that nobody has updated may not
-        fields |= {"name": "", "email": ""} if actor.is_system else dict[str, Any](erased_at=None)
+        is_automatic = actor.is_system or actor.is_provider
+        fields |= {"name": "", "email": ""} if is_automatic else dict[str, Any](erased_at=None)
     changed = [name for name, value in fields.items() if getattr(principal, name) != value]
     before, had_any_purpose = {} if created else _access_through(principal), principal.purposes is None
     for name in changed:

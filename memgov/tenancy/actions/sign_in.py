@@ -16,6 +16,7 @@ from memgov.core.errors import Conflict, Forbidden, Invalid, Refusal, TooFast, U
 from memgov.core.tenant import in_tenant
 from memgov.tenancy import credentials
 from memgov.tenancy.access import Of, note_wider_access
+from memgov.tenancy.actions.provisioning import follow_groups_claim
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, SignInLink, Tenant
@@ -100,6 +101,7 @@ def sign_in_by_provider(tenant: Tenant, claims: dict[str, Any], *, address: str)
             found = list(people.filter(email__iexact=email, is_active=True))
         if len(found) == 1 and found[0].is_active and found[0].identity in ("", identity):
             people.filter(id=found[0].id).update(identity=identity)
+            follow_groups_claim(found[0], claims)
             return _sign_in(found[0], "oidc", address)
         record_refusal(refusal, actor=None, attempted="single sign-on", target_id=found[0].id if found else None)
     raise refusal

@@ -2,6 +2,7 @@ from memgov.tenancy.models.access import AccessChange
 from memgov.tenancy.models.agent import Contract, Run
 from memgov.tenancy.models.principal import (
     HANDLE_PATTERN,
+    PROVIDER,
     PUBLISHER,
     SYSTEM,
     Contacts,
@@ -17,6 +18,7 @@ from memgov.tenancy.models.principal import (
 
 __all__ = [
     "HANDLE_PATTERN",
+    "PROVIDER",
     "PUBLISHER",
     "SYSTEM",
     "AccessChange",

@@ -22,6 +22,7 @@ class AccessChange(TenantModel):
         RIGHTS = "rights"  # the principal is an agent, and `names` are its new purposes and capabilities
         SCOPE = "scope"  # `names` has the address of a new scope
         BOARD = "board"  # and here of a board that the principal has joined
+        HANDOVER = "handover"  # the principal has left, and `names` are one of their duties and who would take it
 
     class State(models.TextChoices):
         MADE = "made"

@@ -12,6 +12,7 @@ HANDLE_PATTERN = r"^[a-z0-9_.-]{1,64}$"
 # The built-in processes, which every tenant has.
 PUBLISHER = "publisher"
 SYSTEM = "memgov"  # the command line and background jobs
+PROVIDER = "identity:provider"  # made on first use. No fleet file or form can spell this handle, so none can name it.
 
 
 class Role(models.TextChoices):
@@ -57,6 +58,11 @@ class Principal(TenantModel, AbstractBaseUser):
         PROCESS = "process"
         EXTERNAL = "external", "External person"  # an application's end user: no login, no roles
 
+    class Provisioned(models.TextChoices):
+        ACTIVE = "active"
+        INACTIVE = "inactive"
+        DELETED = "deleted"
+
     handle = models.CharField(max_length=64)
     kind = models.CharField(max_length=10, choices=Kind)
     name = models.CharField(max_length=200, blank=True)
@@ -64,6 +70,11 @@ class Principal(TenantModel, AbstractBaseUser):
     roles = ArrayField(models.CharField(max_length=20, choices=Role), default=list)
     is_active = models.BooleanField(default=True)
     identity = models.CharField(max_length=64, blank=True, help_text="A hash of their provider and their id there.")
+    provisioned = models.CharField(
+        max_length=8, choices=Provisioned, blank=True, db_default="", default="", help_text="What SCIM last said."
+    )
+    provider_names = models.JSONField(db_default={}, default=dict, help_text="What SCIM knows them by.")
+    successors = models.JSONField(db_default={}, default=dict, help_text="Who was handed each of a leaver's duties.")
     deactivations = models.PositiveIntegerField(default=0)
     owner = models.ForeignKey("self", models.PROTECT, null=True, related_name="agents")
     capabilities = ArrayField(models.CharField(max_length=40), default=list)
