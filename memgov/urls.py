@@ -7,7 +7,7 @@ from django.urls import path, re_path
 from django.views import defaults
 from django.views.generic import RedirectView
 
-from memgov.api import health, metrics, problems
+from memgov.api import health, metrics, problems, scim
 from memgov.api.mem0 import views as mem0
 from memgov.api.rest import api, no_such_route
 from memgov.console.screens import single_sign_on
@@ -23,6 +23,7 @@ urlpatterns = [
     path("healthz", health.healthz),
     path("metrics", metrics.show),
     path("slack/<str:tenant_name>", interactions.receive, name="slack"),
+    re_path("^scim/v2/(?P<resource>[^/]*)(?:/(?P<id>[^/]+))?/?$", scim.serve),
     path("api/v1/", api.urls),
     re_path("^api/v1/", no_such_route),
     re_path(r"^mem0/(?P<route>[\s\S]*)", mem0.serve),
