@@ -96,6 +96,7 @@ def tidy() -> None:
 
     from corrections.tasks.daily import forget_old_manifests
     from memgov.api.idempotency import forget_old_replies
+    from memgov.console.once import forget_sent_forms
     from memgov.core import throttle
     from memgov.gateway.index import drop_idle_caches
     from memgov.notify import inbox
@@ -107,6 +108,7 @@ def tidy() -> None:
     throttle.forget_ended_windows()
     call_command("clearsessions")
     in_each_tenant(forget_old_replies)
+    in_each_tenant(forget_sent_forms)
     in_each_tenant(inbox.forget_old)
     in_each_tenant(forget_old_sessions)
     in_each_tenant(forget_old_manifests)

@@ -17,7 +17,7 @@ from corrections.upkeep.progress import Progress
 from corrections.upkeep.signals import Signal, Signals
 from memgov.console.forms.base import as_typed
 from memgov.console.pages import Request, audit_refusal, posted_fields, posted_number
-from memgov.console.wording import with_links
+from memgov.console.wording import refusal_in_words
 from memgov.core.errors import NotFound, Refusal
 from memgov.core.inputs import parse, parse_id
 from memgov.core.scanning import masked
@@ -107,7 +107,6 @@ def attempt_on_row(request: Request) -> Iterator[RowResult]:
             yield outcome
     except Refusal as refusal:
         audit_refusal(request, refusal)
-        errors = [each["message"] for each in refusal.extra.get("errors", [])]
-        outcome.problem = with_links(" ".join(errors) or refusal.detail)
+        outcome.problem = refusal_in_words(refusal)
         if box := {"edit": "text", "reword": "merged"}.get(request.POST.get("verb", "")):
             outcome.typed = {box: masked(request.POST.get(box, "").replace("\0", "")), "open": box}

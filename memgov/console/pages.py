@@ -19,7 +19,7 @@ from corrections.models import Card
 from corrections.queries import visible_cards
 from memgov.console.forms.base import as_typed
 from memgov.console.links import go
-from memgov.console.wording import field_in_words, with_links
+from memgov.console.wording import error_in_words, refusal_in_words, with_links
 from memgov.core.errors import Invalid, NotFound, Refusal
 from memgov.core.inputs import Input, Time, parse, path, unstorable
 from memgov.core.scanning import masked
@@ -31,6 +31,7 @@ Row = TypeVar("Row", bound=Model)
 
 class Request(HttpRequest):
     actor: Actor
+    is_refused: bool  # set only where it is
 
 
 def page(request: HttpRequest, template: str, title: str, *, status: int = 200, **context: Any) -> TemplateResponse:
@@ -90,6 +91,7 @@ def go_to_card(request: Request, card: Card) -> HttpResponse:
 def audit_refusal(request: Request, refusal: Refusal) -> None:
     match = request.resolver_match
     assert match
+    request.is_refused = True
     attempted = f"{request.method} /{match.route}"
     record_refusal(refusal, actor=request.actor, attempted=attempted, target_id=match.kwargs.get("id"))
 
@@ -112,12 +114,12 @@ def attempt(request: Request, form: BaseForm | None = None) -> Iterator[None]:
         if refusal.code == REFUSED:
             _mask_refused_text(request.POST)
         if form is None:
-            messages.error(request, with_links(refusal.detail))
+            messages.error(request, refusal_in_words(refusal))
             return
         for error in refusal.extra.get("errors", []):
             if error["field"] in form.fields:
                 form.add_error(error["field"], error["message"])
             else:
-                form.add_error(None, f"{field_in_words(error['field'])}: {error['message']}")
+                form.add_error(None, error_in_words(**error))
         if "errors" not in refusal.extra:
             form.add_error(None, with_links(refusal.detail))

@@ -15,9 +15,11 @@ from memgov.console.access import pending_sign_in_step
 from memgov.console.links import url
 from memgov.console.listings import LISTINGS
 from memgov.console.navigation import build_sidebar
+from memgov.console.once import once
 from memgov.console.pages import Request, audit_refusal, is_htmx, page
 from memgov.console.routes import SCREENS, View
 from memgov.console.screens import sign_in, single_sign_on
+from memgov.console.wording import refusal_in_words
 from memgov.core.errors import Refusal
 from memgov.notify.inbox import unread
 from memgov.tenancy.actor import Actor
@@ -73,10 +75,10 @@ class Console(UnfoldAdminSite):
                 return redirect_to_login(request.get_full_path(), url(next_step))
             try:
                 with transaction.atomic():
-                    return view(request, **arguments)
+                    return once(request, lambda: view(request, **arguments))
             except Refusal as refusal:
                 audit_refusal(request, refusal)
-                return page(request, "refused", "Not available", status=refusal.status, refusal=refusal)
+                return page(request, "refused", "Not available", status=refusal.status, why=refusal_in_words(refusal))
 
         return self.themed(guarded)
 

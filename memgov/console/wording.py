@@ -5,13 +5,36 @@ from typing import Any
 
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
-from django.utils.text import Truncator
+from django.utils.text import Truncator, capfirst
 
 from corrections.models import Card, Revision
 from corrections.replay.assertions import values_of
 from memgov.console.links import url
+from memgov.core.errors import Refusal
 
 _NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_WITHOUT_SUBJECT = re.compile(r"(?:This |String |List |Value )?([Mm]ust|[Ii]s|[Hh]olds|[Hh]as|should)\b")
+_UNSEEN_FIELDS = ("revision", "version", "seen_at", "verb")
+_FIELD_WORDS = {  # what screens call the API's fields, where that differs
+    "override": "reason",
+    "urgent": "reason",
+    "applies": "place",
+    "where": "place",
+    "assert": "expected answer",
+    "correction": "account of what went wrong",
+    "checked_at": "date of the check",
+    "publish_at": "start date",
+    "expires_at": "end date",
+    "retire_cases": "choice of cases to retire",
+    "changes": "list of changes",
+    "cases": "list of cases",
+    "hours": "number of hours",
+    "terms": "list of words",
+    "triple": "relation",
+    "ref": "reference",
+    "to": "destination",
+    "until": "last day",
+}
 _DOUBTS = ("disputed", "removed", "not_found", "no_longer_supported", "needs_person")
 _TONES = {
     "good": ("published", "pass", "ready", "active", "destroyed", "clear", "supported", "drafted", "joined", "helped"),
@@ -80,10 +103,22 @@ def with_links(sentence: str) -> SafeString:
     return mark_safe(_NAMED_BY_ID.sub(link, escape(sentence)))
 
 
-def field_in_words(field: str) -> str:
-    """The field `changes[0].text` becomes “Change 1, text”."""
-    counted = re.sub(r"s?\[(\d+)\]", lambda match: f" {int(match[1]) + 1}", field)
-    return counted.replace(".", ", ").replace("_", " ").capitalize()
+def error_in_words(field: str, message: str) -> str:
+    """An error of `changes[0].text` that starts “Must” becomes “The text of change 1 must”."""
+    if field in _UNSEEN_FIELDS:
+        return "This page is out of date. Reload it and try again."
+    row = re.match(r"(change|case)s\[(\d+)\]\.?", field)
+    place = f"{row[1]} {int(row[2]) + 1}" if row else ""
+    name = re.split(r"[.\[]", field[row.end() :] if row else field)[0]
+    subject = " of ".join(filter(None, [name and f"the {_FIELD_WORDS.get(name, name.replace('_', ' '))}", place]))
+    if subject and (opening := _WITHOUT_SUBJECT.match(message)):
+        return f"{capfirst(subject)} {opening[1].lower()}{message[opening.end() :]}"
+    return f"In {place}: {message}" if place else message
+
+
+def refusal_in_words(refusal: Refusal) -> SafeString:
+    errors = dict.fromkeys(error_in_words(**each) for each in refusal.extra.get("errors", []))
+    return with_links(" ".join(errors) or refusal.detail)
 
 
 def shorten(text: str, length: int = 110) -> str:

@@ -59,6 +59,16 @@ class Daily(TenantModel):
         constraints = [models.UniqueConstraint(fields=["tenant_id", "name"], name="one_daily_per_name")]
 
 
+class SentForm(TenantModel):
+    """Records that a console form has had its effect, so that sending it again has none."""
+
+    key = models.CharField(max_length=64, help_text="A keyed hash of the person, the page as drawn and what was sent.")
+    led_to = models.TextField(help_text="A path, without its query.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant_id", "key"], name="form_sent_once")]
+
+
 class Heartbeat(models.Model):
     name = models.CharField(primary_key=True, max_length=20)
     at = models.DateTimeField()

@@ -60,10 +60,10 @@ def keyed(world):
     return [each["id"] for each in world.bot.entries(SIGNED) if each["key"] == "k"]
 
 
-def rival(world, proposer):
+def rival(world, proposer, **more):
     if not keyed(world):
         world.seed(scope=SIGNED, key="k")
-    return proposer.propose(add(f"Rival {world.count('card.proposed')}.", key="k"), scope=SIGNED)
+    return proposer.propose(add(f"Rival {world.count('card.proposed')}.", key="k", **more), scope=SIGNED)
 
 
 def webhook(world):
@@ -142,7 +142,7 @@ ROUTES = {
     ),
     **dict.fromkeys(["card_move", "card_add_case", "card_narrow"], ("POST", card(open_card), APPROVER | PROPOSER)),
     "away": ("POST", fixed(), PEOPLE),
-    "card_except": ("POST", card(rival), APPROVER | PROPOSER),
+    "card_except": ("POST", card(lambda *both: rival(*both, applies={"region": ["eu"]})), APPROVER | PROPOSER),
     "card_supersede": ("POST", card(rival), APPROVER | PROPOSER),
     **dict.fromkeys(["entry_quarantine", "entry_release"], ("POST", entry, APPROVER | OWNER | ADMIN)),
     "entry_restore": ("POST", entry, READERS),
@@ -295,7 +295,13 @@ def test_each_role_gets_what_it_should(acme, request, name):
     }
     if name in ("review_decide", "review_finish"):
         form["entry"] = entry(acme)[0]
-    if name == "card_supersede":
+    if name == "card_try":
+        acme.fleet["agents"][0]["staging"] = True
+        acme.apply()
+        form |= {"agent": "bot", "hours": 1}
+    if name == "card_narrow":
+        form["applies"] = "region: eu"
+    if name in ("card_supersede", "card_except"):
         form["entry"] = keyed(acme)[0]
     if name == "card_approve":
         form["compatible"] = [each["id"] for each in acme.bot.entries(SIGNED)]

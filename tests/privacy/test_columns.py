@@ -5,6 +5,7 @@ from memgov.privacy.places import PLACES
 # By table: ids, handles, codes, counts, keyed hashes, and an admin's settings.
 FREE = """
     api_keptreply: key request
+    core_sentform: key led_to
     audit_checkpoint: statement
     audit_event: action target_type details chain_hash
     auth_group: name

@@ -5,7 +5,7 @@ const FIELDS_OF = { add: ["text", "kind", "key", "applies"], replace: ["entry", 
 function showFieldsForAction(row) {
   const action = row.querySelector("[data-field=action] select");
   if (!action) return;
-  for (const name of ["entry", "text", "kind", "key"]) {
+  for (const name of ["entry", "text", "kind", "key", "applies"]) {
     row.querySelector(`[data-field=${name}]`).hidden = !FIELDS_OF[action.value].includes(name);
   }
 }

@@ -50,9 +50,18 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-document.addEventListener("submit", ({ target, defaultPrevented }) => {
-  if (target.method === "post" && !defaultPrevented) document.body.dataset.leaving = "yes";
+// A double click must not cancel the first reply, which may show a token. A download leaves the page where it is.
+const DOUBLE_CLICK_MS = 3000;
+let pressed = {};
+
+document.addEventListener("submit", (event) => {
+  const { target, submitter, timeStamp } = event;
+  if (target.method !== "post" || event.defaultPrevented) return;
+  if (pressed.button === (submitter ?? target) && timeStamp < pressed.until) return event.preventDefault();
+  pressed = { button: submitter ?? target, until: timeStamp + DOUBLE_CLICK_MS };
+  document.body.dataset.leaving = "yes";
 });
+document.addEventListener("input", () => (pressed = {}));
 window.addEventListener("pageshow", () => delete document.body.dataset.leaving);
 
 document.addEventListener("DOMContentLoaded", () => {

@@ -1,0 +1,93 @@
+"""Typed work outlives a reload, a refusal, another button and leaving the page, and ends once it is saved."""
+
+import pytest
+from django.db import connections
+from playwright.sync_api import expect, sync_playwright
+
+from tests.world import KYC, NEW, add, body_of
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def context(chromium, acme, server_url, monkeypatch):
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright leaves an event loop running in this thread
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium).new_context(base_url=server_url)
+        connections.close_all()
+
+
+@pytest.fixture
+def open_as(context, acme, server_url):
+    faults = []
+
+    def opened(handle, path):
+        cookies = acme.browser(handle).cookies
+        context.add_cookies([{"name": name, "value": each.value, "url": server_url} for name, each in cookies.items()])
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.goto(path)
+        return page
+
+    yield opened
+    assert faults == []
+
+
+def test_a_comment_and_a_refused_reason_stay_in_their_boxes_until_they_are_saved(acme, open_as):
+    page = open_as("asha", f"/admin/cards/{acme.bot.propose(add(NEW))['id']}/")
+    comment, reason = page.get_by_label("Add a comment"), page.locator("#reason-card_reject")
+    comment.fill("Half a thou")
+    page.get_by_text("Reject…").click()
+    reason.fill("Ask mia@acme.co.")
+    reason.press("Control+Enter")
+    expect(page.get_by_role("alert").filter(has_text="email address")).to_be_visible()
+    expect(reason).to_have_value("Ask mia@acme.co.")
+    expect(reason).to_be_visible()
+    expect(comment).to_have_value("Half a thou")
+
+    page.get_by_role("button", name="Comment", exact=True).dblclick()
+    expect(page.locator("#content p, #content li").filter(has_text="Half a thou").first).to_be_visible()
+    expect(comment).to_have_value("")
+    assert acme.count("card.commented") == 1
+    page.get_by_role("button", name="Discard it").click()
+    page.reload()
+    expect(reason).to_have_value("")
+
+
+def test_the_editor_warns_on_leaving_and_comes_back_with_its_added_rows(acme, open_as):
+    card, warned = acme.bot.propose(add(NEW)), []
+    page = open_as("asha", path := f"/admin/cards/{card['id']}/edit/")
+    page.on("dialog", lambda dialog: (warned.append(dialog.type), dialog.accept()))
+    page.get_by_role("button", name="Add another change").click()
+    page.locator("[name=changes-1-text]").fill("A trust has a deed.")
+    page.locator("[name=source]").fill("My own words")
+    page.get_by_role("link", name="Cancel").click()
+    page.wait_for_url(f"**/{card['id']}/")
+    body_of(acme.bot.edit(card, source="Policy 5"))
+    page.goto(path)
+    expect(page.locator("[name=changes-1-text]")).to_have_value("A trust has a deed.")
+    expect(page.locator("[name=source]")).to_have_value("Policy 5")
+    expect(page.get_by_role("status")).to_contain_text("My own words")
+    assert warned == ["beforeunload"]
+
+
+def test_a_refused_bulk_rejection_keeps_its_ticks_and_signing_out_drops_every_draft(acme, open_as):
+    for text in (NEW, "A trust has a deed."):
+        acme.bot.propose(add(text))
+    page = open_as("asha", "/admin/")
+    page.locator("[name=card]").first.check()
+    page.locator("[name=reason]").evaluate("box => box.closest('details')?.setAttribute('open', '')")
+    page.locator("[name=reason]").fill("Ask mia@acme.co.")
+    page.locator("[name=reason]").press("Control+Enter")
+    expect(page.get_by_role("alert").filter(has_text="email address")).to_have_count(1)
+    expect(page.locator("[name=card]:checked")).to_have_count(1)
+    page.locator("[action$='/logout/']").evaluate("form => form.requestSubmit()")
+    page.wait_for_url("**/login/**")
+    assert "acme.co" not in page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_a_long_forms_error_is_in_view(acme, open_as):
+    page = open_as("adam", f"/admin/scopes/{acme.scope(KYC).id}/")
+    page.get_by_label("JSON Schema").fill("{")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".errorlist")).to_be_in_viewport()
