@@ -107,7 +107,7 @@ def test_the_screen_can_be_asked_and_counts_code_points(acme, owner_sql):
 def test_a_refused_form_comes_back_without_the_secret(acme):
     typed = {"changes-0-text": f"Use {CARD} for tests.", "source": "Kept"}
     response = submit(acme.browser("ben"), f"/admin/cards/new/?scope={KYC}", typed)
-    assert "Change 1, text: Holds what looks like a payment card" in text_of(response)
+    assert "The text of change 1 holds what looks like a payment card" in text_of(response)
     assert (fields_of(response)["changes-0-text"], fields_of(response)["source"]) == (
         "Use [payment card] for tests.",
         "Kept",

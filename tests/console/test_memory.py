@@ -71,7 +71,7 @@ def test_a_receipt_has_a_rollback_button_that_says_when_it_cannot_work(acme):
         rolf.get(f"/admin/receipts/{first['receipt']['id']}/")
     )
     assert "Roll back now" in text_of(rolf.get(f"/admin/receipts/{second['receipt']['id']}/"))
-    assert "Must not be blank" in text_of(rolf.post(f"/admin/cards/{second['id']}/rollback/", follow=True))
+    assert "The reason must not be blank" in text_of(rolf.post(f"/admin/cards/{second['id']}/rollback/", follow=True))
     rolf.post(f"/admin/cards/{second['id']}/rollback/", {"reason": "Wrong."})
     assert acme.bot.recall() == [NEW]
     undone = acme.asha.card(second)["rollback_receipt"]["id"]

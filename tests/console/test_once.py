@@ -23,10 +23,6 @@ def test_a_comment_is_posted_once_from_one_page_and_again_from_a_new_one(acme):
 
 
 def test_an_episode_and_a_boards_line_are_appended_once(acme):
-    acme.fleet["scopes"] = [
-        each | {"members": ["ben"]} if each["address"] == BOARD else each for each in acme.fleet["scopes"]
-    ]
-    acme.apply()
     ben = acme.browser("ben")
     for scope, path in (("user/ben", "/admin/journal/"), (BOARD, f"/admin/boards/{acme.scope(BOARD).id}/")):
         send = sender(ben, path, path, text="It rained.", key="log", merge="append")

@@ -29,7 +29,7 @@ def test_an_owner_gets_one_notice_and_entries_are_stale_until_kept(acme, clock):
     rows = Rows(acme, "ben", MINE)
     assert "served 2 times" in rows.text
     overdue = text_of(acme.browser("adam").get("/admin/reviews/"))
-    assert (MINE in overdue, "tea" in overdue) == (True, False)
+    assert (MINE in overdue, "Likes tea" in overdue) == (True, False)
     assert MINE not in text_of(acme.browser("otto").get("/admin/reviews/"))
 
     rows.press("keep", entries[0])

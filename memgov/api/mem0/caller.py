@@ -79,7 +79,9 @@ class Caller:
         """
         entry_id = parse_id(memory_id, "memory")
         with in_tenant(self.tenant_id):
-            held = Entry.objects.filter(id=entry_id, scope__level=Level.USER).values_list("scope__name", flat=True)
+            held = Entry.objects.filter(id=entry_id, scope__level=Level.USER).values_list(
+                "scope__holder__handle", flat=True
+            )
             caller = self.acting_for(held.first() or "")
         try:
             return caller, caller.send("GET", f"entries/{entry_id}{part}", **query)
