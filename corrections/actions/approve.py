@@ -130,6 +130,7 @@ def _approve(permissions: CardPermissions, compatible: Sequence[str], override: 
         approval.compatible += marked_compatible
         approval.save()
     card.claimed_by = card.claimed_at = None
+    notifications.answered(card, actor=actor)
     update_state(card, actor=actor)
     if urgent and card.state == State.READY:  # it waits only for its named writer
         replay_again(card, actor=actor)

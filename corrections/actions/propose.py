@@ -12,6 +12,7 @@ from corrections.cards import lifecycle
 from corrections.cards.proposals import Evidence, Proposal
 from corrections.cards.revisions import (
     CARRIED_OVER,
+    attribute_source,
     check_changes,
     checked_case_ids,
     draft_of,
@@ -182,8 +183,7 @@ def _complete(card: Card, evidence: Evidence, needs_cases: bool, checker: Princi
         new.source, new.checked_at = evidence.source or "", evidence.checked_at or old.checked_at
     elif Requirement.CHECKED_AT in card.missing and evidence.source in (None, old.source):
         new.checked_at = evidence.checked_at
-    if (new.source, new.checked_at) != (old.source, old.checked_at):
-        new.checked_by = checker
+    attribute_source(old, new, checker, gives_date=evidence.checked_at is not None)
     new.cases = old.cases + stored_cases(
         [each for each in evidence.cases if each.kind in card.missing], [], actor=actor
     )

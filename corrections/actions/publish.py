@@ -15,8 +15,10 @@ from corrections.checks.impact import queue_impact
 from corrections.checks.run import is_checked
 from corrections.checks.verdict import check_run_of, checks_of, verdict_of
 from corrections.models import Card, Case, Receipt, State
-from corrections.queries import access_card
+from corrections.models.case import identity_of
+from corrections.queries import access_card, golden_set
 from corrections.queries.quorum import Quorum
+from corrections.queries.subjects import subjects_of
 from corrections.replay.run import is_current, scopes_replayed_for
 from memgov.notify.inbox import clear_notices
 from memgov.store.actions.entries import write_versions
@@ -63,6 +65,8 @@ def apply_card(card: Card, *, writer: Actor) -> None:
     approvers = list(dict.fromkeys([*quorum.counted, *filter(None, [on_call])]))
     card.confirm_by = timezone.now() + timedelta(hours=scope.confirm_hours) if on_call and not quorum.is_met else None
     entries = write_versions(scope, steps, actor=writer, sources=[revision.source] * len(steps), card_id=card.id)
+    cases = list({identity_of(case): case for case in revision.cases}.values())
+    retired = sorted({*revision.retire_cases, *_repeated_cases(card)})
     card.receipt = issue_receipt(
         card,
         entries,
@@ -78,10 +82,10 @@ def apply_card(card: Card, *, writer: Actor) -> None:
         verdict=card.verdict,
         checks=[asdict(check) for check in checks],
         editions=run.editions if run and not run.not_run else [],
-        cases_added=[case["id"] for case in revision.cases],
-        cases_retired=revision.retire_cases,
+        cases_added=[case["id"] for case in cases],
+        cases_retired=retired,
     )
-    scope.cases.filter(id__in=revision.retire_cases).update(live=False)
+    scope.cases.filter(id__in=retired).update(live=False)
     now = timezone.now()
     Case.objects.bulk_create(
         Case(
@@ -96,7 +100,7 @@ def apply_card(card: Card, *, writer: Actor) -> None:
             where=case.get("where"),
             context=case.get("context", False),
         )
-        for number, case in enumerate(revision.cases)
+        for number, case in enumerate(cases)
     )
     lifecycle.move(card, State.PUBLISHED, actor=writer)
     lifecycle.log("card.published", card, actor=writer, receipt=card.receipt.id, verdict=card.verdict or None)
@@ -106,6 +110,15 @@ def apply_card(card: Card, *, writer: Actor) -> None:
     lifecycle.entries_changed(scope, entries, actor=writer)
     if len(revision.entries) < len(revision.changes):  # the outcome of a new entry is judged on the questions up to now
         queue_impact(card)
+
+
+def _repeated_cases(card: Card) -> list[UUID]:
+    """Returns the golden cases that the card's own repeat. These take their place, so a rollback brings them back."""
+    own = {identity_of(case) for case in card.current.cases}
+    golden = golden_set([card.scope]).select_related(None) if own else Case.objects.none()
+    same = {case.id: case.card_id for case in golden if identity_of(case.draft) in own}  # type: ignore[attr-defined]
+    about = subjects_of([card.id, *same.values()])
+    return [case_id for case_id, its_card in same.items() if about[its_card] == about[card.id]]
 
 
 def issue_receipt(card: Card, entries: Sequence[Entry], *, writer: Actor, **particulars: Any) -> Receipt:

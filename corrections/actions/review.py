@@ -16,28 +16,31 @@ MAX_COMMENTS = 200
 
 
 @transaction.atomic
-def reject_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
+def reject_card(card_id: str | UUID, why: Reason, *, revision: int | None = None, actor: Actor) -> Card:
     card, permissions = lock_card_for(card_id, actor=actor)
     permissions.check_reject()
+    permissions.check_revision(revision)
     move(card, State.REJECTED, reason=screened(why, card.scope).reason, actor=actor)
     log("card.rejected", card, actor=actor)
     return card
 
 
 @transaction.atomic
-def withdraw_card(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
+def withdraw_card(card_id: str | UUID, why: Reason, *, revision: int | None = None, actor: Actor) -> Card:
     card, permissions = lock_card_for(card_id, actor=actor)
     permissions.check_withdraw()
+    permissions.check_revision(revision)
     move(card, State.WITHDRAWN, reason=screened(why, card.scope).reason, actor=actor)
     log("card.withdrawn", card, actor=actor)
     return card
 
 
 @transaction.atomic
-def send_card_back(card_id: str | UUID, why: Reason, *, actor: Actor) -> Card:
-    """Makes the card incomplete, which keeps it out of the approvers' queue until its next revision."""
+def send_card_back(card_id: str | UUID, why: Reason, *, revision: int | None = None, actor: Actor) -> Card:
+    """Keeps the card out of the approvers' queue until its next revision. It is incomplete, unless it is stale."""
     card, permissions = lock_card_for(card_id, actor=actor)
     permissions.check_send_back()
+    permissions.check_revision(revision)
     card.sent_back, card.reason = True, screened(why, card.scope).reason
     card.claimed_by = card.claimed_at = None
     Comment.objects.create(card=card, author=actor.principal, text=card.reason)  # the next revision clears the reason

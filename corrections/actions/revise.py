@@ -13,6 +13,7 @@ from corrections.cards.permissions import CardPermissions
 from corrections.cards.proposals import CardEdit
 from corrections.cards.revisions import (
     CARRIED_OVER,
+    attribute_source,
     check_changes,
     checked_case_ids,
     draft_of,
@@ -36,7 +37,7 @@ from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.conditions import Applies, in_words, is_narrower
-from memgov.store.content import Add, Change, Replace, Retire, dump_changes, edits_in
+from memgov.store.content import DEFAULTS, Add, Change, Replace, Retire, dump_changes, edits_in
 from memgov.store.models import Level, Scope
 from memgov.store.queries import reader_ids, versions_at
 from memgov.store.rules import check_data_is_seen
@@ -114,7 +115,9 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
     changes, named = list(card.current.changes), {"entry": entry_id, "version": related["version"]}
     stored = card.scope.entries.only("subject", "applies").get(id=entry_id)
     if changes[related["change"]]["action"] == "add" and changes[related["change"]].get("subject") == stored.subject:
-        content = {name: value for name, value in changes[related["change"]].items() if value is not None}
+        # A default, such as the kind `fact`, is nobody's choice, so there the entry keeps what it has.
+        given = changes[related["change"]].items()
+        content = {name: value for name, value in given if value not in (None, DEFAULTS.get(name))}
         if stored.applies:  # the card's condition takes the entry's place, even where the card has none
             content = {"applies": None, "overrides": None} | content
         changes[related["change"]] = content | named | {"action": "replace"}
@@ -285,8 +288,7 @@ def _edited(old: Revision, edit: CardEdit, actor: Actor) -> Revision:
         setattr(new, name, getattr(edit, name) or "")
     for name in given & {"checked_at", "publish_at"}:
         setattr(new, name, getattr(edit, name))
-    if (new.source, new.checked_at) != (old.source, old.checked_at):
-        new.checked_by = actor.principal if new.source or new.checked_at else None
+    attribute_source(old, new, actor.principal, gives_date="checked_at" in given)
     if "cases" in given:
         new.cases = stored_cases(edit.cases, old.cases, actor=actor)
     if "changes" in given:

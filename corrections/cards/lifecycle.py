@@ -173,7 +173,10 @@ def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) 
     except Conflict as conflict:
         entry = conflict.extra["entry"]
         what = "has taken one of its keys" if conflict.code == "key_taken" else "has changed since it was written"
-        move(card, State.STALE, reason=f"Entry {entry} {what}. Edit the card to bring it up to date.")
+        if card.sent_back:
+            move(card, State.STALE, reason=card.reason, actor=actor, anew=anew)
+        else:
+            move(card, State.STALE, reason=f"Entry {entry} {what}. Edit the card to bring it up to date.")
         return
 
     quorum = Quorum(card)

@@ -1,11 +1,14 @@
 """Tells people about cards. A notice holds no memory text: it names the scope and links to the card."""
 
+from django.db.models import Exists, OuterRef, Q, TextField, Value
+from django.db.models.functions import Cast, Concat
 from django.utils import formats, timezone
 
 from corrections.models import Card, State
+from corrections.queries import waiting_for
 from corrections.queries.quorum import Quorum
 from memgov.core.links import console_path
-from memgov.notify.inbox import clear_notices, send_notice
+from memgov.notify.inbox import clear_notices, notices_of, send_notice, unread
 from memgov.notify.webhooks import send_webhook
 from memgov.store.queries import approving_people
 from memgov.tenancy.actor import Actor
@@ -44,7 +47,7 @@ def _approved_it(card: Card) -> set[Principal]:
 def concerned(card: Card) -> list[Principal]:
     """Returns the people who should hear of the card's present state."""
     match card.state:
-        case State.INCOMPLETE if card.sent_back:
+        case State.INCOMPLETE | State.STALE if card.sent_back:
             return _proposers(card) or approving_people(card.scope)  # an agent reads no inbox
         case State.INCOMPLETE:
             return with_stand_ins(approving_people(card.scope))
@@ -60,11 +63,7 @@ def concerned(card: Card) -> list[Principal]:
 
 
 def _sentence(card: Card) -> str:
-    says = (
-        "was sent back for an edit"
-        if card.sent_back and card.state == State.INCOMPLETE
-        else _PHRASES[State(card.state)]
-    )
+    says = "was sent back for an edit" if card.awaits_reply else _PHRASES[State(card.state)]
     return f"A card in {card.scope} {says}."
 
 
@@ -75,6 +74,23 @@ def card_moved(card: Card, *, actor: Actor | None) -> None:
     if card.state in (State.PUBLISHED, State.REJECTED):
         _tell_speakers(card, but={*people, *([actor.principal] if actor else ())})
     send_webhook(f"card.{card.state}", card=str(card.id), scope=card.scope.address, revision=card.revision)
+
+
+def answered(card: Card, *, actor: Actor) -> None:
+    """Stops asking someone who has approved the card, though it may still wait for others."""
+    unread(actor).filter(topic=f"{_TOPIC}{card.id}", message__endswith=f"{_PHRASES[State.OPEN]}.").delete()
+
+
+def drop_outdated(actor: Actor) -> None:
+    """Deletes the person's notices, read or not, that say of a card what is no longer so or has been said again."""
+    mine = notices_of(actor).filter(topic__startswith=_TOPIC)
+    topic = Concat(Value(_TOPIC), Cast("id", TextField()), output_field=TextField())
+    outdated = Q(Exists(mine.filter(topic=OuterRef("topic"), created_at__gt=OuterRef("created_at"))))
+    for state in (State.INCOMPLETE, State.OPEN, State.READY, State.STALE):
+        cards = Card.objects.all() if state == State.STALE else waiting_for(actor)
+        still_so = cards.filter(state=state).values(topic=topic)
+        outdated |= Q(message__endswith=f"{_PHRASES[state]}.") & ~Q(topic__in=still_so)
+    mine.filter(outdated).delete()
 
 
 def tell_again(card: Card) -> None:

@@ -118,12 +118,14 @@ class CardPermissions:
         if self.card.erased_at:
             raise Conflict("erased", "This card has been erased. Propose a new one.")
 
-    def check_revision(self, revision: int) -> None:
-        if revision != self.card.revision:
+    def check_revision(self, revision: int | None) -> None:
+        """Refuses unless `revision`, the one that the actor saw, is the current one. None means whichever is."""
+        if revision not in (None, now := self.card.revision):
             raise Conflict(
                 "revision_conflict",
-                f"The card is at revision {self.card.revision}, not {revision}. Look at it again, then retry.",
-                revision=self.card.revision,
+                f"The card is at revision {now}, not {revision}: {self.card.current.author} "
+                f"{'edited it last' if now > 1 else 'wrote it'}. Look at it again, then retry.",
+                revision=now,
             )
 
     def _require_approver(self, verb: str) -> None:

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+import regex
 from django.db.models import Q
 
 from audit.actions import commitment, new_salt
@@ -32,6 +33,7 @@ from memgov.store.rules import check_steps
 from memgov.store.subjects import About
 from memgov.store.words import folded
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
 
 CARRIED_OVER = (
     "correction",
@@ -98,6 +100,20 @@ def present_approvers(scope: Scope) -> list[UUID] | None:
 
 def following(revision: Revision) -> Revision:
     return Revision(number=revision.number + 1, **{name: getattr(revision, name) for name in CARRIED_OVER})
+
+
+def attribute_source(old: Revision, new: Revision, editor: Principal, *, gives_date: bool) -> None:
+    """Records who checked the new revision's source, or who gave it if nobody has.
+
+    A check is one person's, of one source. It survives new punctuation, but not somebody else's change of the words.
+    """
+    was, now = (regex.findall(r"\w+", each.source.casefold()) for each in (old, new))
+    if was != now and not gives_date and old.checked_by_id != editor.id:
+        new.checked_at = None
+    if not (new.source or new.checked_at):
+        new.checked_by = None
+    elif was != now or new.checked_by_id is None or new.checked_at not in (None, old.checked_at):
+        new.checked_by = editor
 
 
 def start_revision(card: Card, revision: Revision, action: str, *, actor: Actor, comparison: Comparison) -> None:

@@ -125,6 +125,10 @@ class Card(TenantModel):
         return console_path("card", self.id)
 
     @property
+    def awaits_reply(self) -> bool:
+        return self.sent_back and self.state in UNDECIDED
+
+    @property
     def claimant(self) -> Principal | None:
         holds = self.claimed_at and self.claimed_at > timezone.now() - CLAIM_LASTS and self.state in UNDECIDED
         return self.claimed_by if holds else None

@@ -1,9 +1,11 @@
+import json
 from typing import Any
 
 from django.db import models
 
 from memgov.core.models import TenantModel
 from memgov.store.models import Scope
+from memgov.store.words import folded
 
 DEFAULT_TOP = 5
 OPTIONAL_FIELDS = ("where", "context")  # which a card's case has only if they are set
@@ -13,6 +15,13 @@ class CaseKind(models.TextChoices):
     CORRECTED = "corrected", "Corrected"
     KNOWN_GOOD = "known_good", "Known good"
     BOUNDARY = "boundary", "Boundary"
+
+
+def identity_of(draft: dict[str, Any]) -> str:
+    """Returns a text that is equal for two cases which ask and assert the same."""
+    asserted = sorted(json.dumps(each, sort_keys=True) for each in draft["assert"])
+    optional = [draft.get(name) or None for name in OPTIONAL_FIELDS]
+    return json.dumps([draft["kind"], folded(draft["question"]), asserted, draft["top"], optional], sort_keys=True)
 
 
 class Case(TenantModel):

@@ -22,6 +22,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal, Role
 
 _RECEIPT_PARTS = ("writer", "rollback_owner", "replay", "revision__checked_by")
+_SENT_BACK = Q(state__in=[State.INCOMPLETE, State.STALE], sent_back=True)
 
 
 def cards() -> QuerySet[Card]:
@@ -85,7 +86,7 @@ def waiting_for(actor: Actor) -> QuerySet[Card]:
     done = Q(current__in=Approval.objects.filter(approver=actor.id).values("revision"))
     return _usable().filter(
         approving & Q(state=State.INCOMPLETE, sent_back=False)
-        | _proposed_by(actor) & Q(state=State.INCOMPLETE, sent_back=True)
+        | _proposed_by(actor) & _SENT_BACK
         | approving & (Q(state=State.OPEN) | Q(confirm_by__isnull=False)) & ~barred & ~done
         | Q(scope__in=ids_of(scopes_written_by, actor), state=State.READY, publish_asked_by=None)
     )
@@ -100,8 +101,16 @@ def alarms_for(actor: Actor) -> QuerySet[Card]:
 def blocked_for(actor: Actor) -> QuerySet[Card]:
     """Returns the failed, stale and sent-back cards that this person could revise and that do not wait for them."""
     mine = _proposed_by(actor) | Q(scope__in=ids_of(scopes_approved_by, actor))
-    sent_back = Q(state=State.INCOMPLETE, sent_back=True) & ~_proposed_by(actor)
-    return _usable().filter(mine, Q(state__in=[State.FAILED, State.STALE]) | sent_back)
+    stuck = Q(state__in=[State.FAILED, State.STALE], sent_back=False)
+    return _usable().filter(mine, stuck | _SENT_BACK & ~_proposed_by(actor))
+
+
+def overlapping(card: Card) -> QuerySet[Card]:
+    """Returns the other undecided cards that change, or would supersede, an entry that this one does."""
+    about = card.current.comparison.about
+    touched = [*card.current.entries, *([about] if about else [])]
+    same = Q(current__entries__overlap=touched) | Q(current__comparison__about__in=touched)
+    return _usable().filter(same, scope=card.scope_id, state__in=UNDECIDED).exclude(id=card.id)
 
 
 def undecided_from(actor: Actor) -> QuerySet[Card]:

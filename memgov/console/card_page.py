@@ -14,7 +14,7 @@ from corrections.actions.rollback import plan_rollback, standing_entries
 from corrections.cards.permissions import CardPermissions, needs, refusal_of
 from corrections.checks.impact import refresh_impact
 from corrections.checks.verdict import Check, still_served
-from corrections.models import UNDECIDED, Card, Comment, Feedback, Repeat, Replay, ReplayVerdict, State, Trial
+from corrections.models import UNDECIDED, Card, Comment, Repeat, Replay, ReplayVerdict, State, Trial
 from corrections.outcomes.preview import changed_answers
 from corrections.outcomes.results import Outcome, feedback_after, outcome_of
 from corrections.queries.corrections import visible_corrections
@@ -23,6 +23,7 @@ from corrections.queries.subjects import lacking_basis
 from corrections.replay.coverage import drafts_for
 from corrections.replay.trials import running_trials
 from memgov.console.card_checks import CardChecks
+from memgov.console.card_history import Edits, closed_by, latest_edits
 from memgov.console.diffs import Diff, diff, live_content
 from memgov.console.replay_table import ReplayTable, replay_table
 from memgov.console.wording import shorten
@@ -37,6 +38,7 @@ from memgov.tenancy.queries import expand_teams
 
 CHANGES_PER_PAGE = 50
 CORRECTIONS_SHOWN = 10
+OVERLAPPING_SHOWN = 10
 _CLOSED = (State.REJECTED, State.WITHDRAWN)
 _VALIDATED = {
     "pass": "Agrees with the sources",
@@ -125,6 +127,24 @@ class CardPage:
         return card.state == State.APPROVED or (card.replay is None and card.state in (State.OPEN, State.INCOMPLETE))
 
     @property
+    def closed_by(self) -> Principal | None:
+        return closed_by(self.card)
+
+    @property
+    def edits(self) -> Edits | None:
+        return latest_edits(self.card, self.actor)
+
+    @property
+    def overlap(self) -> dict[str, Any]:
+        """The other cards on the same entry are all counted, and listed where this person may open them."""
+        others = queries.overlapping(self.card)
+        if not (count := others.count() if self.is_undecided else 0):
+            return {}
+        visible = queries.visible_cards(self.actor).filter(id__in=others.values("id")).order_by("created_at")
+        shown = list(visible[:OVERLAPPING_SHOWN])
+        return {"count": count, "shown": shown, "unshown": count - len(shown), "hidden": len(shown) < OVERLAPPING_SHOWN}
+
+    @property
     def other_scopes(self) -> list[str]:
         """A card that only adds entries can move to these scopes, which are listed narrowest first."""
         card = self.card
@@ -195,10 +215,10 @@ class CardPage:
         return outcome_of(self.card) if self.card.receipt_id else None
 
     @property
-    def complaints(self) -> list[Feedback]:
+    def complaints(self) -> Any:
         """Approvers see the latest comments on bad answers, except those that may be about a customer."""
         said = feedback_after(self.card).filter(is_good=False, subjects=[]).exclude(comment="").order_by("-created_at")
-        return list(said[:CORRECTIONS_SHOWN]) if self.permissions.is_approver else []
+        return Paginator(said, CORRECTIONS_SHOWN).page(1) if self.permissions.is_approver else None
 
     @property
     def parts_to_roll_back(self) -> list[Entry]:

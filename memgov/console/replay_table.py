@@ -12,6 +12,7 @@ from corrections.queries.subjects import lacking_basis
 from corrections.replay.results import Outcome, Result, blocks
 from corrections.replay.runners import describe_runner
 from memgov.console.wording import assertion_in_words
+from memgov.store.models import Scope
 from memgov.store.queries import ids_of, readable_scopes, scopes_approved_by, versions_at
 from memgov.tenancy.actor import Actor
 
@@ -29,6 +30,15 @@ class CaseOutcome:
 
 
 @dataclass(frozen=True)
+class ToSettle:
+    """A golden case that a card breaks is settled by editing the card, or by retiring the case in its own scope."""
+
+    elsewhere: bool
+    scope: Scope | None  # None if the viewer is not to know of it
+    is_retired: bool
+
+
+@dataclass(frozen=True)
 class CaseRow:
     label: str
     question: str | None  # None if it is erased, or is not the viewer's to read
@@ -38,6 +48,7 @@ class CaseRow:
     blocks: bool
     remark: str
     case: str
+    to_settle: ToSettle | None
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,13 @@ def replay_table(replay: Replay, *, actor: Actor, opposed: Collection[str] = ())
     cases |= {
         case["id"]: (case["question"], case["assert"]) for case in (replay.revision.cases if replay.revision else [])
     }
-    answers = replay.answers if replay.scope_id in ids_of(scopes_approved_by, actor) else {}
+    approves = replay.scope_id in ids_of(scopes_approved_by, actor)
+    answers = replay.answers if approves else {}
+    # Whoever must decide the card is told which scope stands in its way, even one that they do not read.
+    named_scopes = {each["scope"] for each in shown if each["scope"] in readable or (approves and blocks(each))}
+    scopes = {str(each.id): each for each in Scope.objects.filter(id__in=named_scopes - {str(replay.scope_id)})}
+    broken = {each["case"] for each in notable if replay.revision and each["origin"] == "golden" and blocks(each)}
+    retired = set(map(str, Case.objects.filter(id__in=broken, live=False).values_list("id", flat=True)))
     served = [item for each in shown for side in (each["before"], each["after"]) for item in side["served"]]
     named = [(each["entry"], each["version"]) for each in (*served, *changes) if "entry" in each]
     history = versions_at(named)
@@ -99,7 +116,8 @@ def replay_table(replay: Replay, *, actor: Actor, opposed: Collection[str] = ())
             )
 
         origin = {"card": "on this card", "golden": "golden set", "retiring": "retired by this card"}[result["origin"]]
-        label = f"{CaseKind(result['kind']).label}, {origin}"
+        elsewhere, scope = result["scope"] != str(replay.scope_id), scopes.get(result["scope"])
+        label = f"{CaseKind(result['kind']).label}, {origin}" + f" of {scope or 'another scope'}" * elsewhere
         sides = side(result["before"], "before"), side(result["after"], "after")
         return CaseRow(
             label,
@@ -109,6 +127,7 @@ def replay_table(replay: Replay, *, actor: Actor, opposed: Collection[str] = ())
             blocks(result),
             _remark(result) if replay.revision else "",
             result["case"],
+            ToSettle(elsewhere, scope, result["case"] in retired) if result["case"] in broken else None,
         )
 
     rows = [row(each) for each in shown]

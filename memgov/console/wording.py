@@ -7,9 +7,11 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
-from corrections.models import Card, Revision
+from corrections.models import Card, Case, Revision
+from corrections.queries.subjects import about_a_subject
 from corrections.replay.assertions import values_of
 from memgov.console.links import url
+from memgov.store.queries import versions_at
 
 _NAMED_BY_ID = re.compile(r"\b(Entry|card) ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _DOUBTS = ("disputed", "removed", "not_found", "no_longer_supported", "needs_person")
@@ -104,14 +106,27 @@ def headline_of(revision: Revision) -> str:
         for c in changes
         if "text" in c
     ]
+    more = f" (and {len(changes) - 1} more)" if len(changes) > 1 else ""
     if texts:
-        more = f" (and {len(changes) - 1} more)" if len(changes) > 1 else ""
         return shorten(texts[0], 140) + more
     if not changes:
-        return f"Add the case “{shorten(revision.cases[0]['question'])}”" if revision.cases else "Retire golden cases"
-    verb = "Retire" if all(change["action"] == "retire" for change in changes) else "Change"
-    what = "an entry" if len(changes) == 1 else f"{len(changes)} entries"
-    return f"{verb} {what}: {shorten(revision.correction)}" if revision.correction else f"{verb} {what}"
+        return _headline_of_cases(revision)
+    first = changes[0]
+    verb = "Retire" if first["action"] == "retire" else {True: "Pin", False: "Unpin"}.get(first.get("pinned"), "Change")
+    old = next(iter(versions_at([(first["entry"], first["version"])]).values()), None)
+    if old is None or old.erased_at:
+        return f"{verb} an erased entry{more}"
+    return f"{verb} the file {old.key}{more}" if old.kind == "file" else f"{verb} “{shorten(old.text)}”{more}"
+
+
+def _headline_of_cases(revision: Revision) -> str:
+    added, retired = len(revision.cases), len(revision.retire_cases)
+    more = f" (and {max(added, retired) - 1} more)" if max(added, retired) > 1 else ""
+    if added:
+        return f"{'Change' if added == retired else 'Add'} the case “{shorten(revision.cases[0]['question'])}”{more}"
+    cases = Case.objects.filter(id__in=revision.retire_cases, erased_at=None).order_by("created_at")
+    first = cases.exclude(receipt__card__in=about_a_subject().values("card")).first()
+    return f"Retire the case “{shorten(first.question)}”{more}" if first else "Retire golden cases"
 
 
 def badge(state: str, label: str) -> SafeString:

@@ -137,9 +137,9 @@ def test_the_form_keeps_everything_that_it_does_not_show_and_so_bars_nobody(acme
     asha = acme.browser("asha")
     submit(asha, path_of(card, "edit/"), {})
     assert acme.bot.card(card)["revision"] == 1
-    submit(asha, path_of(card, "edit/"), {"source": "Policy 5"})
+    submit(asha, path_of(card, "edit/"), {"source": "Policy 4.2."})
     after = acme.bot.card(card)
-    assert (after["revision"], after["source"]) == (2, "Policy 5")
+    assert (after["revision"], after["source"]) == (2, "Policy 4.2.")
     for name in ("changes", "cases", "checked_at", "correction", "eligible_approvers"):
         assert after[name] == card[name]
 
@@ -151,13 +151,6 @@ def test_the_form_removes_rows_and_retires_golden_cases(acme):
     submit(acme.browser("asha"), path_of(card, "edit/"), typed)
     after = acme.bot.card(card)
     assert (after["changes"], after["cases"], after["retire_cases"]) == ([add("Two.")], card["cases"][1:], [golden])
-
-
-def test_a_form_drawn_from_an_older_revision_is_refused(acme):
-    card, asha = acme.bot.propose(add(NEW)), acme.browser("asha")
-    drawn = fields_of(asha.get(path_of(card, "edit/")))
-    body_of(acme.bot.edit(card, source="Newer"))
-    assert "at revision 2, not 1" in text_of(asha.post(path_of(card, "edit/"), drawn | {"source": "Older"}))
 
 
 @pytest.mark.parametrize("more", [0, 50], ids=["shown", "too many to show"])

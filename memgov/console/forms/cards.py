@@ -253,11 +253,13 @@ class CardForms:
         self.cases = _formset_class(CaseForm, MAX_CASES)(data, revision.cases, "cases")
 
         self.changes, self.texts, self._scope, self._revision = None, {}, scope, revision
+        self.is_cut = False
         if len(revision.changes) <= MAX_ROWS and not cases_only:
             named = scope.entries.filter(id__in=[each["entry"] for each in revision.changes if "entry" in each])
             recent = scope.entries.filter(retired=False, subject=None).order_by("-updated_at", "created_at")
             entries = {str(entry.id): entry for entry in (*named, *recent[:MAX_CHOICES])}
             self.changes = _formset_class(ChangeForm, MAX_ROWS)(data, revision.changes, "changes", entries=entries)
+            self.is_cut = len(entries) >= MAX_CHOICES
             self.texts = {option_value(entry): entry.text for entry in entries.values()}
 
     def is_valid(self) -> bool:
@@ -279,16 +281,34 @@ class CardForms:
 
 
 class CompletionForms:
-    """These forms ask only for what an incomplete card lacks."""
+    """These forms ask only for what an incomplete card lacks.
+
+    If they were drawn from an earlier revision, they keep what was typed and take the rest from the current one.
+    """
 
     def __init__(self, data: QueryDict | None, card: Card) -> None:
-        self.card = card
-        self.evidence = SourceForm(data, card.current)
-        if not {"source", "checked_at"} & set(card.missing):
-            del self.evidence.fields["source"], self.evidence.fields["checked_at"]
-        self.cases = [
-            CaseForm(data, prefix=kind, initial={"kind": kind}) for kind in CaseKind.values if kind in card.missing
+        earlier = {str(each.number): each for each in card.revisions.exclude(id=card.current_id)} if data else {}
+        drawn_from = earlier.get(data.get("revision", "")) if data else None
+        typed = [
+            name for name in self._source_form(data, drawn_from or card.current).changed_data if data and name in data
         ]
+        self.card, self.is_outdated = card, drawn_from is not None
+        if data and drawn_from:
+            data = data.copy()
+            for name in {"revision", "source", "checked_at"} - set(typed):
+                data[name] = str(self._source_form(None, card.current)[name].value() or "")
+        self.evidence = self._source_form(data, card.current)
+        if not {"source", "checked_at"} & {*card.missing, *typed}:
+            del self.evidence.fields["source"], self.evidence.fields["checked_at"]
+        kinds = [kind for kind in CaseKind.values if kind in card.missing or (data and data.get(f"{kind}-question"))]
+        self.cases = [CaseForm(data, prefix=kind, initial={"kind": kind}) for kind in kinds]
+
+    @staticmethod
+    def _source_form(data: QueryDict | None, revision: Revision) -> SourceForm:
+        form = SourceForm(data, revision)
+        if not revision.source.strip():  # a date given with no source says nothing of the one to come
+            form.initial["checked_at"] = None
+        return form
 
     def is_valid(self) -> bool:
         return all(form.is_valid() for form in (self.evidence, *self.cases))

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Func, OuterRef, QuerySet, TextField
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -20,13 +20,30 @@ from memgov.store.queries import readable_entries
 from memgov.tenancy.actor import Actor
 
 
+def _texts_in(field: str, *paths: str) -> Func:
+    """The values at these paths of a JSON column are joined as plain text, without the JSON's own words."""
+    found = " || ".join(f"jsonb_path_query_array(%(expressions)s, '{path}')" for path in paths)
+    joined = f"(SELECT string_agg(value, ' ') FROM jsonb_array_elements_text({found}))"
+    return Func(field, template=joined, output_field=TextField())
+
+
+_TEXTS_CHANGED = Func(
+    "current__changes",
+    template=f"""(SELECT string_agg(h.text, ' ') FROM jsonb_array_elements(%(expressions)s) c
+        JOIN {Entry.history.model._meta.db_table} h
+        ON h.id = (c ->> 'entry')::uuid AND h.version = (c ->> 'version')::bigint)""",
+    output_field=TextField(),
+)
+
+
 class Cards(Listing):
     route = "cards/"
     title = "All cards"
     intro = "A card is a proposed change to what agents remember, with its evidence."
     when_empty = "Cards that you propose or decide on appear here. Write one, or have an agent post one."
     ordering = ["-created_at"]
-    search_fields = ["current__changes", "current__correction", "current__source"]
+    search_fields = ["proposed", "changed", "tested", "current__correction", "current__source"]
+    search_help_text = "Search the text, cases and source"
     list_filter = ["state", "verdict", ScopeFilter]
     list_display = [
         column("Proposal", lambda card: link("card", card.id, headline(card))),
@@ -38,7 +55,12 @@ class Cards(Listing):
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Card]:
-        return visible_cards(actor).select_related(None).prefetch_related("current", "scope", "proposer")
+        cards = visible_cards(actor).select_related(None).prefetch_related("current", "scope", "proposer")
+        return cards.alias(
+            proposed=_texts_in("current__changes", "$[*].text", "$[*].key", "$[*].section", "$[*].tags[*]"),
+            changed=_TEXTS_CHANGED,
+            tested=_texts_in("current__cases", "$[*].question", "$[*].assert[*].value[*]"),
+        )
 
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
         return [("Write a card", url("card_write"))]

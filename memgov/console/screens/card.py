@@ -6,27 +6,27 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections.actions.review import comment_on_card
 from corrections.actions.revise import revise_card
 from corrections.cards.proposals import CardEdit, Remark
-from corrections.cards.queue import Queue
 from corrections.checks import conflicts
 from corrections.models import Card, CardVerdict, CaseKind, State
-from corrections.queries import access_card, cards
+from corrections.queries import access_card
 from memgov.console.card_page import CardPage, change_stamp
 from memgov.console.forms.base import Form, TextArea
 from memgov.console.forms.cards import CompletionForms
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, page
+from memgov.console.queue_place import Place
 from memgov.console.wording import CHECK_RESULTS, CHECK_TITLES, assertions_in_words
 from memgov.core.inputs import parse
 from memgov.notify.inbox import seen
 from memgov.store.queries import versions_at
 
-MAX_OVERLAPPING = 10
 PASS_BAR = "Its cases must pass, and no golden case may break."
 _PUNCTUATION = re.compile(r"([\\`*_\[\]<>|#!~&@$])")
 
@@ -102,23 +102,29 @@ class CommentForm(Form):
 
 def _card_context(request: Request, card: Card, **bound: Any) -> dict[str, Any]:
     view = CardPage(conflicts.refresh_comparison(card), request.actor, request.GET.get("page"))
-    queue = Queue(request.actor)
+    place = Place(request, card.id)
     can_complete = card.state == State.INCOMPLETE and not card.sent_back and view.buttons["revise"].offered
-    others = queue.after(card.id)
     return {
         "card": card,
         "view": view,
         "completion": CompletionForms(None, card) if can_complete else None,
         "comment_form": CommentForm(),
-        "following": others[0] if others else None,
-        "left": len(others),
-        "overlapping": cards().filter(id__in=queue.beside(card.id)[:MAX_OVERLAPPING]).order_by("created_at"),
+        "place": place,
+        "following": next(iter(place.following), None),
         **bound,
     }
 
 
 def card_page(request: Request, card: Card, **bound: Any) -> HttpResponse:
     return page(request, "card", "Card", **_card_context(request, card, **bound))
+
+
+def after_edit(request: Request, before: Card, after: Card) -> HttpResponse:
+    was, now = before.current, after.current
+    if was.checked_at and not now.checked_at and now.source != was.source:
+        gone = f"{was.checked_by} checked the earlier source, so this one is not marked as checked."
+        messages.warning(request, f"{gone} Give the date on which you checked it.")
+    return go("card", after.id)
 
 
 @require_GET
@@ -149,10 +155,12 @@ def show_markdown(request: Request, id: UUID) -> HttpResponse:
 def complete(request: Request, id: UUID) -> HttpResponse:
     card = access_card(id, actor=request.actor)
     completion = CompletionForms(request.POST, card)
-    if completion.is_valid():
+    if completion.is_outdated:
+        edited = f"{card.current.author} edited the card while you were typing, so nothing is added yet."
+        messages.warning(request, f"{edited} Look at what changed, then add yours again. It is still in the form.")
+    elif completion.is_valid():
         with attempt(request, completion.evidence):
-            revise_card(id, parse(CardEdit, completion.fields()), actor=request.actor)
-            return go("card", id)
+            return after_edit(request, card, revise_card(id, parse(CardEdit, completion.fields()), actor=request.actor))
     return card_page(request, card, completion=completion)
 
 

@@ -18,20 +18,19 @@ from corrections.actions.publish import publish_card
 from corrections.actions.rollback import roll_back_card
 from corrections.actions.trials import NewTrial, end_trials, start_trial
 from corrections.cards.proposals import CardEdit, Reason
-from corrections.cards.queue import Queue
 from corrections.cards.revisions import draft_of
 from corrections.checks.verdict import contradictions
 from corrections.models import Card, ReplayVerdict, State
 from corrections.queries import access_card
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, go_to_card, posted_fields, posted_number
+from memgov.console.queue_place import Place
 from memgov.console.screens.card import card_page
 from memgov.core.errors import Invalid
 from memgov.core.inputs import parse, unstorable
 from memgov.store.conditions import from_words
 
 ButtonAction = Callable[[Request, Card], Card]
-ORDER_KEY, ORDER_KEPT = "onward", 200  # a key in the session, and how many cards it holds
 
 
 def _at_revision(action: Callable[..., Card]) -> ButtonAction:
@@ -39,7 +38,11 @@ def _at_revision(action: Callable[..., Card]) -> ButtonAction:
 
 
 def _with_reason(action: Callable[..., Card]) -> ButtonAction:
-    return lambda request, card: action(card.id, parse(Reason, posted_fields(request, "reason")), actor=request.actor)
+    def act(request: Request, card: Card) -> Card:
+        seen = posted_number(request, "revision") if "revision" in request.POST else None
+        return action(card.id, parse(Reason, posted_fields(request, "reason")), revision=seen, actor=request.actor)
+
+    return act
 
 
 def _approve(request: Request, card: Card) -> Card:
@@ -152,13 +155,6 @@ BUTTONS: dict[str, tuple[ButtonAction, str]] = {
 }
 
 
-def _cards_after(card_id: UUID, request: Request) -> list[str]:
-    """Cards keep the order in which this run of decisions began, since deciding one of a group moves the others."""
-    begun = request.session.get(ORDER_KEY, {})
-    earlier = begun["order"] if begun.get("from") == str(card_id) else []
-    return [each for each in dict.fromkeys([*earlier, *Queue(request.actor).after(card_id)]) if each != str(card_id)]
-
-
 def back_to_override(request: Request, card_id: UUID) -> HttpResponse:
     """A refused approval returns to the card: to the box for a reason if it needs one, with what was typed there."""
     card = access_card(card_id, actor=request.actor)
@@ -174,17 +170,16 @@ def button_view(verb: str) -> Callable[[Request, UUID], HttpResponse]:
     def handle_button(request: Request, id: UUID) -> HttpResponse:
         card = access_card(id, actor=request.actor)
         goes_on = done and "next" in request.POST
-        in_order = _cards_after(id, request) if goes_on else []
+        if done:
+            Place(request, id).keep_order()
         with attempt(request):
             card = action(request, card)
             if goes_on:
                 messages.success(
                     request, format_html('{} <a class="mg-link" href="{}">the last card</a>.', done, card.path)
                 )
-                still_waiting = set(Queue(request.actor).after(id))
-                following = next((each for each in in_order if each in still_waiting), None)
-                request.session[ORDER_KEY] = {"from": following, "order": in_order[:ORDER_KEPT]}
-                return go("card", following) if following else go("index")
+                following = Place(request, id).following
+                return go("card", following[0]) if following else go("index")
             if verb == "move":
                 messages.success(request, f"The card is now for {card.scope}.")
             return go_to_card(request, card)

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_GET
 
 from corrections.cards.statistics import DAYS, scopes_measured_for, statistics_for
@@ -17,7 +18,7 @@ LISTED = 8
 
 def _duration(span: timedelta | None) -> str:
     if span is None:
-        return "No time"
+        return ""
     for unit, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if count := int(span.total_seconds() // seconds):
             return f"{count} {unit}{'s' * (count > 1)}"
@@ -50,33 +51,39 @@ def show(request: Request) -> HttpResponse:
         _chart(
             "Queue size",
             figures.undecided[-1],
-            "cards are undecided; the chart shows each day's end",
+            f"card{pluralize(figures.undecided[-1], ' is,s are')} undecided; the chart shows each day's end",
             days,
             figures.undecided,
         ),
         _chart(
             "Queue age",
             _duration(figures.oldest),
-            "is the longest wait; the chart counts cards",
+            "No card is waiting." if figures.oldest is None else "is the longest wait; the chart counts cards",
             list(figures.ages),
             list(figures.ages.values()),
         ),
         _chart(
             "Time to decision",
             _duration(figures.median_to_decide),
-            "is the median; the chart shows each day's, in hours",
+            "No card was decided."
+            if figures.median_to_decide is None
+            else "is the median; the chart shows each day's, in hours",
             days,
             figures.hours_to_decide,
         ),
         _chart(
             "Replay failures",
             sum(figures.failed_replays),
-            f"of {figures.deciding_replays} final replays, after approval",
+            f"of {figures.deciding_replays} final replay{pluralize(figures.deciding_replays)}, after approval",
             days,
             figures.failed_replays,
         ),
         _chart(
-            "Rollbacks", sum(figures.rollbacks), f"against {figures.publications} publications", days, figures.rollbacks
+            "Rollbacks",
+            sum(figures.rollbacks),
+            f"against {figures.publications} publication{pluralize(figures.publications)}",
+            days,
+            figures.rollbacks,
         ),
     ]
     published = visible_cards(request.actor).filter(scope__in=measured, state=State.PUBLISHED).order_by("-decided_at")

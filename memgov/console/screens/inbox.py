@@ -9,6 +9,7 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
+from corrections.cards.notifications import drop_outdated
 from corrections.queries import visible_cards
 from memgov.console.links import go
 from memgov.console.pages import Request, page
@@ -23,6 +24,7 @@ def show(request: Request) -> HttpResponse:
     tab = request.GET.get("show", "")
     if tab in TABS:
         return page(request, "inbox", "Inbox", tab=tab, tabs=tabs_for(request.actor), **listed(request, tab))
+    drop_outdated(request.actor)
     notices = notices_of(request.actor).alias(is_read=Q(read_at__isnull=False)).order_by("is_read", "-created_at")
     shown = Paginator(notices, PAGE).get_page(request.GET.get("page"))
     # A notice holds no memory text, so which card it means is looked up now, with this person's rights.

@@ -183,7 +183,8 @@ def answer_suggestion(request: Request, id: UUID) -> HttpResponse:
     verb, conflicting = request.POST.get("verb"), request.POST.getlist("rival")
     with attempt(request):
         if verb == "decline":
-            reject_card(id, Reason(reason="Declined."), actor=actor)
+            seen = posted_number(request, "revision") if "revision" in request.POST else None
+            reject_card(id, Reason(reason="Declined."), revision=seen, actor=actor)
         elif verb == "instead":
             confirm_instead_of(id, conflicting, revision=posted_number(request, "revision"), actor=actor)
         else:

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from corrections.cards.permissions import needs
-from corrections.models import UNDECIDED, Card, CardVerdict, State
+from corrections.models import UNDECIDED, Card, CardVerdict
 from corrections.queries import urgency_of
 from memgov.console import wording
 from memgov.store.conditions import in_words
@@ -28,10 +28,9 @@ register.simple_tag(wording.badge, name="badge")
 
 @register.filter
 def state_badge(card: Card) -> SafeString:
-    is_sent_back = card.sent_back and card.state == State.INCOMPLETE
     if card.held_until:
         return wording.badge("open", "Scheduled")
-    return wording.badge(card.state, "Sent back" if is_sent_back else card.get_state_display())
+    return wording.badge(card.state, "Sent back" if card.awaits_reply else card.get_state_display())
 
 
 @register.filter
