@@ -148,6 +148,10 @@ class CardChecks:
         return related
 
     @property
+    def has_more_related(self) -> bool:
+        return sum(each["scope"] in self._readable for each in self.card.current.comparison.related) > MAX_SHOWN
+
+    @property
     def blocking(self) -> list[RelatedEntry]:
         return [each for each in self._related if each.blocks]
 
@@ -167,8 +171,8 @@ class CardChecks:
         return [each for each in self._related if each.entry.id not in prominent]
 
     @cached_property
-    def original_read(self) -> tuple[Manifest, list[tuple[Any, bool]], int] | None:
-        """The result is the manifest, each version with whether the card changes it, and how many are hidden."""
+    def original_read(self) -> tuple[Manifest, list[tuple[Any, bool]], int, int] | None:
+        """The result is the manifest, each version with whether the card changes it, and the numbers hidden and cut."""
         manifest = (
             Manifest.objects.select_related("reader").filter(id=self.card.manifest_id).first()
             if self.card.manifest_id
@@ -179,7 +183,8 @@ class CardChecks:
         items = list(zip(manifest.entries, manifest.versions, strict=True))
         served = versions_shown(items, actor=self.actor)
         touched = self.card.current.touched
-        return manifest, [(each, str(each.id) in touched) for each in served[:MAX_SHOWN]], len(items) - len(served)
+        shown = [(each, str(each.id) in touched) for each in served[:MAX_SHOWN]]
+        return manifest, shown, len(items) - len(served), len(served) - len(shown)
 
     @cached_property
     def may_name_a_subject(self) -> bool:

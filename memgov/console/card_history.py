@@ -90,7 +90,8 @@ def _of_changes(old: Revision, new: Revision) -> Iterator[_Difference]:
 def _of_evidence(old: Revision, new: Revision) -> Iterator[_Difference]:
     was, now = _evidence_in_words(old), _evidence_in_words(new)
     texts = [(label, was[label], now[label]) for label in was]
-    texts += [("Case", *map(_case_in_words, pair)) for pair in counterparts(cases_of(old), cases_of(new))]
+    cases = counterparts(cases_of(old), cases_of(new))
+    texts += [("Case", _case_in_words(earlier), _case_in_words(later)) for earlier, later in cases]
     for label, before, after in texts:
         if before != after:
             yield label, DEFAULTS | {"text": before} if before else None, DEFAULTS | {"text": after} if after else None

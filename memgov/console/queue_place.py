@@ -13,6 +13,11 @@ ORDER_KEPT = 200  # cards
 _ORDER, _VERDICT = "queue_order", "queue_verdict"  # keys in the session
 
 
+def query_for(verdict: str, page: str) -> str:
+    query = urlencode({name: value for name, value in (("verdict", verdict), ("page", page)) if value not in ("", "1")})
+    return f"?{query}" if query else ""
+
+
 def start_afresh(request: Request, verdict: str) -> None:
     """Notes that the person is looking at the queue as it is now, filtered by `verdict` if that is not blank."""
     request.session.pop(_ORDER, None)
@@ -44,6 +49,4 @@ class Place:
         row = next((each for each in (str(self._card_id), *self.following[:1]) if each in listed), None)
         if row is None:
             return url("index")
-        asked = {"verdict": self._verdict, "page": listed.index(row) // PAGE + 1}
-        query = urlencode({name: value for name, value in asked.items() if value not in ("", 1)})
-        return f"{url('index')}{'?' * bool(query)}{query}#card-{row}"
+        return f"{url('index')}{query_for(self._verdict, str(listed.index(row) // PAGE + 1))}#card-{row}"

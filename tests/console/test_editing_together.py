@@ -1,6 +1,7 @@
 """Two people work on one card at once, and neither loses anything or is recorded as doing what they did not."""
 
 import pytest
+from django.urls import reverse
 
 from tests.console.forms import fields_of, submit, text_of
 from tests.console.test_cards import path_of
@@ -80,6 +81,26 @@ def test_saving_a_card_that_was_rejected_meanwhile_keeps_the_text_and_says_who_r
     save()
     save()
     assert acme.ben.card(card)["changes"] == [add(MENDED)]
+
+
+def test_an_entry_that_changes_while_a_card_is_written_is_shown_and_the_next_try_works(acme):
+    entry, ben = acme.seed(), acme.browser("ben")
+    path = f"/admin/cards/new/?entry={entry['id']}"
+    drawn = fields_of(ben.get(path)) | {"changes-0-text": MENDED}
+    acme.publish(replace(entry, NEW))
+    reply = ben.post(path, drawn)
+    assert f"This entry changed while you were typing, and now says “{NEW}”" in text_of(reply)
+    ben.post(path, fields_of(reply))
+    assert body_of(acme.ben.get("/cards"))["items"][0]["changes"] == [replace(entry, MENDED, version=2)]
+
+
+def test_a_suggestion_that_was_reworded_meanwhile_is_not_declined(acme):
+    bot = acme.bot.acting_for("ben")
+    card = bot.propose(add("Likes tea."), scope="user/ben")
+    body_of(bot.edit(card, changes=[add("Likes coffee.")]))
+    ben = acme.browser("ben")
+    reply = ben.post(reverse("admin:suggestion_answer", args=[card["id"]]), {"verb": "decline", "revision": 1})
+    assert (reply.status_code, acme.ben.card(card)["state"]) == (302, "open")
 
 
 def test_completing_a_card_that_was_edited_meanwhile_keeps_both_peoples_evidence(acme):

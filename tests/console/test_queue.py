@@ -58,6 +58,13 @@ def test_a_bulk_reject_names_in_one_message_the_cards_that_were_edited_since_the
     assert [acme.bot.card(card)["state"] for card in cards] == ["open", "open", "rejected", "rejected"]
 
 
+def test_a_bulk_reject_returns_to_the_same_filter(acme):
+    cards, asha = waiting(acme), acme.browser("asha")
+    assert b'action="/admin/reject/?verdict=look"' in asha.get("/admin/?verdict=look").content
+    reply = asha.post("/admin/reject/?verdict=look", {"card": cards[0]["id"], "reason": "No."})
+    assert reply["Location"] == "/admin/?verdict=look"
+
+
 def test_a_short_list_under_the_queue_says_how_many_it_leaves_out(acme, monkeypatch):
     monkeypatch.setattr(queue, "SHORT_LIST", 3)
     for text in TEXTS:

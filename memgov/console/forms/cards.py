@@ -1,5 +1,6 @@
 """These forms write, edit and complete a card."""
 
+from copy import copy
 from datetime import date, datetime, time
 from typing import Any
 from uuid import UUID
@@ -152,6 +153,12 @@ class ChangeForm(Form):
             self.add_error("entry", "Choose the entry.")
         if data.get("action") == "replace" and not data.get("text"):
             self.add_error("text", "Write the new text.")
+        entry = self.entries.get(data.get("entry", "").partition(":")[0])
+        if entry and data["entry"] != option_value(entry) and data.get("action") != "add" and not data.get("DELETE"):
+            now = "has been retired" if entry.retired else f"now says “{shorten(entry.text, 1000)}”"
+            self.add_error("entry", f"This entry changed while you were typing, and {now}. Check yours, then retry.")
+            self.data = copy(self.data)
+            self.data[self.add_prefix("entry")] = option_value(entry)  # type: ignore[index]
 
     def change(self) -> dict[str, Any] | None:
         """A blank or removed row gives None. Fields that the row does not show or change keep their values."""
@@ -211,7 +218,11 @@ class EvidenceForm(SourceForm):
         required=False,
         widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
     )
-    retire_cases = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    retire_cases = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"invalid_choice": "A case that you ticked has left the golden set since. Check, then retry."},
+    )
 
 
 class RowFormSet(forms.BaseFormSet):

@@ -121,7 +121,7 @@ def card_page(request: Request, card: Card, **bound: Any) -> HttpResponse:
 
 def after_edit(request: Request, before: Card, after: Card) -> HttpResponse:
     was, now = before.current, after.current
-    if was.checked_at and not now.checked_at and now.source != was.source:
+    if was.checked_at and not now.checked_at and now.source != was.source and was.checked_by_id != request.actor.id:
         gone = f"{was.checked_by} checked the earlier source, so this one is not marked as checked."
         messages.warning(request, f"{gone} Give the date on which you checked it.")
     return go("card", after.id)

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html, format_html_join
 from django.views.decorators.http import require_POST
 
@@ -22,9 +22,9 @@ from corrections.cards.queue import Queue
 from corrections.models import Card, CardVerdict, State
 from corrections.queries.corrections import corrections_waiting_for
 from memgov.console.forms.corrections import CorrectionForm
-from memgov.console.links import go
+from memgov.console.links import url
 from memgov.console.pages import Request, attempt, audit_refusal, page, posted_fields, posted_number
-from memgov.console.queue_place import PAGE, start_afresh
+from memgov.console.queue_place import PAGE, query_for, start_afresh
 from memgov.console.wording import headline, with_links
 from memgov.core.errors import Invalid, Refusal
 from memgov.core.inputs import parse, parse_id
@@ -50,6 +50,7 @@ def show(request: Request, form: CorrectionForm | None = None) -> HttpResponse:
     proposed = queries.undecided_from(actor).exclude(id__in=queries.waiting_for(actor).values("id"))
     context: dict[str, Any] = {
         "page": shown,
+        "here": query_for(verdict, str(shown.number)),
         "total": len(queue.ids),
         "verdict": verdict,
         "verdicts": [(value, label, counts.get(value, 0)) for value, label in CardVerdict.choices],
@@ -100,6 +101,10 @@ def _decide_each(request: Request, ids: Collection[UUID], decide: Callable[[UUID
     return len(ids) - sum(map(len, refused.values()))
 
 
+def _back(request: Request) -> HttpResponse:
+    return HttpResponseRedirect(url("index") + query_for(request.GET.get("verdict", ""), request.GET.get("page", "")))
+
+
 def _cards(count: int) -> str:
     return f"{count} {'card' if count == 1 else 'cards'}"
 
@@ -119,7 +124,7 @@ def approve_clear(request: Request) -> HttpResponse:
         approved = _decide_each(request, revisions, approve, "approved")
         report = messages.success if approved else messages.warning
         report(request, f"Approved {approved} of {_cards(len(revisions))}.")
-    return go("index")
+    return _back(request)
 
 
 @require_POST
@@ -137,4 +142,4 @@ def reject_many(request: Request) -> HttpResponse:
 
         if rejected := _decide_each(request, ids, reject, "rejected"):
             messages.success(request, f"Rejected {_cards(rejected)}.")
-    return go("index")
+    return _back(request)
