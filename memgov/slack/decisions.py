@@ -7,6 +7,7 @@ from django.db import transaction
 from audit.actions import record, record_refusal
 from corrections.actions.approve import approve_card
 from corrections.actions.review import reject_card
+from corrections.cards.lifecycle import lock_card_for
 from corrections.cards.proposals import Reason
 from memgov.core import jobs
 from memgov.core.errors import Refusal
@@ -64,5 +65,8 @@ def _act(click: Click, actor: Actor) -> None:
     if click.verb == Click.Verb.APPROVE:
         card = approve_card(click.card_id, revision=click.revision, override=click.reason, actor=actor)
     else:
-        card = reject_card(click.card_id, parse(Reason, {"reason": click.reason}), revision=click.revision, actor=actor)
+        _, permissions = lock_card_for(click.card_id, actor=actor)
+        permissions.check_reject()
+        permissions.check_revision(click.revision)
+        card = reject_card(click.card_id, parse(Reason, {"reason": click.reason}), actor=actor)
     record("slack.clicked", card, actor=actor, scope_id=card.scope_id, verb=click.verb, slack_user=click.user)

@@ -94,7 +94,7 @@ def test_the_proposer_and_the_person_proposed_for_cannot_approve_even_as_admins(
 )
 def test_changing_the_proposal_bars_the_editor_for_good(acme, edit):
     card = body_of(acme.asha.edit(acme.bot.propose(add(NEW), cases=THREE_KINDS), **edit))
-    card = body_of(acme.bot.edit(card, source="Policy 9"))
+    card = body_of(acme.bot.edit(card, correction="It asked for a deed."))
     refused(acme.asha.press("approve", card), 403, "own_card")
     body_of(acme.abe.press("approve", card))
 
