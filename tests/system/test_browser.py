@@ -125,7 +125,7 @@ def test_a_correction_is_proposed_approved_replayed_served_and_rolled_back(serve
     page.get_by_role("button", name="Roll back…").click()
     page.get_by_label("Reason").fill("The policy is still a draft.")
     page.get_by_role("button", name="Roll back now").click()
-    expect(page.get_by_text("Rolled back: The policy is still a draft.")).to_be_visible()
+    expect(page.get_by_text(re.compile("Rolled back by .+: The policy is still a draft."))).to_be_visible()
     assert served() == entry["text"]
 
 
