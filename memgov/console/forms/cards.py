@@ -1,5 +1,6 @@
 """These forms write, edit and complete a card."""
 
+from copy import copy
 from datetime import date, datetime, time
 from typing import Any
 from uuid import UUID
@@ -152,6 +153,12 @@ class ChangeForm(Form):
             self.add_error("entry", "Choose the entry.")
         if data.get("action") == "replace" and not data.get("text"):
             self.add_error("text", "Write the new text.")
+        entry = self.entries.get(data.get("entry", "").partition(":")[0])
+        if entry and data["entry"] != option_value(entry) and data.get("action") != "add" and not data.get("DELETE"):
+            now = "has been retired" if entry.retired else f"now says “{shorten(entry.text, 1000)}”"
+            self.add_error("entry", f"This entry changed while you were typing, and {now}. Check yours, then retry.")
+            self.data = copy(self.data)
+            self.data[self.add_prefix("entry")] = option_value(entry)  # type: ignore[index]
 
     def change(self) -> dict[str, Any] | None:
         """A blank or removed row gives None. Fields that the row does not show or change keep their values."""
@@ -211,7 +218,11 @@ class EvidenceForm(SourceForm):
         required=False,
         widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
     )
-    retire_cases = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    retire_cases = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"invalid_choice": "A case that you ticked has left the golden set since. Check, then retry."},
+    )
 
 
 class RowFormSet(forms.BaseFormSet):
@@ -253,11 +264,13 @@ class CardForms:
         self.cases = _formset_class(CaseForm, MAX_CASES)(data, revision.cases, "cases")
 
         self.changes, self.texts, self._scope, self._revision = None, {}, scope, revision
+        self.is_cut = False
         if len(revision.changes) <= MAX_ROWS and not cases_only:
             named = scope.entries.filter(id__in=[each["entry"] for each in revision.changes if "entry" in each])
             recent = scope.entries.filter(retired=False, subject=None).order_by("-updated_at", "created_at")
             entries = {str(entry.id): entry for entry in (*named, *recent[:MAX_CHOICES])}
             self.changes = _formset_class(ChangeForm, MAX_ROWS)(data, revision.changes, "changes", entries=entries)
+            self.is_cut = len(entries) >= MAX_CHOICES
             self.texts = {option_value(entry): entry.text for entry in entries.values()}
 
     def is_valid(self) -> bool:
@@ -279,16 +292,34 @@ class CardForms:
 
 
 class CompletionForms:
-    """These forms ask only for what an incomplete card lacks."""
+    """These forms ask only for what an incomplete card lacks.
+
+    If they were drawn from an earlier revision, they keep what was typed and take the rest from the current one.
+    """
 
     def __init__(self, data: QueryDict | None, card: Card) -> None:
-        self.card = card
-        self.evidence = SourceForm(data, card.current)
-        if not {"source", "checked_at"} & set(card.missing):
-            del self.evidence.fields["source"], self.evidence.fields["checked_at"]
-        self.cases = [
-            CaseForm(data, prefix=kind, initial={"kind": kind}) for kind in CaseKind.values if kind in card.missing
+        earlier = {str(each.number): each for each in card.revisions.exclude(id=card.current_id)} if data else {}
+        drawn_from = earlier.get(data.get("revision", "")) if data else None
+        typed = [
+            name for name in self._source_form(data, drawn_from or card.current).changed_data if data and name in data
         ]
+        self.card, self.is_outdated = card, drawn_from is not None
+        if data and drawn_from:
+            data = data.copy()
+            for name in {"revision", "source", "checked_at"} - set(typed):
+                data[name] = str(self._source_form(None, card.current)[name].value() or "")
+        self.evidence = self._source_form(data, card.current)
+        if not {"source", "checked_at"} & {*card.missing, *typed}:
+            del self.evidence.fields["source"], self.evidence.fields["checked_at"]
+        kinds = [kind for kind in CaseKind.values if kind in card.missing or (data and data.get(f"{kind}-question"))]
+        self.cases = [CaseForm(data, prefix=kind, initial={"kind": kind}) for kind in kinds]
+
+    @staticmethod
+    def _source_form(data: QueryDict | None, revision: Revision) -> SourceForm:
+        form = SourceForm(data, revision)
+        if not revision.source.strip():  # a date given with no source says nothing of the one to come
+            form.initial["checked_at"] = None
+        return form
 
     def is_valid(self) -> bool:
         return all(form.is_valid() for form in (self.evidence, *self.cases))
