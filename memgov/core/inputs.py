@@ -19,6 +19,8 @@ from pydantic import (
     Field,
     StrictInt,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
 )
 
 from memgov.core.errors import Invalid, NotFound
@@ -39,6 +41,20 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("Must not be blank")
     return text
+
+
+def described_as(rule: str) -> WrapValidator:
+    """Follows a field's pattern, and gives this rule in words to whoever breaks it."""
+
+    def check(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError as error:
+            if error.errors()[0]["type"] == "string_pattern_mismatch":
+                raise ValueError(rule) from None
+            raise
+
+    return WrapValidator(check)
 
 
 def _require_iso_time(value: Any) -> Any:

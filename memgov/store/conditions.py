@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from memgov.core.inputs import NotBlank
+from memgov.core.inputs import NotBlank, described_as
+from memgov.tenancy.specs import HANDLE_RULE
 
 Condition = Mapping[str, Sequence[str]] | None  # None applies everywhere
 
@@ -14,7 +15,7 @@ def _folded(text: Any) -> Any:
     return text.strip().lower() if isinstance(text, str) else text
 
 
-_Name = Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}$"), BeforeValidator(_folded)]
+_Name = Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}$"), described_as(HANDLE_RULE), BeforeValidator(_folded)]
 _Value = Annotated[str, Field(max_length=100), NotBlank, BeforeValidator(_folded)]
 _Values = Annotated[
     list[_Value], Field(min_length=1, max_length=250), AfterValidator(lambda each: list(dict.fromkeys(each)))

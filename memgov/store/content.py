@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StrictBool, TypeAdapter, ValidationInfo, field_validator
 
-from memgov.core.inputs import Day, Id, Input, NotBlank, Number, Time
+from memgov.core.inputs import Day, Id, Input, NotBlank, Number, Time, described_as
 from memgov.store.conditions import Applies
 from memgov.store.kinds import Kind, Merge, fault_in_text
 from memgov.store.origins import Origin
@@ -24,7 +24,11 @@ def _checked(text: str, kind: str = Kind.FACT) -> str:
 Text = Annotated[str, AfterValidator(lambda text: _checked(text))]
 Key = Annotated[str, Field(max_length=200), NotBlank]
 Tag = Annotated[str, Field(max_length=100), NotBlank]
-SubjectRef = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
+SubjectRef = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$"),
+    described_as("Must be 1 to 128 letters, digits, '_', '.', ':' or '-', with no spaces"),
+]
 
 
 class Naming(Input):

@@ -7,7 +7,7 @@ from django.db import transaction
 from pydantic import Field, StrictInt, model_validator
 
 from audit.actions import record
-from memgov.core.inputs import Input, Zone
+from memgov.core.inputs import Input, Zone, described_as
 from memgov.core.outbound import Host, Url
 from memgov.store.models import Setup
 from memgov.store.restrictions import record_tenant
@@ -34,7 +34,11 @@ class ModelSpec(Input):
 
 
 KeepDays = Annotated[StrictInt, Field(ge=1, le=36500)]
-Where = Annotated[str, Field(pattern=r"^(user|agent|board|workflow|shared)(/[a-z0-9_.-]{1,64})?$")]
+Where = Annotated[
+    str,
+    Field(pattern=r"^(user|agent|board|workflow|shared)(/[a-z0-9_.-]{1,64})?$"),
+    described_as("Must be a level, such as user, or an address, such as workflow/kyc"),
+]
 
 
 class PurposeSpec(Input):

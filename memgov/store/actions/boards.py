@@ -1,11 +1,13 @@
 """Saves a board's settings. Its notes are written through `corrections`, like any entry."""
 
+from typing import Annotated
+
 from django.db import transaction
 from pydantic import Field
 
 from audit.actions import record
 from memgov.core.errors import Conflict
-from memgov.core.inputs import Input
+from memgov.core.inputs import Input, described_as
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.models import Grant, Level, Scope
 from memgov.store.policy import Days
@@ -15,13 +17,13 @@ from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 from memgov.tenancy.queries import named
-from memgov.tenancy.specs import Handle
+from memgov.tenancy.specs import HANDLE_RULE, Handle
 
 Kind = Principal.Kind
 
 
 class BoardSpec(Input):
-    address: str = Field(pattern=r"^board/[a-z0-9_.-]{1,64}$")
+    address: Annotated[str, Field(pattern=r"^board/[a-z0-9_.-]{1,64}$"), described_as(f"{HANDLE_RULE}, after board/")]
     members: list[Handle] = []
     lifetime_days: Days | None = None
 
