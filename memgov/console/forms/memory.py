@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 
 from memgov.console.forms.base import Form, TextArea
+from memgov.console.forms.settings import SettingsForm
 from memgov.store.kinds import Kind
 from memgov.tenancy.queries import tenant_today, tenant_zone
 
@@ -39,7 +40,7 @@ class NoteForm(Form):
         return fields
 
 
-class ReviewScheduleForm(Form):
+class ReviewScheduleForm(SettingsForm):
     review_days = forms.IntegerField(label="Days between reviews", min_value=1, max_value=3650)
     lifetime_days = forms.IntegerField(
         label="Days that a new entry lasts (optional)",

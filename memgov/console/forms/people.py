@@ -4,10 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
+from django.core.validators import RegexValidator
+from django.utils import timezone
 
 from corrections.queries.leavers import Duty
 from memgov.console.forms.base import Form
-from memgov.tenancy.models import Principal, Role
+from memgov.console.forms.settings import SettingsForm
+from memgov.tenancy.models import HANDLE_PATTERN, Principal, Role
+from memgov.tenancy.specs import HANDLE_RULE
 
 Kind = Principal.Kind
 HANDLE_HELP = "A short, permanent name: lower-case letters, digits, hyphens, underscores and dots."
@@ -39,9 +43,14 @@ def checkbox_field(**options: Any) -> forms.MultipleChoiceField:
     return forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, **{"required": False, **options})
 
 
-class PrincipalForm(Form):
+def handle_field(*, disabled: bool = False) -> forms.CharField:
+    rule = RegexValidator(HANDLE_PATTERN, f"{HANDLE_RULE}.")
+    return forms.CharField(max_length=64, help_text=HANDLE_HELP, validators=[rule], disabled=disabled)
+
+
+class PrincipalForm(SettingsForm):
     name = forms.CharField(required=False, max_length=200)
-    handle = forms.CharField(max_length=64, help_text=HANDLE_HELP)
+    handle = handle_field()
 
     def __init__(self, data: Any, principal: Principal | None = None) -> None:
         super().__init__(data)
@@ -64,12 +73,13 @@ class TeamForm(PrincipalForm):
         )
 
 
-class AwayForm(Form):
+class AwayForm(SettingsForm):
     stand_in = forms.ChoiceField(label="Who stands in")
     until = forms.DateField(label="Back on", widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
 
     def __init__(self, data: Any, person: Principal) -> None:
-        super().__init__(data)
+        until = person.away_until and timezone.localdate(person.away_until)
+        super().__init__(data, initial={"stand_in": person.stand_in and person.stand_in.handle, "until": until})
         others = [each for each in principal_choices(Kind.PERSON) if each[0] != person.handle]
         self.fields["stand_in"].choices = [("", "Choose a person"), *others]  # type: ignore[attr-defined]
 

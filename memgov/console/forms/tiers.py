@@ -7,7 +7,8 @@ from django import forms
 
 from memgov.console.forms.base import Form, TextArea
 from memgov.console.forms.memory import ReviewScheduleForm
-from memgov.console.forms.people import HANDLE_HELP, Kind, checkbox_field, principal_choices
+from memgov.console.forms.people import Kind, checkbox_field, handle_field, principal_choices
+from memgov.console.forms.settings import SettingsForm
 from memgov.store.kinds import Merge
 from memgov.store.models import Scope
 from memgov.store.triples import Ontology
@@ -51,11 +52,11 @@ class BoardNoteForm(Form):
     version = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
 
-class BoardForm(Form):
+class BoardForm(SettingsForm):
     def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial)
         self.fields = {
-            "name": forms.CharField(max_length=64, help_text=HANDLE_HELP, disabled="name" in initial),
+            "name": handle_field(disabled="name" in initial),
             "members": checkbox_field(
                 choices=principal_choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial.get("members", [])),
                 help_text="Members read the board, and write to it with no approval.",

@@ -13,7 +13,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections.cards.activity import Activity
-from memgov.console.forms.base import Form, TextArea
+from memgov.console.forms.base import TextArea
+from memgov.console.forms.settings import SettingsForm
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page, posted_fields
 from memgov.console.tokens import token_context
@@ -28,9 +29,7 @@ RUNS_PER_PAGE = 15
 VERSIONS_SHOWN = 20
 
 
-class ContractForm(Form):
-    version = forms.IntegerField(widget=forms.HiddenInput)
-
+class ContractForm(SettingsForm):
     def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial)
         for name, term in TERMS.items():
@@ -104,11 +103,10 @@ def show(request: Request, id: UUID) -> HttpResponse:
 def edit_contract(request: Request, id: UUID) -> HttpResponse:
     agent = _access_agent(request, id)
     contract = contract_of(agent)
-    initial = spec_of(contract).model_dump() | {"version": contract.version if contract else 0}
-    form = ContractForm(request.POST or None, initial=initial)
+    form = ContractForm(request.POST or None, initial=spec_of(contract).model_dump())
     if form.is_valid():
         with attempt(request, form):
-            version = form.cleaned_data.pop("version")
+            version = contract.version if contract else 0  # the one that the form was compared with
             saved = save_contract(agent, parse(ContractSpec, form.cleaned_data), version=version, actor=request.actor)
             messages.success(request, f"Saved as version {saved.version}." if saved else "Nothing has changed.")
             return go("agent", id)

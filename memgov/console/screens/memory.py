@@ -33,10 +33,10 @@ from memgov.console.entry_rows import PER_PAGE, attempt_on_row, entries_to_redra
 from memgov.console.forms.memory import NoteForm, ReviewScheduleForm
 from memgov.console.links import go, memory_url
 from memgov.console.pages import Request, attempt, fragment, go_after_write, is_htmx, page, posted_number
-from memgov.core.errors import Invalid, NotFound
+from memgov.core.errors import NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope
-from memgov.store.actions.scopes import set_own_review_schedule
+from memgov.store.actions.scopes import lock_scope, set_own_review_schedule
 from memgov.store.content import Add, Replace, Retire
 from memgov.store.kinds import RECORDS
 from memgov.store.models import Entry, Level, Scope
@@ -125,23 +125,25 @@ def show(request: Request) -> HttpResponse:
             "more_suggestions": waiting.count() - len(cards),
             "is_saving": any(card.state == State.APPROVED for card in cards),
             "progress": Progress(scope),
-            "review_schedule": ReviewScheduleForm(
-                initial={name: getattr(scope, name) for name in ReviewSchedule.model_fields}
-            ),
+            "review_schedule": _schedule_form(scope),
         }
     title = "My memory" if scope.holder_id == actor.id else f"Memory of {scope.holder}"
     return page(request, "memory", f"{title}, for {scope.project}" if scope.project else title, **context)
 
 
+def _schedule_form(scope: Scope, data: Any = None) -> ReviewScheduleForm:
+    return ReviewScheduleForm(data, initial={name: getattr(scope, name) for name in ReviewSchedule.model_fields})
+
+
 @require_POST
 def save_review_schedule(request: Request) -> HttpResponse:
-    scope, form = _requested_scope(request), ReviewScheduleForm(request.POST)
-    with attempt(request):
-        if not form.is_valid():
-            raise Invalid("invalid", "Give whole numbers of days, from 1 to 3,650.")
-        set_own_review_schedule(scope, parse(ReviewSchedule, form.cleaned_data), actor=request.actor)
-        messages.success(request, "Saved.")
-    return HttpResponseRedirect(memory_url(scope))
+    scope = lock_scope(_requested_scope(request).id)
+    if (form := _schedule_form(scope, request.POST)).is_valid():
+        with attempt(request, form):
+            set_own_review_schedule(scope, parse(ReviewSchedule, form.cleaned_data), actor=request.actor)
+            messages.success(request, "Saved.")
+            return HttpResponseRedirect(memory_url(scope))
+    return page(request, "form", f"Review schedule of {scope}", form=form, submit="Save")
 
 
 def _apply_button(request: Request, entry: Entry) -> Written:

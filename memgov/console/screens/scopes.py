@@ -6,9 +6,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 
 from corrections.actions.scopes import save_scope
-from memgov.console.forms.base import Form
 from memgov.console.forms.memory import ReviewScheduleForm
-from memgov.console.forms.people import HANDLE_HELP, Kind, checkbox_field, principal_choices
+from memgov.console.forms.people import Kind, checkbox_field, handle_field, principal_choices
+from memgov.console.forms.settings import SettingsForm
 from memgov.console.forms.tiers import CommaSeparatedField
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page
@@ -21,6 +21,7 @@ from memgov.store.models import Level, Requirement, Scope
 from memgov.store.models.scope import GOVERNED
 from memgov.store.policy import RunnerSpec, ScopeSpec, policy_of, runner_of
 from memgov.store.queries import quorum_warning
+from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.models import PUBLISHER, Contacts
 
 RUNNERS = [
@@ -34,14 +35,14 @@ def _json_field(label: str, help_text: str) -> forms.JSONField:
     return forms.JSONField(label=label, help_text=help_text, required=False, widget=forms.Textarea({"rows": 2}))
 
 
-class ScopeForm(Form):
+class ScopeForm(SettingsForm):
     def __init__(self, data: Any, *, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial)
         named = [initial.get("writer"), initial.get("rollback_owner"), *initial["approvers"], *initial["readers"]]
         named += initial["on_call"]
         people = principal_choices(Kind.PERSON, Kind.TEAM, keep=filter(None, named))
         self.fields = {
-            "name": forms.CharField(max_length=64, help_text=HANDLE_HELP, disabled="name" in initial),
+            "name": handle_field(disabled="name" in initial),
             "readers": checkbox_field(
                 choices=principal_choices(Kind.PERSON, Kind.TEAM, Kind.AGENT, keep=initial["readers"]),
                 help_text="Readers may also propose. The approvers, writer and rollback owner read it too.",
@@ -115,6 +116,8 @@ def add(request: Request, level: str) -> HttpResponse:
 
 def edit(request: Request, id: UUID) -> HttpResponse:
     request.actor.require_admin()
+    if request.POST:
+        lock_tenant()  # so that nothing changes between the form's comparison and the save
     scope = first_or_not_found(Scope.objects.filter(id=id, holder=None), "scope")
     if scope.level == Level.BOARD:
         return boards.edit_settings(request, scope)
