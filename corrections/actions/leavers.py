@@ -6,14 +6,13 @@ from django.db import transaction
 
 from audit.actions import record
 from corrections.actions.scopes import change_policy
-from corrections.cards import lifecycle, notifications
+from corrections.cards import lifecycle, notifications, stranded
 from corrections.models import UNDECIDED, State
 from corrections.queries import cards
-from corrections.queries.leavers import Duty, cards_by_scope, cards_held_by, duties_of
+from corrections.queries.leavers import Duty, cards_held_by, duties_of
 from memgov.core.errors import Conflict, Invalid
-from memgov.core.links import console_path
 from memgov.core.locks import lock
-from memgov.notify.inbox import clear_notices, send_notice
+from memgov.notify.inbox import send_notice
 from memgov.store.actions.scopes import lock_scope, lock_scopes
 from memgov.store.models import Scope
 from memgov.store.policy import policy_of
@@ -47,14 +46,14 @@ def hand_on(leaver: Principal, successors: Mapping[str, str], *, actor: Actor) -
         else:
             _give(leaver, duty, successor, actor)
     _free_cards(leaver, actor)
-    _clear_notice_if_done(leaver)
+    stranded.clear_settled_leavers()
     return waiting
 
 
 def give_duty(leaver: Principal, name: str, handle: str, *, actor: Actor) -> None:
     """Hands on one duty to which a second person has agreed, if it is still there to be handed on."""
     _give(leaver, *_checked(_lock_duties(leaver), name, handle), actor)
-    _clear_notice_if_done(leaver)
+    stranded.clear_settled_leavers()
 
 
 def _lock_duties(leaver: Principal) -> dict[str, Duty]:
@@ -136,8 +135,3 @@ def _free_cards(leaver: Principal, actor: Actor) -> None:
             lifecycle.update_state(card)
         lifecycle.log("card.moved_on", card, actor=actor, was=was)
         notifications.tell_again(card)
-
-
-def _clear_notice_if_done(leaver: Principal) -> None:
-    if not (duties_of(leaver) or cards_by_scope(leaver)):
-        clear_notices(console_path("principal", leaver.id), topic_prefix="leaver:")

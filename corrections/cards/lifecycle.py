@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audit.actions import record
-from corrections.cards import notifications
+from corrections.cards import notifications, stranded
 from corrections.cards.permissions import CardPermissions
 from corrections.checks import conflicts
 from corrections.checks.verdict import (
@@ -26,12 +26,10 @@ from memgov.core import jobs
 from memgov.core.errors import Conflict
 from memgov.core.locks import lock
 from memgov.core.prepared import Given, Prepared
-from memgov.notify.inbox import send_notice
 from memgov.store.actions.scopes import lock_scopes
 from memgov.store.models import Entry, Requirement, Scope
 from memgov.store.plans import plan
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.queries import admins
 
 PREVIEW = "cards.preview"
 DECIDE = "cards.decide"
@@ -92,6 +90,9 @@ def move(card: Card, state: State, *, reason: str = "", actor: Actor | None = No
             jobs.enqueue(FINISH_MOVE, moved.id)
     if is_news:
         notifications.card_moved(card, actor=actor)
+        stranded.report_if_unattended(card)
+        if card.scope.is_governed:
+            stranded.clear_settled(card.scope)
 
 
 def _queue_skipped_checks(card: Card) -> None:
@@ -193,13 +194,7 @@ def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) 
         save_with_verdict(card)
 
     if card.scope.is_governed and quorum.shortage:
-        send_notice(
-            admins(),
-            f"A card in {card.scope} has fewer people who may approve it than the quorum of {card.scope.quorum}"
-            f"{', one from each team' * card.scope.each_team}. Add an approver to that scope, or lower its quorum.",
-            topic=f"too-few-approvers:{card.scope_id}",
-            urgent=True,
-        )
+        stranded.report_shortage(card.scope)
 
 
 def refresh_state(card: Card, *, actor: Actor) -> None:
@@ -226,12 +221,16 @@ def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> 
 
 
 def policy_changed(scope: Scope, *, actor: Actor) -> None:
-    _refresh_cards(scope, Q(), actor)
+    people_changed(scope, actor=actor)
     _recheck_after_write(scope, actor)
+    stranded.clear_settled_leavers()
 
 
 def people_changed(scope: Scope, *, actor: Actor) -> None:
     _refresh_cards(scope, Q(), actor)
+    stranded.clear_settled(scope)
+    if ready := cards().filter(scope=scope, state=State.READY, publish_asked_by=None).first():
+        stranded.report_if_unattended(ready)
 
 
 def _refresh_cards(scope: Scope, which: Q, actor: Actor) -> None:

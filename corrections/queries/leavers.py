@@ -79,3 +79,20 @@ def cards_by_scope(leaver: Principal) -> list[tuple[str, int]]:
     waits |= Q(scope__writer=leaver, state=State.READY)
     waiting = Card.objects.filter(waits, state__in=UNDECIDED, scope__is_active=True)
     return sorted(Counter("/".join(each) for each in waiting.values_list("scope__level", "scope__name")).items())
+
+
+def leavers_waited_on() -> list[Principal]:
+    """Returns the deactivated people who have something left to hand on."""
+    scopes, waiting = Scope.objects.filter(is_active=True), Card.objects.filter(state__in=UNDECIDED)
+    governed, grants = scopes.filter(level__in=GOVERNED), Grant.objects.exclude(right=Grant.Right.READ)
+    named = [
+        governed.values("writer"),
+        governed.values("rollback_owner"),
+        grants.values("principal"),
+        Principal.objects.filter(kind=Principal.Kind.AGENT, is_active=True).values("owner"),
+        *(waiting.values(each) for each in ("claimed_by", "publish_asked_by", "scope__holder")),
+        *(waiting.filter(sent_back=True).values(each) for each in ("proposer", "proposed_for")),
+    ]
+    leavers = Principal.objects.filter(kind=Principal.Kind.PERSON, is_active=False).order_by("handle")
+    likely = leavers.filter(Q(*(("id__in", each) for each in named), _connector=Q.OR))
+    return [each for each in likely if duties_of(each) or cards_by_scope(each)]

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from corrections.actions.publish import apply_card
-from corrections.cards import lifecycle
+from corrections.cards import lifecycle, stranded
 from corrections.cards.permissions import CardPermissions
 from corrections.cards.revisions import approve_own_write
 from corrections.checks import conflicts
@@ -225,6 +225,7 @@ def decision_died(card_id: UUID, lease: jobs.Lease) -> None:
 def recheck(_principal_id: UUID, lease: jobs.Lease) -> None:
     """Checks the waiting cards again after someone leaves, returns or changes teams, as approvals may differ."""
     with in_tenant(lease.job.tenant_id):
+        stranded.clear_settled_leavers()
         waiting = Card.objects.filter(state__in=[State.INCOMPLETE, State.OPEN, State.READY])
         scope_ids = list(Scope.objects.filter(id__in=waiting.values("scope")).values_list("id", flat=True))
     for scope_id in scope_ids:

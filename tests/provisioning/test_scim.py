@@ -193,7 +193,7 @@ def test_the_fleet_file_does_not_undo_the_provider(acme, idp):
     idp.set_active(omar, False)
     report = acme.apply(prune=True)
     assert (report.changes, members(acme), acme.principal("asha").name) == ([], ["asha", "nia"], "Asha Iyer")
-    assert "omar has left, and stays deactivated. Take them out of the file." in report.warnings
+    assert [each for each in report.warnings if each.startswith("omar has left") and "identity provider" in each]
 
     acme.fleet["teams"][0]["members"] = ["bot"]
     acme.fleet["people"].append(listed := {"handle": "nia", "roles": ["admin"], "email": "another.nia@example.com"})

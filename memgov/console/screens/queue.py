@@ -19,6 +19,7 @@ from corrections.cards.proposals import Reason
 from corrections.cards.queue import Queue
 from corrections.models import Card, CardVerdict, State
 from corrections.queries.corrections import corrections_waiting_for
+from corrections.queries.leavers import leavers_waited_on
 from memgov.console.forms.corrections import CorrectionForm
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, audit_refusal, page, posted_fields
@@ -65,6 +66,7 @@ def show(request: Request, form: CorrectionForm | None = None) -> HttpResponse:
         "approves": approves,
         "alarms": Paginator(queries.alarms_for(actor).order_by("decided_at"), SHORT_LIST).page(1),
         "access_requests": [(each, asked_for(each)) for each in requests_waiting_for(actor)],
+        "leavers": leavers_waited_on() if actor.is_admin else [],
         "correction_form": form or CorrectionForm(),
         "unsettled": corrections_waiting_for(actor).count(),
         "is_approver": Scope.objects.filter(id__in=approves, holder=None).exists,

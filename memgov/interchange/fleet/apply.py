@@ -14,7 +14,7 @@ from memgov.core.models import Job
 from memgov.core.outbound import is_listed, not_listed
 from memgov.core.tenant import in_tenant
 from memgov.interchange.fleet.file import Fleet
-from memgov.interchange.fleet.provider import has_left, with_outside_changes
+from memgov.interchange.fleet.provider import has_left, how_to_bring_back, with_outside_changes
 from memgov.store.actions.boards import BoardSpec, save_board
 from memgov.store.models import Scope
 from memgov.store.policy import runner_of
@@ -79,7 +79,8 @@ def _apply_principals(fleet: Fleet, report: Report, actor: Actor) -> None:
         elif saved.changed:
             report.changes.append(f"~ {principal.kind} {principal.handle}: {', '.join(saved.changed)}")
         if has_left(principal):
-            report.warnings.append(f"{principal.handle} has left, and stays deactivated. Take them out of the file.")
+            fix = f"Take them out of the file, or to bring them back, {how_to_bring_back(principal)}"
+            report.warnings.append(f"{principal.handle} has left, and stays deactivated. {fix}")
         elif not principal.is_active:
             set_active(principal, True, actor=actor)
             report.changes.append(f"~ {principal.kind} {principal.handle}: reactivated")
@@ -136,7 +137,7 @@ def _prune(fleet: Fleet, report: Report, actor: Actor) -> None:
         save_person(PersonSpec(handle=person.handle, name=person.name, email=person.email), actor=actor)
         report.changes.append(f"~ person {person.handle}: roles")
     for principal in omitted.filter(provisioned="").order_by("handle"):
-        set_active(principal, False, actor=actor)
+        set_active(principal, False, actor=actor, pruned=True)
         report.changes.append(f"- {principal.kind} {principal.handle}: deactivated")
     addresses = {spec.address for spec in fleet.scopes}
     for scope in _listed_scopes():

@@ -1,12 +1,16 @@
-"""Keeps a fleet file from undoing what the identity provider manages, or the handing on of a leaver's duties."""
+"""Keeps a fleet file from undoing a deactivation, the handing on of duties, or what the identity provider manages."""
 
 from dataclasses import dataclass, replace
 
+from django.conf import settings
 from django.db.models import Q
 
+from audit.models import Event
+from memgov.core.links import console_path
 from memgov.interchange.fleet.file import Fleet, FleetAgent
 from memgov.store.actions.boards import BoardSpec
 from memgov.store.policy import ScopeSpec
+from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 from memgov.tenancy.specs import PersonSpec, TeamSpec
 
@@ -14,14 +18,28 @@ Kind = Principal.Kind
 
 
 def has_left(principal: Principal) -> bool:
-    """Says whether someone is deactivated in a way that being listed in a file does not undo."""
-    return not principal.is_active and bool(principal.provisioned or principal.successors)
+    """Says whether someone stays deactivated though a file lists them. A file undoes only what `--prune` did."""
+    return not principal.is_active and (bool(principal.provisioned) or not _was_pruned(principal))
+
+
+def _was_pruned(principal: Principal) -> bool:
+    last = Event.objects.filter(target_id=principal.id, action="principal.deactivated").order_by("id").last()
+    # The first release's events do not say, and there the command line deactivated by pruning.
+    return bool(last and last.details.get("pruned", last.actor_id == Actor.process().id))
+
+
+def how_to_bring_back(principal: Principal) -> str:
+    if principal.provisioned == Principal.Provisioned.INACTIVE:
+        return "reactivate them at the identity provider"
+    return f"have an admin press Reactivate at {settings.MEMGOV_URL}{console_path('principal', principal.id)}"
 
 
 def with_outside_changes(fleet: Fleet, warnings: list[str]) -> Fleet:
     outline = fleet.outline
     known = Principal.objects.filter(~Q(provisioned="") | ~Q(successors={}) | Q(handle__in=outline.sign_in.teams))
-    merge = _Merge(fleet, {each.handle: each for each in known}, warnings)
+    listed = {each.handle for each in outline.people}
+    returning = {each for each in known if each.successors and each.handle in listed and not has_left(each)}
+    merge = _Merge(fleet, {each.handle: each for each in known if each not in returning}, warnings)
     lists = {
         "people": [merge.person(number, each) for number, each in enumerate(outline.people)],
         "teams": [merge.team(each) for each in outline.teams],

@@ -104,8 +104,11 @@ def ensure_external(handle: str, *, actor: Actor) -> Principal | None:
 
 
 @transaction.atomic
-def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
-    """Deactivates or reactivates. Their tokens, links and browser sessions end for good; their record stays."""
+def set_active(principal: Principal, active: bool, *, actor: Actor, pruned: bool = False) -> None:
+    """Deactivates or reactivates. Their tokens, links and browser sessions end for good; their record stays.
+
+    `pruned` says that a fleet file left them out, which is the one deactivation that a fleet file undoes.
+    """
     lock_tenant()
     principal.refresh_from_db()
     actor.require_admin()
@@ -125,7 +128,10 @@ def set_active(principal: Principal, active: bool, *, actor: Actor) -> None:
         principal.provisioned = ""
     principal.successors = {}
     principal.save(update_fields=["is_active", "deactivations", "provisioned", "successors"])
-    record("principal.reactivated" if active else "principal.deactivated", principal, actor=actor)
+    if active:
+        record("principal.reactivated", principal, actor=actor)
+    else:
+        record("principal.deactivated", principal, actor=actor, pruned=pruned)
     record_stops(principal)
     if active:
         note_wider_access(Of.REACTIVATION, principal, actor=actor)
@@ -156,6 +162,7 @@ def _save(
         fields |= {"name": "", "email": ""} if is_automatic else dict[str, Any](erased_at=None)
     changed = [name for name, value in fields.items() if getattr(principal, name) != value]
     before, had_any_purpose = {} if created else _access_through(principal), principal.purposes is None
+    held = _named_rights(principal)
     for name in changed:
         setattr(principal, name, fields[name])
     principal.save(update_fields=changed)
@@ -170,6 +177,7 @@ def _save(
             principal,
             actor=actor,
             changed=changed,
+            **({} if created else _differences(held, _named_rights(principal))),
             roles=principal.roles,
             owner=principal.owner_id,
             capabilities=principal.capabilities,
@@ -187,6 +195,22 @@ def _save(
     if not created and {"members", "owner"} & set(changed):
         jobs.enqueue(RECHECK_CARDS, principal.id)
     return Saved(principal, created, changed)
+
+
+def _named_rights(principal: Principal) -> dict[str, set[str]]:
+    if principal.kind == Kind.TEAM:
+        return {"members": set(principal.members.values_list("handle", flat=True))}
+    if principal.owner:
+        users = set(principal.acts_for.values_list("handle", flat=True))
+        return {"owner": {principal.owner.handle}, "capabilities": set(principal.capabilities), "acts_for": users}
+    return {"roles": set(principal.roles)}
+
+
+def _differences(before: dict[str, set[str]], after: dict[str, set[str]]) -> dict[str, dict[str, list[str]]]:
+    return {
+        "added": {name: sorted(after[name] - before[name]) for name in after if after[name] - before[name]},
+        "removed": {name: sorted(before[name] - after[name]) for name in after if before[name] - after[name]},
+    }
 
 
 def _access_through(principal: Principal, *, with_purposes: bool = True) -> dict[AccessChange.Of, set[str]]:
