@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated
 
@@ -15,8 +15,9 @@ from audit.actions import record
 from corrections.models.card import CardSubject
 from memgov.core.errors import NotFound
 from memgov.core.inputs import Input
+from memgov.privacy.held import held_among, standing_holds
 from memgov.privacy.places import PLACES
-from memgov.privacy.plan import ErasurePlan
+from memgov.privacy.plan import ErasurePlan, widen
 from memgov.store.models import Entry, Subject
 from memgov.tenancy.actor import Actor
 
@@ -64,6 +65,7 @@ class Mention:
     what: str
     scope: str | None
     excerpt: str
+    hold: str | None = None  # a warning, if a legal hold covers it or somebody whom it names
 
 
 @cache
@@ -72,7 +74,7 @@ def _with_any_accent(letter: str) -> str:
     return "".join(each for each in latin if unicodedata.normalize("NFD", each)[0].lower() == letter)
 
 
-def _pattern(terms: Sequence[str]) -> str:
+def loose_pattern(terms: Sequence[str]) -> str:
     """Returns a regex, for PostgreSQL and Python, that ignores accents, apostrophes, spacing and JSON escapes.
 
     Each letter's cases are spelt out, since what PostgreSQL folds depends on the database's locale.
@@ -96,20 +98,50 @@ def _pattern(terms: Sequence[str]) -> str:
 def search_mentions(asked: Terms, *, actor: Actor) -> tuple[list[Mention], bool]:
     """Searches every scope and version, ignoring case. Returns the mentions, and whether there are more."""
     actor.require_compliance()
-    pattern, found = _pattern(asked.terms), dict[str, Mention]()
+    found = _search(loose_pattern(asked.terms), ErasurePlan())
+    record("erasure.searched", None, actor=actor, terms=len(asked.terms), found=len(found))
+    return found[:MOST], len(found) > MOST
+
+
+def search_reference(subject: Subject | None, *, actor: Actor) -> tuple[list[Mention], bool]:
+    """Finds a subject's own reference in text that erasing them would leave, and says whether there is more."""
+    actor.require_compliance()
+    if subject is None or subject.is_unnamed:
+        return [], False
+    widen(plan := ErasurePlan(subject=subject), derived=True)
+    found = _search(_reference_pattern(subject.ref), plan)
+    return found[:MOST], len(found) > MOST
+
+
+def _reference_pattern(ref: str) -> str:
+    """Matches the whole reference, so that c-1 is found neither in c-10 nor inside an id."""
+    return rf"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])){re.escape(ref)}(?![A-Za-z0-9_]|[.:-][A-Za-z0-9])"
+
+
+def _search(pattern: str, taken: ErasurePlan) -> list[Mention]:
+    found = dict[str, Mention]()
+    held = [(hold, _reference_pattern(hold.subject.ref)) for hold in standing_holds() if hold.subject]
     for place in (each for each in PLACES if each.searched):
         texts = {f"{name}_text": Cast(name, TextField()) for name in place.searched}
         matching = Q(*((f"{name}__iregex", pattern) for name in texts), _connector=Q.OR)
-        rows = (
-            place.model._base_manager.annotate(**texts).filter(matching).order_by(place.column).distinct(place.column)
-        )
+        rows = place.model._base_manager.annotate(**texts).filter(matching)
+        if taken.subject:
+            rows = rows.exclude(pk__in=place.holding(taken).values("pk"))
+        rows = rows.order_by(place.column).distinct(place.column)
         scope = ["scope__level", "scope__name"] if hasattr(place.model, "scope") else []
         for row in rows.values(place.column, *texts, *scope)[: MOST + 1]:
             key, said = f"{place.sort}:{row[place.column]}", [row[name] or "" for name in texts]
             address = "/".join(row[name] for name in scope if row[name]) or None
-            found.setdefault(key, Mention(key, SORTS[place.sort], address, _excerpt(said, pattern)))
-    record("erasure.searched", None, actor=actor, terms=len(asked.terms), found=len(found))
-    return list(found.values())[:MOST], len(found) > MOST
+            named = (hold for hold, ref in held if re.search(ref, "\n".join(said), re.IGNORECASE))
+            warning = next((f"It names {hold.on}, who is under a legal hold." for hold in named), None)
+            found.setdefault(key, Mention(key, SORTS[place.sort], address, _excerpt(said, pattern), warning))
+    return _with_holds(list(found.values()))
+
+
+def _with_holds(mentions: list[Mention]) -> list[Mention]:
+    held = held_among([each.id for each in mentions]) if mentions else {}
+    warnings = {key: f"The legal hold on {hold.on} covers it, so it cannot be erased." for key, hold in held.items()}
+    return [replace(each, hold=warnings.get(each.id, each.hold)) for each in mentions]
 
 
 def written_beside(subject: Subject | None) -> list[Mention]:

@@ -14,7 +14,7 @@ from corrections.models.card import CardSubject
 from memgov.core.errors import Conflict
 from memgov.gateway.models import Manifest
 from memgov.gateway.usage import usage_of
-from memgov.store.models import Consent, Entry, Session, Subject
+from memgov.store.models import Consent, Entry, Flag, Session, Subject
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
 
@@ -74,6 +74,7 @@ class SubjectRecords:
             said = {name: getattr(row, name) for name in ("version", "text", "key", "tags", "data", "triple", "source")}
             versions[row.id].append({**said, "retired": row.retired, "writer": row.writer.handle, "at": row.updated_at})
         asked = Manifest.objects.filter(subject=self.subject.ref).exclude(question="")
+        flags = Flag.objects.filter(entry__in=self.entries).order_by("created_at")
         cards = self.cards.prefetch_related("revisions", "comments__author", "subjects")
         return {
             "format": FORMAT,
@@ -84,6 +85,10 @@ class SubjectRecords:
             "entries": [
                 {"id": e.id, "purpose": e.purpose, "scope": e.scope.address, "kind": e.kind, "versions": versions[e.id]}
                 for e in self.entries
+            ],
+            "flags": list(flags.values("entry", "version", "created_at", "reason")),
+            "quarantines": [
+                {"entry": e.id, "reason": e.quarantine_reason} for e in self.entries if e.quarantine_reason
             ],
             "cards": [self._card(card) for card in cards],
             "corrections": list(self._corrections().values("created_at", "text", "question", "answer")),

@@ -1,8 +1,10 @@
 import json
+import re
 import secrets
 from uuid import uuid4
 
 import pytest
+from django.template.loader import render_to_string
 from django.utils import timezone
 
 from audit.verify import verify
@@ -332,3 +334,59 @@ def test_a_restore_that_erases_again_ends_the_sessions_that_no_search_could_have
         line = {"id": uuid4(), "at": timezone.now().isoformat(), "of": "subject", "found": {}, "principal": None}
         restore._erase_again([line | {"subject": Subject.objects.get(ref="c-1").id}], actor=Actor.process())
     assert [acme.bot.get(each).status_code for each in (untagged, another)] == [410, 200]
+
+
+def count_first(browser, **typed):
+    """Returns the page, and the value of its Erase button."""
+    shown = browser.post("/admin/erasures/new/", {"of": "subject", "name": "c-1", **typed}).text
+    return shown, "".join(re.findall(r'name="erase" value="(\w+)"', shown))
+
+
+def test_a_name_typed_after_the_count_stops_the_erasure_and_shows_its_mentions(acme):
+    cora = acme.browser("cora")
+    acme.consent("c-1")
+    acme.ben.remember("user/ben", "Jo Bloggs likes tea.")
+    _, counted = count_first(cora)
+    shown, counted = count_first(cora, terms="Jo Bloggs", erase=counted)
+    assert [each for each in ("Nothing was erased", "likes tea", "1 mention above is not") if each not in shown] == []
+    acme.ben.remember("user/ben", "Jo Bloggs has moved.")
+    shown, counted = count_first(cora, terms="Jo Bloggs", erase=counted)
+    assert ("has moved" in shown, acme.count("erasure.started")) == (True, 0)
+    count_first(cora, terms="Jo Bloggs", erase=counted)
+    assert acme.count("erasure.started") == 1
+
+
+def test_the_count_finds_the_subjects_own_reference_in_other_text(acme):
+    acme.bot.remember(OWN, "c-1 likes tea.", **acme.consent("c-1"))
+    other = acme.ben.remember("user/ben", "Ring C-1.")
+    acme.ben.remember("user/ben", "Ring c-10, abc-1 and c-1.2.")
+    found = body_of(acme.cora.post("/erasures", subject="c-1", dry_run=True))["mentions"]["items"]
+    assert [each["id"] for each in found] == [f"entries:{other['id']}"]
+    assert "Ring C-1." in count_first(acme.browser("cora"))[0]
+
+
+def test_a_mention_that_touches_a_legal_hold_is_marked_and_not_ticked_with_the_rest(acme):
+    acme.consent("c-1")
+    held = acme.bot.remember(OWN, "Is the sister of Jo Bloggs.", **acme.consent("c-2"))
+    naming, free = (acme.ben.remember("user/ben", f"Jo Bloggs {each}.") for each in ("sued c-2", "likes tea"))
+    body_of(acme.cora.post("/holds", subject="c-2", reason="A case."), 201)
+    found = body_of(acme.cora.post("/mentions", terms=["Jo Bloggs"]))["items"]
+    assert {each["id"].partition(":")[2]: each["hold"] for each in found} == {
+        held["id"]: "The legal hold on the subject c-2 covers it, so it cannot be erased.",
+        naming["id"]: "It names the subject c-2, who is under a legal hold.",
+        free["id"]: None,
+    }
+    shown, counted = count_first(acme.browser("cora"), terms="Jo Bloggs", all=1)
+    assert (re.findall(r'value="entries:([^"]+)" checked', shown), bool(counted)) == ([free["id"]], True)
+    assert "covers it" in shown
+
+
+def test_a_flags_reason_is_exported_and_held_with_its_subject(acme):
+    entry = acme.bot.remember(OWN, "Likes tea.", **acme.consent("c-1"))
+    body_of(acme.omar.post(f"/entries/{entry['id']}/flag", reason="She said coffee."))
+    document = body_of(acme.cora.get("/subjects/c-1/export"))
+    assert [each["reason"] for each in document["flags"]] == ["She said coffee."]
+    assert "She said coffee." in render_to_string("console/report/subject.html", document)
+    body_of(acme.cora.post("/holds", subject="c-1", reason="A case."), 201)
+    (mention,) = body_of(acme.cora.post("/mentions", terms=["coffee"]))["items"]
+    refused(acme.cora.post("/erasures", include=[mention["id"]]), 409, "legal_hold")

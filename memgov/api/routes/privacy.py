@@ -15,7 +15,7 @@ from memgov.core.pages import page
 from memgov.privacy import models
 from memgov.privacy.actions import erase as erasing
 from memgov.privacy.actions import holds
-from memgov.privacy.mentions import Terms, search_mentions, written_beside
+from memgov.privacy.mentions import Terms, search_mentions, search_reference, written_beside
 from memgov.privacy.queries import access_erasure, subject_named
 from memgov.privacy.subject_records import described, export_subject
 from memgov.store import models as store
@@ -47,6 +47,12 @@ class Mention(shapes.Shape):
     what: str
     scope: str | None
     excerpt: str
+    hold: str | None = Field(description="A warning, if a legal hold covers it or a subject whom it names.")
+
+
+class Mentions(shapes.Shape):
+    items: list[Mention]
+    truncated: bool
 
 
 class Erasure(shapes.Shape):
@@ -59,6 +65,7 @@ class Erasure(shapes.Shape):
     created_at: datetime
     destroyed_at: datetime | None
     blocked_by: str | None = Field(None, description="Of a dry run: the legal hold that would refuse it.")
+    mentions: Mentions | None = Field(None, description="Of a dry run: other text with the subject's reference.")
     left: list[Mention] = Field(
         description="For compliance: general entries that came of the subject's sessions or reads, and stay."
     )
@@ -70,11 +77,6 @@ class Hold(shapes.Shape):
     principal: str | None
     reason: str
     lifted_at: datetime | None
-
-
-class Mentions(shapes.Shape):
-    items: list[Mention]
-    truncated: bool
 
 
 def _erasure(erasure: models.Erasure, actor: Actor, taken: Collection[str] = ()) -> dict[str, Any]:
@@ -130,6 +132,9 @@ def request_erasure(request: Request, body: erasing.ErasureRequest) -> dict[str,
     """Erases what is named. It is unreadable once this answers, and `destroyed` once a sweep has found nothing."""
     done = erasing.erase(body, actor=request.actor)
     shown = _erasure(done.erasure, request.actor, {f"entries:{each}" for each in done.found["entries"]})
+    if body.dry_run and body.subject:
+        found, truncated = search_reference(done.erasure.subject, actor=request.actor)
+        shown["mentions"] = {"items": [asdict(each) for each in found], "truncated": truncated}
     return shown | {"blocked_by": done.hold and erasing.why_held(done.hold, request.actor)}
 
 

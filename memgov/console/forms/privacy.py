@@ -5,6 +5,10 @@ from typing import Any
 from django import forms
 
 from memgov.console.forms.base import Form, TextArea
+from memgov.core.errors import Invalid, NotFound
+from memgov.core.inputs import parse
+from memgov.privacy.actions.erase import ErasureRequest
+from memgov.privacy.queries import person_named, subject_named
 from memgov.store.models import Basis
 from memgov.store.setup import purposes
 
@@ -25,10 +29,25 @@ class BasisForm(Form):
         }
 
 
+def _check_name(form: Form, of: str | None) -> None:
+    """One box takes a reference or a handle, so its faults are put beside it and not under the API's name for it."""
+    if of in ("subject", "principal") and (name := form.cleaned_data.get("name")):
+        try:
+            parse(ErasureRequest, {of: name})
+            (subject_named if of == "subject" else person_named)(name)
+        except Invalid as refusal:
+            form.add_error("name", refusal.extra["errors"][0]["message"])
+        except NotFound:
+            form.add_error("name", "No subject has that reference." if of == "subject" else "Nobody has that handle.")
+
+
 class HoldForm(Form):
     on = forms.ChoiceField(choices=[("subject", "A subject"), ("principal", "A person’s own memory")])
     name = forms.CharField(label="The subject’s reference, or the person’s handle")
     reason = TextArea(required=True, rows=1)
+
+    def clean(self) -> None:
+        _check_name(self, self.cleaned_data.get("on"))
 
 
 class ErasureForm(Form):
@@ -45,7 +64,7 @@ class ErasureForm(Form):
     terms = TextArea(
         label="Also look for untagged mentions of (optional)",
         placeholder="One name or phrase on each line",
-        help_text="This finds text that names them but is not tagged with their reference. Terms are not stored.",
+        help_text="A subject’s reference is always looked for. Add their name here. Terms are not stored.",
     )
 
     def clean(self) -> None:
@@ -55,3 +74,4 @@ class ErasureForm(Form):
                 self.add_error("terms", "Give a term to look for.")
         elif not data.get("name"):
             self.add_error("name", "Say whom or what to erase.")
+        _check_name(self, data.get("of"))

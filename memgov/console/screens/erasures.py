@@ -19,8 +19,9 @@ from memgov.core.errors import NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry
 from memgov.privacy.actions.erase import ErasureRequest, erase, why_held
-from memgov.privacy.actions.holds import NewHold, lift_hold, place_hold, standing_holds
-from memgov.privacy.mentions import Mention, Terms, covered_by, search_mentions, written_beside
+from memgov.privacy.actions.holds import NewHold, lift_hold, place_hold
+from memgov.privacy.held import standing_holds
+from memgov.privacy.mentions import Mention, Terms, covered_by, search_mentions, search_reference, written_beside
 from memgov.privacy.models import Erasure
 from memgov.privacy.queries import access_erasure, erasures_seen_by
 from memgov.store.subjects import subjects_called
@@ -65,15 +66,17 @@ def count_or_erase(request: Request) -> HttpResponse:
             of, name = form.cleaned_data["of"], form.cleaned_data["name"]
             terms = [each for each in form.cleaned_data["terms"].split("\n") if each.strip()]
             mentions, more = search_mentions(parse(Terms, {"terms": terms}), actor=actor) if terms else ([], False)
-            beside = written_beside(subjects_called(name).last()) if of == "subject" else []
-            mentions = list({each.id: each for each in (*mentions, *beside)}.values())
+            subject = subjects_called(name).last() if of == "subject" else None
+            by_reference, has_more = search_reference(subject, actor=actor)
+            mentions = list({each.id: each for each in (*written_beside(subject), *by_reference, *mentions)}.values())
             ticked = {*request.POST.getlist("include")}
-            include = [each.id for each in mentions if each.id in ticked or "all" in request.POST]
+            include = [each.id for each in mentions if each.id in ticked or ("all" in request.POST and not each.hold)]
             asked = {"include": include} | ({} if of == "mentions" else {of: name})
-            context = {"terms": terms, "mentions": mentions, "more": more, "include": include}
-            context["left"] = sum(each.id not in include for each in beside)
+            context = {"terms": terms, "mentions": mentions, "more": more or has_more, "include": include}
             if of != "mentions" or include:
-                counted = salted_hmac("erasure", json.dumps(asked)).hexdigest()
+                # Erasing needs a count of this very request, which showed each mention that will stay.
+                shown = [asked, terms, sorted(each.id for each in mentions)]
+                counted = salted_hmac("erasure", json.dumps(shown)).hexdigest()
                 if request.POST.get("erase") == counted:
                     return go_to_certificate(
                         erase(parse(ErasureRequest, asked), actor=actor).erasure, asked.get("subject")
@@ -94,6 +97,7 @@ def _dry_run(asked: dict[str, Any], mentions: list[Mention], actor: Actor) -> di
         "erasure": done.erasure,
         "blocked_by": done.hold and why_held(done.hold, actor),
         "mentions": [each for each in mentions if each.id not in taken],
+        "left": sum(each.id not in taken and each.id not in asked["include"] for each in mentions),
     }
 
 

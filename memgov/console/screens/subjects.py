@@ -21,7 +21,7 @@ from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page, posted_fields
 from memgov.console.screens.erasures import go_to_certificate
 from memgov.core.inputs import parse
-from memgov.privacy.actions.holds import standing_holds
+from memgov.privacy.held import standing_holds
 from memgov.privacy.models import Erasure
 from memgov.privacy.subject_records import export_subject, open_subject_records
 from memgov.store.models import Subject

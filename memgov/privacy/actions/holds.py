@@ -1,34 +1,33 @@
 """Places and lifts legal holds, and finds what they keep from being erased."""
 
-from typing import Any, Self
+from typing import Self
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 from pydantic import model_validator
 
 from audit.actions import record
 from corrections.cards.proposals import Reason
-from corrections.models import Card, Case, Correction, Feedback
+from corrections.models import Case
 from memgov.core import jobs, ledger
 from memgov.core.errors import Conflict, NotFound
 from memgov.core.inputs import parse_id
 from memgov.core.locks import lock
 from memgov.core.tenant import in_tenant
-from memgov.gateway.models import Manifest
+from memgov.privacy.held import SAID, cards_under, entries_under, said_under, standing_holds
 from memgov.privacy.models import Hold
 from memgov.privacy.plan import ErasurePlan
 from memgov.privacy.queries import person_named, subject_named
 from memgov.store.content import SubjectRef
-from memgov.store.models import Entry, Session
+from memgov.store.models import Entry, Flag, Session
 from memgov.store.screening import screened
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import Handle
 
 NOTE = "ledger.hold"
-_SAID: dict[str, Any] = {"corrections": Correction, "feedback": Feedback, "questions": Manifest}
 
 
 class NewHold(Reason):
@@ -40,12 +39,6 @@ class NewHold(Reason):
         if bool(self.subject) == bool(self.principal):
             raise ValueError("Give a subject or a principal")
         return self
-
-
-def standing_holds() -> QuerySet[Hold]:
-    return (
-        Hold.objects.filter(lifted_at=None).select_related("subject", "principal", "placed_by").order_by("created_at")
-    )
 
 
 @transaction.atomic
@@ -91,29 +84,6 @@ def write_note(hold_id: UUID, lease: jobs.Lease) -> None:
         ledger.append(type="hold", tenant=hold.tenant_id, id=hold.id, lifted=hold.lifted_at, **on)
 
 
-def entries_under(holds: QuerySet[Hold]) -> Q:
-    return Q(subject__in=holds.exclude(subject=None).values("subject__ref")) | Q(
-        scope__holder__in=holds.exclude(principal=None).values("principal")
-    )
-
-
-def cards_under(holds: QuerySet[Hold]) -> QuerySet[Card]:
-    return Card.objects.filter(
-        Q(subjects__subject__in=holds.values("subject")) | Q(scope__holder__in=holds.values("principal"))
-    )
-
-
-def said_under(holds: QuerySet[Hold]) -> dict[str, Q]:
-    """Returns a filter for each sort of thing that was said by, to or about those under the holds."""
-    people, subjects = holds.exclude(principal=None).values("principal"), holds.exclude(subject=None)
-    about = Q(user__in=people) | Q(subjects__overlap=list(subjects.values_list("subject", flat=True)))
-    return {
-        "corrections": about | Q(sender__in=people),
-        "feedback": about | Q(reader__in=people),
-        "questions": Q(user__in=people) | Q(reader__in=people) | Q(subject__in=subjects.values("subject__ref")),
-    }
-
-
 def hold_on(found: ErasurePlan) -> Hold | None:
     """Returns the first hold on any part of the plan. A card about two subjects is under a hold on either."""
     for hold in standing_holds():
@@ -123,10 +93,11 @@ def hold_on(found: ErasurePlan) -> Hold | None:
             (hold.subject, hold.principal) == (found.subject, found.principal)
             or hold.id in found["holds"]
             or Entry.objects.filter(entries_under(one), id__in=found["entries"]).exists()
+            or Flag.objects.filter(id__in=found["flags"], entry__in=Entry.objects.filter(entries_under(one))).exists()
             or cards_under(one).filter(_cards_of(found)).exists()
             or Session.objects.filter(session, id__in=found["sessions"]).exists()
             or any(
-                _SAID[sort].objects.filter(held, id__in=found[sort]).exists() for sort, held in said_under(one).items()
+                SAID[sort].objects.filter(held, id__in=found[sort]).exists() for sort, held in said_under(one).items()
             )
             or (hold.subject and hold.subject.consents.filter(id__in=found["consents"]).exists())
         ):

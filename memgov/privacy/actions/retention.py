@@ -11,7 +11,7 @@ from django.utils import timezone
 from corrections.models import Card, Correction, Feedback, Revision
 from memgov.gateway.questions import forget_old_questions
 from memgov.privacy.actions.erase import start_erasure
-from memgov.privacy.actions.holds import cards_under, entries_under, said_under, standing_holds
+from memgov.privacy.held import cards_under, entries_under, said_under, standing_holds
 from memgov.privacy.models import Erasure
 from memgov.privacy.plan import ErasurePlan
 from memgov.store.models import Entry, Scope
