@@ -124,7 +124,7 @@ ACTIONS = {
     "slack.connected": "Connected Slack",
     "slack.disconnected": "Disconnected Slack",
     "slack.clicked": "Used Slack to decide a card",
-    "job.retried": "Retried a dead job",
+    "job.retried": "Retried a failed job",
     "log.exported": "Exported the log",
     "log.inspected": "Made an inspection pack",
     "log.shortened": "Dropped events past their retention",

@@ -8,6 +8,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from corrections.tasks import cards as tasks
+from memgov.console.listings.manage import JOB_NAMES
 from memgov.core import broker, jobs
 from memgov.core.models import Job
 from tests.world import NEW, OLD, add, body_of
@@ -129,3 +130,7 @@ def test_a_fault_after_the_commit_does_not_fail_the_call(acme, monkeypatch, capl
         patched.setattr(jobs, "_take", lambda *_: int("MARKER"))
         assert acme.omar.post("/agents/bot/pause").status_code == 200
     assert ("will be sent again" in caplog.text, acme.bot.get("/me").status_code) == (True, 403)
+
+
+def test_the_console_has_words_for_every_job():
+    assert {name for name in jobs._handlers if not name.startswith("test")} - set(JOB_NAMES) == set()

@@ -11,6 +11,7 @@ from corrections.tasks.daily import queue_daily_work
 from memgov.core import jobs
 from memgov.core.models import Job
 from memgov.notify.models import Notice
+from memgov.notify.webhooks import send_webhook
 from tests.console.forms import text_of
 from tests.world import KYC, NEW, OLD, SIGNED, add, body_of, case, replace
 
@@ -90,7 +91,7 @@ def test_a_quiet_day_sends_no_email_and_urgent_news_goes_at_once(acme, outbox):
 def subscribe(world, peer):
     admin = world.browser("adam")
     admin.post("/admin/webhooks/", {"url": f"{peer.url}/hook"})
-    return admin, admin.get("/admin/webhooks/").context["webhooks"][0][1]
+    return admin, admin.get("/admin/webhooks/").context["webhooks"][0]["secret"]
 
 
 def test_webhooks_are_signed_and_carry_no_memory_text(acme, peer, settings):
@@ -127,6 +128,38 @@ def test_a_webhook_is_tried_again_later_under_the_same_id(acme, peer):
     acme.work()
     assert (len(peer.calls), len({headers["webhook-id"] for _, headers, _ in peer.calls})) == (3, 1)
     assert "Delivered webhook.added" in text_of(admin.get("/admin/webhooks/"))
+
+
+def test_failed_deliveries_are_counted_explained_and_tried_again_on_request(acme, peer):
+    peer.reply = lambda call: 503
+    admin, _ = subscribe(acme, peer)
+
+    def run_what_is_due():
+        with acme.inside():
+            ids = list(Job.objects.values_list("id", flat=True))
+        for each in ids:
+            jobs.run(acme.id, each)
+
+    run_what_is_due()
+    peer.reply = lambda call: 503 if call["type"] == "webhook.added" else {}
+    with acme.inside():
+        job = Job.objects.get()
+        for _ in range(6):
+            send_webhook("review.due", scope=KYC)
+    run_what_is_due()
+    shown, listed = text_of(admin.get("/admin/webhooks/")), text_of(admin.get("/admin/jobs/"))
+    assert [each for each in ("1 event is not delivered", "next try", "Failing", "6 of 7") if each not in shown] == []
+    assert [
+        each for each in (f"webhook.added to {peer.url}", "503", "from now", "Try again") if each not in listed
+    ] == []
+
+    for path in (f"/admin/jobs/{job.id}/retry/", f"/admin/webhooks/{job.lane}/retry/"):
+        calls = len(peer.calls)
+        admin.post(path)
+        run_what_is_due()
+        assert len(peer.calls) == calls + 1
+    admin.post(f"/admin/webhooks/{job.lane}/remove/")
+    assert "No work is waiting" in text_of(admin.get("/admin/jobs/"))
 
 
 @pytest.mark.parametrize(

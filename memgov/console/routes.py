@@ -113,6 +113,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("golden/<uuid:id>/", golden.show, "golden"),
     ("golden/<uuid:id>/run/", golden.run, "golden_run"),
     ("webhooks/", webhooks.show, "webhooks"),
+    ("webhooks/<uuid:id>/retry/", webhooks.retry, "webhook_retry"),
     ("webhooks/<uuid:id>/remove/", webhooks.remove, "webhook_remove"),
     ("subjects/", subjects.show_list, "subjects"),
     ("subjects/<uuid:id>/", subjects.show, "subject"),

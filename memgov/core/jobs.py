@@ -81,10 +81,15 @@ def run_after_commit(name: str, target: UUID) -> None:
     _after_commit(run, enqueue(name, target))
 
 
+def failed() -> QuerySet[Job]:
+    """Returns the jobs that are dead, or waiting to be tried again."""
+    return Job.objects.filter(Q(state=Job.State.DEAD) | Q(state=Job.State.QUEUED, not_before__isnull=False))
+
+
 def requeue(job: Job) -> None:
-    """Gives a dead job a fresh set of attempts."""
-    Job.objects.filter(id=job.id, state=Job.State.DEAD).update(
-        state=Job.State.QUEUED, attempts=0, due_at=timezone.now() + RESEND_AFTER
+    """Gives a failed job a fresh set of attempts, starting now."""
+    failed().filter(id=job.id).update(
+        state=Job.State.QUEUED, attempts=0, not_before=None, due_at=timezone.now() + RESEND_AFTER
     )
     _send_after_commit(job.id)
 

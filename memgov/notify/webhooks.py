@@ -47,7 +47,21 @@ def remove_webhook(webhook_id: UUID, *, actor: Actor) -> None:
     if webhook is None:
         raise NotFound("webhook")
     record("webhook.removed", webhook, actor=actor, host=urlsplit(webhook.url).hostname)
+    jobs.failed().filter(name=DELIVER, lane=webhook.id).delete()
     webhook.delete()
+
+
+@transaction.atomic
+def retry_deliveries(webhook_id: UUID, *, actor: Actor) -> int:
+    """Tries each of a webhook's failed deliveries again now, and returns how many there are."""
+    actor.require_admin()
+    if not Webhook.objects.filter(id=webhook_id).exists():
+        raise NotFound("webhook")
+    failed = list(jobs.failed().filter(name=DELIVER, lane=webhook_id).order_by("created_at"))
+    for job in failed:
+        jobs.requeue(job)
+        record("job.retried", job, actor=actor, name=job.name)
+    return len(failed)
 
 
 def send_webhook(event: str, **data: Any) -> None:

@@ -206,6 +206,7 @@ ROUTES = {
     "inspection": ("GET", fixed(), {"audrey"}),
     "outbound": ("GET", fixed(), ADMIN | {"cora", "audrey"}),
     "webhooks": ("GET", fixed(), ADMIN),
+    "webhook_retry": ("POST", webhook, ADMIN),
     "webhook_remove": ("POST", webhook, ADMIN),
     "dismiss": ("POST", notice, APPROVER),
     "card_write": ("GET", fixed(), READERS),

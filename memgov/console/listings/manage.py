@@ -1,6 +1,11 @@
 """Only admins see these lists of people and agents, scopes, and jobs."""
 
-from django.db.models import QuerySet
+from typing import Any
+
+from django.db.models import OuterRef, QuerySet, Subquery, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import Concat
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -9,6 +14,7 @@ from memgov.console.listings.base import Listing, column, link
 from memgov.console.templatetags.console import when
 from memgov.console.wording import badge
 from memgov.core.models import Job
+from memgov.notify.models import Delivery
 from memgov.store.models import Grant, Scope
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -29,10 +35,24 @@ JOB_NAMES = {
     "agents.announce_pause": "Say that an agent is paused or resumed",
     "erasures.destroy": "Finish an erasure",
     **dict.fromkeys(["ledger.note", "ledger.withdrawal", "ledger.hold", "ledger.erasure"], "Write to the ledger"),
-    **dict.fromkeys(["ledger.policy", "ledger.quarantine", "ledger.rollback"], "Write to the ledger"),
+    **dict.fromkeys(["ledger.policy", "ledger.quarantine", "ledger.rollback", "ledger.tenant"], "Write to the ledger"),
     "access.announce": "Say that somebody's access is wider",
     "scopes.embed": "Embed a scope's entries",
     "scopes.index": "Index a large scope",
+    "cards.check": "Check a card",
+    "cards.impact": "Measure what a card would change",
+    "cards.lapse": "Undo an urgent card that nobody confirmed",
+    "cases.bisect": "Look for what broke a case",
+    "corrections.draft": "Draft a card from a correction",
+    "entries.check_notes": "Compare notes with approved entries",
+    "entries.compare": "Compare a scope's entries",
+    "feedback.count": "Count feedback",
+    "people.report_leaver": "Say what a leaver has to hand on",
+    "slack.decide": "Act on a click in Slack",
+    "slack.send": "Send a card to Slack",
+    "sources.answer": "Check a text against the sources",
+    "sources.find_drift": "Check entries against a source",
+    "sources.read": "Read a source",
     "cards.recheck": "Count approvals again",
 }
 
@@ -101,10 +121,20 @@ class Scopes(Listing):
 
 
 def _retry_button(job: Job) -> SafeString | str:
-    if job.state != Job.State.DEAD:
+    if not (job.state == Job.State.DEAD or (job.state == Job.State.QUEUED and job.not_before)):
         return ""
     # It submits the form that Django puts around the list, which has the CSRF token.
     return format_html('<button class="mg-button" formaction="{}">Try again</button>', url("job_retry", job.id))
+
+
+def _about(job: Any) -> str:
+    return f"{job.event} to {job.address}" if job.address else job.principal or job.scope or ""
+
+
+def _next_try(job: Job) -> str:
+    if job.state != Job.State.QUEUED:
+        return "None, unless you try again" if job.state == Job.State.DEAD else ""
+    return when(job.not_before) if job.not_before and job.not_before > timezone.now() else "Now"
 
 
 class Jobs(Listing):
@@ -115,13 +145,23 @@ class Jobs(Listing):
     ordering = ["state", "created_at"]
     list_display = [
         column("Job", lambda job: JOB_NAMES.get(job.name, job.name)),
+        column("About", _about),
         column("State", lambda job: badge(job.state, job.get_state_display()), "state"),
         column("Attempts", lambda job: job.attempts),
-        column("Last error", lambda job: job.error),
+        column("Last error", lambda job: job.cause or job.error),
+        column("Next try", _next_try, "not_before"),
         column("Queued", lambda job: when(job.created_at), "created_at"),
         column("Action", _retry_button),
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Job]:
         actor.require_admin()
-        return Job.objects.all()
+        target = OuterRef("target")
+        delivery, scope = Delivery.objects.filter(id=target), Scope.objects.filter(id=target)
+        return Job.objects.annotate(
+            address=Subquery(delivery.values("webhook__url")),
+            event=Subquery(delivery.values(type=KT("body__type"))),
+            cause=Subquery(delivery.values("error")),
+            principal=Subquery(Principal.objects.filter(id=target).values("handle")),
+            scope=Subquery(scope.values(address=Concat("level", Value("/"), "name"))),
+        )
