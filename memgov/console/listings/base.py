@@ -2,10 +2,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.admin.views.main import PAGE_VAR
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Concat
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -13,10 +15,14 @@ from unfold.admin import ModelAdmin
 
 from memgov.console.links import url
 from memgov.console.pages import Request
+from memgov.core.errors import Invalid
+from memgov.privacy.mentions import loose_pattern
 from memgov.store.models import Scope
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
 
 MAX_COUNTED = 10_000  # rows
+MAX_SEARCH = 200  # characters
 
 
 class CappedPaginator(Paginator):
@@ -26,7 +32,7 @@ class CappedPaginator(Paginator):
 
     @cached_property
     def count(self) -> int:
-        return int(self.object_list.order_by()[: MAX_COUNTED + 1].count())
+        return int(self.object_list.order_by().values("pk")[: MAX_COUNTED + 1].count())
 
     @property
     def more_than(self) -> int | None:
@@ -95,6 +101,47 @@ class ScopeFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         level, _, name = (self.value() or "").partition("/")
         return queryset.filter(scope__level=level, scope__name=name) if self.value() else queryset
+
+
+class DayFilter(admin.SimpleListFilter):
+    """This filter is a date box beside the search box. Days are the tenant's, and both ends are included."""
+
+    is_day = True
+    lookup: str
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("", "")]  # Django drops a filter that offers no choice
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        try:
+            day = forms.DateField(required=False).clean(self.value())
+        except forms.ValidationError:
+            raise Invalid("invalid", "Give the date as year, month and day, such as 2026-12-01.") from None
+        return queryset.filter(**{self.lookup: day}) if day else queryset
+
+
+def day_filters(field: str) -> list[type[DayFilter]]:
+    ends = (("From", "since", "gte"), ("To", "until", "lte"))
+    return [
+        type(title, (DayFilter,), {"title": title, "parameter_name": name, "lookup": f"{field}__date__{end}"})
+        for title, name, end in ends
+    ]
+
+
+def words_of(search: str) -> list[str]:
+    if len(search) > MAX_SEARCH:
+        raise Invalid("invalid", f"A search takes up to {MAX_SEARCH} characters.")
+    return search.split()
+
+
+def principals_called(word: str) -> QuerySet[Any]:
+    """Returns the ids of those whose name or handle holds the word, whatever its capitals and accents."""
+    return Principal.objects.filter(Q(name__iregex=loose_pattern([word])) | Q(handle__icontains=word)).values("id")
+
+
+def scopes_matching(word: str) -> QuerySet[Any]:
+    scopes = Scope.objects.alias(path=Concat("level", Value("/"), "name"))
+    return scopes.filter(path__icontains=word).values("id")
 
 
 def link(name: str, target: Any, words: object) -> SafeString:

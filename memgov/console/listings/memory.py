@@ -2,17 +2,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from corrections.models import Card, Receipt
-from corrections.queries import visible_cards, visible_receipts
-from corrections.queries.subjects import about_a_subject
+from corrections.models import Card
+from corrections.queries import visible_cards
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.templatetags.console import state_badge, verdict_badge, when
-from memgov.console.wording import badge, headline, headline_of, shorten
+from memgov.console.wording import badge, headline, shorten
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
 from memgov.store.models.entry import unexpired
@@ -99,29 +98,3 @@ class Entries(Listing):
 
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
         return [("Propose an entry", url("card_write"))]
-
-
-def _receipt_title(receipt: Any) -> str:
-    # An auditor's list includes personal scopes, whose text they may not read.
-    what = headline_of(receipt.revision) if receipt.scope.is_governed else "a change to personal memory"
-    what = "a change about a subject" if receipt.has_subject and not receipt.revision.is_erased else what
-    return f"Rolled back: {what}" if receipt.undoes_id else f"Published: {what}"
-
-
-class Receipts(Listing):
-    route = "receipts/"
-    title = "Receipts"
-    intro = "A receipt is the permanent record of a published change or a rollback."
-    when_empty = "Each publication and rollback leaves a receipt here. Approve a card to get the first."
-    ordering = ["-created_at"]
-    list_filter = [ScopeFilter]
-    list_display = [
-        column("Receipt", lambda receipt: link("receipt", receipt.id, _receipt_title(receipt))),
-        column("Scope", lambda receipt: receipt.scope),
-        column("Approved by", lambda receipt: ", ".join(receipt.approvers) or "Needs no approval"),
-        column("Written by", lambda receipt: receipt.writer),
-        column("When", lambda receipt: when(receipt.created_at), "created_at"),
-    ]
-
-    def rows(self, actor: Actor) -> QuerySet[Receipt]:
-        return visible_receipts(actor).annotate(has_subject=Exists(about_a_subject().filter(card=OuterRef("card"))))

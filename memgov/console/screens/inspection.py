@@ -26,7 +26,6 @@ from memgov.console.pages import Request, attempt, page
 from memgov.console.receipt_diffs import editions_named_by, receipt_diffs
 from memgov.console.replay_table import replay_table
 from memgov.core.errors import Conflict
-from memgov.gateway.activity import events_seen_by
 from memgov.store.models import GOVERNED, Scope
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import current_tenant, tenant_today, tenant_zone
@@ -54,7 +53,7 @@ def _render_report(since: date, until: date, scope: Scope | None, head: Statemen
     """The report is yielded in pieces, so that a long one need not fit in memory."""
     start, end = (datetime.combine(day, time(), tenant_zone()) for day in (since, until + timedelta(days=1)))
     receipts = visible_receipts(actor).filter(created_at__gte=start, created_at__lt=end).order_by("created_at")
-    logged = events_seen_by(actor).filter(at__gte=start, at__lt=end, seq__lte=head.seq).order_by("seq")
+    logged = events.with_whom_they_concern(actor).filter(at__gte=start, at__lt=end, seq__lte=head.seq).order_by("seq")
     if scope:
         receipts, logged = receipts.filter(scope=scope), logged.filter(Q(scope_id=scope.id) | _OF_PEOPLE | _PRIVACY)
     governed = Scope.objects.filter(level__in=GOVERNED).values("id")
