@@ -41,6 +41,8 @@ def asked_for(request: AccessChange) -> str:
         taker = "themselves" if names[1] == request.by.handle else f"{names[1]}, who has never signed in"
         opens = ". An agent's owner reads its memory" * names[0].startswith("agent/")
         return f"to hand {names[0]} on from {principal}, who has left, to {taker}{opens}"
+    if request.of == Of.INVITATION:
+        return f"to invite {principal} again, with a link that signs in as them, since they have no password"
     return f"for a token of {principal}, which reads the memory of the people it acts for"
 
 
@@ -53,14 +55,15 @@ def answer_request(request_id: UUID, *, agrees: bool, actor: Actor) -> None:
     record(action, request.principal, actor=actor, request=request.id, of=request.of, names=request.names)
     clear_notices(console_path("index"), topic_prefix=f"access:{request.id}")
     message = f"{actor.principal} {said} your request {asked_for(request)}."
-    if agrees and request.of == Of.TOKEN:
+    if agrees and request.of in (Of.TOKEN, Of.INVITATION):
         AccessChange.objects.filter(id=request.id).update(state=State.AGREED)
         message += " You can make it now."
     else:
         AccessChange.objects.filter(id=request.id).delete()
         if agrees:
             _grant(request)
-    path = request.principal.agent_path if request.of == Of.TOKEN else ""
+    pages = {Of.TOKEN: request.principal.agent_path, Of.INVITATION: console_path("principal", request.principal_id)}
+    path = pages.get(Of(request.of), "")
     send_notice([request.by], message, topic=f"answered:{request.id}", path=path)
 
 
@@ -76,11 +79,13 @@ def _grant(request: AccessChange) -> None:
     if request.of == Of.ROLES:
         principal.roles = sorted({*principal.roles, *request.names})
         principal.save(update_fields=["roles"])
-        record("principal.changed", principal, actor=asker, changed=["roles"], roles=principal.roles)
+        added = {"roles": request.names}
+        record("principal.changed", principal, actor=asker, changed=["roles"], roles=principal.roles, added=added)
     else:
         principal.members.add(request.by)
         members = list(principal.members.values_list("id", flat=True))
-        record("principal.changed", principal, actor=asker, changed=["members"], members=members)
+        added = {"members": [request.by.handle]}
+        record("principal.changed", principal, actor=asker, changed=["members"], members=members, added=added)
         jobs.enqueue(RECHECK_CARDS, principal.id)
     record_stops(principal)
     note_wider_access(Of(request.of), principal, request.names, actor=asker)

@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
 from django.test import Client
 
 from memgov.store.models import Scope
+from memgov.tenancy.actions.sign_in import set_password
+from memgov.tenancy.actor import Actor
 from tests.console.forms import submit, text_of
-from tests.world import KYC, NEW, Caller, add, body_of, refused
+from tests.world import CALLS, KYC, NEW, Caller, add, body_of, refused
 
 
 def secret_on(response):
@@ -119,3 +122,58 @@ def test_a_new_shared_scope_starts_from_the_stricter_defaults(acme):
     assert (card["quorum"], card["missing"]) == (2, ["checked_at", "known_good", "boundary"])
     assert "exists" in text_of(submit(admin, "/admin/scopes/new/shared/", typed))
     assert "lower-case" in text_of(submit(admin, "/admin/scopes/new/shared/", typed | {"name": "No Good"}))
+
+
+def test_someone_who_used_their_link_and_set_no_password_is_invited_again_once_a_second_person_agrees(acme):
+    admin, path = acme.browser("adam"), path_of(acme, "ben")
+    acme.browser("ben")
+    assert "To invite ben again" in text_of(admin.post("/admin/people/new/person/", {"handle": "ben"}))
+    assert "Ask to invite them again" in text_of(admin.get(path))
+    admin.post(f"{path}link/", {"ask": 1})
+    assert admin.post(f"{path}link/").status_code == 403
+    cora = acme.browser("cora")
+    cora.post(re.search(r'action="(/admin/access/[^"]+)"', cora.get("/admin/").text)[1], {"agree": 1})
+    assert "has agreed to another invitation" in text_of(admin.get(path))
+    link = secret_on(admin.post(f"{path}link/"))
+    assert admin.post(f"{path}link/").status_code == 403
+    assert (Client().get(link).status_code, Client().get(link).status_code) == (302, 403)
+
+
+def test_nobody_who_has_a_password_is_invited_again(acme):
+    acme.browser("ben")
+    with acme.inside():
+        set_password("a long enough phrase", actor=Actor(acme.principal("ben")))
+    assert "memgov login" in text_of(acme.browser("adam").post(f"{path_of(acme, 'ben')}link/", {"ask": 1}), 403)
+
+
+@pytest.mark.parametrize(
+    ("handle", "path", "typed"),
+    [
+        ("cora", "/admin/subjects/", {"subject": "Jo Bloggs", "purpose": CALLS, "basis": "consent", "evidence": "x"}),
+        ("cora", "/admin/erasures/", {"on": "subject", "name": "Jo Bloggs", "reason": "A case."}),
+        ("cora", "/admin/erasures/new/", {"of": "subject", "name": "Jo Bloggs"}),
+        ("cora", "/admin/erasures/new/", {"of": "principal", "name": "Jo Bloggs"}),
+        ("adam", "/admin/scopes/new/board/", {"name": "No Good"}),
+    ],
+)
+def test_a_bad_name_gets_its_rule_in_words(acme, handle, path, typed):
+    said = text_of(acme.browser(handle).post(path, typed))
+    assert "Must be 1 to" in said
+    assert [each for each in ("pattern", "^[", "Principal:", "Address:") if each in said] == []
+
+
+def test_what_cannot_be_undone_asks_first(acme, peer):
+    acme.consent("c-1")
+    body_of(acme.cora.post("/holds", subject="c-1", reason="A case."), 201)
+    admin, cora = acme.browser("adam"), acme.browser("cora")
+    admin.post("/admin/webhooks/", {"url": peer.url})
+    subject = re.search(r'href="(/admin/subjects/[^"]+)"', cora.get("/admin/subjects/").text)[1]
+    pages = {
+        "remove": admin.get("/admin/webhooks/"),
+        "lift": cora.get("/admin/erasures/"),
+        "withdraw": cora.get(subject),
+        "revoke": admin.get(path_of(acme, "cora")),
+    }
+    for verb, shown in pages.items():
+        form = re.search(rf'/{verb}/">(.*?)</form>', shown.text, re.DOTALL)[1]
+        assert form.index("<details") < form.index("<button")

@@ -37,7 +37,6 @@ from memgov.notify.inbox import seen
 from memgov.tenancy.actor import Actor
 
 SOURCES_PER_PAGE, FINDINGS_PER_PAGE, PASSAGES_PER_PAGE = 50, 20, 100
-SHORT_LIST = 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def show_list(request: Request) -> HttpResponse:
         "Sources",
         page=shown,
         rows=[(source, counts.get(source.id, 0)) for source in shown],
-        retired=readable_sources(actor).exclude(retired_at=None).order_by("-retired_at")[:SHORT_LIST],
+        retired=readable_sources(actor).exclude(retired_at=None).order_by("-retired_at"),
         form=form if addresses else None,
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 from allauth.mfa.models import Authenticator
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from audit.actions import record, record_refusal
@@ -15,11 +15,11 @@ from memgov.core import throttle
 from memgov.core.errors import Conflict, Forbidden, Invalid, Refusal, TooFast, Unauthenticated
 from memgov.core.tenant import in_tenant
 from memgov.tenancy import credentials
-from memgov.tenancy.access import Of, note_wider_access
+from memgov.tenancy.access import Of, State, ask_second_person, needs_second_person, note_wider_access, requests
 from memgov.tenancy.actions.provisioning import follow_groups_claim
 from memgov.tenancy.actions.tenants import lock_tenant
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Principal, SignInLink, Tenant
+from memgov.tenancy.models import AccessChange, Principal, SignInLink, Tenant
 from memgov.tenancy.queries import current_tenant
 from memgov.tenancy.sign_in_policy import sign_in_of
 from memgov.tenancy.stops import record_stops
@@ -43,10 +43,11 @@ def make_link(person: Principal, *, actor: Actor) -> str:
     if is_invitation:
         if "oidc" in sign_in_of(current_tenant()).require:
             raise Conflict("oidc_required", "People here use single sign-on, which needs their email and no link.")
-        if person.last_login:
+        if person.last_login and not (has_no_way_in(person) and agreed_invitations(person, actor).delete()[0]):
             raise Forbidden(
                 "already_signed_in",
-                "They have signed in before, so only whoever runs the server can make them a link, with memgov login.",
+                "They have signed in before, so whoever runs the server makes their link, with memgov login. "
+                "If they never set a password, you can ask a second person to agree to another invitation.",
             )
         person.links.filter(is_invitation=True).delete()
         note_wider_access(Of.INVITATION, person, actor=actor)
@@ -61,6 +62,34 @@ def make_link(person: Principal, *, actor: Actor) -> str:
     return secret
 
 
+def has_no_way_in(person: Principal) -> bool:
+    return not (person.has_usable_password() or person.identity)
+
+
+def agreed_invitations(person: Principal, actor: Actor) -> QuerySet[AccessChange]:
+    return requests(State.AGREED).filter(of=Of.INVITATION, by=actor.id, principal=person)
+
+
+def may_ask_to_invite_again(person: Principal, *, actor: Actor) -> bool:
+    is_locked_out = person.kind == Principal.Kind.PERSON and person.is_active and has_no_way_in(person)
+    return is_locked_out and needs_second_person(actor)
+
+
+@transaction.atomic
+def ask_to_invite_again(person: Principal, *, actor: Actor) -> None:
+    """Asks for a link for someone who used theirs and set no password. The admin could use it, so another agrees."""
+    actor.require_admin()
+    if not may_ask_to_invite_again(person, actor=actor):
+        raise Forbidden("already_signed_in", "Only whoever runs the server can make them a link, with memgov login.")
+    ask_second_person(Of.INVITATION, person, actor=actor)
+
+
+def _is_void(link: SignInLink) -> bool:
+    signed_in = link.person.last_login
+    is_needless = signed_in is not None and (signed_in >= link.created_at or not has_no_way_in(link.person))
+    return link.expires_at <= timezone.now() or (link.is_invitation and is_needless)
+
+
 def sign_in_by_link(secret: str, *, address: str) -> tuple[Principal, bool]:
     """Uses up a sign-in link. Returns the person, and whether the link was an admin's invitation."""
     count_try(f"address:{address}", TRIES_PER_ADDRESS)
@@ -71,7 +100,7 @@ def sign_in_by_link(secret: str, *, address: str) -> tuple[Principal, bool]:
     with in_tenant(tenant_id):
         links = SignInLink.objects.select_for_update(of=["self"]).select_related("person")
         link = links.filter(digest=credentials.digest(secret), person__is_active=True).first()
-        if link and link.expires_at > timezone.now() and not (link.is_invitation and link.person.last_login):
+        if link and not _is_void(link):
             link.delete()
             return _sign_in(link.person, "invitation" if link.is_invitation else "link", address), link.is_invitation
         if Tenant.objects.filter(id=tenant_id).exists():
