@@ -51,7 +51,7 @@ def test_the_report_has_each_change_with_its_evidence_and_no_private_text(acme, 
         "ben Added an entry user/ben",
     ):
         assert said in report
-    assert "Changed: leads changed: members; members: abe, amir, asha, otto" in report
+    assert "Changed: leads changed: members; members added: otto; members: abe, amir, asha, otto" in report
     assert ("MARKER" in report, acme.count("log.inspected")) == (False, 1)
     assert (NEW in pack(scope=acme.scope(KYC).id), NEW in pack(scope=acme.scope(SIGNED).id)) == (True, False)
     assert "Publications and rollbacks 0" in pack(days_ago=1)
