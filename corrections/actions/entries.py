@@ -8,7 +8,7 @@ from corrections.actions.write import Written, write_entry
 from corrections.cards import lifecycle
 from corrections.cards.proposals import Evidence, Reason
 from memgov.core.errors import Forbidden, Invalid, NotFound
-from memgov.core.inputs import parse_id
+from memgov.core.inputs import parse, parse_id
 from memgov.gateway.visibility import access_entry
 from memgov.notify.inbox import send_notice
 from memgov.notify.webhooks import send_webhook
@@ -73,3 +73,11 @@ def restore_version(entry_id: str | UUID, *, version: int, to: int, evidence: Ev
     )
     given = {name: value for name, value in evidence.given().items() if value}
     return write_entry(entry.scope, change, Evidence.model_construct(**(defaults | given)), actor=actor)
+
+
+def rewrite_entry(entry: Entry, text: str, *, version: int, actor: Actor) -> Written:
+    """Gives an entry new text, and brings it back if at that version it was retired or had expired."""
+    change: dict[str, Any] = {"action": "replace", "entry": str(entry.id), "version": version, "text": text}
+    change |= {"revive": True} if entry.retired else {}
+    change |= {"expires_at": entry.scope.default_expiry()} if entry.is_expired else {}
+    return write_entry(entry.scope, parse(Replace, change), Evidence(), actor=actor)

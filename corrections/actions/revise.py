@@ -23,6 +23,7 @@ from corrections.cards.revisions import (
     start_revision,
     stored_cases,
     stored_changes,
+    with_triples_following,
 )
 from corrections.checks import conflicts
 from corrections.comparison.exact import names_in, rivals_of
@@ -55,6 +56,8 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
     if moves:
         edit = _with_carried_fields(old, edit)
     edit = screened(edit, target)
+    if edit.changes:
+        edit = edit.model_copy(update={"changes": with_triples_following(edit.changes, old.changes)})
     given, new = edit.model_fields_set, _edited(old, edit, actor)
     comparison = initial_comparison(target, new.changes) if moves or new.changes != old.changes else old.comparison
 

@@ -26,6 +26,7 @@ from memgov.store.actions.marks import mark_kept, reopen_flags, set_review_at
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import dump_changes, load_changes
 from memgov.store.models import Entry, Flag, Scope
+from memgov.store.plans import triple_that_follows
 from memgov.tenancy.actor import Actor
 
 DUE = "review-due:"
@@ -39,7 +40,11 @@ def open_review(scope: Scope) -> Review:
 @transaction.atomic
 def decide_entry(tending: OwnerEdit, *, actor: Actor) -> Written | None:
     entry = owned_entry(tending.entry, tending.version, actor=actor)
-    if tending.verb == Verb.EDIT and tending.text == entry.text:
+    if (
+        tending.verb == Verb.EDIT
+        and tending.text == entry.text
+        and not triple_that_follows(entry, {"text": entry.text})
+    ):
         tending = tending.model_copy(update={"verb": Verb.KEEP})
     flags = _flags_on(entry, tending.into)
     # A renewal cannot wait for the end of the review, so like a move it is a card of its own.

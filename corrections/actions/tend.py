@@ -70,7 +70,8 @@ def edit_own_entry(tending: OwnerEdit, *, actor: Actor) -> list[Written]:
         return [Written(entry=keep_entry(tending.entry, version=tending.version, seen_at=tending.seen_at, actor=actor))]
     entry = owned_entry(tending.entry, tending.version, actor=actor)
     if tending.verb == Verb.MOVE:
-        return [move_entry(entry, tending.scope or "", actor=actor)]
+        choices = tending.model_dump(include={"kind", "with_section", "with_main_only"})
+        return [move_entry(entry, tending.scope or "", **choices, actor=actor)]
     scope, changes = entry.scope, changes_for(tending, entry, actor=actor)
     if scope.is_governed:
         proposed = propose_tidying(scope, [(verb, change) for verb, _, change in changes], actor=actor)

@@ -126,7 +126,7 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     if entries[0].kind == Kind.FILE and not entries[0].retired and is_unreadable(entries[0].text):
         notices.append(UNREADABLE)
     if entries[0].is_expired and not entries[0].retired:
-        notices.append("Its expires_at has passed, so no read will serve it.")
+        notices.append("Its end date has passed, so no read will serve it.")
     return Written(entry=entries[0], created=step.entry is None, notice=" ".join(notices) or None)
 
 

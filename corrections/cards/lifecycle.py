@@ -18,7 +18,7 @@ from corrections.checks.verdict import (
     passes_source_check,
     save_with_verdict,
 )
-from corrections.models import UNDECIDED, Approval, Arrival, Card, State
+from corrections.models import UNDECIDED, Approval, Arrival, Card, Move, State
 from corrections.models.card import REPLY
 from corrections.queries import access_card, cards
 from corrections.queries.quorum import Quorum
@@ -38,6 +38,7 @@ DECIDE = "cards.decide"
 FINISH_MOVE = "entries.finish_move"
 REPLAYED_AT_ONCE = 2
 NO_BASIS = "The basis for its subject was withdrawn."
+ORIGINAL_CHANGED = "The entry that it moves has changed since. Its owner can move it again, which updates this card."
 
 _IN_PLAY = (State.INCOMPLETE, State.OPEN, State.APPROVED, State.READY, State.FAILED)
 
@@ -175,6 +176,9 @@ def update_state(card: Card, *, actor: Actor | None = None, anew: bool = False) 
         what = "has taken one of its keys" if conflict.code == "key_taken" else "has changed since it was written"
         move(card, State.STALE, reason=f"Entry {entry} {what}. Edit the card to bring it up to date.")
         return
+    if any(each.is_outdated for each in card.moves.filter(mover=card.proposer_id).select_related("entry")):
+        move(card, State.STALE, reason=ORIGINAL_CHANGED)
+        return
 
     quorum = Quorum(card)
     if card.missing:
@@ -217,6 +221,9 @@ def replay_again(card: Card, *, actor: Actor) -> None:
 
 
 def entries_changed(scope: Scope, entries: Sequence[Entry], *, actor: Actor) -> None:
+    if changed := [entry.id for entry in entries if entry.version > 1]:
+        for moved in Move.objects.filter(entry__in=changed, card__state__in=_IN_PLAY):
+            jobs.enqueue(FINISH_MOVE, moved.id)  # its card is under another scope's lock
     if not _a_card_in_play(scope=scope.id):
         return
     touched = Q(current__entries__overlap=[entry.id for entry in entries])

@@ -24,11 +24,13 @@ from memgov.core import jobs
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.gateway.models import Manifest
-from memgov.store.content import DEFAULTS, Change, dump_changes
+from memgov.store import setup
+from memgov.store.content import DEFAULTS, Change, Retire, dump_changes
 from memgov.store.models import Entry, Scope, Session, Subject
-from memgov.store.plans import plan
+from memgov.store.plans import plan, triple_that_follows
 from memgov.store.queries import approving_people, versions_at
-from memgov.store.rules import check_steps
+from memgov.store.rules import check_steps, unclear_sentence
+from memgov.store.sentences import triple_after
 from memgov.store.subjects import About
 from memgov.store.words import folded
 from memgov.tenancy.actor import Actor
@@ -65,7 +67,26 @@ def stored_changes(changes: Sequence[Change]) -> list[dict[str, Any]]:
     for change in revived:
         if version := earlier.get((change["entry"], change["version"])):
             change["text"] = version.text
+    # A typed fact carries the triple that its new sentence states, so that approvers and the checks see it.
+    reworded = {each["entry"]: each for each in stored if "entry" in each and "text" in each}
+    for entry in Entry.objects.filter(id__in=reworded, triple__isnull=False) if reworded else ():
+        reworded[str(entry.id)].update(triple_that_follows(entry, reworded[str(entry.id)]))
     return stored
+
+
+def with_triples_following(changes: Sequence[Change], earlier: list[dict[str, Any]]) -> list[Change]:
+    """Where an edit of a card rewords a typed fact and leaves its triple, the triple follows the new sentence."""
+    followed = list(changes)
+    for number, change in enumerate(changes):
+        if isinstance(change, Retire) or not (change.triple and change.text):
+            continue
+        texts = [each["text"] for each in earlier if each.get("triple") == change.triple and "text" in each]
+        if texts and change.text not in texts:
+            ontology = setup.ontology()
+            if not (triple := triple_after(change.triple, texts[0], change.text, ontology)):
+                raise Invalid.field(f"changes[{number}].text", unclear_sentence(change.triple, ontology))
+            followed[number] = change.model_copy(update={"triple": triple})
+    return followed
 
 
 def checked_case_ids(scope: Scope, ids: Sequence[str], *, known: Sequence[UUID] = ()) -> list[UUID]:

@@ -57,7 +57,7 @@ class Decision(TenantModel):
         """Returns False once the entry has changed, or has been flagged since it was kept."""
         entry = self.entry
         if self.card:
-            return self.card.state in (*UNDECIDED, State.PUBLISHED)
+            return self.card.state in (*UNDECIDED, State.PUBLISHED) and self.card.state != State.STALE
         is_doubted = self.verb == Verb.KEEP and entry.flagged_at and entry.flagged_at > self.created_at
         return entry.version == self.version and not is_doubted
 
@@ -76,3 +76,13 @@ class Move(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["entry", "card"], name="one_move_per_card")]
+
+    @property
+    def is_outdated(self) -> bool:
+        """Says whether the original now says something other than what was moved, and than what the card has."""
+        entry = self.entry
+        if entry.version == self.version:
+            return False
+        copies = [(each.get("text"), each.get("data")) for each in self.card.current.changes]
+        moved = entry.history.filter(version=self.version).values_list("text", "data")
+        return (entry.text, entry.data) not in [*copies, *moved]

@@ -120,7 +120,7 @@ def _announce_review(scope: Scope, actor: Actor) -> None:
     review.save()
     total = Progress(scope).total
     what = "your memory" if scope.level == Level.USER else scope
-    message = f"It is time to review {what}: {total} {'entry' if total == 1 else 'entries'}, on one page."
+    message = f"It is time to review {what}: {total} {'entry' if total == 1 else 'entries'}."
     send_notice(owners_of(scope), message, topic=f"{DUE}{scope.id}", path=scope.review_path)
     record("review.due", review, actor=actor, scope_id=scope.id)
     send_webhook("review.due", scope=scope.address)

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.utils import formats, timezone
 from django.utils.text import slugify
-from pydantic import AfterValidator
+from pydantic import AfterValidator, StrictBool
 
 from corrections.cards.proposals import Evidence
 from corrections.models import Verb
@@ -47,6 +47,10 @@ class OwnerEdit(Input):
     into: str | None = None  # of a merge: the entry that stays
     into_version: Number | None = None
     scope: str | None = None  # of a move
+    kind: Literal["fact", "preference", "reminder", "rule"] | None = None  # of a move's copy; by default, the same
+    # Whether a move's copy has these too. By default it does only if it comes from a workflow or shared scope.
+    with_section: StrictBool | None = None
+    with_main_only: StrictBool | None = None
     seen_at: Time | None = None  # when the owner was shown it, so that keeping it clears no later flag
 
 

@@ -21,13 +21,16 @@ from memgov.gateway.index import index_of
 from memgov.gateway.nearest import Nearest
 from memgov.gateway.question import Question
 from memgov.gateway.usage import Usage, usage_of
-from memgov.store import embedder
+from memgov.store import embedder, setup
 from memgov.store.conditions import as_change, compete
 from memgov.store.embedder import Embedding
 from memgov.store.kinds import RECORDS, STEERING, Kind
 from memgov.store.models import Entry, Flag, Level, Scope
+from memgov.store.plans import triple_that_follows
 from memgov.store.queries import reader_ids
+from memgov.store.sentences import disagrees
 from memgov.store.subjects import about_of
+from memgov.store.triples import Ontology
 from memgov.store.vectors import vectors_for
 from memgov.tenancy.actor import Actor
 
@@ -61,6 +64,7 @@ class Signal:
     type: Literal[
         "flagged",
         "unsupported",
+        "misworded",
         "lapsing",
         "duplicate",
         "conflict",
@@ -76,6 +80,7 @@ class Signal:
     scope: Scope | None = None  # where it might go
     flags: Sequence[Flag] = ()
     finding: Finding | None = None
+    is_mendable: bool = False  # the triple can be read from the sentence
 
 
 class Signals:
@@ -91,6 +96,8 @@ class Signals:
             yield Signal("flagged", flags=self._flags[entry.id][:5], count=len(self._flags[entry.id]))
         if finding := self._findings.get(entry.id):
             yield Signal("unsupported", finding=finding)
+        if entry.triple and disagrees(entry.text, entry.triple, self._ontology):
+            yield Signal("misworded", is_mendable=bool(triple_that_follows(entry, {"text": entry.text})))
         if entry.expires_at and entry.expires_at <= self.now + WARNING:
             yield Signal("lapsing")
         if entry.kind not in RECORDS:
@@ -113,6 +120,10 @@ class Signals:
     @cached_property
     def destinations(self) -> list[Scope]:
         return destinations(self.scope, actor=self.actor)
+
+    @cached_property
+    def _ontology(self) -> Ontology:
+        return setup.ontology()
 
     @cached_property
     def _flags(self) -> dict[UUID, list[Flag]]:

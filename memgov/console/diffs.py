@@ -22,6 +22,7 @@ _WORD = regex.compile(
     regex.VERSION1,
 )
 LONGEST_BY_WORD = 8000  # characters
+_FIELD_NAMES = {"triple": "in the graph"}
 CONTEXT_LINES = 3  # unchanged lines that are shown beside a change
 
 
@@ -58,7 +59,11 @@ def diff(
     runs = SequenceMatcher(None, old, new).get_opcodes()
     fold = _fold_unchanged if is_long else lambda tag, pieces: (tag, pieces)
     details = [
-        (name.replace("_", " "), _field_text(name, before[name]) if before else "", _field_text(name, after[name]))
+        (
+            _FIELD_NAMES.get(name, name.replace("_", " ")),
+            _field_text(name, before[name]) if before else "",
+            _field_text(name, after[name]),
+        )
         for name in CONTENT_FIELDS
         if after and name not in ("text", "origin") and _as_text((before or DEFAULTS)[name]) != _as_text(after[name])
     ]

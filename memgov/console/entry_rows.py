@@ -1,5 +1,6 @@
 """My memory and reviews show each entry as a row, with its use, its warnings and its buttons."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from corrections.actions.write import Written
-from corrections.models import Decision
+from corrections.models import UNDECIDED, Decision, Move
+from corrections.queries import visible_cards
 from corrections.queries.sources import readable_sources
 from corrections.upkeep.edits import OwnerEdit
 from corrections.upkeep.progress import Progress
@@ -46,6 +48,7 @@ class EntryRow:
     signals: list[Signal]
     decision: Decision | None
     overtaken: Decision | None
+    moves: list[Move]  # whose cards are waiting
     outcome: RowResult | None = None
 
 
@@ -56,12 +59,18 @@ def rows_context(
     now, signals = timezone.now(), Signals(scope, entries, actor=actor)
     decisions, overtaken = (progress.decisions, progress.overtaken) if progress else ({}, {})
     going = {entry_id for entry_id, decision in decisions.items() if decision.is_staged_to_go}
+    moves = defaultdict(list)
+    waiting = Move.objects.filter(entry__in=[each.id for each in entries], card__state__in=UNDECIDED)
+    for move in waiting.filter(card__in=visible_cards(actor).values("id")).select_related("entry", "card__scope"):
+        moves[move.entry_id].append(move)
 
     def row(entry: Entry) -> EntryRow:
         entry.scope = scope
         found = () if entry.retired or entry.id in decisions else signals.of(entry)
         current = [each for each in found if not (each.other and each.other.id in going)]
-        return EntryRow(entry, signals.usage[entry.id], current, decisions.get(entry.id), overtaken.get(entry.id))
+        return EntryRow(
+            entry, signals.usage[entry.id], current, decisions.get(entry.id), overtaken.get(entry.id), moves[entry.id]
+        )
 
     return {
         "scope": scope,
@@ -83,15 +92,16 @@ def entries_to_redraw(request: Request, entry: Entry, also: Sequence[UUID] = ())
 
 def owner_edit_from(request: Request, entry: Entry) -> OwnerEdit:
     """A row is one form, so the button says which of its fields count."""
-    sent = posted_fields(request, "verb", "text", "merged", "into", "scope", "move_to", "seen_at")
-    verb = "move" if sent["move_to"] else sent["verb"]
+    sent = posted_fields(request, "verb", "text", "merged", "into", "scope", "kind", "seen_at")
+    verb = sent["verb"]
     fields: dict[str, Any] = {"verb": verb, "entry": str(entry.id), "version": posted_number(request, "version")}
     if verb == "keep":
         fields["seen_at"] = sent["seen_at"] or None
     elif verb == "edit":
         fields["text"] = entry.text if sent["text"] == as_typed(entry.text) else sent["text"]
     elif verb == "move":
-        fields["scope"] = sent["move_to"] or sent["scope"]
+        fields |= {"scope": sent["scope"], "kind": sent["kind"] or None}
+        fields |= {name: name in request.POST for name in ("with_section", "with_main_only")}
     elif verb in ("merge", "reword"):
         fields |= {"verb": "merge", "into": sent["into"], "into_version": posted_number(request, "into_version")}
         fields["text"] = sent["merged"] if verb == "reword" else None

@@ -9,10 +9,13 @@ from pydantic import BaseModel, Field
 from memgov.core.errors import Invalid
 from memgov.gateway.reads import entries_in
 from memgov.store import setup
+from memgov.store.conditions import as_change, compete
 from memgov.store.content import SubjectRef
 from memgov.store.models import Entry
+from memgov.store.sentences import disagrees
 from memgov.store.subjects import NO_SUBJECT, SubjectAccess
-from memgov.store.triples import Name, entity_key
+from memgov.store.triples import Name, Triple, entity_key, same_value, slot_of
+from memgov.store.words import unaccented
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.specs import Handle
 
@@ -46,11 +49,23 @@ class Neighbourhood:
     truncated: bool
 
 
+def other_values(triple: Triple, *, actor: Actor) -> list[Entry]:
+    """Returns the facts that the actor reads which give another value, where the relation takes one."""
+    if not setup.ontology().is_single(triple["relation"]):
+        return []
+    related = entries_in(None, actor=actor).filter(triple__relation=triple["relation"])
+    return [each for each in related if _gives_another_value(each, triple)]
+
+
+def _gives_another_value(entry: Entry, triple: Triple) -> bool:
+    return bool(entry.triple and slot_of(entry.triple) == slot_of(triple) and not same_value(entry.triple, triple))
+
+
 class Graph:
     """The graph holds only the facts that the reader may see, so nothing is reached through a hidden one."""
 
     def __init__(self, address: str | None = None, *, subject_access: SubjectAccess = NO_SUBJECT, actor: Actor) -> None:
-        ontology = setup.ontology()
+        self.ontology = ontology = setup.ontology()
         self.relations = {each.name for each in ontology.relations}
         self.names: dict[str, str] = {}  # as each was first written
         self.edges_at: dict[str, list[Edge]] = defaultdict(list)
@@ -71,12 +86,31 @@ class Graph:
                 self.names.setdefault(key, name)
                 self.edges_at[key].append(edge)
 
+    def key_of(self, entity: str) -> str:
+        """A name may be typed without its accents, where that leaves only one entity that it could be."""
+        key = entity_key(entity)
+        alike = [] if key in self.names else [each for each in self.names if unaccented(each) == unaccented(key)]
+        return alike[0] if len(alike) == 1 else key
+
+    def rivals_of(self, edge: Edge) -> list[Entry]:
+        """Returns the facts that give another value, where the relation takes one."""
+        beside = self.edges_at[edge.source] if self.ontology.is_single(edge.relation) else []
+        assert edge.entry.triple
+        return [
+            each.entry
+            for each in beside
+            if _gives_another_value(each.entry, edge.entry.triple) and compete(as_change(edge.entry), each.entry)
+        ]
+
+    def is_misworded(self, edge: Edge) -> bool:
+        return disagrees(edge.entry.text, edge.entry.triple, self.ontology)
+
     def around(self, walk: Walk) -> Neighbourhood:
         """Returns the facts near an entity. It walks breadth first in sorted order, so the answer is repeatable."""
         relations = {each.strip() for each in walk.relation.split(",")} if walk.relation else None
         if relations and not relations <= self.relations:
             raise Invalid.field("relation", "The ontology has no such relation.")
-        start = entity_key(walk.entity)
+        start = self.key_of(walk.entity)
         depths, edges, frontier = {start: 0}, dict[Edge, None](), [start]
         names = {start: walk.entity, **self.names}
         for depth in range(1, walk.depth + 1):

@@ -9,8 +9,11 @@ from django.db.models import Q, QuerySet
 
 from memgov.core.errors import Conflict, Invalid, NotFound
 from memgov.core.inputs import parse_id
+from memgov.store import setup
 from memgov.store.content import Add, Change, Replace, Retire, content_of, edits_in, same_content
 from memgov.store.models import Entry, Scope
+from memgov.store.sentences import contradicts, triple_after
+from memgov.store.triples import Triple
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Step:
     content: dict[str, Any]
     retire: bool = False
     earlier: Sequence[dict[str, Any]] = ()  # the versions that an added entry had in another memgov
+    gives_triple: bool = False  # its writer gave the triple, and did not leave it to follow the text
 
     @property
     def keyed(self) -> tuple[str | None, str]:
@@ -58,8 +62,20 @@ def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = Fals
         if entry.retired and not (isinstance(change, Replace) and change.revive):
             raise Conflict("entry_retired", f"Entry {entry.id} is retired. Add a new one.", entry=str(entry.id))
         edits = {"origin": None} if isinstance(change, Retire) and change.from_file else edits_in(change)
-        steps.append(Step(entry, content_of(entry) | edits, retire=isinstance(change, Retire)))
+        content = content_of(entry) | edits | triple_that_follows(entry, edits)
+        steps.append(Step(entry, content, retire=isinstance(change, Retire), gives_triple="triple" in edits))
     return steps + free_keys(scope, steps, may_clash=keys_may_clash)
+
+
+def triple_that_follows(entry: Any, edits: dict[str, Any]) -> dict[str, Triple]:
+    """Returns the further edit that a typed fact needs when its sentence is made to state another fact."""
+    if not (entry.triple and "text" in edits and edits.get("triple", entry.triple) == entry.triple):
+        return {}
+    ontology = setup.ontology()
+    if "triple" in edits and not contradicts(edits["text"], entry.triple, ontology):
+        return {}
+    triple = triple_after(entry.triple, entry.text, edits["text"], ontology)
+    return {"triple": triple} if triple and triple != entry.triple else {}
 
 
 def key_holders(scope: Scope, keys: Iterable[tuple[str | None, str]]) -> QuerySet[Entry]:

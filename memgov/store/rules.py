@@ -25,6 +25,7 @@ from memgov.store.models.entry import unexpired
 from memgov.store.origins import claims_in
 from memgov.store.plans import Step, key_holders
 from memgov.store.queries import Subjects, hidden_fields, may_see, reader_ids
+from memgov.store.sentences import contradicts, triple_after
 from memgov.store.statefiles import rank_of, schema_version_of
 from memgov.store.subjects import About, about_of, require_basis
 from memgov.store.triples import Ontology, Triple, same_value, slot_of
@@ -72,6 +73,14 @@ def check_data_is_seen(scope: Scope, changes: Sequence[Change], *, actor: Actor)
         )
 
 
+def unclear_sentence(triple: Triple, ontology: Ontology) -> str:
+    form = ontology.sentence(Triple(subject=":NAME", relation=triple["relation"], object=":VALUE"))
+    return (
+        "This fact is drawn in the graph, and its sentence must say what is drawn. "
+        f"Write it as “{form.replace(':VALUE', 'VALUE')}”, or retire it and add a plain entry."
+    )
+
+
 def steers(step: Step) -> bool:
     """Says whether the entry is served as a rule, an identity or a skill, before the step or after it."""
     sides = [step.content, *([content_of(step.entry)] if step.entry else [])]
@@ -112,8 +121,8 @@ class _Rules:
             yield from self._data(new)
         if new["triple"] and new["triple"] != (old and old["triple"]):
             yield from self._triple(new)
-            if old and old["triple"] and old["text"] == new["text"]:
-                yield "text", "Agents are served the text, so give it the new fact too."
+        if new["triple"] and not self._says_its_triple(step, new, old):
+            yield "text", unclear_sentence(new["triple"], self._ontology)
         if old and rank_of(schema_version_of(new["text"])) < rank_of(was := schema_version_of(old["text"])):
             detail = f"Its schema_version is {was}, and a write cannot lower or drop that. Update whatever wrote this."
             raise Conflict("schema_version_lowered", detail, schema_version=was)
@@ -206,6 +215,15 @@ class _Rules:
             earlier = self._values.setdefault((*slot_of(triple), in_words(new["applies"])), triple)
             if not same_value(earlier, triple):
                 yield "triple.object", "The relation takes one value, and an earlier change gives another."
+
+    def _says_its_triple(self, step: Step, new: dict[str, Any], old: dict[str, Any] | None) -> bool:
+        text, triple = new["text"], new["triple"]
+        if self._ontology.fault_in(triple) or (old is None and claims_in(new["origin"])):
+            return True  # what another memgov exported comes in whole, and its review points out any that disagree
+        if old and old["triple"] and (old["text"] == text or not step.gives_triple):
+            is_untouched = (old["text"], old["triple"]) == (text, triple)
+            return is_untouched or triple_after(old["triple"], old["text"], text, self._ontology) == triple
+        return not contradicts(text, triple, self._ontology)
 
     @cached_property
     def _ontology(self) -> Ontology:

@@ -31,11 +31,19 @@ def same_value(one: Triple, other: Triple) -> bool:
     return entity_key(one["object"]) == entity_key(other["object"])
 
 
+def _in_words(relation: str) -> str:
+    return relation.replace("_", " ").replace("-", " ")
+
+
 class Relation(Input):
     name: Handle
     source: Handle = Field(alias="from")
     target: Handle | None = Field(None, alias="to")
     cardinality: Literal["one", "many"] = "many"
+
+    @property
+    def in_words(self) -> str:
+        return _in_words(self.name)
 
 
 class Ontology(Input):
@@ -78,5 +86,4 @@ class Ontology(Input):
         """Writes the text for a typed fact that comes with none."""
         relation = self.relation(triple["relation"])
         value = triple["object"].partition(":")[2].strip() if relation and relation.target else triple["object"]
-        words = triple["relation"].replace("_", " ").replace("-", " ")
-        return f"{triple['subject'].partition(':')[2].strip()}, {words}: {value}"
+        return f"{triple['subject'].partition(':')[2].strip()}, {_in_words(triple['relation'])}: {value}"

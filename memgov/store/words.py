@@ -30,10 +30,13 @@ def terms(text: str) -> list[str]:
 
 def search_terms(text: str) -> list[str]:
     """Returns `terms` as a search needs them: with no accents, stemmed by their script, and with identifiers whole."""
-    plain = unicodedata.normalize("NFKC", text).casefold()
-    if not plain.isascii():
-        plain = _ACCENT.sub("", unicodedata.normalize("NFD", plain))
+    plain = unaccented(text)
     return [*map(_stemmed_by_script, terms(plain)), *_IDENTIFIER.findall(plain)]
+
+
+def unaccented(text: str) -> str:
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return plain if plain.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", plain))
 
 
 def is_code(term: str) -> bool:

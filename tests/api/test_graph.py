@@ -1,8 +1,11 @@
 import pytest
 
 from memgov.core.errors import Invalid
-from tests.console.forms import text_of
-from tests.world import KYC, add, body_of, refused
+from memgov.store.sentences import triple_after
+from memgov.store.triples import Ontology
+from tests.console.forms import submit, text_of
+from tests.console.rows import Rows
+from tests.world import KYC, add, body_of, refused, replace
 
 
 def triple(sentence):
@@ -80,3 +83,98 @@ def test_a_walk_is_ordered_bounded_and_goes_through_nothing_that_the_reader_cann
 
     page = acme.browser("omar").get("/admin/graph/?entity=person:a&depth=4")
     assert (page.content.count(b"<rect"), "Pune" in text_of(page), "Secret" in text_of(page)) == (5, True, False)
+
+
+TOMAS, PLAIN, FREE = triple("company:Acme|cto|person:Tomás Silva"), "Acme, cto: Tomás Silva", "Tomás Silva runs Acme."
+
+
+def drawn(caller):
+    return [
+        (each["text"], each["triple"]["object"]) for each in body_of(caller.get("/graph?entity=company:acme"))["facts"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (PLAIN, "Acme, cto: Meera Nair", "company:Acme|cto|person:Meera Nair"),
+        (PLAIN, "Acme, cto: Tomás Silva.", "company:Acme|cto|person:Tomás Silva"),
+        (PLAIN, "Bolt, cto: 田中", "company:Bolt|cto|person:田中"),
+        (PLAIN, "Acme, employs: Tomás Silva", "company:Acme|employs|person:Tomás Silva"),
+        (PLAIN, "The CTO of Acme is Tomás Silva.", "company:Acme|cto|person:Tomás Silva"),
+        (FREE, "Meera Nair runs Acme.", "company:Acme|cto|person:Meera Nair"),
+        (PLAIN, "Acme, cto: Meera Nair, replacing Tomás Silva", None),
+        (PLAIN, "Acme, advised by: Tomás Silva", None),
+        (FREE, "Tomás Silva no longer runs Acme.", None),
+        (FREE, "Acme has a new head of technology.", None),
+    ],
+)
+def test_a_new_sentence_gives_its_triple_or_none(acme, old, new, expected):
+    ontology = Ontology.model_validate(acme.fleet["ontology"])
+    assert triple_after(TOMAS, old, new, ontology) == (expected and triple(expected))
+
+
+def test_the_arrow_follows_the_sentence_on_a_row_and_by_api_or_the_edit_is_refused(acme):
+    entry = state(acme.ben, "company:Acme|cto|person:Tomás Silva")["entry"]
+    rows = Rows(acme, "ben", "user/ben", in_review=False)
+    rows.press("edit", entry, text="Acme, cto: Meera Nair")
+    assert drawn(acme.ben) == [("Acme, cto: Meera Nair", "person:Meera Nair")]
+    body_of(
+        acme.ben.patch(
+            f"/entries/{entry['id']}", version=2, text="Acme, cto: Bo", triple=acme.ben.entry(entry)["triple"]
+        )
+    )
+    row = rows.press("edit", acme.ben.entry(entry), text="Somebody else took over.")
+    assert ("Write it as “NAME, cto: VALUE”" in row, "Somebody else took over." in row) == (True, True)
+    assert drawn(acme.ben) == [("Acme, cto: Bo", "person:Bo")]
+    for text in ("Bolt, cto: Mira", "Bolt's CTO is Mira."):
+        assert state(acme.ben, "company:Bolt|cto|person:Bo", 422, text=text)["errors"][0]["field"] == "text"
+
+
+def test_a_card_shows_and_publishes_the_arrow_of_its_latest_sentence(acme):
+    acme.configure(require=[])
+    entry, asha = acme.seed(PLAIN, triple=TOMAS), acme.browser("asha")
+    card = acme.bot.propose(replace(entry, "Acme, cto: Meera Nair"), cases=[])
+    assert "→ company:Acme → cto → person:Meera Nair" in text_of(asha.get(f"/admin/cards/{card['id']}/"))
+    submit(asha, f"/admin/cards/{card['id']}/edit/", {"changes-0-text": "Acme, cto: Bo"})
+    acme.decide(acme.abe.card(card), "abe")
+    assert drawn(acme.bot) == [("Acme, cto: Bo", "person:Bo")]
+
+
+def test_an_imported_edit_moves_the_arrow_too(acme):
+    state(acme.omar, "company:Acme|cto|person:Tomás Silva")
+    for layout, old, new in (("markdown", "Tomás Silva", "Meera Nair"), ("json", "cto: Meera Nair", "cto: Bo")):
+        files = acme.omar.download("user/omar", layout)
+        acme.omar.upload({path: text.replace(old, new) for path, text in files.items()}, "user/omar")
+        name = new.removeprefix("cto: ")
+        assert drawn(acme.omar) == [(f"Acme, cto: {name}", f"person:{name}")]
+
+
+def test_a_stored_fact_that_disagrees_with_its_sentence_is_pointed_out_and_mended_in_one_press(acme):
+    entry = acme.seed("Acme, cto: Meera Nair", scope="user/ben", reader="ben", triple=TOMAS)
+    rows = Rows(acme, "ben", "user/ben")
+    assert body_of(acme.ben.get("/graph?entity=company:acme"))["misworded"] == [entry["id"]]
+    assert "Drawn differently" in text_of(rows.browser.get("/admin/graph/"))
+    assert (rows.signals(), "The sentence is right" in rows.text) == ({entry["id"]: ["misworded"]}, True)
+    rows.press("edit", entry, text=entry["text"])
+    assert drawn(acme.ben) == [(entry["text"], "person:Meera Nair")]
+    assert "Drawn differently" not in text_of(rows.browser.get("/admin/graph/"))
+
+
+def test_a_second_value_from_another_scope_is_pointed_out_to_those_who_read_both(acme):
+    first = acme.seed(PLAIN, triple=TOMAS)
+    second = state(acme.asha, "company:Acme|cto|person:Bo")
+    assert f"another is given in {KYC}" in second["notice"]
+    assert set(body_of(acme.asha.get("/graph?entity=company:acme"))["conflicting"]) == {
+        first["id"],
+        second["entry"]["id"],
+    }
+    pages = [text_of(acme.browser(each).get("/admin/graph/?entity=company:acme")) for each in ("asha", "abe")]
+    assert ["Two values" in each for each in pages] == [True, False]
+
+
+def test_a_name_is_found_without_its_accents(acme):
+    state(acme.ben, "company:Acme|cto|person:Tomás Silva")
+    for path in ("/admin/graph/?entity=Tomas", "/admin/memory/?q=tomas"):
+        assert "Tomás Silva" in text_of(acme.browser("ben").get(path))
+    assert walk(acme.ben, "entity=person:tomas silva")[0] == [("person:Tomás Silva", 0), ("company:Acme", 1)]

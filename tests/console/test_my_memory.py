@@ -1,3 +1,7 @@
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import pytest
 from django.utils import timezone
 
 from tests.console.forms import submit, text_of
@@ -72,7 +76,7 @@ def test_a_keeper_sets_how_long_new_entries_last(acme, clock):
 def test_a_moved_entry_stays_until_its_copy_is_live(acme):
     entry = acme.ben.remember(MINE, "Trusts send a deed.", tags=["kyc"], source="A private chat")
     assert "still needs a source, a corrected case" in Rows(acme, "ben", MINE, in_review=False).press(
-        "", entry, move_to=KYC
+        "move", entry, scope=KYC
     )
     (card,) = body_of(acme.asha.get("/cards"))["items"]
     card = body_of(acme.asha.edit(card, cases=[case("deed", question="What do trusts send?")], source="Policy 4"))
@@ -94,3 +98,78 @@ def test_a_move_between_ones_own_scopes_is_at_once_and_never_gets_round_a_quaran
     assert "Moved" in rows.press("move", good, scope="agent/bot")
     assert "in quarantine" in rows.press("move", bad, scope="agent/bot")
     assert ([e["text"] for e in acme.bot.entries("agent/bot")], acme.omar.entries("user/omar")) == ([good["text"]], [])
+
+
+def imported_line(acme):
+    acme.configure(require=[])
+    acme.ben.upload({"MEMORY.md": "## Private: job hunt\n\n- Trusts send a deed.\n"}, MINE)
+    (entry,) = acme.ben.entries(MINE)
+    return entry, Rows(acme, "ben", MINE, in_review=False)
+
+
+def the_card(acme):
+    (card,) = body_of(acme.asha.get("/cards"))["items"]
+    return acme.asha.card(card)
+
+
+def test_a_move_shares_the_sentence_shown_as_the_kind_chosen_and_leaves_its_heading_behind(acme):
+    entry, rows = imported_line(acme)
+    assert "will get Trusts send a deed. Share its heading too, Private: job hunt" in rows.text
+    rows.press("move", entry, scope=KYC, kind="rule")
+    assert "job hunt" not in str(acme.decide(the_card(acme)))
+    (copy,) = acme.caller("bot", "scheduled").entries()
+    assert (copy["text"], copy["kind"], copy["section"]) == (entry["text"], "rule", None)
+
+
+def test_a_move_takes_the_heading_and_stays_hidden_from_scheduled_agents_if_its_owner_says_so(acme):
+    entry, rows = imported_line(acme)
+    rows.press("move", entry, scope=KYC, with_section="on", with_main_only="on")
+    acme.decide(the_card(acme))
+    assert [(each["section"], each["main_only"]) for each in acme.bot.entries()] == [("Private: job hunt", True)]
+
+
+@pytest.mark.parametrize("worker_first", [True, False])
+def test_correcting_a_moved_note_makes_its_card_stale_until_it_is_moved_again(acme, worker_first):
+    entry, rows = imported_line(acme)
+    rows.press("move", entry, scope=KYC)
+    assert f"A card to move it to {KYC} is waiting" in rows.text
+    body_of(acme.asha.approve(body_of(acme.asha.edit(the_card(acme), source="Policy 4"))))
+    with nullcontext() if worker_first else patch("corrections.cards.lifecycle.jobs.enqueue"):
+        assert "is out of date" in rows.press("edit", entry, text="Trusts send a signed deed.")
+    acme.work()
+    assert (the_card(acme)["state"], acme.bot.entries()) == ("stale", [])
+
+    rows.press("move", acme.ben.entry(entry), scope=KYC)
+    rows.press("pin", acme.ben.entry(entry))
+    assert acme.decide(the_card(acme))["source"] == "Policy 4"
+    assert ([each["text"] for each in acme.bot.entries()], acme.ben.entries(MINE)) == (
+        ["Trusts send a signed deed."],
+        [],
+    )
+    body_of(acme.rolf.press("rollback", the_card(acme)))
+    acme.work()
+    assert [each["id"] for each in acme.ben.entries(MINE)] == [entry["id"]]
+
+
+def test_the_count_follows_each_press_and_every_retired_entry_can_be_reached(acme):
+    entries = [acme.ben.remember(MINE, f"Note {number}.") for number in range(22)]
+    rows = Rows(acme, "ben", MINE, in_review=False)
+    assert "21 entries that agents" in rows.press("retire", entries[0])
+    for entry in entries[1:21]:
+        body_of(acme.ben.delete(f"/entries/{entry['id']}?version=1"))
+    assert ("1 to 20 of 21 Older" in rows.text, "Note 0." in rows.text) == (True, False)
+    assert "Note 0." in text_of(rows.browser.get("/admin/memory/?retired=2"))
+
+
+def test_an_edit_of_a_note_retired_meanwhile_can_bring_it_back(acme):
+    entry, rows = acme.ben.remember(MINE, "Tea."), Rows(acme, "ben", MINE, in_review=False)
+    rows.press("retire", entry)
+    assert "Green tea. Save, and bring it back" in rows.press("edit", entry, text="Green tea.")
+    rows.press("edit", entry | {"version": 2}, text="Green tea.")
+    assert [each["text"] for each in acme.ben.entries(MINE)] == ["Green tea."]
+
+
+@pytest.mark.parametrize("layout", ["markdown", "claude-code", "json"])
+def test_exporting_an_empty_scope_says_so(acme, layout):
+    page = acme.browser("ben").get(f"/admin/export/?scope={MINE}&layout={layout}", follow=True)
+    assert "has nothing to export" in text_of(page)

@@ -25,7 +25,7 @@ def test_an_owner_gets_one_notice_and_entries_are_stale_until_kept(acme, clock):
     clock(days=2)
     assert stale() == [True] * 3  # with no job
     acme.tick()
-    assert acme.notices("ben") == ["It is time to review your memory: 3 entries, on one page."]
+    assert acme.notices("ben") == ["It is time to review your memory: 3 entries."]
     rows = Rows(acme, "ben", MINE)
     assert "served 2 times" in rows.text
     overdue = text_of(acme.browser("adam").get("/admin/reviews/"))
@@ -173,3 +173,14 @@ def test_a_renewal_does_not_wait_for_the_end_of_the_review(acme):
     entry = acme.seed(scope=SIGNED, expires_at=(timezone.now() + timedelta(days=3)).isoformat())
     assert "Renewal proposed" in Rows(acme, "wanda", SIGNED).press("renew", entry)
     assert only_card(acme)["changes"][0]["expires_at"] > entry["expires_at"]
+
+
+def test_a_row_with_a_signal_is_on_the_first_page_however_long_the_review(acme, monkeypatch):
+    monkeypatch.setattr("memgov.console.screens.reviews.PER_PAGE", 2)
+    texts = ("Likes tea.", "Owns a bicycle.", "Reads maps.", "Next step is the audit.")
+    *_, last = (acme.ben.remember(MINE, text) for text in texts)
+    rows = Rows(acme, "ben", MINE)
+    assert rows.signals() == {last["id"]: ["project"]}
+    rows.press("keep", last)
+    following = text_of(rows.browser.get(f"{rows.path}?page=2"))
+    assert [text in following for text in texts] == [False, True, True, False]

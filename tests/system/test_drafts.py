@@ -91,3 +91,17 @@ def test_a_long_forms_error_is_in_view(acme, open_as):
     page.get_by_label("JSON Schema").fill("{")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".errorlist")).to_be_in_viewport()
+
+
+def test_a_reviews_source_outlives_a_reload_and_the_file_editor_warns_on_leaving(acme, open_as):
+    acme.seed()
+    page, warned = open_as("asha", acme.scope(KYC).review_path), []
+    page.get_by_label("Source for the entries").fill("Policy 9")
+    page.reload()
+    expect(page.get_by_label("Source for the entries")).to_have_value("Policy 9")
+
+    page.on("dialog", lambda dialog: (warned.append(dialog.type), dialog.accept()))
+    page.goto("/admin/files/new/")
+    page.get_by_label("Text").press_sequentially("Draft")
+    page.goto("/admin/files/")
+    assert warned == ["beforeunload"]

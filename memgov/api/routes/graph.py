@@ -25,6 +25,8 @@ class Neighbourhood(shapes.Shape):
     entities: list[Node]
     facts: list[shapes.Entry]
     truncated: bool = Field(description="There are more facts within that depth than `limit`.")
+    conflicting: list[UUID] = Field(description="The facts whose relation takes one value, and is given another too.")
+    misworded: list[UUID] = Field(description="The facts whose text does not seem to say their triple.")
     manifest: UUID | None
 
 
@@ -42,13 +44,14 @@ def write_fact(request: Request, body: NewFact) -> Status[Any]:
 @router.get("/graph", response=Neighbourhood)
 def walk_graph(request: Request, query: Query[Walk]) -> dict[str, Any]:
     """Returns the facts around an entity, breadth first, among those that the caller may read."""
-    found = Graph(
-        query.scope, subject_access=subject_access_for(query, actor=request.actor), actor=request.actor
-    ).around(query)
+    graph = Graph(query.scope, subject_access=subject_access_for(query, actor=request.actor), actor=request.actor)
+    found = graph.around(query)
     entries = [edge.entry for edge in found.edges]
     return {
         "entities": [{"entity": found.names[key], "depth": depth} for key, depth in found.depths.items()],
         "facts": [present.entry(each, request.actor) for each in entries],
         "truncated": found.truncated,
+        "conflicting": [edge.entry.id for edge in found.edges if graph.rivals_of(edge)],
+        "misworded": [edge.entry.id for edge in found.edges if graph.is_misworded(edge)],
         "manifest": record_agent_read(entries, request.actor),
     }

@@ -8,7 +8,7 @@ from django import forms
 from memgov.console.forms.base import Form, TextArea
 from memgov.console.forms.memory import ReviewScheduleForm
 from memgov.console.forms.people import HANDLE_HELP, Kind, checkbox_field, principal_choices
-from memgov.store.kinds import Merge
+from memgov.store.kinds import Merge, is_path
 from memgov.store.models import Scope
 from memgov.store.triples import Ontology
 
@@ -33,9 +33,15 @@ class EpisodeForm(Form):
 
 
 class FileForm(Form):
-    path = forms.CharField(help_text="Such as notes/plan.md.")
+    path = forms.CharField(help_text="Such as notes/plan.md.", max_length=200)
     text = forms.CharField(widget=forms.Textarea({"rows": 24, "class": "mg-code"}), strip=False, required=False)
     version = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+    def clean_path(self) -> str:
+        path: str = self.cleaned_data["path"]
+        if not is_path(path):
+            raise forms.ValidationError("Write a path such as notes/plan.md, with no / at its start and no “..”.")
+        return path
 
     def text_like(self, original: str) -> str:
         """A browser sends every line break as CRLF, so the file's own are put back."""

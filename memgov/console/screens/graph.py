@@ -4,6 +4,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import urlencode
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 
 from corrections.actions.facts import NewFact, add_fact
@@ -15,7 +16,7 @@ from memgov.core.inputs import parse
 from memgov.gateway.graph import MAX_DEPTH, Graph, Neighbourhood, Walk
 from memgov.gateway.visibility import access_scopes, scope_or_own
 from memgov.store import setup
-from memgov.store.triples import entity_key
+from memgov.store.words import unaccented
 
 DRAWN, LISTED = 30, 200  # facts, and entities
 BOX, COLUMN, ROW = 150, 260, 50
@@ -106,15 +107,22 @@ def show(request: Request) -> HttpResponse:
                 request, add_fact(fact, actor=actor), f"{url('graph')}?{urlencode({'entity': fact.subject})}"
             )
 
-    graph, key = Graph(actor=actor), entity_key(wanted)
+    graph = Graph(actor=actor)
+    key = graph.key_of(wanted)
     context: dict[str, Any] = {"form": form, "ontology": ontology, "wanted": wanted, "depths": range(1, MAX_DEPTH + 1)}
     if key in graph.names:
         walk = parse(Walk, {"entity": wanted, "depth": request.GET.get("depth", 2), "limit": DRAWN})
         found = graph.around(walk)
         context |= {"walk": walk, "found": found, "drawing": draw(found)}
+        edges = found.edges
     else:
-        matching = sorted(
-            (each for each in graph.names if key in each), key=lambda each: (-len(graph.edges_at[each]), each)
-        )
-        context["entities"] = [(graph.names[each], len(graph.edges_at[each])) for each in matching[:LISTED]]
+        matching = [each for each in graph.names if unaccented(key) in unaccented(each)]
+        matching.sort(key=lambda each: (-len(graph.edges_at[each]), each))
+        context["page"] = shown = Paginator(matching, LISTED).get_page(request.GET.get("page"))
+        context["entities"] = [(graph.names[each], len(graph.edges_at[each])) for each in shown]
+        edges = list(dict.fromkeys(edge for each in shown for edge in graph.edges_at[each]))
+    doubts = [(edge.entry, graph.rivals_of(edge), graph.is_misworded(edge)) for edge in edges]
+    context["doubts"] = [
+        (entry, rivals, is_misworded) for entry, rivals, is_misworded in doubts if rivals or is_misworded
+    ]
     return page(request, "graph", graph.names.get(key, "Graph"), **context)

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Case, FloatField, When
+from django.db.models import Case, FloatField, QuerySet, When
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpResponse, HttpResponseRedirect, QueryDict
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from corrections.actions.approve import approve_card
-from corrections.actions.entries import restore_version
+from corrections.actions.entries import restore_version, rewrite_entry
 from corrections.actions.review import reject_card
 from corrections.actions.suggestions import confirm_instead_of
 from corrections.actions.tend import edit_own_entry
@@ -42,6 +43,7 @@ from memgov.store.kinds import RECORDS
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.policy import ReviewSchedule
 from memgov.store.subjects import has_basis
+from memgov.store.words import unaccented
 from memgov.tenancy.models import Role
 
 SUGGESTIONS_SHOWN = 20
@@ -84,6 +86,14 @@ def _requested_scope(request: Request, *, browsing: bool = False) -> Scope:
     return scope
 
 
+def _notes(scope: Scope, words: str) -> QuerySet[Entry]:
+    notes = reviewable_entries().filter(scope=scope).exclude(kind__in=RECORDS)
+    if not words:
+        return notes
+    wanted = unaccented(words)
+    return notes.filter(id__in=[each for each, text in notes.values_list("id", "text") if wanted in unaccented(text)])
+
+
 def show(request: Request) -> HttpResponse:
     actor, scope = request.actor, _requested_scope(request, browsing=not request.POST)
     is_keeper = scope.keeper.id == actor.id
@@ -94,28 +104,27 @@ def show(request: Request) -> HttpResponse:
             messages.success(request, f"Remembered. {written.notice or ''}")
             return HttpResponseRedirect(memory_url(scope))
 
-    reviewable = reviewable_entries().filter(scope=scope)
-    entries = reviewable.exclude(kind__in=RECORDS).select_related("writer")
+    words = request.GET.get("q", "").strip()
+    entries = _notes(scope, words).select_related("writer")
     # Notes come newest first, and then each imported file's lines in the file's own order.
     in_file = Case(When(origin__form="record", then=None), default=KT("origin__path"))
     place = Case(When(origin__form="record", then=None), default=Cast(KT("origin__position"), FloatField()))
     entries = entries.order_by("-pinned", in_file.asc(nulls_first=True), place.asc(nulls_first=True), "-created_at")
-    words = request.GET.get("q", "").strip()
-    shown = Paginator(entries.filter(text__icontains=words) if words else entries, PER_PAGE)
-    current = shown.get_page(request.GET.get("page"))
+    current = Paginator(entries, PER_PAGE).get_page(request.GET.get("page"))
+    documents = reviewable_entries().filter(scope=scope, kind__in=RECORDS).defer("text").order_by("kind", "key", "id")
+    retired = scope.entries.filter(has_basis(), retired=True).order_by("-updated_at", "id")
     context = rows_context(scope, list(current), actor=actor) | {
         "page": current,
         "words": words,
-        "documents": reviewable.filter(kind__in=RECORDS).defer("text").order_by("kind", "key")[:DOCUMENTS_SHOWN],
+        "documents": Paginator(documents, DOCUMENTS_SHOWN).get_page(request.GET.get("documents")),
+        "count": current.paginator.count,
         "has_journal": episodes().filter(scope=scope).exists(),
         "acts": is_keeper,
         "form": form,
         "agents": actor.principal.agents.filter(is_active=True).order_by("handle"),
         "projects": Scope.objects.filter(holder=scope.holder_id, name__contains=":").order_by("name"),
         "browses": actor.has_role(Role.COMPLIANCE),
-        "retired": scope.entries.filter(has_basis(), retired=True)
-        .select_related("writer")
-        .order_by("-updated_at")[:RETIRED_SHOWN],
+        "retired": Paginator(retired, RETIRED_SHOWN).get_page(request.GET.get("retired")),
     }
     if is_keeper:
         waiting = visible_cards(actor).filter(scope=scope, state__in=UNDECIDED).order_by("created_at")
@@ -156,7 +165,10 @@ def _apply_button(request: Request, entry: Entry) -> Written:
     if verb == "undo":
         version = posted_number(request, "version")
         return restore_version(entry.id, version=version, to=version - 1, evidence=Evidence(), actor=actor)
-    return edit_own_entry(owner_edit_from(request, entry), actor=actor)[-1]
+    edit = owner_edit_from(request, entry)
+    if entry.retired and edit.version == entry.version and verb == "edit" and edit.text:
+        return rewrite_entry(entry, edit.text, version=edit.version, actor=actor)
+    return edit_own_entry(edit, actor=actor)[-1]
 
 
 @require_POST
@@ -172,6 +184,9 @@ def change_entry(request: Request, id: UUID) -> HttpResponse:
         outcome.notice = outcome.written.notice
     context = rows_context(entry.scope, entries_to_redraw(request, entry), actor=request.actor)
     context["rows"][0].outcome = outcome
+    if entry.scope.holder_id:
+        words = QueryDict(urlsplit(request.headers.get("HX-Current-URL", "")).query).get("q", "").strip()
+        context |= {"words": words, "count": _notes(entry.scope, words).count()}
     return fragment(request, "parts/redrawn_rows", acts=True, **context)
 
 

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import F
 from django.http import HttpResponse
 from django.utils import formats, timezone
 from django.views.decorators.http import require_GET, require_POST
@@ -12,6 +13,7 @@ from django.views.decorators.http import require_GET, require_POST
 from corrections.actions.scope_review import decide_entry, finish_review, keep_the_rest, undo_decision
 from corrections.upkeep.comparing import queue_comparison
 from corrections.upkeep.progress import Progress, access_reviewed_scope, due, reviewable
+from corrections.upkeep.signals import Signals
 from memgov.console.entry_rows import PER_PAGE, attempt_on_row, entries_to_redraw, owner_edit_from, rows_context
 from memgov.console.links import go
 from memgov.console.pages import (
@@ -31,8 +33,10 @@ from memgov.notify.inbox import seen
 from memgov.store.actions.scopes import WITH_PEOPLE
 from memgov.store.models import Scope
 from memgov.store.queries import owners_of, scopes_owned_by
+from memgov.tenancy.actor import Actor
 
 OVERDUE_PER_PAGE = 50
+SEARCHED = 2000  # entries whose signals decide the order of a review
 
 
 @require_GET
@@ -48,14 +52,28 @@ def show_list(request: Request) -> HttpResponse:
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
     progress = Progress(access_reviewed_scope(id, actor=request.actor))
-    scope, shown = progress.scope, Paginator(progress.entries, PER_PAGE).get_page(request.GET.get("page"))
+    scope = progress.scope
+    shown = Paginator(_signals_first(progress, request.actor), PER_PAGE).get_page(request.GET.get("page"))
+    entries = progress.entries.in_bulk(list(shown))
     seen(request.path, actor=request.actor)
     queue_comparison(scope)
-    context = rows_context(scope, list(shown), progress, actor=request.actor)
+    context = rows_context(scope, [entries[each] for each in shown if each in entries], progress, actor=request.actor)
+    context["searched"] = SEARCHED if shown.paginator.count > SEARCHED else None
     context["attention"] = [row for row in context["rows"] if row.signals]
     context["others"] = [row for row in context["rows"] if not row.signals]
     title = "Review my memory" if scope.holder_id == request.actor.id else f"Review {scope}"
     return page(request, "review", title, progress=progress, page=shown, acts=True, in_review=True, **context)
+
+
+def _signals_first(progress: Progress, actor: Actor) -> list[UUID]:
+    """Decided entries come next, so that working through one page pulls no row onto it from the following one."""
+    ids = list(progress.entries.values_list("id", flat=True))
+    if len(ids) <= PER_PAGE:
+        return ids
+    entries = list(progress.undecided.order_by(F("flagged_at").asc(nulls_last=True), "created_at")[:SEARCHED])
+    signals = Signals(progress.scope, entries, actor=actor)
+    signalled = {each.id for each in entries if any(signals.of(each))}
+    return sorted(ids, key=lambda each: (each not in signalled, each not in progress.decisions))
 
 
 @require_POST

@@ -21,7 +21,7 @@ from memgov.console.pages import Request, attempt, first_or_not_found, go_to_car
 from memgov.core.errors import Conflict, Invalid
 from memgov.core.inputs import parse, unstorable
 from memgov.gateway.visibility import access_scopes, scope_or_own
-from memgov.interchange.exports import LAYOUTS, Layout, export_scope
+from memgov.interchange.exports import LAYOUTS, NOTHING, Layout, export_scope
 from memgov.interchange.imports.actions import import_files, undo_import
 from memgov.interchange.imports.archives import EXPORT_NOTES
 from memgov.interchange.imports.shapes import Import, Imported
@@ -145,8 +145,8 @@ def download(request: Request) -> HttpResponseBase:
         for path, pieces in export_scope(address, layout, notes, actor=request.actor):
             with zipped.open(path, "w") as opened:
                 opened.writelines(piece.encode() for piece in pieces)
-        if not zipped.namelist():
-            messages.warning(request, " ".join([f"{address} has nothing to export.", *notes]))
+        if NOTHING in notes or not zipped.namelist():
+            messages.warning(request, " ".join(dict.fromkeys([NOTHING, *notes])))
             return go("import")
         if notes:
             zipped.writestr(EXPORT_NOTES, "\n".join(notes) + "\n")

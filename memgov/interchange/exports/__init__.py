@@ -18,12 +18,14 @@ from memgov.tenancy.actor import Actor
 
 Layout = Literal["markdown", "claude-code", "json"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
+NOTHING = "This scope has nothing to export."
 
 
 def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor) -> Files:
     """Yields files, each to be read before the next and inside the transaction. `notes` gets what is left out."""
     scope = access_scope(address, browsing=True, actor=actor)
     served = Served(entries_in(scope, cold=actor.is_person and layout != "claude-code", actor=actor))
+    cases = []
     if layout == "json":
         withheld, hidden = Withheld.from_actor(actor), hidden_fields(scope, actor)
         general = golden_set([scope]).exclude(receipt__card__in=about_a_subject().values("card"))
@@ -35,6 +37,8 @@ def export_scope(address: str, layout: Layout, notes: list[str], *, actor: Actor
         notes += ["Keys, tags, conditions and data are only in the json layout."] * served.rows.exclude(
             tags=[], data__isnull=True, applies__isnull=True
         ).exists()
+    if not (served.versions or cases):
+        notes.insert(0, NOTHING)
     if stopped := scope.entries.filter(visible_to(actor), retired=False, quarantined_at__isnull=False).count():
         notes.append(f"Entries in quarantine are left out: {stopped}.")
     if personal := scope.entries.filter(retired=False, subject__isnull=False).count():

@@ -10,6 +10,7 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-opens]")) {
     for (const box of row.querySelectorAll("[data-box]")) box.hidden = box.dataset.box !== target.dataset.opens;
     const field = row.querySelector(`[data-box=${target.dataset.opens}] :is(textarea, select, [data-closes])`);
+    if (target.value) field.value = target.value;
     field.focus();
     field.setSelectionRange?.(field.value.length, field.value.length);
     field.closest("[data-box]").scrollIntoView({ block: "nearest" });
