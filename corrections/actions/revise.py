@@ -35,6 +35,7 @@ from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import Input, parse
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
+from memgov.store import setup
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.conditions import Applies, in_words, is_narrower
 from memgov.store.content import Add, Change, Replace, Retire, dump_changes, edits_in
@@ -42,6 +43,7 @@ from memgov.store.models import Level, Scope
 from memgov.store.queries import reader_ids, versions_at
 from memgov.store.rules import check_data_is_seen
 from memgov.store.screening import screened
+from memgov.store.sentences import triple_after
 from memgov.store.sessions.access import access_session, own_sessions
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -115,11 +117,13 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
     if related is None:
         raise NotFound("related entry in the card's scope")
     changes, named = list(card.current.changes), {"entry": entry_id, "version": related["version"]}
-    stored = card.scope.entries.only("subject", "applies").get(id=entry_id)
+    stored = card.scope.entries.only("subject", "applies", "text", "triple").get(id=entry_id)
     if changes[related["change"]]["action"] == "add" and changes[related["change"]].get("subject") == stored.subject:
         content = {name: value for name, value in changes[related["change"]].items() if value is not None}
         if stored.applies:  # the card's condition takes the entry's place, even where the card has none
             content = {"applies": None, "overrides": None} | content
+        if stored.triple and not triple_after(stored.triple, stored.text, content["text"], setup.ontology()):
+            content = {"triple": None} | content  # the card's sentence no longer says what the graph drew
         changes[related["change"]] = content | named | {"action": "replace"}
     else:
         changes.append(named | {"action": "retire"})

@@ -51,6 +51,11 @@ class EntryRow:
     moves: list[Move]  # whose cards are waiting
     outcome: RowResult | None = None
 
+    @property
+    def waiting_copy(self) -> dict[str, Any]:
+        """A second move starts from the choices that were made for the first."""
+        return next((change for move in self.moves for change in move.card.current.changes), {})
+
 
 def rows_context(
     scope: Scope, entries: Sequence[Entry], progress: Progress | None = None, *, actor: Actor
@@ -61,7 +66,9 @@ def rows_context(
     going = {entry_id for entry_id, decision in decisions.items() if decision.is_staged_to_go}
     moves = defaultdict(list)
     waiting = Move.objects.filter(entry__in=[each.id for each in entries], card__state__in=UNDECIDED)
-    for move in waiting.filter(card__in=visible_cards(actor).values("id")).select_related("entry", "card__scope"):
+    for move in waiting.filter(card__in=visible_cards(actor).values("id")).select_related(
+        "entry", "card__scope", "card__current"
+    ):
         moves[move.entry_id].append(move)
 
     def row(entry: Entry) -> EntryRow:

@@ -20,11 +20,11 @@ from memgov.interchange.blocks import Reading, digest_of
 from memgov.interchange.matching import Pair
 from memgov.interchange.merging import differences
 from memgov.store import embedder
-from memgov.store.content import Add, Change, Replace, Retire, content_of, edits_in
+from memgov.store.content import Add, Change, Replace, Retire, content_of
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.origins import Form, claims_in
-from memgov.store.plans import Step
+from memgov.store.plans import Step, step_for
 from memgov.store.queries import visible_to
 from memgov.store.rules import faults_by_step
 from memgov.store.screening import contacts_rule
@@ -177,7 +177,7 @@ class Outgoing:
         except Invalid as refusal:
             reading.refuse(line, refusal.detail)
             return
-        step = Step(entry, content_of(entry or change) | edits_in(change))
+        step = step_for(entry, change) if entry else Step(None, content_of(change))
         effect: Effect = "changed" if entry or is_edit else "added"
         self._add(Item(reading, line, effect, change, step, source or reading.path, earlier))
 

@@ -61,10 +61,14 @@ def plan(scope: Scope, changes: Sequence[Change], *, keys_may_clash: bool = Fals
             )
         if entry.retired and not (isinstance(change, Replace) and change.revive):
             raise Conflict("entry_retired", f"Entry {entry.id} is retired. Add a new one.", entry=str(entry.id))
-        edits = {"origin": None} if isinstance(change, Retire) and change.from_file else edits_in(change)
-        content = content_of(entry) | edits | triple_that_follows(entry, edits)
-        steps.append(Step(entry, content, retire=isinstance(change, Retire), gives_triple="triple" in edits))
+        steps.append(step_for(entry, change))
     return steps + free_keys(scope, steps, may_clash=keys_may_clash)
+
+
+def step_for(entry: Entry, change: Change) -> Step:
+    edits = {"origin": None} if isinstance(change, Retire) and change.from_file else edits_in(change)
+    content = content_of(entry) | edits | triple_that_follows(entry, edits)
+    return Step(entry, content, retire=isinstance(change, Retire), gives_triple="triple" in edits)
 
 
 def triple_that_follows(entry: Any, edits: dict[str, Any]) -> dict[str, Triple]:

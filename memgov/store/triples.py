@@ -79,7 +79,7 @@ class Ontology(Input):
         ):
             kind, _, name = entity_key(entity).partition(":")
             if wanted and not (kind == wanted and name):
-                return field, f"For {relation.name} it must be an entity written as {wanted}:NAME."
+                return field, f"For {relation.name}, write the {field} as {wanted}:NAME."
         return None
 
     def sentence(self, triple: Triple) -> str:

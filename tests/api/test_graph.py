@@ -178,3 +178,12 @@ def test_a_name_is_found_without_its_accents(acme):
     for path in ("/admin/graph/?entity=Tomas", "/admin/memory/?q=tomas"):
         assert "Tomás Silva" in text_of(acme.browser("ben").get(path))
     assert walk(acme.ben, "entity=person:tomas silva")[0] == [("person:Tomás Silva", 0), ("company:Acme", 1)]
+
+
+def test_replacing_a_typed_fact_with_other_words_takes_it_out_of_the_graph(acme):
+    acme.configure(require=[])
+    old = acme.seed("Tomás Silva runs Acme.", triple=TOMAS, key="cto")
+    card = acme.bot.propose(add("The post is vacant.", key="cto"), cases=[])
+    acme.browser("asha").post(f"/admin/cards/{card['id']}/supersede/", {"revision": 1, "entry": old["id"]})
+    acme.decide(acme.abe.card(card), "abe")
+    assert (acme.bot.entry(old)["text"], drawn(acme.bot)) == ("The post is vacant.", [])

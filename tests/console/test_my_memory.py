@@ -4,7 +4,7 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
-from tests.console.forms import submit, text_of
+from tests.console.forms import fields_of, submit, text_of
 from tests.console.rows import Rows
 from tests.world import KYC, body_of, case
 
@@ -116,6 +116,7 @@ def test_a_move_shares_the_sentence_shown_as_the_kind_chosen_and_leaves_its_head
     entry, rows = imported_line(acme)
     assert "will get Trusts send a deed. Share its heading too, Private: job hunt" in rows.text
     rows.press("move", entry, scope=KYC, kind="rule")
+    assert fields_of(rows.browser.get(rows.path))["kind"] == "rule"  # for moving it again
     assert "job hunt" not in str(acme.decide(the_card(acme)))
     (copy,) = acme.caller("bot", "scheduled").entries()
     assert (copy["text"], copy["kind"], copy["section"]) == (entry["text"], "rule", None)

@@ -73,7 +73,7 @@ def edit_file(request: Request, id: UUID) -> HttpResponse:
             if version != entry.version:
                 done = "retired" if entry.retired else "saved"
                 detail = f"Your text is not saved yet: {entry.writer} {done} this file while you were editing."
-                raise Conflict("version_conflict", detail)
+                raise Conflict("version_conflict", f"{detail} The two are compared below.")
             written = rewrite_entry(entry, form.text_like(entry.text), version=version, actor=actor)
             return go_after_write(request, written, url("file", id))
         if version != entry.version:
