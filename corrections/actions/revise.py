@@ -24,6 +24,7 @@ from corrections.cards.revisions import (
     start_revision,
     stored_cases,
     stored_changes,
+    with_triples_following,
 )
 from corrections.checks import conflicts
 from corrections.comparison.exact import names_in, rivals_of
@@ -35,6 +36,7 @@ from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import Input, parse
 from memgov.gateway.manifests import access_manifest
 from memgov.gateway.visibility import access_scope, may_read, unreadable
+from memgov.store import setup
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.conditions import Applies, in_words, is_narrower
 from memgov.store.content import DEFAULTS, Add, Change, Replace, Retire, dump_changes, edits_in
@@ -42,6 +44,7 @@ from memgov.store.models import Level, Scope
 from memgov.store.queries import reader_ids, versions_at
 from memgov.store.rules import check_data_is_seen
 from memgov.store.screening import screened
+from memgov.store.sentences import triple_after
 from memgov.store.sessions.access import access_session, own_sessions
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Principal
@@ -56,6 +59,8 @@ def revise_card(card_id: str | UUID, edit: CardEdit, *, actor: Actor) -> Card:
     if moves:
         edit = _with_carried_fields(old, edit)
     edit = screened(edit, target)
+    if edit.changes:
+        edit = edit.model_copy(update={"changes": with_triples_following(edit.changes, old.changes)})
     given, new = edit.model_fields_set, _edited(old, edit, actor)
     comparison = initial_comparison(target, new.changes) if moves or new.changes != old.changes else old.comparison
 
@@ -113,13 +118,15 @@ def supersede_entry(card_id: str | UUID, entry_id: str, *, revision: int, actor:
     if related is None:
         raise NotFound("related entry in the card's scope")
     changes, named = list(card.current.changes), {"entry": entry_id, "version": related["version"]}
-    stored = card.scope.entries.only("subject", "applies").get(id=entry_id)
+    stored = card.scope.entries.only("subject", "applies", "text", "triple").get(id=entry_id)
     if changes[related["change"]]["action"] == "add" and changes[related["change"]].get("subject") == stored.subject:
         # A default, such as the kind `fact`, is nobody's choice, so there the entry keeps what it has.
         given = changes[related["change"]].items()
         content = {name: value for name, value in given if value not in (None, DEFAULTS.get(name))}
         if stored.applies:  # the card's condition takes the entry's place, even where the card has none
             content = {"applies": None, "overrides": None} | content
+        if stored.triple and not triple_after(stored.triple, stored.text, content["text"], setup.ontology()):
+            content = {"triple": None} | content  # the card's sentence no longer says what the graph drew
         changes[related["change"]] = content | named | {"action": "replace"}
     else:
         changes.append(named | {"action": "retire"})
