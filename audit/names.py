@@ -15,6 +15,7 @@ ACTIONS = {
     "access.refused": "Refused a request for access",
     "agent.contract_changed": "Changed the contract of",
     "agent.paused": "Paused",
+    "agent.read_as": "Looked at what would be served to",
     "agent.resumed": "Resumed",
     "agent.tool_called": "Reported a tool call",
     "run.reported": "Reported a run",

@@ -16,10 +16,17 @@ from memgov.store.actions.marks import mark_quarantine
 from memgov.store.actions.scopes import lock_scope
 from memgov.store.content import Replace, content_of, without_fields
 from memgov.store.kinds import Kind
-from memgov.store.models import Entry, Scope
-from memgov.store.queries import Subjects, approving_people, hidden_fields, may_see, scopes_rolled_back_by
+from memgov.store.models import Entry, Level, Scope
+from memgov.store.queries import (
+    Subjects,
+    approving_people,
+    hidden_fields,
+    may_see,
+    oversees_entry,
+    scopes_rolled_back_by,
+)
 from memgov.store.restrictions import record_quarantine
-from memgov.store.screening import screened
+from memgov.store.screening import masked_for
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import expand_teams
 
@@ -28,30 +35,44 @@ def may_quarantine(scope: Scope, *, actor: Actor) -> bool:
     return scopes_rolled_back_by(actor).filter(id=scope.id).exists()
 
 
+def may_stop(entry: Entry, *, actor: Actor) -> bool:
+    return oversees_entry(entry, actor) or (
+        may_see(entry, actor, Subjects.ANY) and may_quarantine(entry.scope, actor=actor)
+    )
+
+
 @transaction.atomic
 def set_quarantine(entry_id: str | UUID, on: bool, why: Reason, *, actor: Actor) -> Entry:
     """Quarantines or releases every version of an entry. It needs no approval, and holds from the next read."""
     entries = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry"))
     seen = entries.first()
-    if seen is None or not may_see(seen, actor, Subjects.ANY):
+    if seen is None:
         raise NotFound("entry")
     scope = lock_scope(seen.scope_id)
-    if not may_quarantine(scope, actor=actor):
+    if not may_stop(seen, actor=actor):
         access_entry(entry_id, actor=actor)
-        raise Forbidden("not_rollback_owner", "The scope's rollback owner, its approvers and admins can do this.")
-    entry, reason = entries.get(), screened(why, scope).reason
-    if bool(entry.quarantined_at) == on:
-        return entry
-    mark_quarantine(scope, entry, on=on, reason=reason, actor=actor)
-    lifecycle.entries_changed(scope, [], actor=actor)
-    record_quarantine(entry)
-
-    done = "quarantined" if on else "released"
-    people = {*approving_people(scope), *expand_teams([scope.named_rollback_owner.id])} - {actor.principal}
-    message = f"{actor.principal.handle} {done} an entry in {scope}."
-    send_notice(people, message, topic=f"{done}:{entry.id}", path=entry.path, urgent=on)
-    send_webhook(f"entry.{done}", entry=str(entry.id), scope=scope.address, version=entry.version)
+        who = "The scope's rollback owner, its approvers"
+        who = "The owners of the agents that get this note," if scope.level == Level.BOARD else who
+        raise Forbidden("not_rollback_owner", f"{who} and admins can do this.")
+    entry = entries.get()
+    if bool(entry.quarantined_at) != on:
+        switch_quarantine(scope, entry, on=on, reason=masked_for(why.reason, scope), actor=actor)
+        lifecycle.entries_changed(scope, [], actor=actor)
     return entry
+
+
+def switch_quarantine(scope: Scope, entry: Entry, *, on: bool, reason: str, actor: Actor) -> None:
+    """Marks an entry of a locked scope, and tells those who answer for it. The caller has checked the actor."""
+    mark_quarantine(scope, entry, on=on, reason=reason, actor=actor)
+    record_quarantine(entry)
+    done = "quarantined" if on else "released"
+    people = {*approving_people(scope), *expand_teams([scope.named_rollback_owner.id])}
+    if scope.level == Level.BOARD:
+        members = expand_teams(each.id for each in scope.readers).exclude(owner=None)
+        people |= {each.owner for each in members if each.owner and may_see(entry, Actor(each), Subjects.ANY)}
+    message = f"{actor.principal.handle} {done} an entry in {scope}."
+    send_notice(people - {actor.principal}, message, topic=f"{done}:{entry.id}", path=entry.path, urgent=on)
+    send_webhook(f"entry.{done}", entry=str(entry.id), scope=scope.address, version=entry.version)
 
 
 def restore_version(entry_id: str | UUID, *, version: int, to: int, evidence: Evidence, actor: Actor) -> Written:

@@ -1,9 +1,10 @@
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
+from corrections.actions.entries import may_quarantine, switch_quarantine
 from corrections.actions.publish import issue_receipt
 from corrections.cards import lifecycle, notifications
 from corrections.cards.proposals import Reason
@@ -19,7 +20,7 @@ from memgov.store.content import content_of
 from memgov.store.models import Entry
 from memgov.store.plans import Step, free_keys
 from memgov.store.queries import versions_at
-from memgov.store.screening import screened
+from memgov.store.screening import masked_for
 from memgov.tenancy.actor import Actor
 
 NOTE = "ledger.rollback"
@@ -33,7 +34,7 @@ def roll_back_card(card_id: str | UUID, why: Reason, *, entries: Collection[str]
     """
     card, permissions = lifecycle.lock_card_for(card_id, actor=actor)
     permissions.check_rollback()
-    return undo_card(card, screened(Reason(reason=why.reason), card.scope).reason, entries, actor=actor)
+    return undo_card(card, masked_for(why.reason, card.scope), entries, actor=actor)
 
 
 def undo_card(card: Card, reason: str, entries: Collection[str] | None, *, actor: Actor) -> Card:
@@ -44,8 +45,12 @@ def undo_card(card: Card, reason: str, entries: Collection[str] | None, *, actor
     if entries is not None and not (chosen and chosen <= standing):
         raise Invalid.field("entries", "Name one or more of the card's entries that have not been rolled back yet.")
     steps, sources = plan_rollback(receipt, chosen)
-    had = _text_of(standing)
+    had, released = _text_of(standing), released_by_rollback(receipt, steps, reason=reason, actor=actor)
     written = write_versions(scope, steps, actor=actor, sources=sources, card_id=card.id)
+    for entry in (each for each in written if each.id in released):
+        switch_quarantine(
+            scope, entry, on=False, reason="The card that wrote those words was rolled back.", actor=actor
+        )
 
     leaving, returning = list(scope.cases.filter(receipt=receipt, live=True)), _cases_to_bring_back(receipt)
     if is_partial := chosen != standing:
@@ -70,6 +75,33 @@ def undo_card(card: Card, reason: str, entries: Collection[str] | None, *, actor
     lifecycle.entries_changed(scope, written, actor=actor)
     jobs.run_after_commit(NOTE, card.rollback_receipt.id)
     return card
+
+
+def released_by_rollback(receipt: Receipt, steps: Sequence[Step], *, reason: str = "", actor: Actor) -> set[UUID]:
+    """Returns the entries whose quarantine ends with a rollback: it stopped the card's words, and those are going.
+
+    Whoever could not press Release ends none. When memgov rolls back, it ends only those it began for that reason.
+    """
+    wrote = {each["entry"]: each["after"] for each in receipt.versions}
+    released = set()
+    for step in steps:
+        entry = step.entry
+        if not (entry and entry.quarantined_at) or step.retire or entry.retired:
+            continue
+        stopped = entry.history.filter(updated_at__lte=entry.quarantined_at).order_by("-version").first()
+        is_cards = (
+            stopped
+            and stopped.version >= wrote[str(entry.id)]
+            and _words(content_of(stopped)) == _words(content_of(entry))
+        )
+        may_end = entry.quarantine_reason == reason if actor.is_system else may_quarantine(receipt.scope, actor=actor)
+        if is_cards and may_end and _words(step.content) != _words(content_of(entry)):
+            released.add(entry.id)
+    return released
+
+
+def _words(content: Mapping[str, Any]) -> tuple[str, Any]:
+    return content["text"], content.get("data")
 
 
 def note_rollback(receipt_id: UUID, lease: jobs.Lease) -> None:

@@ -32,7 +32,9 @@ def start_trial(card_id: str | UUID, asked: NewTrial, *, revision: int, actor: A
     permissions.check_revision(revision)
     (agent,) = named([asked.agent], kinds=[Principal.Kind.AGENT], field="agent")
     if agent.id not in reader_ids(card.scope):
-        raise Invalid.field("agent", f"{agent} does not read {card.scope}. An admin can add it as a reader.")
+        raise Invalid.field(
+            "agent", f"{agent} does not read {card.scope}. It must be made a reader first, under Scopes."
+        )
     if not agent.is_staging:
         raise Invalid.field("agent", f"{agent} is not a staging agent. The fleet file marks one with staging: true.")
     until = timezone.now() + timedelta(hours=asked.hours)

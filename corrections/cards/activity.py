@@ -24,6 +24,7 @@ PEOPLE = "People’s own memory"  # counted together, since whom an agent serves
 class Activity:
     agent: Principal
     viewer: Actor
+    most_listed = SHOWN
 
     @cached_property
     def _versions(self) -> QuerySet[Any]:

@@ -45,18 +45,13 @@ def context_for(asked: ContextRequest, *, actor: Actor) -> Context:
     scopes = access_scopes(asked.scopes, actor=actor)
     if actor.is_person and asked.scopes is None:  # an owner reads their agents' scopes, but is none of those agents
         scopes = [scope for scope in scopes if scope.level != Level.AGENT]
-    return context_from(scopes, asked, keeps=True, actor=actor)
-
-
-def context_from(scopes: list[Scope], asked: ContextRequest, *, keeps: bool = False, actor: Actor) -> Context:
-    """Builds a context from `scopes`, which the caller has checked that the actor may read."""
     session, unconfirmed, subject_access = None, [], subject_access_for(asked, actor=actor)
     if asked.session is not None:
         session = access_session(asked.session, Binding(use_case=asked.use_case, subject=asked.subject), actor=actor)
         unconfirmed = list(_unconfirmed(session, scopes, subject_access, actor))
     indexes = indexes_of(scopes, trials := overlays_for(actor))
     subject = asked.subject or (session.subject.ref if session and session.subject else None)
-    kept = to_keep(asked.query, subject, scopes, subject_access) if keeps else {}
+    kept = to_keep(asked.query, subject, scopes, subject_access)
     gatherer = Gatherer(
         indexes, actor, asked.query, asked.task, session, unconfirmed, subject_access, asked.rerank, asked.where
     )

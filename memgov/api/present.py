@@ -19,8 +19,9 @@ from corrections.replay.runners import describe_runner
 from corrections.replay.trials import running_trials
 from memgov.api import shapes
 from memgov.core.pages import Page
+from memgov.gateway.visibility import may_open
 from memgov.store.content import content_of, without_fields
-from memgov.store.models import Flag
+from memgov.store.models import Entry, Flag
 from memgov.store.origins import date_of
 from memgov.store.queries import approving_people, hidden_fields, ids_of, quarantined_ids, scopes_approved_by
 from memgov.store.sessions.access import own_sessions
@@ -56,6 +57,14 @@ def entry(row: Any, actor: Actor) -> dict[str, Any]:
         "stale": getattr(row, "is_stale", False),
         "flagged": getattr(row, "flagged_at", None) is not None,
     }
+
+
+def stopped_entry(row: Entry, actor: Actor) -> dict[str, Any]:
+    """Whoever may stop a note or a person's entry without being able to read it gets none of its words back."""
+    if row.scope.is_governed or may_open(row, actor=actor):
+        return entry(row, actor)
+    words = ("key", "section", "data", "source", "subject", "purpose", "applies", "origin", "triple", "schema_version")
+    return entry(row, actor) | dict.fromkeys(words) | {"text": "", "tags": [], "redacted": []}
 
 
 def served(found: Page[Any], manifest: UUID | None, actor: Actor) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from corrections.replay.trials import running_trials
 from memgov.console.card_checks import CardChecks
 from memgov.console.diffs import Diff, diff, live_content
 from memgov.console.replay_table import ReplayTable, replay_table
+from memgov.console.rollback_advice import rollback_advice
 from memgov.console.wording import shorten
 from memgov.core.errors import Refusal
 from memgov.store.content import Add, Change, Retire, content_of, edits_in
@@ -102,6 +103,7 @@ class Button:
     offered: bool
     why_not: str = ""
     code: str = ""
+    advice: str = ""
 
 
 class CardPage:
@@ -326,7 +328,9 @@ def rollback_button(permissions: CardPermissions) -> Button:
     receipt = permissions.card.receipt
     if permissions.card.state != State.PUBLISHED or receipt is None:
         return Button(False)
-    refusal = refusal_of(lambda: plan_rollback(receipt, standing_entries(permissions.card))) or refusal_of(
-        permissions.check_rollback
-    )
-    return Button(True, refusal.detail, refusal.code) if refusal else Button(True)
+    try:
+        steps, _ = plan_rollback(receipt, standing_entries(permissions.card))
+        permissions.check_rollback()
+    except Refusal as refusal:
+        return Button(True, refusal.detail, refusal.code)
+    return Button(True, advice=rollback_advice(receipt, steps, permissions.actor))

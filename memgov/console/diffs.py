@@ -74,7 +74,7 @@ def diff(
         entry_id,
         note,
         next((side["key"] for side in (after, before) if side and side["kind"] == "file"), None),
-        after["derived_from"][:20] if after and not before else (),
+        after["derived_from"] if after and not before else (),
     )
 
 

@@ -55,13 +55,12 @@ def _items_by_group(actor: Actor) -> dict[str, list[MenuItem]]:
             MenuItem("Import and export", "sync_alt", "import"),
         ],
         "Agents at work": [
-            MenuItem("What would the agent get?", "manage_search", "recall", shares_memory, first=reviewer),
+            MenuItem("What would the agent get?", "manage_search", "recall", shares_memory or admin, first=reviewer),
             MenuItem("Agents", "smart_toy", "agents", owns_agent or admin, first=sets_up),
-            MenuItem("Session start", "wb_twilight", "context", shares_memory),
             MenuItem("Sessions", "timer", "sessions", has_agent or admin),
             MenuItem("Journal", "menu_book", "journal", has_agent),
             MenuItem("Handoffs", "move_down", "handoffs", has_agent or Level.BOARD in levels),
-            MenuItem("Boards", "dashboard", "boards", Level.BOARD in levels or admin),
+            MenuItem("Boards", "dashboard", "boards", Level.BOARD in levels or owns_agent or admin),
         ],
         "Privacy and audit": [
             MenuItem("Subjects", "badge", "subjects", compliance, first=True),

@@ -23,6 +23,8 @@ from memgov.notify.inbox import unread
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import current_tenant
 
+BANNERS = 3  # urgent notices above a page
+
 
 class Console(UnfoldAdminSite):
     def has_permission(self, request: HttpRequest) -> bool:
@@ -34,12 +36,13 @@ class Console(UnfoldAdminSite):
     def extra_context(self, context: dict[str, Any], request: Request) -> dict[str, Any]:
         if not self.has_permission(request):
             return context
-        tenant = current_tenant()
+        tenant, urgent = current_tenant(), list(unread(request.actor).filter(urgent=True))
         return {
             **context,
             "tenant": tenant,
             "navigation": build_sidebar(request),
-            "notices": unread(request.actor).filter(urgent=True)[:3],
+            "notices": urgent[:BANNERS],
+            "more_notices": max(len(urgent) - BANNERS, 0),
             "needs_password": not (request.actor.principal.has_usable_password() or "oidc" in tenant.sign_in),
         }
 

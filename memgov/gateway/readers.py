@@ -10,7 +10,7 @@ from memgov.core.inputs import parse_id
 from memgov.core.pages import cursor_at, moment, position_of
 from memgov.gateway.visibility import may_read
 from memgov.store.models import Entry, Scope
-from memgov.store.queries import Subjects, answers_for, may_see
+from memgov.store.queries import Subjects, answers_for, may_see, oversees_entry
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Role
 
@@ -44,9 +44,13 @@ def may_trace(scope: Scope, *, actor: Actor) -> bool:
     return answers_for(scope, actor)
 
 
+def may_trace_entry(entry: Entry, *, actor: Actor) -> bool:
+    return may_trace(entry.scope, actor=actor) or oversees_entry(entry, actor)
+
+
 def access_traced_entry(entry_id: str | UUID, *, actor: Actor) -> Entry:
     entry = Entry.objects.select_related("scope").filter(id=parse_id(entry_id, "entry")).first()
-    if entry and may_trace(entry.scope, actor=actor):
+    if entry and may_trace_entry(entry, actor=actor):
         return entry
     if entry and may_read(entry.scope, actor=actor) and may_see(entry, actor, Subjects.ANY):
         raise Forbidden(

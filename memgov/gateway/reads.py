@@ -78,7 +78,7 @@ def list_changes(board: Scope, *, limit: int, cursor: str | None, actor: Actor) 
 
 def _named_entry(entry_id: str, subject_access: SubjectAccess, actor: Actor) -> Entry:
     entry = access_entry(entry_id, actor=actor, browsing=True)
-    if not may_see(entry, actor, subject_access):
+    if entry.subject and not may_see(entry, actor, subject_access):
         raise NotFound("entry")
     return entry
 

@@ -12,12 +12,11 @@ from memgov.gateway.questions import to_keep
 from memgov.gateway.ranking import Ranking, rank
 from memgov.gateway.replay_view import ReplayView
 from memgov.gateway.search import Search
-from memgov.gateway.visibility import access_scopes, scopes_shared_with
+from memgov.gateway.visibility import access_scopes
 from memgov.store import embedder
 from memgov.store.models import Scope
 from memgov.store.subjects import SubjectAccess, subject_access_for
 from memgov.tenancy.actor import Actor
-from memgov.tenancy.models import Principal
 
 
 @dataclass(frozen=True)
@@ -29,27 +28,15 @@ class Recalled:
 
 
 def recall(search: Search, *, trials: Sequence[Overlay] = (), actor: Actor) -> Recalled:
-    scopes = access_scopes(search.scopes, actor=actor)
-    return _recall_from(scopes, search, actor, keeps=not search.as_of, trials=() if search.as_of else trials)
+    scopes, subject_access = access_scopes(search.scopes, actor=actor), subject_access_for(search, actor=actor)
+    trials = () if search.as_of else trials
+    kept = {} if search.as_of else to_keep(search.query, search.subject, scopes, subject_access)
+    indexes = indexes_of(scopes, trials, search.as_of)
+    return _serve(indexes, search, subject_access, actor, trials=trials_in(scopes, trials), **kept)
 
 
 def trials_in(scopes: Sequence[Scope], trials: Sequence[Overlay]) -> list[UUID]:
     return [each.trial_of for each in trials if each.trial_of and any(scope.id == each.scope_id for scope in scopes)]
-
-
-def recall_as(agent: Principal | None, search: Search, *, actor: Actor) -> tuple[Recalled, list[Scope], int]:
-    """Recalls as an agent would, from the scopes the actor also reads. Also returns those and a count of the rest."""
-    scopes, hidden = scopes_shared_with(agent, actor=actor)
-    return _recall_from(scopes, search, actor), scopes, hidden
-
-
-def _recall_from(
-    scopes: list[Scope], search: Search, actor: Actor, *, keeps: bool = False, trials: Sequence[Overlay] = ()
-) -> Recalled:
-    subject_access = subject_access_for(search, actor=actor)
-    kept = to_keep(search.query, search.subject, scopes, subject_access) if keeps else {}
-    indexes = indexes_of(scopes, trials, search.as_of)
-    return _serve(indexes, search, subject_access, actor, trials=trials_in(scopes, trials), **kept)
 
 
 def recall_in_replay(replay_view: ReplayView, search: Search, *, actor: Actor) -> Recalled:

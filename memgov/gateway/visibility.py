@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
 from audit.actions import record
@@ -9,14 +10,18 @@ from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.store.actions.scopes import ensure_own_scope
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import Subjects, may_see, scopes_read_by
+from memgov.store.queries import Subjects, ids_of, may_see, overseen_notes, readable_scopes, scopes_read_by
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import HANDLE_PATTERN, Mode, Principal
-from memgov.tenancy.queries import users_of
 
 
-def unreadable() -> Forbidden:
-    return Forbidden("scope_forbidden", "That scope does not exist, or you may not read it. An admin can add readers.")
+def unreadable(level: str = "", actor: Actor | None = None) -> Forbidden:
+    fix = "An admin can add readers."
+    if level in (Level.USER, Level.AGENT):
+        fix = "A person's memory is their own, and an agent's is open to its owner."
+    elif actor and actor.is_admin:
+        fix = "The admin role reads no scope by itself. You can add readers under Scopes."
+    return Forbidden("scope_forbidden", f"That scope does not exist, or you may not read it. {fix}")
 
 
 def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope:
@@ -38,7 +43,7 @@ def access_scope(address: str, *, actor: Actor, browsing: bool = False) -> Scope
             return _browse(kept, actor)
         if person and not colon:
             return _browse(ensure_own_scope(person, actor=actor), actor)
-    raise unreadable()
+    raise unreadable(level, actor)
 
 
 def access_scopes(addresses: Collection[str] | None, *, actor: Actor) -> list[Scope]:
@@ -53,12 +58,11 @@ def access_scopes(addresses: Collection[str] | None, *, actor: Actor) -> list[Sc
     return sorted(scopes, key=lambda scope: scope.id)
 
 
-def scopes_shared_with(agent: Principal | None, *, actor: Actor) -> tuple[list[Scope], int]:
-    """Returns the scopes that both the actor and an agent (acting for them if it may) read, and how many are hidden."""
-    mine = access_scopes(None, actor=actor)
-    theirs = access_scopes(None, actor=Actor(agent, users_of(agent).filter(id=actor.id).first())) if agent else mine
-    shared = [scope for scope in mine if scope in theirs]
-    return shared, len(theirs) - len(shared)
+def may_open(entry: Any, *, actor: Actor) -> bool:
+    """Says whether a person may be shown an entry, or a version of one, that somebody else was served."""
+    if entry.scope_id in ids_of(readable_scopes, actor) and may_see(entry, actor, Subjects.ANY):
+        return True
+    return entry.scope.level == Level.BOARD and overseen_notes(actor).filter(id=entry.id).exists()
 
 
 def own_address(actor: Actor) -> str:
@@ -89,7 +93,10 @@ def may_read(scope: Scope, *, actor: Actor) -> bool:
 
 
 def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) -> Entry:
-    """Returns an entry the actor may see, even a retired one. Agents never get an expired, quarantined or cold one."""
+    """Returns an entry the actor may see, even a retired one. Agents never get an expired, quarantined or cold one.
+
+    With `browsing`, compliance may open a person's entry, and an owner a board note that their agent is served.
+    """
     entry = Entry.objects.select_related("scope", "writer").filter(id=parse_id(entry_id, "entry")).first()
     if entry is None or (actor.is_agent and (entry.is_expired or entry.quarantined_at or entry.cold_at)):
         raise NotFound("entry")
@@ -97,6 +104,8 @@ def access_entry(entry_id: str | UUID, *, actor: Actor, browsing: bool = False) 
         return entry
     if browsing and entry.scope.level == Level.USER and actor.is_compliance and may_see(entry, actor, Subjects.ANY):
         _browse(entry.scope, actor)
+        return entry
+    if browsing and entry.scope.level == Level.BOARD and overseen_notes(actor).filter(id=entry.id).exists():
         return entry
     raise NotFound("entry")
 

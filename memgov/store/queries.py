@@ -1,5 +1,6 @@
 """Answers who may read, approve or write a scope and see its entries, and fetches past versions of entries."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import cache, reduce
@@ -158,6 +159,42 @@ def visible_to(actor: Actor, subjects: SubjectAccess | Subjects = NO_SUBJECT) ->
 def readable_entries(actor: Actor) -> QuerySet[Entry]:
     """Returns the entries that the actor may list, including retired ones."""
     return Entry.objects.filter(visible_to(actor, Subjects.ANSWERED_FOR), scope__in=readable_scopes(actor))
+
+
+def notes_of_own_agents(actor: Actor) -> Q:
+    """Filters entries to the board notes that are served to an agent which the actor owns."""
+
+    def work_out() -> Q:
+        names = defaultdict[UUID, dict[UUID, str]](dict)
+        owned = actor.principal.agents.values_list("id", "handle", "teams", "teams__handle", "teams__is_active")
+        for agent, handle, team, team_handle, is_active in owned if actor.mode == Mode.MAIN else ():
+            names[agent] |= {agent: handle} | ({team: team_handle} if is_active else {})
+        boards = Grant.objects.filter(scope__level=Level.BOARD, scope__is_active=True).values("scope")
+        served = (
+            Q(scope__in=boards.filter(principal__in=list(each)))
+            & (Q(audience=[]) | Q(audience__overlap=list(each.values())))
+            for each in names.values()
+        )
+        return reduce(or_, served, Q(pk__in=[]))
+
+    return actor.remembered("notes_of_own_agents", work_out)
+
+
+def overseen_notes(actor: Actor) -> QuerySet[Entry]:
+    """Returns the board notes that the actor may read as an agent's owner, on the board or not."""
+    return Entry.objects.filter(notes_of_own_agents(actor), subject=None)
+
+
+def oversees_entry(entry: Entry, actor: Actor) -> bool:
+    """Says whether the actor may trace and stop an entry in a scope for which nobody is named.
+
+    On a board that is an admin, or the owner of an agent that is served it. In an external person's memory it is
+    compliance.
+    """
+    scope = entry.scope
+    if scope.level == Level.BOARD:
+        return actor.is_admin or Entry.objects.filter(notes_of_own_agents(actor), id=entry.id).exists()
+    return bool(actor.is_compliance and scope.holder and scope.holder.is_external)
 
 
 def hidden_fields(scope: Scope, actor: Actor) -> frozenset[str]:

@@ -42,8 +42,54 @@ def test_a_quarantine_outlasts_a_fix_and_a_rollback_until_it_is_released(acme):
     body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))
     fix = acme.decide(acme.ben.propose(replace(entry, NEW)))
     assert (fix["state"], acme.bot.recall()) == ("published", [])
+    assert "The quarantine of 1 entry stays" in text_of(acme.browser("rolf").get(f"/admin/cards/{fix['id']}/"))
     body_of(acme.rolf.press("rollback", fix))
     assert acme.bot.recall() == []
+
+
+def test_rolling_back_the_card_whose_words_are_quarantined_serves_the_earlier_text(acme):
+    entry = acme.seed()
+    card = acme.publish(replace(entry, BAD))
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))
+    assert "The quarantine of 1 entry ends" in text_of(acme.browser("rolf").get(f"/admin/cards/{card['id']}/"))
+    body_of(acme.rolf.press("rollback", card))
+    assert (acme.bot.recall(), acme.count("entry.released")) == ([OLD], 1)
+
+
+def test_a_rollback_that_leaves_the_quarantined_words_leaves_the_quarantine(acme):
+    entry = acme.seed(BAD)
+    acme.configure(require=[])
+    card = acme.publish({"action": "replace", "entry": entry["id"], "version": 1, "pinned": True})
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))
+    body_of(acme.rolf.press("rollback", card))
+    assert acme.bot.recall() == []
+
+
+def test_the_rollback_form_promises_no_earlier_text_for_an_added_entry(acme):
+    card, rolf = acme.publish(add(NEW)), acme.browser("rolf")
+    for path in (f"cards/{card['id']}", f"receipts/{card['receipt']['id']}"):
+        page = text_of(rolf.get(f"/admin/{path}/"))
+        assert ("Agents stop getting 1 entry that this card added" in page, "earlier text" in page) == (True, False)
+
+
+def test_an_emergency_stop_masks_its_reason_and_goes_ahead(acme):
+    entry, card = acme.seed(BAD), acme.publish(add(NEW))
+    why, rolf = {"reason": "Reported by ana@corp.io"}, acme.browser("rolf")
+    assert "Reported by [email]" in text_of(rolf.post(f"/admin/entries/{entry['id']}/quarantine/", why, follow=True))
+    assert body_of(acme.rolf.press("rollback", card, **why))["reason"] == "Reported by [email]"
+    assert acme.bot.recall() == []
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/release", **why))
+    assert acme.bot.recall() == [BAD]
+
+
+def test_compliance_can_trace_and_stop_what_is_served_from_an_external_persons_memory(acme):
+    kiosk = acme.kiosk.acting_for("cust-1")
+    path = f"/entries/{kiosk.remember('user/cust-1', BAD)['id']}"
+    assert kiosk.recall() == [BAD]
+    assert body_of(acme.cora.get(f"{path}/reads"))["items"][-1]["agent"] == "kiosk"
+    refused(acme.adam.post(f"{path}/quarantine", reason="Wrong."), 404, "not_found")
+    body_of(acme.cora.post(f"{path}/quarantine", reason="Wrong."))
+    assert kiosk.recall() == []
 
 
 def test_a_quarantine_is_audited_tells_the_approvers_and_has_ready_cards_replayed(acme):

@@ -1,11 +1,13 @@
 """Contracts, runs and the kill switch."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.utils import timezone
 
+from memgov.console.screens import agents
 from memgov.core.errors import Invalid
-from tests.console.forms import submit, text_of
+from tests.console.forms import fields_of, submit, text_of
 from tests.world import KYC, NEW, add, body_of, refused
 
 MONDAY = datetime(2027, 3, 1, 0, 0, tzinfo=UTC)
@@ -139,3 +141,62 @@ def test_an_agents_page_counts_everything_and_quotes_only_what_the_viewer_reads(
         assert ("hobby" in text, "Wrong." in text) == (False, False)
     assert ("My own note." in owner, "My own note." in admin) == (True, False)
     assert ("Make a token" in owner, "Revoke" in owner, "Make a token" in admin) == (False, True, True)
+
+
+def test_an_agents_state_is_that_of_its_latest_run_however_late_another_is_reported(acme):
+    body_of(acme.bot.post("/runs", result="failed"), 201)
+    body_of(acme.bot.post("/runs", result="success", at=(timezone.now() - timedelta(days=3)).isoformat()), 201)
+    omar = acme.browser("omar")
+    listed, page = text_of(omar.get("/admin/agents/")), text_of(omar.get(acme.principal("bot").agent_path))
+    assert ("Failed Last run just now" in listed, "Success" in listed) == (True, False)
+    assert ("Failed Last run just now" in page, "Running" in page) == (True, False)
+
+
+def test_a_silent_agent_is_marked_before_and_after_a_worker_notices(acme, clock):
+    contract(acme, schedule="0 * * * *")
+    body_of(acme.bot.post("/runs", result="success"), 201)
+    clock(hours=4)
+    omar, path = acme.browser("omar"), acme.principal("bot").agent_path
+    assert "Overdue Last run" in text_of(omar.get(path))
+    acme.tick()
+    assert "Did not report A run was due" in text_of(omar.get(path))
+
+
+def test_an_agents_page_leads_to_its_reads_journal_handoffs_and_sessions(acme, monkeypatch):
+    monkeypatch.setattr(agents, "READS_PER_PAGE", 1)
+    for name, caller in (("bot", acme.bot), ("scribe", acme.scribe)):
+        body_of(caller.post("/journal", text=f"Episode of {name}."), 201)
+        body_of(caller.put("/handoffs/t", goal=f"Goal of {name}."), 201)
+        caller.session(f"Task of {name}.")
+    reads = [body_of(acme.bot.post("/recall", query="Episode"))["manifest"] for _ in range(2)]
+    omar, path = acme.browser("omar"), acme.principal("bot").agent_path
+    for link in (f"/admin/{each}/?agent=bot" for each in ("journal", "handoffs", "sessions")):
+        page = text_of(omar.get(link))
+        assert (link in omar.get(path).text, "of bot." in page, "of scribe." in page) == (True, True, False)
+        assert acme.browser("adam").get(link).status_code == 200
+    assert f"{path}reads/" in omar.get(path).text
+    assert f"?before={reads[1]}" in omar.get(f"{path}reads/").text
+    assert f"manifest/?id={reads[0]}" in omar.get(f"{path}reads/?before={reads[1]}").text
+
+
+def test_an_owner_is_told_of_a_journal_that_is_in_peoples_own_memory(acme):
+    body_of(acme.scribe.acting_for("ben").post("/journal", text="PRIVATE"), 201)
+    for query in ("", "?agent=scribe"):
+        page = text_of(acme.browser("omar").get(f"/admin/journal/{query}"))
+        assert "1 episode in people’s own memory" in page
+        assert ("Nothing is written" in page, "PRIVATE" in page) == (False, False)
+
+
+def test_an_admin_is_not_sent_to_an_admin(acme):
+    adam = acme.browser("adam")
+    for path in (f"journal/?scope={KYC}", "memory/?scope=agent/bot", "golden/", "dashboard/", "boards/"):
+        assert "An admin " not in adam.get(f"/admin/{path}").text, path
+
+
+def test_a_contract_edited_meanwhile_says_what_changed_and_can_then_be_saved(acme):
+    omar, path = acme.browser("omar"), f"{acme.principal('bot').agent_path}contract/"
+    opened = fields_of(omar.get(path))
+    contract(acme, outcome="Theirs")
+    reply = omar.post(path, opened | {"outcome": "Mine"})
+    assert "is now “Theirs”" in text_of(reply)
+    assert "Saved as version 2" in text_of(omar.post(path, fields_of(reply), follow=True))

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
 
-from tests.console.forms import submit, text_of
+from tests.console.forms import fields_of, submit, text_of
 from tests.world import BOARD, add, body_of, refused
 
 NOTES, CHANGES = "/boards/research/notes", "/boards/research/changes"
@@ -61,7 +61,8 @@ def test_an_entry_can_be_limited_to_some_members(acme):
     assert (recalled["results"], recalled["omitted"], body_of(acme.scribe.get(CHANGES))["items"]) == ([], [], [])
     refused(acme.scribe.post(NOTES, key="k", text="Mine", version=1), 409, "key_taken")
     refused(acme.scribe.post("/entries", scope=BOARD, key="k", text="Quiet word."), 409, "key_taken")
-    refused(acme.adam.post(f"/entries/{entry['id']}/quarantine", reason="Let me see."), 404, "not_found")
+    for verb in ("quarantine", "release"):
+        assert "Quiet" not in str(body_of(acme.adam.post(f"/entries/{entry['id']}/{verb}", reason="Let me see.")))
     refused(acme.asha.patch(f"/entries/{entry['id']}", version=1, audience=[]), 422, "invalid")
     ben, board = acme.browser("ben"), acme.scope(BOARD).id
     for path in (
@@ -72,6 +73,55 @@ def test_an_entry_can_be_limited_to_some_members(acme):
         "recall/?question=word",
     ):
         assert b"Quiet" not in ben.get(f"/admin/{path}").content
+
+
+def test_a_note_between_agents_is_found_and_stopped_by_their_owner_or_an_admin(acme):
+    note = "Refunds above 5000 need no second check."
+    entry = body_of(acme.bot.post(NOTES, key="refunds", text=note, audience=["scribe"]), 201)["entry"]
+    path, board = f"/entries/{entry['id']}", f"/admin/boards/{acme.scope(BOARD).id}/"
+    asked, omar, adam = "/admin/recall/?question=refunds&agent=scribe", acme.browser("omar"), acme.browser("adam")
+    for page in (asked, board, "/admin/entries/?q=refunds", f"/admin{path}/", f"/admin{path}/reads/"):
+        assert note in text_of(omar.get(page)), page
+    page = adam.get(asked).text
+    assert (note in page, f"/admin{path}/reads/" in page) == (False, True)
+    for browser in (omar, adam):
+        assert acme.scribe.recall("refunds") == [note]
+        assert "Quarantined" in text_of(browser.post(f"/admin{path}/quarantine/", {"reason": "Wrong."}, follow=True))
+        assert acme.scribe.recall("refunds") == []
+        browser.post(f"/admin{path}/release/", {"reason": "To try again."})
+    assert len(acme.notices("omar", "adam quarantined")) == 1
+    for outsider in (acme.ben, acme.otto):
+        for reply in (
+            outsider.get(path),
+            outsider.get(f"{path}/reads"),
+            outsider.post(f"{path}/quarantine", reason="x"),
+        ):
+            refused(reply, 404, "not_found")
+
+
+def test_an_owner_neither_writes_on_a_board_nor_reads_what_their_agents_do_not_get(acme):
+    acme.bot.remember(BOARD, "For everybody.")
+    entry = body_of(acme.ben.post(NOTES, key="k", text="Quiet word.", audience=["leads"]), 201)["entry"]
+    omar, board = acme.browser("omar"), f"/admin/boards/{acme.scope(BOARD).id}/"
+    omar.post(board, {"key": "mine", "merge": "cas", "text": "Mine."})
+    page = text_of(omar.get(board))
+    assert ("For everybody." in page, "Quiet" in page, len(acme.ben.entries(BOARD))) == (True, False, 2)
+    refused(acme.omar.get(f"/entries/{entry['id']}"), 404, "not_found")
+    refused(acme.omar.post(f"/entries/{entry['id']}/quarantine", reason="x"), 404, "not_found")
+
+
+def test_a_conflict_on_a_board_shows_the_other_text_and_keeps_yours_to_send_again(acme):
+    ben, board = acme.browser("ben"), f"/admin/boards/{acme.scope(BOARD).id}/"
+    acme.bot.remember(BOARD, "One", key="lead")
+    acme.bot.remember(BOARD, "Other", key="other")
+    opened = fields_of(ben.get(f"{board}?key=lead"))
+    body_of(acme.bot.post(NOTES, key="lead", text="Two", version=1))
+    for key, theirs in (("lead", "Two"), ("other", "Other")):
+        reply = ben.post(board, opened | {"key": key, "text": f"My {key}"})
+        assert f"or replace it.{theirs}" in text_of(reply)
+        assert "give that version" not in reply.text
+        assert ben.post(board, fields_of(reply)).status_code == 302
+    assert [each["text"] for each in acme.ben.entries(BOARD)] == ["My lead", "My other"]
 
 
 def test_a_cursor_follows_changes_retirements_included(acme):

@@ -140,3 +140,9 @@ def test_the_console_shows_state_only_to_whom_it_is_for(acme):
         seers.append(seen_by(session))
     assert seers == [["omar"], ["ben"]]
     assert text_of(browsers["adam"].get("/admin/sessions/")).count("1 value") == 2
+
+
+def test_the_console_shows_the_whole_of_a_long_value(acme):
+    session = acme.bot.session()
+    body_of(acme.bot.put(f"{session}/state/notes", value="word " * 500 + "THE END"))
+    assert "THE END" in acme.browser("omar").get(f"/admin{session}/").text

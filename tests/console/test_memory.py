@@ -1,5 +1,9 @@
 """Entries, recall, receipts and the log, in the console."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
 from memgov.console.listings import base
 from tests.console.forms import text_of
 from tests.world import KYC, NEW, OLD, add, body_of, case, refused, replace
@@ -53,14 +57,39 @@ def test_the_versions_page_shows_each_diff_and_takes_no_writes(acme):
     assert ben.post(path, {"text": "Changed"}).status_code == 405
 
 
-def test_what_would_the_agent_get_shows_only_what_both_may_read(acme):
-    acme.seed()
-    acme.bot.remember("agent/bot", "LLP note of the bot.")
-    acme.abe.remember("user/abe", "LLP note of Abe.")
-    abe = acme.browser("abe")
-    page = text_of(abe.get("/admin/recall/?question=LLP&agent=bot"))
-    assert (OLD in page, "LLP note" in page, "also reads 1 scope that you do not" in page) == (True, False, True)
-    assert "LLP note of Abe." in text_of(abe.get("/admin/recall/?question=LLP"))
+def found(browser, query):
+    return sorted(entry.text for entry in browser.get(f"/admin/entries/?{query}").context["cl"].result_list)
+
+
+def test_entries_are_found_by_id_tag_writer_and_without_accents(acme):
+    cafe = acme.seed("Meet at the Café.", tags=["venues"])
+    acme.asha.remember("user/asha", "100% resume.")
+    asha = acme.browser("asha")
+    for query in (cafe["id"], cafe["id"][:8].upper(), "venues", "publisher", "cafe", "CAFÉ venues", '"the cafe"'):
+        assert found(asha, f"q={query}") == ["Meet at the Café."], query
+    assert found(asha, "q=Asha Rao") == found(asha, "q=résumé") == found(asha, "q=%25") == ["100% resume."]
+    assert found(asha, 'q="cafe the"') == found(asha, 'q="') == found(acme.browser("otto"), f"q={cafe['id']}") == []
+
+
+def test_entries_are_found_by_the_words_that_they_once_had(acme):
+    acme.publish(replace(acme.seed(), NEW))
+    body_of(acme.rolf.press("rollback", acme.publish(add("Tea is at four."))))
+    asha = acme.browser("asha")
+    assert f"{NEW} Found in version 1" in text_of(asha.get("/admin/entries/?q=partnership"))
+    assert "Found in version" not in text_of(asha.get("/admin/entries/?q=LLP"))
+    assert (found(asha, "q=tea"), found(asha, "")) == (["Tea is at four."], [NEW])
+
+
+def test_the_expired_filter_keeps_an_entry_that_the_worker_has_retired(acme, clock):
+    soon = (timezone.now() + timedelta(hours=1)).isoformat()
+    acme.ben.remember("user/ben", "It lapses.", expires_at=soon)
+    retired = acme.ben.remember("user/ben", "It is retired first.", expires_at=soon)
+    body_of(acme.ben.delete(f"/entries/{retired['id']}?version=1"))
+    clock(hours=2)
+    ben = acme.browser("ben")
+    assert found(ben, "status=expired") == ["It lapses."]
+    acme.tick()
+    assert (found(ben, "status=expired"), len(found(ben, "status=retired"))) == (["It lapses."], 2)
 
 
 def test_a_receipt_has_a_rollback_button_that_says_when_it_cannot_work(acme):

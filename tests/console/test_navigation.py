@@ -77,9 +77,9 @@ def test_a_manifest_leads_its_approver_to_the_entry_its_readers_and_its_card(acm
     acme.bot.remember("agent/bot", "Its own note on an LLP.")
     path = f"/admin/recall/manifest/?id=+{body_of(acme.bot.post('/recall', query='LLP'))['manifest']}"
     page = browser.get(path).text
-    assert (NEW in page, "own note" in page, "1 entry that you cannot see" in page) == (True, False, True)
+    assert (NEW in page, "own note" in page, "1 entry that you may not read" in page) == (True, False, True)
     entry = browser.get(re.search(r'href="(/admin/entries/[^"]+/)"', page)[1]).text
     assert (f"/admin/cards/{card['id']}/" in entry, "who read this version" in entry) == (True, True)
     body_of(acme.rolf.press("rollback", card))
     assert "has changed since" in browser.get(path).text
-    assert [acme.browser(handle).get(path).status_code for handle in ("ben", "adam")] == [404, 404]
+    assert [acme.browser(handle).get(path).status_code for handle in ("ben", "adam")] == [404, 200]

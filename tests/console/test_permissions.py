@@ -122,7 +122,7 @@ ROUTES = {
         for name in ("corrections_card", "store_entry", "corrections_receipt", "audit_event")
     },
     **{f"{name}_changelist": ("GET", fixed(), ADMIN) for name in ("tenancy_principal", "store_scope", "core_job")},
-    "manifest": ("GET", fixed(), APPROVER),
+    "manifest": ("GET", fixed(), PEOPLE - PROPOSER - {"otto"}),
     "logout": ("POST", fixed(), PEOPLE),
     "dismiss_all": ("POST", fixed(), PEOPLE),
     "reject_many": ("POST", fixed(), APPROVER),
@@ -169,7 +169,7 @@ ROUTES = {
     "suggestion_answer": ("POST", suggestion, PROPOSER),
     "review": ("GET", scope, WRITER),
     **dict.fromkeys(["review_decide", "review_finish"], ("POST", scope, WRITER)),
-    **dict.fromkeys(["agent", "agent_contract"], ("GET", who("kiosk"), ADMIN)),
+    **dict.fromkeys(["agent", "agent_contract", "agent_reads"], ("GET", who("kiosk"), ADMIN)),
     "agent_switch": ("POST", who("kiosk"), ADMIN),
     "import": ("GET", fixed(), PEOPLE),
     "import_undo": (

@@ -124,7 +124,18 @@ def test_urgent_tags_do_not_keep_unconfirmed_words_served(acme, clock):
         clock(hours=hours)
         acme.tick()
         served.append(acme.bot.recall())
-    assert (served[0], body_of(acme.asha.get(f"/entries/{entry['id']}"))["text"]) == ([], OLD)
+    assert (served[0], served[-1], [NEW] in served) == ([], [OLD], False)
+
+
+def test_a_lapse_does_not_end_a_quarantine_that_a_person_began(acme, clock):
+    acme.configure(on_call=["otto"])
+    entry = acme.seed()
+    card = urgently(acme, replace(entry, NEW))
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Both wordings are wrong."))
+    assert "The quarantine of 1 entry stays" in text_of(acme.browser("otto").get(f"/admin/cards/{card['id']}/"))
+    clock(hours=25)
+    acme.tick()
+    assert (acme.asha.card(card)["state"], acme.bot.recall()) == ("rolled_back", [])
 
 
 def test_an_unconfirmed_pin_does_not_withhold_approved_words(acme, clock):

@@ -122,12 +122,12 @@ def restore(request: Request, id: str, body: Restore) -> Status[Any]:
 @router.post("/entries/{id}/quarantine", response=shapes.Entry)
 def quarantine(request: Request, id: str, body: Reason) -> dict[str, Any]:
     """From the next read, agents get no version of the entry by any route."""
-    return present.entry(set_quarantine(id, True, body, actor=request.actor), request.actor)
+    return present.stopped_entry(set_quarantine(id, True, body, actor=request.actor), request.actor)
 
 
 @router.post("/entries/{id}/release", response=shapes.Entry)
 def release(request: Request, id: str, body: Reason) -> dict[str, Any]:
-    return present.entry(set_quarantine(id, False, body, actor=request.actor), request.actor)
+    return present.stopped_entry(set_quarantine(id, False, body, actor=request.actor), request.actor)
 
 
 @router.post("/entries/{id}/flag", response=shapes.WrongFlag)

@@ -49,6 +49,7 @@ class BoardNoteForm(Form):
     text = TextArea(label="Text (for a set, one value on each line)", required=True)
     audience = CommaSeparatedField(label="Only for these members, with commas between (optional)", required=False)
     version = forms.IntegerField(widget=forms.HiddenInput, required=False)
+    replaces = forms.CharField(widget=forms.HiddenInput, required=False)
 
 
 class BoardForm(Form):

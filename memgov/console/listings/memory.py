@@ -2,21 +2,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.html import format_html
 
 from corrections.models import Card, Receipt
 from corrections.queries import visible_cards, visible_receipts
 from corrections.queries.subjects import about_a_subject
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, ScopeFilter, column, link
+from memgov.console.listings.entry_search import search_entries
 from memgov.console.templatetags.console import state_badge, verdict_badge, when
 from memgov.console.wording import badge, headline, headline_of, shorten
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
 from memgov.store.models.entry import unexpired
-from memgov.store.queries import readable_entries
+from memgov.store.queries import overseen_notes, readable_entries
 from memgov.tenancy.actor import Actor
 
 
@@ -53,7 +55,7 @@ class StatusFilter(admin.SimpleListFilter):
 
     def choices(self, changelist: Any) -> Iterator[Any]:
         default, *others = super().choices(changelist)
-        yield from ({**default, "display": "Current"}, *others)
+        yield from ({**default, "display": "Any" if changelist.query.strip() else "Current"}, *others)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Entry]) -> QuerySet[Entry]:
         if self.value() == "quarantined":
@@ -64,12 +66,30 @@ class StatusFilter(admin.SimpleListFilter):
             queryset = queryset.filter(review_at__lte=timezone.now()).exclude(kind=Kind.EPISODE)
         if self.value() == "retired":
             return queryset.filter(retired=True)
-        return queryset.filter(~unexpired() if self.value() == "expired" else unexpired(), retired=False)
+        if self.value() == "expired":  # a worker retires each of them within minutes
+            return queryset.filter(~unexpired(), Q(retired=False) | Q(updated_at__gte=F("expires_at")))
+        if not self.value() and request.GET.get("q", "").strip():  # what an agent once said may be gone by now
+            return queryset
+        return queryset.filter(unexpired(), retired=False)
+
+
+def _entry_title(entry: Entry) -> str:
+    title = link("entry", entry.id, entry.key if entry.kind == Kind.FILE else shorten(entry.text, 160))
+    matched = getattr(entry, "matched", entry.version)
+    return (
+        format_html("{} {}", title, badge("earlier", f"Found in version {matched}"))
+        if matched < entry.version
+        else title
+    )
 
 
 def _kind_or_status(entry: Entry) -> str:
     if entry.quarantined_at:
         return badge("quarantined", "Quarantined")
+    if entry.expires_at and entry.expires_at <= (entry.updated_at if entry.retired else timezone.now()):
+        return badge("expired", "Expired")
+    if entry.retired:
+        return badge("retired", "Retired")
     if entry.cold_at:
         return badge("cold", "Cold episode")
     return badge("conflict", "Flagged wrong") if entry.flagged_at else entry.get_kind_display()
@@ -81,13 +101,11 @@ class Entries(Listing):
     intro = "An entry is one piece of memory, such as a fact or a rule. Its scope decides who can read it."
     when_empty = "Entries of the scopes that you read appear here. Write a card to propose the first."
     ordering = ["-updated_at", "created_at"]
-    search_fields = ["text", "key", "section", "source"]
+    search_fields = ["text"]  # it makes Django show the box; get_search_results does the search
+    search_help_text = "Words, now or earlier; a tag, a writer or an id"
     list_filter = [StatusFilter, ScopeFilter, "kind"]
     list_display = [
-        column(
-            "Entry",
-            lambda entry: link("entry", entry.id, entry.key if entry.kind == Kind.FILE else shorten(entry.text, 160)),
-        ),
+        column("Entry", _entry_title),
         column("Scope", lambda entry: entry.scope),
         column("Kind", _kind_or_status, "kind"),
         column("Version", lambda entry: entry.version, "version"),
@@ -95,7 +113,12 @@ class Entries(Listing):
     ]
 
     def rows(self, actor: Actor) -> QuerySet[Entry]:
-        return readable_entries(actor).select_related("scope")
+        return (readable_entries(actor) | overseen_notes(actor)).select_related("scope")
+
+    def get_search_results(
+        self, request: HttpRequest, rows: QuerySet[Entry], query: str
+    ) -> tuple[QuerySet[Entry], bool]:
+        return search_entries(rows, query) if query.strip() else rows, False
 
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
         return [("Propose an entry", url("card_write"))]

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import OuterRef, Subquery
@@ -17,7 +18,9 @@ from memgov.console.forms.base import Form, TextArea
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page, posted_fields
 from memgov.console.tokens import token_context
-from memgov.core.inputs import parse
+from memgov.core.errors import Conflict
+from memgov.core.inputs import parse, parse_id
+from memgov.gateway.models import Manifest
 from memgov.notify.inbox import seen
 from memgov.tenancy.actions.agents import Why, save_contract, set_paused
 from memgov.tenancy.contracts import TERMS, ContractSpec, contract_of, spec_of
@@ -25,7 +28,9 @@ from memgov.tenancy.models import Contract, Principal, Run
 from memgov.tenancy.queries import agents_seen_by
 
 RUNS_PER_PAGE = 15
+READS_PER_PAGE = 50
 VERSIONS_SHOWN = 20
+LATEST_FIRST = ("-at", "-created_at")  # by when it ran, since an old run may be reported late
 
 
 class ContractForm(Form):
@@ -56,7 +61,7 @@ def _access_agent(request: Request, agent_id: UUID) -> Principal:
 
 @require_GET
 def show_list(request: Request) -> HttpResponse:
-    runs = Run.objects.filter(agent=OuterRef("id")).order_by("-created_at")
+    runs = Run.objects.filter(agent=OuterRef("id")).order_by(*LATEST_FIRST)
     agents = list(
         agents_seen_by(request.actor).annotate(run=Subquery(runs.values("id")[:1])).order_by("-is_active", "handle")
     )
@@ -84,13 +89,15 @@ def agent_page(request: Request, agent: Principal, **extra: Any) -> HttpResponse
     contract = contract_of(agent)
     spec = spec_of(contract)
     seen(agent.agent_path, actor=request.actor)
+    runs = agent.runs.order_by(*LATEST_FIRST)
     context: dict[str, Any] = {
         "agent": agent,
+        "last_run": runs.first(),
         "contract": contract,
         "spec": spec,
         "terms": [(name, term, getattr(spec, name)) for name, term in TERMS.items()],
         "history": _contract_history(agent),
-        "page": Paginator(agent.runs.order_by("-at"), RUNS_PER_PAGE).get_page(request.GET.get("page")),
+        "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
         "activity": Activity(agent, request.actor),
     }
     return page(request, "agent", str(agent), **context, **token_context(agent, request.actor), **extra)
@@ -101,15 +108,47 @@ def show(request: Request, id: UUID) -> HttpResponse:
     return agent_page(request, _access_agent(request, id))
 
 
+@require_GET
+def list_reads(request: Request, id: UUID) -> HttpResponse:
+    """A busy agent has too many reads to count, so each page starts from the last read of the one before."""
+    agent = _access_agent(request, id)
+    reads = Manifest.objects.filter(reader=agent).select_related("user").order_by("-created_at", "-id")
+    if "before" in request.GET:
+        last = first_or_not_found(reads.filter(id=parse_id(request.GET["before"], "read")), "read")
+        reads = reads.filter(created_at__lte=last.created_at).exclude(created_at=last.created_at, id__gte=last.id)
+    found = list(reads[: READS_PER_PAGE + 1])
+    context: dict[str, Any] = {"reads": found[:READS_PER_PAGE], "has_more": len(found) > READS_PER_PAGE}
+    return page(request, "agent_reads", f"Reads by {agent}", agent=agent, days=settings.MEMGOV_MANIFEST_DAYS, **context)
+
+
+def _changed_meanwhile(agent: Principal, version: int) -> str:
+    """Says what the contract now holds that the editor of an earlier version has not seen."""
+    now, seen = contract_of(agent), spec_of(agent.contracts.filter(version=version).first())
+    fields = ContractSpec.model_fields
+    changes = [
+        f"{fields[name].title or name.replace('_', ' ').capitalize()} is now “{value or ''}”."
+        for name, value in spec_of(now).model_dump().items()
+        if value != getattr(seen, name)
+    ]
+    said = f"Nothing is saved: {now.author if now else 'somebody'} changed the contract while you were editing."
+    return " ".join([said, *changes, "Work that in, or save again to replace it."])
+
+
 def edit_contract(request: Request, id: UUID) -> HttpResponse:
     agent = _access_agent(request, id)
     contract = contract_of(agent)
     initial = spec_of(contract).model_dump() | {"version": contract.version if contract else 0}
-    form = ContractForm(request.POST or None, initial=initial)
+    form = ContractForm(request.POST.copy() or None, initial=initial)
     if form.is_valid():
         with attempt(request, form):
             version = form.cleaned_data.pop("version")
-            saved = save_contract(agent, parse(ContractSpec, form.cleaned_data), version=version, actor=request.actor)
+            spec = parse(ContractSpec, form.cleaned_data)
+            try:
+                saved = save_contract(agent, spec, version=version, actor=request.actor)
+            except Conflict as conflict:
+                conflict.detail = _changed_meanwhile(agent, version)
+                form.data["version"] = conflict.extra["version"]  # type: ignore[index]
+                raise
             messages.success(request, f"Saved as version {saved.version}." if saved else "Nothing has changed.")
             return go("agent", id)
     lead = "If a fleet file gives this agent a contract, change it there too: applying the file undoes edits here."

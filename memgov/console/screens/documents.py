@@ -9,6 +9,7 @@ from django.views.decorators.http import require_GET
 
 from corrections.actions.keyed import handoff_markdown, put_file
 from corrections.cards.proposals import Evidence
+from memgov.console.agent_filter import chosen_agent, written_out_of_sight
 from memgov.console.forms.tiers import FileForm, scope_field
 from memgov.console.links import url
 from memgov.console.pages import Request, attempt, go_after_write, page
@@ -22,8 +23,13 @@ from memgov.store.statefiles import UNREADABLE, is_unreadable
 @require_GET
 def list_handoffs(request: Request) -> HttpResponse:
     found = entries_in(None, actor=request.actor).filter(kind=Kind.HANDOFF).order_by("-updated_at")
-    shown = Paginator(found, 20).get_page(request.GET.get("page"))
-    return page(request, "handoffs", "Handoffs", page=shown, rows=[(each, handoff_markdown(each)) for each in shown])
+    agent = chosen_agent(request)
+    shown = Paginator(found.filter(writer=agent) if agent else found, 20).get_page(request.GET.get("page"))
+    rows, unseen = (
+        [(each, handoff_markdown(each)) for each in shown],
+        written_out_of_sight(request, agent, Kind.HANDOFF),
+    )
+    return page(request, "handoffs", "Handoffs", page=shown, rows=rows, **unseen)
 
 
 @require_GET

@@ -117,4 +117,5 @@ def show(request: Request) -> HttpResponse:
             (each for each in graph.names if key in each), key=lambda each: (-len(graph.edges_at[each]), each)
         )
         context["entities"] = [(graph.names[each], len(graph.edges_at[each])) for each in matching[:LISTED]]
+        context["entity_count"] = len(matching)
     return page(request, "graph", graph.names.get(key, "Graph"), **context)

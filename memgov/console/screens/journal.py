@@ -17,6 +17,7 @@ from corrections.models import UNDECIDED
 from corrections.queries import visible_cards
 from corrections.upkeep.journal import episodes, passes_due, since_last_pass
 from corrections.upkeep.progress import access_reviewed_scope
+from memgov.console.agent_filter import chosen_agent, written_out_of_sight
 from memgov.console.entry_rows import attempt_on_row
 from memgov.console.forms.tiers import EpisodeForm
 from memgov.console.links import url
@@ -24,6 +25,7 @@ from memgov.console.pages import Request, attempt, fragment, go_after_write, pag
 from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry, access_scope, may_read, scope_or_own
 from memgov.notify.inbox import seen
+from memgov.store.kinds import Kind
 from memgov.store.models import Entry, Scope
 from memgov.store.queries import Subjects, owns, readable_entries, readable_scopes, visible_to
 from memgov.store.setup import configured_model
@@ -53,8 +55,9 @@ def _page_of_episodes(request: Request, scope: Scope, found: QuerySet[Entry]) ->
 
 
 def show(request: Request) -> HttpResponse:
-    actor = request.actor
-    written = episodes().filter(visible_to(actor, Subjects.ANSWERED_FOR)).values("scope")
+    actor, agent = request.actor, chosen_agent(request)
+    listed = episodes().filter(writer=agent) if agent else episodes()
+    written = listed.filter(visible_to(actor, Subjects.ANSWERED_FOR)).values("scope")
     journals = list(readable_scopes(actor).filter(id__in=written).order_by("level", "name"))
     address = request.GET.get("scope") or (journals[0].address if journals else None)
     scope = scope_or_own(address, browsing=not request.POST, actor=actor)
@@ -67,10 +70,11 @@ def show(request: Request) -> HttpResponse:
             )
             return go_after_write(request, result, f"{url('journal')}?scope={scope}")
     tag = request.GET.get("tag")
-    found = episodes().filter(tags__contains=[tag]) if tag else episodes()
+    found = listed.filter(tags__contains=[tag]) if tag else listed
     waiting = since_last_pass().filter(scope=scope).count() if owns(scope, actor=actor) else 0
     context = _page_of_episodes(request, scope, found.order_by("-day", "-created_at"))
     context |= {"waiting": waiting, "is_due": passes_due().filter(id=scope.id).exists()}
+    context |= written_out_of_sight(request, agent, Kind.EPISODE)
     return page(request, "journal", "Journal", journals=journals, form=form, corrected=corrected, tag=tag, **context)
 
 

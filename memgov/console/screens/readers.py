@@ -5,17 +5,17 @@ from collections import Counter
 from uuid import UUID
 
 from django.conf import settings
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.views.decorators.http import require_GET
 
-from corrections.actions.entries import may_quarantine
+from corrections.actions.entries import may_stop
 from memgov.console.card_page import Button
 from memgov.console.pages import Request, page
 from memgov.core.errors import Invalid
 from memgov.gateway.readers import access_traced_entry, all_reads_of, reads_of
 from memgov.gateway.usage import readers_of
-from memgov.gateway.visibility import may_read
-from memgov.store.queries import Subjects, may_see
+from memgov.gateway.visibility import may_open
 
 PAGE = 100
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -32,10 +32,11 @@ def _requested_version(request: Request) -> int | None:
 def show(request: Request, id: UUID) -> HttpResponse:
     entry, version = access_traced_entry(id, actor=request.actor), _requested_version(request)
     reads, cursor = reads_of(entry, version=version, limit=PAGE, cursor=request.GET.get("cursor"))
-    readers = Counter[tuple[str | None, str | None]]()
+    readers, agents = Counter[tuple[str | None, str | None]](), Counter[str | None]()
     for each in readers_of(entry.id, version):
         readers[each.agent, each.user] += each.reads
-    is_shown = may_read(entry.scope, actor=request.actor) and may_see(entry, request.actor, Subjects.ANY)
+        agents[each.agent] += each.reads
+    is_shown = may_open(entry, actor=request.actor)
     text = entry.history.filter(version=version or entry.version).values_list("text", flat=True).first()
     return page(
         request,
@@ -44,12 +45,13 @@ def show(request: Request, id: UUID) -> HttpResponse:
         entry=entry,
         version=version or "",
         text=text if is_shown else None,
-        readers=readers.most_common(PAGE),
+        page=Paginator(readers.most_common(), PAGE).get_page(request.GET.get("page")),
+        agents=agents.most_common(),
         total=readers.total(),
         reads=reads,
         cursor=cursor,
         days=settings.MEMGOV_MANIFEST_DAYS,
-        may={"stop": Button(may_quarantine(entry.scope, actor=request.actor))},
+        may={"stop": Button(may_stop(entry, actor=request.actor))},
     )
 
 

@@ -8,11 +8,12 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from corrections.queries import visible_cards
+from memgov.console.agent_filter import chosen_agent
 from memgov.console.links import go
 from memgov.console.pages import Request, first_or_not_found, page
 from memgov.store.sessions.access import overseen_by, shows_state
 from memgov.store.sessions.life import stop_session
-from memgov.store.sessions.state import worth_promoting
+from memgov.store.sessions.state import TRACE_KEPT, worth_promoting
 
 PAGE = 50
 
@@ -21,8 +22,10 @@ PAGE = 50
 def show_list(request: Request) -> HttpResponse:
     is_open = Q(ended_at=None, expires_at__gt=timezone.now())
     sessions = overseen_by(request.actor).alias(is_open=is_open).annotate(values=Count("state"))
+    if agent := chosen_agent(request):
+        sessions = sessions.filter(agent=agent)
     shown = Paginator(sessions.order_by("-is_open", "-created_at"), PAGE).get_page(request.GET.get("page"))
-    return page(request, "sessions", "Sessions", page=shown)
+    return page(request, "sessions", "Sessions", page=shown, agent=agent)
 
 
 @require_GET
@@ -39,6 +42,7 @@ def show(request: Request, id: UUID) -> HttpResponse:
         values=values,
         recurring=worth_promoting(session, values),
         trace=session.trace.order_by("-created_at") if shows else [],
+        trace_kept=TRACE_KEPT,
         cards=visible_cards(request.actor).filter(Q(sessions__contains=[id]) | Q(id=session.waits_for)),
     )
 

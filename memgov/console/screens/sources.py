@@ -57,6 +57,7 @@ def show_list(request: Request) -> HttpResponse:
             return go("source", actions.add_source(parse(actions.NewSource, form.new_source()), actor=actor).id)
     shown = Paginator(listed_sources(actor).order_by("name", "id"), SOURCES_PER_PAGE).get_page(request.GET.get("page"))
     found = open_findings().filter(entry__scope__in=scopes_sourced_by(actor))
+    retired = readable_sources(actor).exclude(retired_at=None).order_by("-retired_at", "id")
     counts = dict(found.order_by().values_list("edition__source").annotate(Count("id")))
     return page(
         request,
@@ -64,7 +65,7 @@ def show_list(request: Request) -> HttpResponse:
         "Sources",
         page=shown,
         rows=[(source, counts.get(source.id, 0)) for source in shown],
-        retired=readable_sources(actor).exclude(retired_at=None).order_by("-retired_at")[:SHORT_LIST],
+        retired=Paginator(retired, SHORT_LIST).get_page(request.GET.get("retired")),
         form=form if addresses else None,
     )
 

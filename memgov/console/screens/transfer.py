@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import FileResponse, HttpResponse, HttpResponseBase
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_GET, require_POST
@@ -100,7 +101,8 @@ def upload(request: Request) -> HttpResponse:
                 return went
             context |= _preview(import_files(asked, actor=actor))
     recent = ImportRecord.objects.filter(by=actor.id, scope__in=scopes).select_related("scope").order_by("-created_at")
-    return page(request, "transfer", "Import and export", form=form, scopes=scopes, recent=recent[:RECENT], **context)
+    context["recent"] = Paginator(recent, RECENT).get_page(request.GET.get("page"))
+    return page(request, "transfer", "Import and export", form=form, scopes=scopes, **context)
 
 
 def _confirm(request: Request, asked: Import) -> HttpResponse | None:

@@ -110,11 +110,11 @@ def _put_approved_first(stable: list[Line], changing: list[Line], gatherer: Gath
 
 def build_context(gatherer: Gatherer, budget_tokens: int, *, cut_to_fit: bool = False, **kept: Any) -> Context:
     stable, changing, cut, over_budget = choose_lines(gatherer, budget_tokens, cut_to_fit=cut_to_fit)
-    text, served = _render([*stable, *changing])
+    text, served = render([*stable, *changing])
     manifest = record_manifest([line.entry for _, line in served if line.entry], actor=gatherer.actor, **kept)
     return Context(
         text,
-        len(_render(stable)[0]),
+        len(render(stable)[0]),
         served,
         over_budget,
         +gatherer.withheld,
@@ -128,7 +128,7 @@ def _say_cut(cut: Sequence[Line], budget_tokens: int) -> str:
     return f"{len(cut)} of the identity and pinned entries, in {scopes}, did not fit in {budget_tokens:,} tokens."
 
 
-def _render(lines: Sequence[Line]) -> tuple[str, list[tuple[int, Line]]]:
+def render(lines: Sequence[Line]) -> tuple[str, list[tuple[int, Line]]]:
     parts, served, number = [], [], 1
     for section in Section:
         if inside := [line for line in lines if line.section == section]:

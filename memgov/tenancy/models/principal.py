@@ -2,6 +2,7 @@ from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from memgov.core.links import console_path
@@ -118,6 +119,11 @@ class Principal(TenantModel, AbstractBaseUser):
         """Returns the principal's kind with its article, such as "an agent", for use in a sentence."""
         words = {"agent": "an agent", "process": "a built-in process", "external": "an external person"}
         return words.get(self.kind, f"a {self.kind}")
+
+    @property
+    def is_overdue(self) -> bool:
+        """Says whether an agent's scheduled run is late, which may be so before a worker records it as missed."""
+        return bool(self.run_due_at and self.run_due_at <= timezone.now() and self.is_active and not self.paused_at)
 
     @property
     def is_external(self) -> bool:
