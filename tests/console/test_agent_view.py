@@ -19,7 +19,7 @@ def test_it_uses_the_agents_audience_and_counts_what_the_viewer_may_not_read(acm
     acme.bot.remember("agent/bot", "LLP note of the bot.")
     acme.abe.remember("user/abe", "LLP note of Abe.")
     acme.abe.remember(BOARD, "LLP note for people.", audience=["leads"])
-    acme.scribe.remember(BOARD, "LLP note for the bot.", audience=["bot"])
+    acme.scribe.remember(BOARD, "LLP note for the bot.", audience=["bot", "scribe"])
     abe = acme.browser("abe")
     assert (served(abe), len(acme.bot.recall("LLP"))) == (([OLD], 2), 3)
     for path in (ASK, f"{ASK}&start=1"):
