@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import OuterRef, Subquery
@@ -18,7 +19,8 @@ from memgov.console.forms.settings import SettingsForm
 from memgov.console.links import go
 from memgov.console.pages import Request, attempt, first_or_not_found, page, posted_fields
 from memgov.console.tokens import token_context
-from memgov.core.inputs import parse
+from memgov.core.inputs import parse, parse_id
+from memgov.gateway.models import Manifest
 from memgov.notify.inbox import seen
 from memgov.tenancy.actions.agents import Why, save_contract, set_paused
 from memgov.tenancy.contracts import TERMS, ContractSpec, contract_of, spec_of
@@ -26,7 +28,9 @@ from memgov.tenancy.models import Contract, Principal, Run
 from memgov.tenancy.queries import agents_seen_by
 
 RUNS_PER_PAGE = 15
+READS_PER_PAGE = 50
 VERSIONS_SHOWN = 20
+LATEST_FIRST = ("-at", "-created_at")  # by when it ran, since an old run may be reported late
 
 
 class ContractForm(SettingsForm):
@@ -55,7 +59,7 @@ def _access_agent(request: Request, agent_id: UUID) -> Principal:
 
 @require_GET
 def show_list(request: Request) -> HttpResponse:
-    runs = Run.objects.filter(agent=OuterRef("id")).order_by("-created_at")
+    runs = Run.objects.filter(agent=OuterRef("id")).order_by(*LATEST_FIRST)
     agents = list(
         agents_seen_by(request.actor).annotate(run=Subquery(runs.values("id")[:1])).order_by("-is_active", "handle")
     )
@@ -83,13 +87,15 @@ def agent_page(request: Request, agent: Principal, **extra: Any) -> HttpResponse
     contract = contract_of(agent)
     spec = spec_of(contract)
     seen(agent.agent_path, actor=request.actor)
+    runs = agent.runs.order_by(*LATEST_FIRST)
     context: dict[str, Any] = {
         "agent": agent,
+        "last_run": runs.first(),
         "contract": contract,
         "spec": spec,
         "terms": [(name, term, getattr(spec, name)) for name, term in TERMS.items()],
         "history": _contract_history(agent),
-        "page": Paginator(agent.runs.order_by("-at"), RUNS_PER_PAGE).get_page(request.GET.get("page")),
+        "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
         "activity": Activity(agent, request.actor),
     }
     return page(request, "agent", str(agent), **context, **token_context(agent, request.actor), **extra)
@@ -98,6 +104,19 @@ def agent_page(request: Request, agent: Principal, **extra: Any) -> HttpResponse
 @require_GET
 def show(request: Request, id: UUID) -> HttpResponse:
     return agent_page(request, _access_agent(request, id))
+
+
+@require_GET
+def list_reads(request: Request, id: UUID) -> HttpResponse:
+    """A busy agent has too many reads to count, so each page starts from the last read of the one before."""
+    agent = _access_agent(request, id)
+    reads = Manifest.objects.filter(reader=agent).select_related("user").order_by("-created_at", "-id")
+    if "before" in request.GET:
+        last = first_or_not_found(reads.filter(id=parse_id(request.GET["before"], "read")), "read")
+        reads = reads.filter(created_at__lte=last.created_at).exclude(created_at=last.created_at, id__gte=last.id)
+    found = list(reads[: READS_PER_PAGE + 1])
+    context: dict[str, Any] = {"reads": found[:READS_PER_PAGE], "has_more": len(found) > READS_PER_PAGE}
+    return page(request, "agent_reads", f"Reads by {agent}", agent=agent, days=settings.MEMGOV_MANIFEST_DAYS, **context)
 
 
 def edit_contract(request: Request, id: UUID) -> HttpResponse:
