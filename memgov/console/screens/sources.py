@@ -37,6 +37,7 @@ from memgov.notify.inbox import seen
 from memgov.tenancy.actor import Actor
 
 SOURCES_PER_PAGE, FINDINGS_PER_PAGE, PASSAGES_PER_PAGE = 50, 20, 100
+SHORT_LIST = 20
 
 
 @dataclass(frozen=True)
