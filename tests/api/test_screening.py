@@ -40,7 +40,6 @@ def test_no_field_takes_a_card_number_and_none_stores_logs_or_echoes_it(acme, ow
     ]
     replies += [
         acme.ben.patch(f"/entries/{entry['id']}", version=1, text=CARD),
-        acme.ben.post(f"/entries/{entry['id']}/quarantine", reason=CARD),
         acme.bot.send("POST", "/cards", {"scope": KYC, "changes": [add(CARD)]}, Idempotency_Key="k"),
         acme.bot.edit(card, source=CARD),
         acme.bot.edit(card, changes=[add(CARD)]),
@@ -48,11 +47,15 @@ def test_no_field_takes_a_card_number_and_none_stores_logs_or_echoes_it(acme, ow
         acme.bot.press("withdraw", card, reason=CARD),
         acme.asha.press("reject", card, reason=CARD),
         acme.asha.post(f"/cards/{card['id']}/send-back", reason=CARD),
-        acme.asha.press("rollback", done, reason=CARD),
     ]
     for reply in replies:
         assert "payment card" in refused(reply, 422, "refused_by_screen")["detail"]
         assert b"4111" not in reply.content
+    stops = [
+        acme.ben.post(f"/entries/{entry['id']}/quarantine", reason=CARD),
+        acme.asha.press("rollback", done, reason=CARD),
+    ]
+    assert [(each.status_code, CARD in each.text) for each in stops] == [(200, False)] * 2
     assert stored_anywhere(owner_sql, CARD) == []
     assert "4111" not in caplog.text
 
