@@ -10,7 +10,7 @@ ACTIONS = {
     "principal.reactivated": "Reactivated",
     "principal.provisioned": "Recorded what the identity provider says of",
     "principal.handed_on": "Handed on a duty of",
-    "access.requested": "Asked for more access for themselves",
+    "access.requested": "Asked for more access",
     "access.agreed": "Agreed to a request for access",
     "access.refused": "Refused a request for access",
     "agent.contract_changed": "Changed the contract of",

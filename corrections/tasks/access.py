@@ -30,6 +30,17 @@ def announce(change_id: UUID, lease: jobs.Lease) -> None:
         if change.state == State.WAITING:
             message = f"{change.by} asks {asked_for(change)}. It waits for you, or another admin or officer."
             send_notice(second_people(change.by), message, topic=topic, path=console_path("index"), urgent=True)
+            if change.of == Of.INVITATION:
+                warning = (
+                    f"{change.by} asked for a link that signs in as you. If you can sign in, set a password to stop it."
+                )
+                send_notice(
+                    [change.principal],
+                    warning,
+                    topic=f"invited:{change.id}",
+                    path=console_path("password_change"),
+                    urgent=True,
+                )
             return
         if told := _told(change):
             message = f"{'Whoever runs the server' if by_shell else change.by} {told[0]}."
@@ -103,6 +114,7 @@ def _told_of_duties(change: AccessChange) -> Told | None:
     agents = ", ".join(map(str, Principal.objects.filter(acts_for=principal))) if change.of == Of.TEAM else ""
     duties += [f"lets {agents} act for its people and read their memory"] * bool(agents)
     duties += [f"has the {' and '.join(principal.roles)} role"] * bool(principal.roles)
+    duties += ["has signed in before"] * bool(change.of == Of.INVITATION and principal.last_login)
     duties += ["has a memory of their own"] * Scope.objects.filter(holder=principal, head__gt=0).exists()
     more = len(change.names) - MOST_NAMES
     added = ", ".join(change.names[:MOST_NAMES]) + f" and {more:,} more" * (more > 0)

@@ -1,6 +1,7 @@
 """No admin widens who can read people's memory, or approve a scope, with nobody told or asked."""
 
 import pytest
+from django.test import Client
 
 from memgov.tenancy.actions.tokens import make_token
 from memgov.tenancy.actor import Actor
@@ -166,3 +167,37 @@ def test_a_baselines_waiver_holds_only_while_it_is_one(acme):
     body_of(acme.asha.approve(second))
     acme.work()
     assert (acme.asha.card(second)["state"], acme.asha.card(second)["missing"]) == ("incomplete", ["corrected"])
+
+
+def ask_to_invite_again(world, handle):
+    return world.browser("adam").post(f"{page_of(world, handle)}link/", {"ask": 1})
+
+
+def test_a_second_invitation_is_told_to_the_person_and_compliance_whatever_they_hold(acme):
+    acme.browser("otto")
+    ask_to_invite_again(acme, "otto")
+    assert len(acme.notices("otto", "asked for a link that signs in as you")) == 1
+    answer(acme, "cora", "agree")
+    acme.browser("adam").post(f"{page_of(acme, 'otto')}link/")
+    assert [len(acme.notices(each, "link for otto, who has signed in before")) for each in ("otto", "cora")] == [1, 1]
+
+
+@pytest.mark.parametrize("attempt", ["agree to it", "be refused", "deactivate the other", "agree for another"])
+def test_an_admin_alone_invites_nobody_again(acme, attempt):
+    adam, _, _ = acme.browser("adam"), acme.browser("otto"), acme.browser("ben")
+    if attempt == "deactivate the other":
+        adam.post(f"{page_of(acme, 'cora')}active/")
+        assert ask_to_invite_again(acme, "otto").status_code == 403
+    else:
+        ask_to_invite_again(acme, "ben" if attempt == "agree for another" else "otto")
+        answer(acme, "adam" if attempt == "agree to it" else "cora", "refuse" if attempt == "be refused" else "agree")
+    assert adam.post(f"{page_of(acme, 'otto')}link/").status_code == 403
+
+
+def test_setting_a_password_voids_a_second_invitation(acme):
+    otto = acme.browser("otto")
+    ask_to_invite_again(acme, "otto")
+    answer(acme, "cora", "agree")
+    link = acme.browser("adam").post(f"{page_of(acme, 'otto')}link/").context["new_link"]
+    otto.post("/admin/password/", dict.fromkeys(("password", "again"), "three tamarind pods"))
+    assert Client().get(link).status_code == 403
