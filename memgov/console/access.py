@@ -1,10 +1,12 @@
 """These functions start a browser session and say which sign-in step it still lacks."""
 
+from urllib.parse import urlsplit
+
 from django.contrib import auth
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from memgov.console.links import go
+from memgov.console.links import go, url
 from memgov.console.middleware import TENANT
 from memgov.console.pages import Request
 from memgov.core.tenant import in_tenant
@@ -26,6 +28,14 @@ def start_browser_session(request: HttpRequest, person: Principal, method: str) 
     with in_tenant(person.tenant_id):
         auth.login(request, person)
     request.session.update({TENANT: person.tenant_id, METHOD: method})
+
+
+def page_to_resume(request: HttpRequest) -> str:
+    """A form that was sent after its session ended is resumed on its own page, where the tab has kept its text."""
+    if request.method != "POST":
+        return request.get_full_path()
+    came_from = urlsplit(request.headers.get("Referer", ""))._replace(scheme="", netloc="").geturl()
+    return came_from if came_from.startswith(url("index")) else url("index")
 
 
 def continue_after_sign_in(onward: str | None) -> HttpResponse:

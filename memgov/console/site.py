@@ -11,7 +11,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.cache import never_cache
 from unfold.sites import UnfoldAdminSite
 
-from memgov.console.access import pending_sign_in_step
+from memgov.console.access import page_to_resume, pending_sign_in_step
 from memgov.console.links import url
 from memgov.console.listings import LISTINGS
 from memgov.console.navigation import build_sidebar
@@ -26,6 +26,7 @@ from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import current_tenant
 
 BANNERS = 3  # urgent notices above a page
+ONLY_AFTER_A_FORM = "This page is shown only when a form is sent. Opening it has changed nothing."
 
 
 class Console(UnfoldAdminSite):
@@ -75,13 +76,16 @@ class Console(UnfoldAdminSite):
             if next_step:
                 if is_htmx(request):  # a redirect would be followed unseen
                     return HttpResponse(status=401, headers={"HX-Refresh": "true"})
-                return redirect_to_login(request.get_full_path(), url(next_step))
+                return redirect_to_login(page_to_resume(request), url(next_step))
             try:
                 with transaction.atomic():
-                    return once(request, lambda: view(request, **arguments))
+                    response = once(request, lambda: view(request, **arguments))
             except Refusal as refusal:
                 audit_refusal(request, refusal)
                 return page(request, "refused", "Not available", status=refusal.status, why=refusal_in_words(refusal))
+            if response.status_code == 405 and request.method == "GET":  # a new token's page has its form's address
+                return page(request, "refused", "Not available", status=405, why=ONLY_AFTER_A_FORM)
+            return response
 
         return self.themed(guarded)
 

@@ -105,3 +105,17 @@ def test_a_form_without_its_csrf_token_is_refused(acme):
 def test_a_session_is_no_api_credential_and_a_token_no_session(acme):
     assert acme.browser("asha").get("/api/v1/cards").status_code == 401
     assert Client().get("/admin/", headers={"Authorization": f"Bearer {acme.asha.token}"}).status_code == 302
+
+
+@pytest.mark.parametrize(
+    ("came_from", "resumed"),
+    [("http://testserver/admin/journal/?tag=a", "/admin/journal/%3Ftag%3Da"), ("https://a.example/b", "/admin/")],
+)
+def test_a_form_sent_after_the_session_ended_leads_back_to_its_page(acme, visitor, came_from, resumed):
+    reply = visitor.post("/admin/away/", HTTP_REFERER=came_from)
+    assert reply["Location"] == f"/admin/login/?next={resumed}"
+
+
+def test_the_address_of_a_new_token_opens_as_a_page(acme):
+    reply = acme.browser("ben").get(f"/admin/people/{acme.principal('ben').id}/tokens/")
+    assert "Opening it has changed nothing" in text_of(reply, 405)
