@@ -1,8 +1,10 @@
 """Finds text that tells of somebody and is not tagged with them. The terms are never stored."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated
@@ -170,8 +172,21 @@ def covered_by(plan: ErasurePlan) -> set[str]:
     return {*named, *(f"{place.sort}:{each}" for place, ids in rows for each in ids)}
 
 
+def _sentences_in(column: str) -> list[str]:
+    """Returns the sentences in a JSON column. A shorter value is left out, since it needs its field's name."""
+    found = list[str]()
+    with suppress(ValueError, RecursionError):  # plain text
+        json.loads(column, object_hook=lambda fields: found.extend(filter(_is_sentence, fields.values())))
+    return found
+
+
+def _is_sentence(value: object) -> bool:
+    return isinstance(value, str) and len(value.split()) > 2
+
+
 def _excerpt(columns: Sequence[str], pattern: str) -> str:
-    match = next(filter(None, (re.search(pattern, each, re.IGNORECASE) for each in columns)), None)
+    texts = (*(each for column in columns for each in _sentences_in(column)), *columns)
+    match = next(filter(None, (re.search(pattern, each, re.IGNORECASE) for each in texts)), None)
     text = match.string if match else columns[0]
     start, end = (max(match.start() - MARGIN, 0), match.end() + MARGIN) if match else (0, 2 * MARGIN)
     return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))

@@ -390,3 +390,9 @@ def test_a_flags_reason_is_exported_and_held_with_its_subject(acme):
     body_of(acme.cora.post("/holds", subject="c-1", reason="A case."), 201)
     (mention,) = body_of(acme.cora.post("/mentions", terms=["coffee"]))["items"]
     refused(acme.cora.post("/erasures", include=[mention["id"]]), 409, "legal_hold")
+
+
+def test_a_mention_in_a_card_is_shown_as_its_sentence(acme):
+    acme.bot.propose(add("Jo Bloggs signs for the shop."))
+    found = acme.browser("cora").post("/admin/erasures/new/", {"of": "mentions", "terms": "Jo Bloggs"})
+    assert {each.excerpt for each in found.context["mentions"]} == {"Jo Bloggs signs for the shop."}
