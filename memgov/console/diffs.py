@@ -14,6 +14,7 @@ from django.utils.safestring import SafeString
 
 from memgov.store.conditions import in_words
 from memgov.store.content import CONTENT_FIELDS, DEFAULTS, content_of, without_fields
+from memgov.store.kinds import Merge
 from memgov.store.statefiles import schema_version_of
 
 # A word with the space before it. In scripts with no spaces, each character stands alone.
@@ -109,6 +110,10 @@ def _field_text(name: str, value: Any) -> str:
         return " → ".join(value[part] for part in ("subject", "relation", "object"))
     if name == "applies":
         return f"only for {in_words(value)}" if value else "everywhere"
+    if name in ("tags", "audience") and value:
+        return ", ".join(value)
+    if name == "merge" and value:
+        return Merge(value).label
     if name == "overrides" and value:
         return "a more general entry"
     if name == "derived_from" and value:

@@ -29,6 +29,12 @@ def agents_open_to(actor: Actor) -> QuerySet[Principal]:
     return agents.filter(related).distinct()
 
 
+def usual_agent(actor: Actor) -> str:
+    """Returns the handle of the agent that a person most likely means: their own, or else any that is open to them."""
+    handles = agents_open_to(actor).values_list("handle", flat=True)
+    return handles.filter(owner=actor.id).first() or handles.first() or ""
+
+
 def answers_for_agent(agent: Principal, actor: Actor) -> bool:
     """Says whether a person manages an agent, is in compliance, or answers for a scope that the agent reads."""
     if manages_agent(agent, actor=actor) or actor.is_compliance:

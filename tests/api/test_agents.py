@@ -200,3 +200,10 @@ def test_a_contract_edited_meanwhile_says_what_changed_and_can_then_be_saved(acm
     reply = omar.post(path, opened | {"outcome": "Mine"})
     assert "changed to “Theirs”" in text_of(reply)
     assert "Saved as version 2" in text_of(omar.post(path, fields_of(reply), follow=True))
+
+
+def test_an_agents_journal_does_not_count_its_owners_episodes(acme):
+    body_of(acme.omar.post("/journal", text="My own day."), 201)
+    omar = acme.browser("omar")
+    shown = ["not yet checked" in text_of(omar.get(f"/admin/journal/{query}")) for query in ("", "?agent=bot")]
+    assert shown == [True, False]

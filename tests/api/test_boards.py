@@ -145,3 +145,18 @@ def test_an_admin_adds_a_board_in_the_console(acme):
     acme.otto.remember("board/ops", "Hello.")
     assert "board/ops" in text_of(adam.get("/admin/scopes/"))
     assert "- scope board/ops: deactivated" in acme.apply(prune=True).changes
+
+
+def test_a_quarantined_note_stays_on_its_board_and_says_why_its_key_is_taken(acme):
+    entry, board = acme.bot.remember(BOARD, "Wrong.", key="k"), f"/admin/boards/{acme.scope(BOARD).id}/"
+    body_of(acme.omar.post(f"/entries/{entry['id']}/quarantine", reason="It is."))
+    for handle in ("omar", "ben"):
+        page = text_of(acme.browser(handle).get(board))
+        assert ("Wrong. Quarantined" in page, "Replace it" in page) == (True, False)
+    assert "that key is quarantined" in text_of(submit(acme.browser("ben"), board, {"key": "k", "text": "Right."}))
+
+
+def test_a_notes_page_gives_its_audience_and_merge_rule_in_words(acme):
+    entry = body_of(acme.ben.post(NOTES, key="k", text="Quiet word.", audience=["leads"]), 201)["entry"]
+    page = text_of(acme.browser("ben").get(f"/admin/entries/{entry['id']}/"))
+    assert ("Audience: ben, leads" in page, "Merge: compare-and-set" in page) == (True, True)

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from memgov.gateway.models import Manifest
-from tests.console.forms import text_of
+from tests.console.forms import fields_of, text_of
 from tests.world import BOARD, NEW, OLD, add, body_of, replace
 
 ASK = "/admin/recall/?agent=bot&question=LLP"
@@ -103,3 +103,18 @@ def test_a_read_is_open_to_its_user_its_agents_owner_and_those_who_answer_for_it
         assert shown == [query == "LLP"] * 2 + [False] * 2
     page = text_of(acme.browser("otto").get(path), 404)
     assert ("cannot be shown to you" in page, "no such" in page) == (True, False)
+
+
+def test_it_reads_as_an_agent_unless_the_viewer_chooses_otherwise(acme):
+    for path in ("/admin/recall/", "/admin/entries/"):
+        chosen = [fields_of(acme.browser(handle).get(path))["agent"] for handle in ("omar", "abe", "otto")]
+        assert chosen == ["bot", "bot", ""], path
+
+
+def test_a_sessions_start_says_what_was_left_out_and_that_the_agent_is_paused(acme):
+    entry = acme.seed(pinned=True)
+    acme.seed("An LLP is asked for many things. " * 40)
+    body_of(acme.rolf.post(f"/entries/{entry['id']}/quarantine", reason="Wrong."))
+    body_of(acme.omar.post("/agents/bot/pause"))
+    page = text_of(acme.browser("asha").get(f"{ASK}&start=1&budget_tokens=150"))
+    assert [each for each in ("is paused", f"Quarantined: 1 {OLD}", "Over the size limit: 1") if each not in page] == []

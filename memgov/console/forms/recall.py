@@ -37,8 +37,8 @@ class RecallForm(Form):
         widget=forms.NumberInput({"placeholder": DEFAULT_BUDGET}),
     )
 
-    def __init__(self, data: Any, agents: Iterable[Principal]) -> None:
-        super().__init__(data)
+    def __init__(self, data: Any, agents: Iterable[Principal], **options: Any) -> None:
+        super().__init__(data, **options)
         self.agents = {agent.handle: agent for agent in agents}
         choices = [("", "Me"), *((handle, str(agent)) for handle, agent in self.agents.items())]
         self.fields["agent"].choices = choices  # type: ignore[attr-defined]

@@ -54,7 +54,11 @@ class BoardNoteForm(Form):
     key = forms.CharField(help_text="The note’s name. Writing to the same key again updates that note.")
     merge = forms.ChoiceField(label="If the key is new, later writes to it will", choices=MERGE_CHOICES)
     text = TextArea(label="Text (for a set, one value on each line)", required=True)
-    audience = CommaSeparatedField(label="Only for these members, with commas between (optional)", required=False)
+    audience = CommaSeparatedField(
+        label="Audience (optional)",
+        required=False,
+        help_text="Only you and these members get it. Give their handles, with commas between.",
+    )
     version = forms.IntegerField(widget=forms.HiddenInput, required=False)
     replaces = forms.CharField(widget=forms.HiddenInput, required=False)
 

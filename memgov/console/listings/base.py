@@ -60,6 +60,9 @@ class Listing(ModelAdmin):
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
         return []
 
+    def more_context(self, actor: Actor) -> dict[str, Any]:
+        return {}
+
     def get_queryset(self, request: Request) -> QuerySet[Any]:
         return self.rows(request.actor)
 
@@ -67,7 +70,7 @@ class Listing(ModelAdmin):
         return (Paginator if PAGE_VAR in request.GET else CappedPaginator)(queryset, per_page)
 
     def changelist_view(self, request: Request) -> HttpResponse:
-        context = {"title": self.title, "buttons": self.buttons(request.actor)}
+        context = {"title": self.title, "buttons": self.buttons(request.actor), **self.more_context(request.actor)}
         response: HttpResponse = super().changelist_view(request, context)
         return response
 

@@ -14,6 +14,7 @@ from memgov.console.listings.base import Listing, ScopeFilter, column, link
 from memgov.console.listings.entry_search import search_entries
 from memgov.console.templatetags.console import state_badge, verdict_badge, when
 from memgov.console.wording import badge, headline, shorten
+from memgov.gateway.oversight import usual_agent
 from memgov.store.kinds import Kind
 from memgov.store.models import Entry
 from memgov.store.models.entry import unexpired
@@ -143,3 +144,6 @@ class Entries(Listing):
 
     def buttons(self, actor: Actor) -> list[tuple[str, str]]:
         return [("Propose an entry", url("card_write"))]
+
+    def more_context(self, actor: Actor) -> dict[str, Any]:
+        return {"usual_agent": usual_agent(actor)}

@@ -18,7 +18,8 @@ from memgov.gateway.visibility import access_scope, may_read
 from memgov.store.actions.boards import BoardSpec, save_board
 from memgov.store.kinds import Merge
 from memgov.store.models import Entry, Level, Scope
-from memgov.store.queries import overseen_notes, readable_scopes
+from memgov.store.models.entry import unexpired
+from memgov.store.queries import overseen_notes, readable_entries, readable_scopes
 from memgov.tenancy.actor import Actor
 
 PAGE = 100
@@ -35,6 +36,12 @@ def show_list(request: Request) -> HttpResponse:
     return page(request, "boards", "Boards", boards=_boards_open_to(request.actor))
 
 
+def _notes_listed(board: Scope, actor: Actor) -> QuerySet[Entry]:
+    """A quarantined note stays on the page, since it still holds its key and somebody has to release or retire it."""
+    seen = Q(id__in=readable_entries(actor)) | Q(id__in=overseen_notes(actor))
+    return Entry.objects.filter(seen, unexpired(), scope=board, subject=None, retired=False, cold_at=None)
+
+
 def _parse_note(typed: dict[str, Any], existing: Entry | None) -> Note:
     rule = (existing.merge or Merge.CAS) if existing else typed["merge"]
     lines = [line.strip() for line in typed["text"].splitlines() if line.strip()]
@@ -49,7 +56,7 @@ def _parse_note(typed: dict[str, Any], existing: Entry | None) -> Note:
 def show(request: Request, id: UUID) -> HttpResponse:
     actor = request.actor
     board = first_or_not_found(_boards_open_to(actor).filter(id=id), "board")
-    is_member = may_read(board, actor=actor)
+    is_member, listed = may_read(board, actor=actor), _notes_listed(board, actor)
     notes = entries_in(board, actor=actor) if is_member else Entry.objects.none()
     chosen = notes.filter(live_key=request.GET["key"]).first() if "key" in request.GET else None
     initial: dict[str, Any] = {}
@@ -67,9 +74,10 @@ def show(request: Request, id: UUID) -> HttpResponse:
                     conflict.detail = "Nothing is written: that key holds text that you have not seen."
                     if unseen := same_key.first():
                         form.data.update({"version": unseen.version, "replaces": unseen.id})  # type: ignore[attr-defined]
+                elif listed.filter(live_key=form.cleaned_data["key"], quarantined_at__isnull=False).exists():
+                    conflict.detail = "The note with that key is quarantined. Have it released, or choose another key."
                 raise
             return go_after_write(request, written, url("board", id))
-    listed = Entry.objects.live().filter(Q(id__in=notes) | Q(id__in=overseen_notes(actor)), scope=board)
     shown = Paginator(listed.select_related("writer").order_by("-updated_at"), PAGE).get_page(request.GET.get("page"))
     context: dict[str, Any] = {"form": form, "chosen": chosen, "unseen": unseen, "is_member": is_member}
     context["writable"] = set(notes.filter(id__in=[each.id for each in shown]).values_list("id", flat=True))

@@ -71,7 +71,7 @@ def show(request: Request) -> HttpResponse:
             return go_after_write(request, result, f"{url('journal')}?scope={scope}")
     tag = request.GET.get("tag")
     found = listed.filter(tags__contains=[tag]) if tag else listed
-    waiting = since_last_pass().filter(scope=scope).count() if owns(scope, actor=actor) else 0
+    waiting = since_last_pass().filter(scope=scope).count() if not agent and owns(scope, actor=actor) else 0
     context = _page_of_episodes(request, scope, found.order_by("-day", "-created_at"))
     context |= {"waiting": waiting, "is_due": passes_due().filter(id=scope.id).exists()}
     context |= written_out_of_sight(request, agent, Kind.EPISODE)

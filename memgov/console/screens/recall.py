@@ -14,7 +14,7 @@ from memgov.console.pages import Request, attempt, page
 from memgov.core.errors import Invalid, NotFound
 from memgov.core.inputs import parse
 from memgov.gateway.context.build import DEFAULT_BUDGET
-from memgov.gateway.oversight import access_traced_read, acting_as, agents_open_to
+from memgov.gateway.oversight import access_traced_read, acting_as, agents_open_to, usual_agent
 from memgov.gateway.search import Search
 from memgov.gateway.visibility import may_open
 from memgov.store.models import Entry
@@ -56,7 +56,7 @@ def _view(form: RecallForm, reader: Actor, actor: Actor) -> AgentView:
 @require_GET
 def ask(request: Request) -> HttpResponse:
     actor = request.actor
-    form = RecallForm(request.GET or None, agents_open_to(actor))
+    form = RecallForm(request.GET or None, agents_open_to(actor), initial={"agent": usual_agent(actor)})
     found: dict[str, Any] = {}
     if form.is_valid():
         with attempt(request, form):
