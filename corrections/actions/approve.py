@@ -130,8 +130,8 @@ def _approve(permissions: CardPermissions, compatible: Sequence[str], override: 
         approval.compatible += marked_compatible
         approval.save()
     card.claimed_by = card.claimed_at = None
-    notifications.answered(card, actor=actor)
     update_state(card, actor=actor)
+    notifications.answered(card, actor=actor)
     if urgent and card.state == State.READY:  # it waits only for its named writer
         replay_again(card, actor=actor)
     if is_new or marked_compatible or contradicted or urgent:
