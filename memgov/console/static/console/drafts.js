@@ -3,6 +3,7 @@
 
 const TYPED = "textarea, input:is(:not([type]), [type=text], [type=email], [type=url])";
 const NEVER_KEPT = "[type=password], [type=file], [type=hidden], [readonly], [name=code], [hx-post] *";
+const FAULT = "#content .errorlist, #content form [role=alert]";
 const NAMES_ITS_FORM = /^(scope|path|key|task)=|=[0-9a-f-]{36}$/;
 
 const storageKey = () => `drafts:${document.body.dataset.person}`;
@@ -12,11 +13,20 @@ const isTick = (field) => ["checkbox", "radio"].includes(field.type);
 const nameOf = (field) => (isTick(field) ? `${field.name}=${field.value}` : field.name);
 const valueOf = (field) => (isTick(field) ? field.checked : field.value);
 const postForms = () => [...document.querySelectorAll("#content form[method=post]")];
+const beforeRefusal = new WeakMap(); // a refused form is drawn with what was typed, which is still not saved
 let isSending = false;
 
 function asDrawn(field) {
   if (isTick(field)) return field.defaultChecked;
   return field.options ? (field.querySelector("[selected]") ?? field.options[0])?.value : field.defaultValue;
+}
+
+const asSaved = (field) => beforeRefusal.get(field) ?? asDrawn(field);
+
+// A row of the card editor is known only by its number, so a draft also holds all that the row said, entry and version included.
+function rowOf(field) {
+  const row = field.closest("[data-row]");
+  return row && JSON.stringify(keptFields(field.form).filter((each) => row.contains(each)).map(asSaved));
 }
 
 function formKey(form) {
@@ -30,8 +40,8 @@ function setDraft(key, draft) {
 }
 
 function keep(form, isSent) {
-  const changed = keptFields(form).filter((each) => valueOf(each) !== asDrawn(each));
-  const fields = changed.map((each) => ({ name: nameOf(each), value: valueOf(each), drawn: asDrawn(each) }));
+  const changed = keptFields(form).filter((each) => valueOf(each) !== asSaved(each));
+  const fields = changed.map((each) => ({ name: nameOf(each), value: valueOf(each), drawn: asSaved(each), row: rowOf(each) }));
   // A tick alone is no work to lose, unless it was sent and refused.
   const isWorthIt = isSent ? changed.length : changed.some((each) => each.matches(TYPED));
   setDraft(formKey(form), isWorthIt ? { fields, isSent } : undefined);
@@ -58,15 +68,23 @@ function sayKept(form, words, text = "") {
   form.prepend(note);
 }
 
+function isOvertaken({ field, value, drawn, row }) {
+  const isOffered = !field.options || [...field.options].some((each) => each.value === value);
+  return !isOffered || asSaved(field) !== drawn || rowOf(field) !== row;
+}
+
 function putBack(form, { fields, isSent }) {
-  const [restored, overtaken] = [[], []];
-  for (const { name, value, drawn } of fields) {
-    const field = fieldNamed(form, name);
-    if (!field || valueOf(field) === value) continue;
-    if (asDrawn(field) === drawn) {
+  const [restored, overtaken, isRefused] = [[], [], Boolean(form.querySelector(FAULT))];
+  const drafted = fields.map((each) => ({ ...each, field: fieldNamed(form, each.name) })).filter((each) => each.field);
+  const redrawn = drafted.filter(({ field, drawn }) => (isSent || isRefused) && asDrawn(field) !== drawn);
+  if (isRefused) for (const { field, drawn } of redrawn) beforeRefusal.set(field, drawn);
+  const missing = drafted.filter((each) => !redrawn.includes(each) && valueOf(each.field) !== each.value);
+  const changedParts = missing.filter(isOvertaken).map(({ field }) => field.closest("[data-row]") ?? field);
+  for (const { field, value } of missing) {
+    if (!changedParts.some((each) => each.contains(field))) {
       field[isTick(field) ? "checked" : "value"] = value;
       restored.push(field);
-    } else if (!isSent && field.matches(TYPED)) overtaken.push(value); // if sent, the server has redrawn it
+    } else if (field.matches(TYPED)) overtaken.push(value);
   }
   form.querySelectorAll("[data-row]").forEach(showFieldsForAction);
   for (const field of restored) field.closest("details")?.setAttribute("open", "");
@@ -81,13 +99,20 @@ document.addEventListener("DOMContentLoaded", () => {
   sessionStorage.removeItem("sent");
   const drafts = readDrafts();
   for (const form of postForms()) if (drafts[formKey(form)]) putBack(form, drafts[formKey(form)]);
-  const fault = document.querySelector("#content .errorlist, #content form [role=alert]");
+  const fault = document.querySelector(FAULT);
   if (fault) {
     fault.closest("details")?.setAttribute("open", "");
     fault.closest(".mg-field")?.querySelector("textarea, select, input")?.focus({ preventScroll: true });
     fault.scrollIntoView({ block: "center" });
   }
 });
+
+// On Back, the browser would refill a form that has been drawn afresh, and so put old values under a new version.
+for (const drawn of ["DOMContentLoaded", "htmx:afterSettle"]) {
+  document.addEventListener(drawn, () => {
+    for (const form of postForms()) if (!form.querySelector("[type=password]")) form.setAttribute("autocomplete", "off");
+  });
+}
 
 document.addEventListener("input", ({ target }) => {
   isSending = false;
@@ -106,5 +131,5 @@ document.addEventListener("submit", ({ target, defaultPrevented }) => {
 // The drafts end with the tab, and a page cannot tell closing from any other way of leaving.
 window.addEventListener("beforeunload", (event) => {
   const boxes = postForms().flatMap(keptFields).filter((each) => each.matches("textarea"));
-  if (!isSending && boxes.some((each) => each.value !== each.defaultValue)) event.preventDefault();
+  if (!isSending && boxes.some((each) => each.value !== asSaved(each))) event.preventDefault();
 });

@@ -35,7 +35,8 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.form) {
     event.preventDefault();
-    return (target.closest("[data-box]") ?? target.form).querySelector("button:not([type=button])")?.click();
+    const buttons = (target.closest("[data-box]") ?? target.form).querySelectorAll("button:not([type=button])");
+    return [...buttons].find((each) => each.form === target.form)?.click(); // a form may enclose another's button
   }
   if (key === "Escape" && isTyping(target)) {
     target.closest(".mg-reveal")?.removeAttribute("open");
