@@ -109,7 +109,7 @@ def error_in_words(field: str, message: str) -> str:
     """An error of `changes[0].text` that starts “Must” becomes “The text of change 1 must”."""
     if field in _UNSEEN_FIELDS:
         return "This page is out of date. Reload it and try again."
-    row = re.match(r"(change|case)s\[(\d+)\]\.?", field)
+    row = re.match(r"(change|case)s\[(\d+)\](?:\.(?:add|replace|retire)\b)?\.?", field)  # parsing names the action
     place = f"{row[1]} {int(row[2]) + 1}" if row else ""
     name = re.split(r"[.\[]", field[row.end() :] if row else field)[0]
     subject = " of ".join(filter(None, [name and f"the {_FIELD_WORDS.get(name, name.replace('_', ' '))}", place]))

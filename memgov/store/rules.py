@@ -152,7 +152,7 @@ class _Rules:
 
     def _episode(self, new: dict[str, Any], old: dict[str, Any] | None) -> Iterator[Fault]:
         if old and Kind.EPISODE in (old["kind"], new["kind"]) and not same_content(old, new | self._editable(old)):
-            raise Conflict("append_only", "The journal is append-only. Add an episode, with `corrects` if it is one.")
+            raise Conflict("append_only", "The journal is append-only. Add an episode that corrects this one.")
         if new["kind"] != Kind.EPISODE:
             yield from ((name, "Only an episode has this.") for name in ("day", "corrects") if new[name])
         elif old is None:

@@ -139,9 +139,12 @@ def test_correcting_a_moved_note_makes_its_card_stale_until_it_is_moved_again(ac
         assert "is out of date" in rows.press("edit", entry, text="Trusts send a signed deed.")
     acme.work()
     assert (the_card(acme)["state"], acme.bot.entries()) == ("stale", [])
+    editor = text_of(rows.browser.get(f"/admin/cards/{the_card(acme)['id']}/edit/"))
+    assert "can move it again" in editor
+    assert "applies the card" not in editor
 
     rows.press("move", acme.ben.entry(entry), scope=KYC)
-    rows.press("pin", acme.ben.entry(entry))
+    assert "It stays pinned" in rows.press("pin", acme.ben.entry(entry))
     assert acme.decide(the_card(acme))["source"] == "Policy 4"
     assert ([each["text"] for each in acme.bot.entries()], acme.ben.entries(MINE)) == (
         ["Trusts send a signed deed."],

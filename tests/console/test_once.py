@@ -65,6 +65,8 @@ def test_an_error_does_not_start_with_a_field_name(acme):
     ("field", "message", "shown"),
     [
         ("changes[0].text", "Must not be blank.", "The text of change 1 must not be blank."),
+        ("changes[0].add.text", "Has 9,000 characters.", "The text of change 1 has 9,000 characters."),
+        ("changes[1].replace.key", "Must not be blank.", "The key of change 2 must not be blank."),
         ("cases[1].assert[0].value", "This is required.", "The expected answer of case 2 is required."),
         ("changes[2]", "Two changes name one entry.", "In change 3: Two changes name one entry."),
         ("override", "String should be short.", "The reason should be short."),
