@@ -134,6 +134,6 @@ def remind(card: Card, days: int) -> None:
 def commented(card: Card, *, actor: Actor) -> None:
     commenters = [comment.author for comment in card.comments.select_related("author")]
     people = {*_proposers(card), *commenters, *([card.claimant] if card.claimant else approving_people(card.scope))}
-    message = f"{actor.principal.handle} commented on a card in {card.scope}."
+    message = f"{actor.principal} commented on a card in {card.scope}."
     send_notice(people - {actor.principal}, message, topic=f"comment:{card.id}", path=card.path)
     send_webhook("card.commented", card=str(card.id), scope=card.scope.address, revision=card.revision)

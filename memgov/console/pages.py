@@ -117,8 +117,8 @@ def attempt(request: Request, form: BaseForm | None = None) -> Iterator[None]:
             messages.error(request, refusal_in_words(refusal))
             return
         for error in refusal.extra.get("errors", []):
-            if error["field"] in form.fields:
-                form.add_error(error["field"], error["message"])
+            if (name := error["field"].partition("[")[0]) in form.fields:
+                form.add_error(name, error["message"])
             else:
                 form.add_error(None, error_in_words(**error))
         if "errors" not in refusal.extra:

@@ -330,7 +330,7 @@ def test_a_privacy_officer_goes_from_a_request_to_its_certificate(server, agent,
     expect(page.get_by_role("heading", name="1 untagged mention")).to_be_visible()
     page.get_by_label("Zubin Mistry rang twice.").check()
     page.get_by_role("button", name="Erase it for good").click()
-    expect(page.get_by_text("Nothing was erased, because the request had changed.")).to_be_visible()
+    expect(page.get_by_text("Nothing was erased, because the request or its mentions had changed.")).to_be_visible()
     page.get_by_role("button", name="Erase it for good").click()
 
     expect(page.get_by_role("heading", name="Certificate of erasure")).to_be_visible()

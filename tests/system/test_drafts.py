@@ -179,3 +179,22 @@ def test_a_rewording_is_not_put_back_over_a_later_version_of_its_entry(acme, ope
     expect(page.get_by_role("status")).to_contain_text("I sit by the back door.")
     expect(page.locator("[name=changes-0-text]")).to_have_value("I sit upstairs." if starts_from_entry else "")
     expect(page.locator("[name=changes-0-entry]")).to_have_value(f"{entry['id']}:2" if starts_from_entry else "")
+
+
+def test_enter_in_a_reviews_source_does_not_finish_the_review(acme, open_as):
+    acme.seed()
+    page, posted = open_as("asha", acme.scope(KYC).review_path), []
+    page.on("request", lambda request: request.method == "POST" and posted.append(request.url))
+    page.get_by_label("Source for the entries").press("Enter")
+    page.reload()
+    assert posted == []
+
+
+def test_a_number_is_kept_and_the_terms_of_an_erasure_are_not(acme, open_as):
+    page = open_as("adam", f"/admin/scopes/{acme.scope(KYC).id}/")
+    page.locator("[name=quorum]").fill("7")
+    page.reload()
+    expect(page.locator("[name=quorum]")).to_have_value("7")
+    page = open_as("cora", "/admin/erasures/new/")
+    page.locator("[name=terms]").fill("Zubin Mistry")
+    assert "Zubin" not in page.evaluate("JSON.stringify(sessionStorage)")

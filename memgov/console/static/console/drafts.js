@@ -1,8 +1,8 @@
 // Keeps what is typed into a form, in this tab's storage, until the server has saved it or the person signs out.
 // Rows of entries are left to rows.js, since their buttons never leave the page.
 
-const TYPED = "textarea, input:is(:not([type]), [type=text], [type=email], [type=url])";
-const NEVER_KEPT = "[type=password], [type=file], [type=hidden], [readonly], [name=code], [hx-post] *";
+const TYPED = "textarea, input:is(:not([type]), [type=text], [type=email], [type=url], [type=number], [type=date])";
+const NEVER_KEPT = "[type=password], [type=file], [type=hidden], [readonly], [name=code], [name=terms], [hx-post] *";
 const FAULT = "#content .errorlist, #content form [role=alert]";
 const NAMES_ITS_FORM = /^(scope|path|key|task)=|=[0-9a-f-]{36}$/;
 
