@@ -84,8 +84,9 @@ def widen(plan: ErasurePlan, *, derived: bool) -> None:
         plan.add("sessions", subject.sessions.all())
         plan["corrections"].update(rows_naming("corrections", [subject.id]))
         reads = Manifest.objects.exclude(subject="").filter(subject=subject.ref)
-        plan.add("questions", reads.exclude(question=""))
-        plan.add("reads", reads)
+        asked = dict(reads.values_list("id", "question"))  # a filter could send the planner through every question
+        plan["reads"].update(asked)
+        plan["questions"].update(read for read, question in asked.items() if question)
         plan["feedback"].update(rows_naming("feedback", [subject.id]))
         plan.add("consents", subject.consents.all())
         plan.add("holds", subject.holds.exclude(lifted_at=None))

@@ -24,6 +24,12 @@ SOON = (datetime.now(UTC) + timedelta(days=9)).isoformat()
 AT, WHY = {"revision": 1}, {"reason": "Because."}
 
 
+def card_to_try(world):
+    world.fleet["agents"][0]["staging"] = True
+    world.apply()
+    return open_card(world)
+
+
 def entry(world):
     return world.seed(scope=SIGNED)
 
@@ -152,7 +158,7 @@ ROUTES = [
         PROPOSER | APPROVERS,
         SEE_CARD,
     ),
-    ("POST", "/cards/{id}/trials", "", {**AT, "agent": "bot"}, open_card, APPROVERS, SEE_CARD),
+    ("POST", "/cards/{id}/trials", "", {**AT, "agent": "bot"}, card_to_try, APPROVERS, SEE_CARD),
     ("DELETE", "/cards/{id}/trials", "", None, open_card, APPROVERS, SEE_CARD),
     ("PUT", "/me/away", "", {"stand_in": "amir", "until": SOON}, nothing, CAST - AGENTS, AGENTS),
     ("DELETE", "/me/away", "", None, nothing, CAST - AGENTS, AGENTS),

@@ -39,7 +39,7 @@ def test_push_keeps_a_source_for_each_document(acme, server_url, tmp_path, monke
 
     (tmp_path / "hr/b.txt").unlink()
     assert push()[3:] == ["hr/b.txt: its file is gone. Add --prune to retire it."]
-    write(tmp_path, {"empty.md": "", "bad.pdf": "Not a PDF.", "to ben@example.com now.md": "Hello."})
+    write(tmp_path, {"empty.md": "", "bad.pdf": "Not a PDF.", "to ben@acme.co now.md": "Hello."})
     empty, named, _, bad, gone = push("--prune", exits=1)[2:]
     assert (empty.startswith("empty.md: failed."), "The file is empty." in empty) == (True, True)
     assert (named.endswith("Rename the file."), bad.startswith("bad.pdf: edition 1, failed. The ")) == (True, True)
