@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: run test test-slow lint pins bench chaos screenshots
+.PHONY: run test test-slow lint pins bench production chaos screenshots
 
 run: .venv/installed-requirements
 	@exec $(BIN)/memgov up --demo --port $(PORT)
@@ -50,8 +50,11 @@ bench: .venv/installed-requirements-dev .cache/peers/installed
 	.cache/peers/bin/python -m pip --disable-pip-version-check install --quiet -r $<
 	@touch $@
 
+production: .venv/installed-requirements-dev
+	$(BIN)/pytest -v tests/production/test_journey.py
+
 chaos: .venv/installed-requirements-dev
-	$(BIN)/python -m benchmarks.chaos
+	$(BIN)/python -m benchmarks.chaos $(KILLS)
 
 # The checks load Django's settings, which make a secret key: keep it out of the real home.
 lint: export MEMGOV_HOME := $(CURDIR)/.cache/lint-home

@@ -1,20 +1,30 @@
-"""How long one tenant's approved card takes to publish, while another tenant gives the worker all the work it can."""
+"""How long one tenant's card takes in the production layout, while another tenant gives it all the work it can."""
 
 import base64
+import random
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.installation import BOT, installation, workflow
+from benchmarks.installation import BOT, PEOPLE, timed, workflow
 from benchmarks.publishing import approve, outcome, propose, publish
+from benchmarks.source_speed import page_of_rules, pdf_of
 from benchmarks.texts import sentences
 from tests.peer import serving
+from tests.production.layout import production
 
-SLOW_SCOPES, SLOW_SECONDS, TURNS = 8, 8, 5
+SLOW_SCOPES, SLOW_SECONDS, FLOOD, PAGES, TURNS = 8, 8, 120, 500, 8
+QUIET, GOLDEN = "workflow/quiet", "workflow/golden"
 
 
-def small_card(bot, scope, text):
+def small_card(bot, text):
     case = {"kind": "corrected", "question": text, "assert": [{"type": "contains", "value": text}]}
-    return bot.post("/cards", scope=scope, source="A source", changes=[{"action": "add", "text": text}], cases=[case])
+    return bot.post("/cards", scope=GOLDEN, source="A source", changes=[{"action": "add", "text": text}], cases=[case])
+
+
+def add_source(approver, scope, path, content):
+    file = {"path": path, "content_base64": base64.b64encode(content).decode()}
+    return approver.post("/sources", name=path, scopes=[scope], file=file)
 
 
 def answer_slowly(call):
@@ -23,51 +33,50 @@ def answer_slowly(call):
 
 
 def main():
-    texts = iter(sentences(2500))
+    texts, chance = iter(sentences(2500)), random.Random(1)
+    long_pdf = pdf_of([page_of_rules(chance) for _ in range(PAGES)])
 
     def take(count):
         return [next(texts) for _ in range(count)]
 
-    quiet = [workflow(f"quiet-{turn}") for turn in range(4 * TURNS + 1)]
-    with (
-        serving() as agent,
-        installation({"MEMGOV_OUTBOUND_ALLOW": "127.0.0.1"}, agents=[BOT], scopes=quiet) as server,
-    ):
+    with serving() as agent, production(MEMGOV_OUTBOUND_ALLOW="127.0.0.1") as layout, ThreadPoolExecutor() as pool:
         agent.reply, runner = answer_slowly, {"runner": "http", "url": agent.url, "concurrency": 1, "repeats": 3}
         slow = [workflow(f"slow-{number}", replay=runner) for number in range(SLOW_SCOPES)]
-        server.apply(tenant="busy", agents=[BOT], scopes=[workflow("golden"), *slow])
-        bot, approver = server.client("bot"), server.client("approver")
-        busy_bot, busy_approver = server.client("bot", "busy"), server.client("approver", "busy")
-        waiting = [propose(bot, scope["address"], take(1)) for scope in quiet]
+        layout.apply(tenant="quiet", people=PEOPLE, agents=[BOT], scopes=[workflow("quiet")])
+        layout.apply(tenant="busy", people=PEOPLE, agents=[BOT], scopes=[workflow("golden"), *slow])
+        tokens = (f"{tenant}/{handle}" for tenant in ("quiet", "busy") for handle in ("bot", "approver"))
+        bot, approver, busy_bot, busy_approver = pool.map(
+            lambda who: layout.client(layout.output("token", who)), tokens
+        )
+        add_source(approver, QUIET, "rules.md", "\n\n".join(rules := take(6 * TURNS)).encode())
         slow_cards = [propose(busy_bot, scope["address"], take(1)) for scope in slow]
-        publish(busy_approver, [propose(busy_bot, "workflow/golden", take(200))])
-        publish(approver, [waiting.pop()])
+        publish(busy_approver, [propose(busy_bot, GOLDEN, take(200))])
 
-        def measure(load):
-            seconds = [publish(approver, [waiting.pop()]) for _ in range(TURNS)]
-            print(f"{load}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s", flush=True)
+        def one_card():
+            publish(approver, [propose(bot, QUIET, [rules.pop()])])
 
+        def measure(load, flood=lambda: None):
+            flooding, seconds, backlog = pool.submit(flood), [], []
+            for _ in range(TURNS):
+                time.sleep(1)
+                seconds.append(timed(one_card)[0])
+                backlog.append(layout.metric("jobs_queued", "busy"))
+            flooding.result()
+            print(f"{load}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s", end="; ")
+            print(f"the busy tenant had up to {max(backlog):.0f} jobs queued", flush=True)
+
+        measure("each worker loads its models")
         measure("idle")
-
-        for card in slow_cards:
-            approve(busy_approver, card)
-        time.sleep(1)
-        measure(f"{SLOW_SCOPES} scopes whose agent answers in {SLOW_SECONDS} s")
-        states = [busy_approver.get(f"/cards/{card['id']}")["state"] for card in slow_cards]
-        print(f"  {states.count('approved')} of their cards were still being replayed")
-
-        cards = [small_card(busy_bot, "workflow/golden", text) for text in take(120)]
-        measure("120 cards in a scope of 200 golden cases")
-        left = sum(not busy_bot.get(f"/cards/{card['id']}")["replay"] for card in cards)
-        print(f"  {left} of them had no preview yet")
-
-        handbook = base64.b64encode("\n\n".join(take(2000)).encode()).decode()
-        file = {"path": "handbook.md", "content_base64": handbook}
-        busy_approver.post("/sources", name="Handbook", scopes=["workflow/golden"], file=file)
-        for text in take(100):
-            busy_bot.post("/corrections", text=f"No, that is wrong. {text}", scope="workflow/golden")
-        measure("those, with a source of 2,000 paragraphs and 100 corrections")
+        measure(f"{SLOW_SCOPES} slow agents", lambda: [approve(busy_approver, card) for card in slow_cards])
         assert {outcome(busy_approver, card) for card in slow_cards} == {"published"}
+        measure(f"{FLOOD} cards", lambda: [small_card(busy_bot, text) for text in take(FLOOD)])
+        said = [f"No, that is wrong. {text}" for text in take(FLOOD)]
+        measure(
+            f"and {FLOOD} corrections",
+            lambda: [busy_bot.post("/corrections", text=each, scope=GOLDEN) for each in said],
+        )
+        measure(f"and a source of {PAGES} pages", lambda: add_source(busy_approver, GOLDEN, "policy.pdf", long_pdf))
+        print(f"  its source was still {busy_approver.get('/sources')['items'][0]['state']}")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 
-from benchmarks.installation import BOT, Api, installation, milliseconds, proportional_memory, timed
+from benchmarks.installation import BOT, installation, milliseconds, proportional_memory, timed
 from benchmarks.texts import sentences
+from tests.system.api import Api
 
 CLIENTS, CALLS = 8, 2000
 TABLES = {

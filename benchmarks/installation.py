@@ -1,6 +1,5 @@
-"""A real `memgov up` in a throwaway home, and clients that keep their connection open."""
+"""A real `memgov up` in a throwaway home, and what the benchmarks share."""
 
-import http.client
 import json
 import os
 import re
@@ -11,47 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memgov.cli.database import set_up_django
+from tests.system.api import Api
 from tests.system.server import Server
 
 BOT = {"handle": "bot", "owner": "owner"}
 PEOPLE = [{"handle": "owner", "roles": ["compliance", "auditor"]}, {"handle": "approver"}]
-
-
-class Refused(Exception):
-    pass
-
-
-class Api:
-    def __init__(self, port, token, timeout=900):
-        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=timeout)
-        self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        self.used = 0
-
-    def send(self, method, path, body=None, **headers):
-        """The status, the headers and the raw reply."""
-        if time.monotonic() - self.used > 3:  # the server closes a connection that is idle
-            self.connection.close()
-        try:
-            self.connection.request(method, path, body and json.dumps(body).encode(), self.headers | headers)
-            response = self.connection.getresponse()
-            reply = response.status, response.headers, response.read()
-        except (OSError, http.client.HTTPException):
-            self.connection.close()
-            raise
-        self.used = time.monotonic()
-        return reply
-
-    def call(self, method, path, body=None):
-        status, _, content = self.send(method, f"/api/v1{path}", body)
-        if status >= 300:
-            raise Refused(status, content[:500])
-        return json.loads(content)
-
-    def post(self, path, **body):
-        return self.call("POST", path, body)
-
-    def get(self, path):
-        return self.call("GET", path)
 
 
 class Installation(Server):

@@ -24,7 +24,7 @@ def propose(bot, scope, texts):
 
 def approve(approver, card):
     """Marks as compatible whatever it is said to conflict with."""
-    body = {"revision": 1, "compatible": []}
+    body = {"revision": 1, "compatible": [], "override": "It is right."}
     while (reply := approver.send("POST", f"/api/v1/cards/{card['id']}/approve", body))[0] == 409:
         body["compatible"] += json.loads(reply[2]).get("entries", [])
     assert reply[0] == 200, reply

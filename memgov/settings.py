@@ -94,7 +94,9 @@ else:
 
 # Giving up soon on a reconnection lets the next request start another, so no long back-off outlasts an outage.
 _POOL = {"min_size": 1, "max_size": 20, "timeout": 3, "reconnect_timeout": 3, "max_idle": 60}
-DATABASES = {"default": _database(DATABASE_URL, prepare_threshold=0, pool=_POOL)}
+MEMGOV_PREPARED_STATEMENTS = env.bool("MEMGOV_PREPARED_STATEMENTS", True)
+_PREPARE_AFTER = 0 if MEMGOV_PREPARED_STATEMENTS else None
+DATABASES = {"default": _database(DATABASE_URL, prepare_threshold=_PREPARE_AFTER, pool=_POOL)}
 if DATABASE_OWNER_URL:
     DATABASES["owner"] = _database(DATABASE_OWNER_URL)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -8,6 +8,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
 from audit.sealing import latest
@@ -24,6 +25,10 @@ from memgov.tenancy.models import Tenant
 
 LOW_DISK = 1024**3
 LATE = timedelta(minutes=10)
+POOLED = (
+    "A pooler is in front of the database. If it is in transaction mode and does not track prepared statements, "
+    "set MEMGOV_PREPARED_STATEMENTS=off."
+)
 Finding = tuple[Literal["ok", "note", "FAULT"], str]
 
 
@@ -36,6 +41,8 @@ def examine() -> Iterator[Finding]:
                 raise CannotRun("The database needs migrating: run `memgov migrate`.")
             database.migrate()  # which now only checks the role
             yield "ok", "The database answers, is migrated, and row-level security binds its role."
+            if settings.MEMGOV_PREPARED_STATEMENTS and _is_pooled():
+                yield "note", POOLED
             if not indexing.has_pgvector():
                 yield "note", "The database lacks pgvector 0.8 or later, so large scopes are slow to search."
             yield from _parts()
@@ -44,6 +51,13 @@ def examine() -> Iterator[Finding]:
                     yield from _tenant(tenant)
     except CannotRun as fault:
         yield "FAULT", str(fault)
+
+
+def _is_pooled() -> bool:
+    """A pooler gives its client a process id of its own making."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        return bool(cursor.fetchone()[0] != connection.connection.info.backend_pid)
 
 
 def _this_machine() -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from memgov.core.errors import Forbidden, Invalid, NotFound
 from memgov.core.inputs import parse_id
 from memgov.gateway.models import Manifest
 from memgov.gateway.readers import may_trace
-from memgov.store.models import Grant, Scope
+from memgov.store.models import GOVERNED, Grant, Scope
 from memgov.store.queries import readable_scopes, scopes_answered_for_by
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.models import Mode, Principal
@@ -30,9 +30,11 @@ def agents_open_to(actor: Actor) -> QuerySet[Principal]:
 
 
 def usual_agent(actor: Actor) -> str:
-    """Returns the handle of the agent that a person most likely means: their own, or else any that is open to them."""
+    """Returns the handle of the agent that a person most likely means: one that reads their rules, or their own."""
     handles = agents_open_to(actor).values_list("handle", flat=True)
-    return handles.filter(owner=actor.id).first() or handles.first() or ""
+    reading = handles.filter(_reading(scopes_answered_for_by(actor).filter(level__in=GOVERNED)))
+    choices = (reading.filter(owner=actor.id), reading, handles.filter(owner=actor.id), handles)
+    return next(filter(None, (each.first() for each in choices)), "")
 
 
 def answers_for_agent(agent: Principal, actor: Actor) -> bool:

@@ -12,14 +12,14 @@ from tests.world import KYC, NEW, body_of, case, replace
 pytestmark = pytest.mark.slow
 
 
-def talk(url, caller, conversation, **more):
+def talk(url, caller, conversation, tls=True, **more):
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
 
     async def run():
         headers = {"Authorization": f"Bearer {caller.token}", **({"On-Behalf-Of": caller.user} if caller.user else {})}
         async with (
-            httpx2.AsyncClient(headers=headers | more, trust_env=False) as http,
+            httpx2.AsyncClient(headers=headers | more, trust_env=False, verify=tls) as http,
             Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
         ):
             return await conversation(client)

@@ -109,6 +109,9 @@ def test_it_reads_as_an_agent_unless_the_viewer_chooses_otherwise(acme):
     for path in ("/admin/recall/", "/admin/entries/"):
         chosen = [fields_of(acme.browser(handle).get(path))["agent"] for handle in ("omar", "abe", "otto")]
         assert chosen == ["bot", "bot", ""], path
+    acme.fleet["agents"].append({"handle": "abes-own", "owner": "abe"})
+    acme.apply()
+    assert fields_of(acme.browser("abe").get("/admin/recall/"))["agent"] == "bot"  # which reads what he approves
 
 
 def test_a_sessions_start_says_what_was_left_out_and_that_the_agent_is_paused(acme):

@@ -19,6 +19,10 @@ POLL, WAIT = 0.2, 30  # seconds
 MOST_BYTES = 20 * 1024 * 1024
 FIELDS = ("text", "question", "answer", "scope", "manifest", "session", "user")
 _OTHER_NAMES = {"correction": "text", "comment": "text", "feedback": "text", "query": "question", "response": "answer"}
+_FILE_HELP = (
+    "A CSV or JSONL of past feedback, in place of TEXT. It needs a column text (or correction, comment or feedback), "
+    "and may have question (or query), answer (or response), scope, manifest, session and user."
+)
 _STATES = {
     "received": "It is stored, and has not been read yet. Check that a worker is running.",
     "drafted": "memgov drafted a card.",
@@ -35,7 +39,7 @@ def correct(
     question: Annotated[str | None, typer.Option(help="What the agent had been asked.")] = None,
     answer: Annotated[str | None, typer.Option(help="The answer that was wrong.")] = None,
     scope: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where the fault probably lies.")] = None,
-    file: Annotated[Path | None, typer.Option(help="A CSV or JSONL of past feedback, in place of TEXT.")] = None,
+    file: Annotated[Path | None, typer.Option(help=_FILE_HELP)] = None,
     wait: Annotated[bool, typer.Option(help="Wait to hear what became of it.")] = True,
     url: Url = DEFAULT_URL,
     token: Token = None,

@@ -36,7 +36,7 @@ class Omission(Shape):
 class Context(Shape):
     text: str
     tokens: int = Field(description="An estimate: a third of its bytes.")
-    stable_chars: int = Field(description="This much of `text` is the same until memory or the budget changes.")
+    stable_chars: int = Field(description="This much of `text` seldom changes between calls, so cache it.")
     items: list[ContextItem]
     omitted: list[Omission]
     manifest: UUID

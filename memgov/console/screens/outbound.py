@@ -53,8 +53,10 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
     place = next(filter(None, map(storage.get("OPTIONS", {}).get, ("bucket_name", "location"))), storage.get("BACKEND"))
     oidc = sign_in_of(current_tenant()).oidc
     downloads = name != embedder.OFF and not hub.is_on_disk(name, embedder.files_of(name))
-    judge = settings.MEMGOV_ENTAILMENT_MODEL
-    lacks_judge = judge not in ("", embedder.OFF) and not hub.is_on_disk(judge, cross_encoder.FILES)
+    lacks_judge, lacks_reranker = (
+        model not in ("", embedder.OFF) and not hub.is_on_disk(model, cross_encoder.FILES)
+        for model in (settings.MEMGOV_ENTAILMENT_MODEL, settings.MEMGOV_RERANKER)
+    )
     fetched = Source.objects.filter(retired_at=None).exclude(url="").order_by("name")
     slack = apps.get_model("slack", "Workspace").objects.first()  # by name, as that package is beside this one
     in_slack = ", ".join(map(str, Scope.objects.filter(id__in=slack.text_scopes).order_by("name"))) if slack else ""
@@ -91,6 +93,7 @@ def _list_channels(hosts: list[str] | None) -> list[Channel]:
         Channel("An outside broker", "Ids of tenants and jobs", host_if(broker, broker or "")),
         Channel("Downloading the embedding model", "The model’s name", host_if(downloads, "Hugging Face")),
         Channel("Downloading the entailment model", "The model’s name", host_if(lacks_judge, "Hugging Face")),
+        Channel("Downloading the reranker", "The model’s name", host_if(lacks_reranker, "Hugging Face")),
     ]
 
 
