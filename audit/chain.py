@@ -25,6 +25,14 @@ def public_key(key: Ed25519PrivateKey) -> str:
     return key.public_key().public_bytes_raw().hex()
 
 
+def signature_matches(key: str, signature: str, message: bytes) -> bool:
+    try:
+        Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).verify(bytes.fromhex(signature), message)
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
 @dataclass(frozen=True)
 class Statement:
     """A checkpoint's statement says that events `first` to `seq` take the chain's hash from `before` to `hash`."""
@@ -46,13 +54,7 @@ class Statement:
     @property
     def is_signed(self) -> bool:
         """Says whether the key that the statement names signed it. The caller decides whether to trust that key."""
-        try:
-            Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.key)).verify(
-                bytes.fromhex(self.signature), self._message()
-            )
-        except (InvalidSignature, ValueError):
-            return False
-        return True
+        return signature_matches(self.key, self.signature, self._message())
 
     def _message(self) -> bytes:
         return canonical({name: value for name, value in asdict(self).items() if name != "signature"})

@@ -63,6 +63,7 @@ ACTIONS = {
     "erasure.counted": "Counted what an erasure would take",
     "erasure.started": "Erased",
     "erasure.destroyed": "Finished an erasure",
+    "erasure.certified": "Downloaded a certificate of erasure",
     "pass.due": "Said that a maintenance pass is due",
     "pass.suggested": "Asked a model for suggestions",
     "pass.finished": "Finished a maintenance pass",

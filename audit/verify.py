@@ -1,28 +1,35 @@
 """Verifies an exported log bundle a line at a time, with no Django and no database."""
 
 import json
+import zipfile
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from audit.chain import CHECKPOINT, EVENTS, FORMAT, KEY, Statement, next_hash
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 
+Place = Path | zipfile.Path  # a file or a folder, on disk or in a zip
+
 
 class NotWhole(Exception):
-    """A bundle failed verification. The message names the first fault."""
+    """A bundle, pack or certificate failed verification. The message names the first fault."""
+
+    @classmethod
+    def unreadable(cls, error: OSError) -> "NotWhole":
+        return cls(f"{error.filename or 'It'} cannot be read: {error.strerror or error}.")
 
 
-def verify(folder: Path, *, key_file: Path | None = None, checkpoint_file: Path | None = None) -> Statement:
+def verify(folder: Place, *, key_file: Path | None = None, checkpoint_file: Path | None = None) -> Statement:
     """Verifies a bundle and returns its checkpoint. A key or an earlier checkpoint, kept apart, says whom to trust."""
     try:
-        own = _read_checkpoint(folder / CHECKPOINT)
-        if _read_key(folder / KEY) != own.key:
+        own = read_checkpoint(folder / CHECKPOINT)
+        if read_key(folder / KEY) != own.key:
             raise NotWhole(f"Its {KEY} is not the key that signed it, which is {own.key}.")
-        kept = _read_checkpoint(checkpoint_file) if checkpoint_file else own
-        key = _read_key(key_file) if key_file else kept.key
+        kept = read_checkpoint(checkpoint_file) if checkpoint_file else own
+        key = read_key(key_file) if key_file else kept.key
         if own.key != key:
             raise NotWhole(
                 f"The bundle is signed by the key {own.key}, which is not the one in {key_file or checkpoint_file}."
@@ -35,11 +42,11 @@ def verify(folder: Path, *, key_file: Path | None = None, checkpoint_file: Path 
             raise NotWhole(f"The log is kept from event {own.first}, so event {kept.seq} cannot be checked against it.")
         _check_chain(folder / EVENTS, own, kept)
     except OSError as error:
-        raise NotWhole(f"{error.filename} cannot be read: {error.strerror}.") from None
+        raise NotWhole.unreadable(error) from None
     return own
 
 
-def _check_chain(file: Path, own: Statement, kept: Statement) -> None:
+def _check_chain(file: Place, own: Statement, kept: Statement) -> None:
     for seq, reached in _hashes(file, own):
         if seq == kept.seq and reached != kept.hash:
             raise NotWhole(f"The log was rewritten: up to event {seq}, it is not what the checkpoint was made for.")
@@ -51,11 +58,11 @@ def _check_chain(file: Path, own: Statement, kept: Statement) -> None:
         raise NotWhole("The log was rewritten: it is not what its checkpoint was made for.")
 
 
-def _hashes(file: Path, own: Statement) -> Iterator[tuple[int, str]]:
+def _hashes(file: Place, own: Statement) -> Iterator[tuple[int, str]]:
     """Yields (seq, chain hash) before the first event and after each one, checking every line."""
     seq, reached = own.first - 1, own.before
     yield seq, reached
-    with file.open("rb") as opened:
+    with open_file(file) as opened:
         for number, line in enumerate(iter(lambda: opened.readline(MAX_LINE_BYTES), b""), 1):
             if not line.strip():
                 continue
@@ -68,17 +75,27 @@ def _hashes(file: Path, own: Statement) -> Iterator[tuple[int, str]]:
             yield seq, reached
 
 
-def _read_capped(file: Path) -> bytes:
-    with file.open("rb") as opened:
+def open_file(file: Place) -> IO[bytes]:
+    if not file.exists() or file.is_dir():
+        raise NotWhole(f"{file} cannot be read: there is no such file.")
+    return file.open("rb")
+
+
+def _read_capped(file: Place) -> bytes:
+    with open_file(file) as opened:
         return opened.read(MAX_LINE_BYTES)
 
 
-def _read_key(file: Path) -> str:
+def read_key(file: Place) -> str:
     return _read_capped(file).decode("utf-8-sig", "replace").strip().lower()
 
 
-def _read_checkpoint(file: Path) -> Statement:
-    found = _parse_object(_read_capped(file), str(file))
+def read_object(file: Place) -> dict[str, Any]:
+    return _parse_object(_read_capped(file), str(file))
+
+
+def read_checkpoint(file: Place) -> Statement:
+    found = read_object(file)
     if found.get("format", FORMAT) != FORMAT:
         raise NotWhole(f"{file} is not of format {FORMAT}. Use the memgov that wrote it, or a later one.")
     if {name: type(value) for name, value in found.items()} != {each.name: each.type for each in fields(Statement)}:

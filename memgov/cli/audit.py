@@ -3,19 +3,16 @@ from typing import Annotated
 
 import typer
 
-from audit.chain import Statement
+from audit.documents import CERTIFICATE
 from audit.verify import NotWhole
-from audit.verify import verify as verify_bundle
+from audit.verify_documents import Verified, describe_log, verify_path
 from memgov.cli.database import tenant_named
 from memgov.cli.output import CannotRun
+from memgov_client.cli.common import printable
 
 app = typer.Typer(help="The audit log.", no_args_is_help=True)
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR")]
-
-
-def _span(head: Statement) -> str:
-    return f"events {head.first} to {head.seq} of {head.tenant}, signed at {head.at}"
 
 
 @app.command()
@@ -35,23 +32,43 @@ def export(tenant: str, directory: Folder) -> None:
                     opened.writelines(pieces)
     except OSError as error:
         raise CannotRun(f"{directory} cannot be written: {error.strerror}.") from None
-    verify(directory)  # so that a log which was edited in the database is not handed over unawares
+    _check(directory)  # so that a log which was edited in the database is not handed over unawares
 
 
 @app.command()
 def verify(
-    directory: Folder,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A bundle, an inspection pack or a certificate.")],
     key: Annotated[Path | None, typer.Option(help="The key.txt of a bundle that you trust.")] = None,
     checkpoint: Annotated[Path | None, typer.Option(help="A checkpoint that was kept earlier.")] = None,
 ) -> None:
-    """Check a bundle, with no database. Exits with 1 if it is not whole."""
-    for given in (directory, key, checkpoint):
+    """Check a bundle, an inspection pack or a certificate of erasure, with no database. Exits with 1 if not whole."""
+    for given in (path, key, checkpoint):
         if given and not given.exists():
             raise CannotRun(f"Nothing was checked: there is no {given}.")
-    try:
-        head = verify_bundle(directory, key_file=key, checkpoint_file=checkpoint)
-    except NotWhole as fault:
-        raise CannotRun(f"{directory} is not whole. {fault}") from None
-    print(f"{directory} is whole: {_span(head)}, by the key {head.key}.")
-    if not checkpoint:
+    found = _check(path, key, checkpoint)
+    if not key:
+        print("Anybody can make a key, so compare this one with a key that you trust, or give that key with --key.")
+    if found.log and not checkpoint:
         print("Only an earlier checkpoint that was kept elsewhere (--checkpoint) shows that it was not signed anew.")
+
+
+def _check(path: Path, key: Path | None = None, checkpoint: Path | None = None) -> Verified:
+    try:
+        found = verify_path(path, key_file=key, checkpoint_file=checkpoint)
+    except NotWhole as fault:
+        raise CannotRun(printable(f"{path} is not whole. {fault}")) from None
+    print(printable(f"{path} is whole: {_describe(found)}, by the key {found.key}."))
+    return found
+
+
+def _describe(found: Verified) -> str:
+    log = describe_log(found.log) if found.log else ""
+    if not found.document:
+        return log
+    says = found.document.content
+    if found.document.kind == CERTIFICATE:
+        return (
+            f"the certificate of erasure {says['erasure']} of {says['tenant']}, "
+            f"destroyed at {says['destroyed_at']}, signed at {says['signed_at']}"
+        )
+    return f"the report on {says['scope'] or 'all scopes'} from {says['since']} to {says['until']}, and its log, {log}"

@@ -122,6 +122,7 @@ SCREENS: list[tuple[str, View, str]] = [
     ("erasures/", erasures.show_list, "erasures"),
     ("erasures/new/", erasures.count_or_erase, "erase"),
     ("erasures/<uuid:id>/", erasures.show, "erasure"),
+    ("erasures/<uuid:id>/certificate/", erasures.download, "erasure_certificate"),
     ("holds/<uuid:id>/lift/", erasures.lift, "hold_lift"),
     ("entries/<uuid:id>/forget/", erasures.forget, "entry_forget"),
     ("inspection/", inspection.show, "inspection"),

@@ -76,6 +76,12 @@ def erasure(world):
     return body_of(world.cora.post("/erasures", subject="c-1"))
 
 
+def destroyed(world):
+    made = erasure(world)
+    world.work()
+    return made
+
+
 def hold(world):
     return body_of(world.cora.post("/holds", principal="ben", **WHY), 201)
 
@@ -237,6 +243,7 @@ ROUTES = [
     ("POST", "/mentions", "", {"terms": ["Priya"]}, nothing, OFFICER, CAST),
     ("POST", "/erasures", "", {"subject": "c-1"}, subject, OFFICER, CAST),
     ("GET", "/erasures/{id}", "", None, erasure, OFFICER | {"audrey"}, set()),
+    ("GET", "/erasures/{id}/certificate", "", None, destroyed, OFFICER | {"audrey"}, set()),
     ("POST", "/holds", "", {"subject": "c-1", **WHY}, subject, OFFICER, CAST),
     ("DELETE", "/holds/{id}", "", None, hold, OFFICER, CAST),
     ("GET", "/cases", f"scope={SIGNED}", None, nothing, READERS, CAST),

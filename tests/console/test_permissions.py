@@ -79,6 +79,12 @@ def session(world):
     return [world.bot.acting_for("ben").session().split("/")[-1]]
 
 
+def destroyed(world):
+    made = world.cora.post("/erasures", principal="abe").json()
+    world.work()
+    return [made["id"]]
+
+
 def subject(world):
     world.consent("c-1")
     with world.inside():
@@ -197,6 +203,7 @@ ROUTES = {
     "subject_withdraw": ("POST", subject, {"cora"}),
     "erasures": ("GET", fixed(), {"cora", "audrey"}),
     "erasure": ("GET", lambda world: [world.cora.post("/erasures", principal="abe").json()["id"]], {"cora", "audrey"}),
+    "erasure_certificate": ("POST", destroyed, {"cora", "audrey"}),
     "hold_lift": (
         "POST",
         lambda world: [world.cora.post("/holds", principal="amir", reason="x").json()["id"]],

@@ -220,5 +220,5 @@ def test_format_1_stays_as_it_is(settings):
 
 
 def test_the_verifier_needs_no_django():
-    code = "import sys, audit.verify; sys.exit('django' in sys.modules)"
+    code = "import sys, audit.verify_documents; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

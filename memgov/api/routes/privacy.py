@@ -5,7 +5,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from ninja import Query, Router, Status
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from corrections.actions.consent import NewConsent, record_consent, withdraw_consent
 from memgov.api import shapes
@@ -15,6 +15,7 @@ from memgov.core.pages import page
 from memgov.privacy import models
 from memgov.privacy.actions import erase as erasing
 from memgov.privacy.actions import holds
+from memgov.privacy.certificates import sign_certificate
 from memgov.privacy.mentions import Terms, search_mentions, search_reference, written_beside
 from memgov.privacy.queries import access_erasure, subject_named
 from memgov.privacy.subject_records import described, export_subject
@@ -69,6 +70,18 @@ class Erasure(shapes.Shape):
     left: list[Mention] = Field(
         description="For compliance: general entries that came of the subject's sessions or reads, and stay."
     )
+
+
+class Certificate(shapes.Shape):
+    format: int
+    kind: Literal["erasure_certificate"]
+    content: dict[str, Any] = Field(description="What the certificate's page states.")
+    key: str = Field(description="The log's Ed25519 public key, in hex.")
+    signature: str
+
+
+class CertificateQuery(BaseModel):
+    ref: str = Field("", description="The subject's reference. It is stated if it is theirs, and compliance asks.")
 
 
 class Hold(shapes.Shape):
@@ -141,6 +154,12 @@ def request_erasure(request: Request, body: erasing.ErasureRequest) -> dict[str,
 @router.get("/erasures/{id}", response=Erasure)
 def get_erasure(request: Request, id: str) -> dict[str, Any]:
     return _erasure(access_erasure(id, actor=request.actor), request.actor)
+
+
+@router.get("/erasures/{id}/certificate", response=Certificate)
+def get_certificate(request: Request, id: str, query: Query[CertificateQuery]) -> dict[str, Any]:
+    """Signs the certificate of a destroyed erasure. Saved as a file, it is checked by `memgov audit verify`."""
+    return asdict(sign_certificate(access_erasure(id, actor=request.actor), query.ref, actor=request.actor))
 
 
 @router.post("/holds", response={201: Hold})

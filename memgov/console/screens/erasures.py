@@ -11,7 +11,6 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_GET, require_POST
 
-from audit.models import Event
 from memgov.console.forms.privacy import ErasureForm, HoldForm
 from memgov.console.links import go, memory_url
 from memgov.console.pages import Request, attempt, page
@@ -20,6 +19,7 @@ from memgov.core.inputs import parse
 from memgov.gateway.visibility import access_entry
 from memgov.privacy.actions.erase import ErasureRequest, erase, why_held
 from memgov.privacy.actions.holds import NewHold, lift_hold, place_hold
+from memgov.privacy.certificates import certificate_of, sign_certificate
 from memgov.privacy.held import standing_holds
 from memgov.privacy.mentions import Mention, Terms, covered_by, search_mentions, search_reference, written_beside
 from memgov.privacy.models import Erasure
@@ -108,16 +108,19 @@ def show(request: Request, id: UUID) -> HttpResponse:
         raise NotFound("erasure")
     if "poll" in request.GET:
         return HttpResponse(status=204, headers={"HX-Refresh": "true"} if erasure.destroyed_at else {})
-    ref = request.GET.get("ref", "").strip()
-    is_theirs = ref and request.actor.is_compliance and erasure.subject in list(subjects_called(ref))
-    event = Event.objects.filter(target_id=id, action="erasure.destroyed").first()
     title = "Certificate of erasure" if erasure.destroyed_at else "Erasure"
-    made = erasures_seen_by(request.actor).exclude(state=Erasure.State.DRY_RUN).exclude(id=id).order_by("created_at")
-    more: dict[str, Any] = {
-        "left": len(written_beside(erasure.subject)),
-        "others": made.filter(subject__in=[erasure.subject_id]),
-    }
-    return page(request, "erasure", title, erasure=erasure, event=event, ref=ref if is_theirs else None, **more)
+    stated = certificate_of(erasure, request.GET.get("ref", ""), actor=request.actor)
+    return page(request, "erasure", title, **vars(stated))
+
+
+@require_POST
+def download(request: Request, id: UUID) -> HttpResponse:
+    erasure, ref = access_erasure(id, actor=request.actor), request.POST.get("ref", "")
+    with attempt(request):
+        signed = sign_certificate(erasure, ref, actor=request.actor)
+        headers = {"Content-Disposition": f'attachment; filename="erasure-{erasure.id}.json"'}
+        return HttpResponse(signed.as_file(), "application/json", headers=headers)
+    return go_to_certificate(erasure, ref)
 
 
 @require_POST

@@ -1,8 +1,9 @@
 """This screen shows auditors the state of the log, and builds the inspection pack."""
 
+import hashlib
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 
@@ -16,8 +17,9 @@ from django.utils import timezone
 from audit.actions import record
 from audit.bundles import export_log
 from audit.chain import Statement
+from audit.documents import INSPECTION, LOG, REPORT, SIGNATURE, Document
 from audit.models import Checkpoint, Event
-from audit.sealing import latest
+from audit.sealing import latest, signing_key
 from corrections.models import Receipt
 from corrections.queries import override_of, shows_text, visible_receipts
 from memgov.console import events
@@ -42,11 +44,30 @@ def write_pack(archive: IO[bytes], since: date, until: date, scope: Scope | None
     actor.require_auditor()
     record("log.inspected", scope, actor=actor, scope_id=scope and scope.id, since=since, until=until)
     head, bundle = export_log(current_tenant().name, actor=actor)
-    report = (piece.encode() for piece in _render_report(since, until, scope, head, actor))
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
-        for name, pieces in {"report.html": report, **{f"log/{name}": each for name, each in bundle.items()}}.items():
-            with zipped.open(name, "w", force_zip64=True) as opened:
-                opened.writelines(pieces)
+        report = (piece.encode() for piece in _render_report(since, until, scope, head, actor))
+        content = {
+            "tenant": head.tenant,
+            "since": since.isoformat(),
+            "until": until.isoformat(),
+            "scope": scope and scope.address,
+            "report_sha256": _add_file(zipped, REPORT, report),
+            "checkpoint": {"seq": head.seq, "hash": head.hash},
+            "signed_at": timezone.now().isoformat(timespec="seconds"),
+        }
+        _add_file(zipped, SIGNATURE, [Document(kind=INSPECTION, content=content).signed(signing_key()).as_file()])
+        for name, pieces in bundle.items():
+            _add_file(zipped, f"{LOG}/{name}", pieces)
+
+
+def _add_file(zipped: zipfile.ZipFile, name: str, pieces: Iterable[bytes]) -> str:
+    """Writes a file into the zip, and returns its SHA-256."""
+    digest = hashlib.sha256()
+    with zipped.open(name, "w", force_zip64=True) as opened:
+        for piece in pieces:
+            opened.write(piece)
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def _render_report(since: date, until: date, scope: Scope | None, head: Statement, actor: Actor) -> Iterator[str]:
