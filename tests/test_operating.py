@@ -2,18 +2,58 @@
 
 import json
 import logging
+from datetime import timedelta
+from uuid import uuid4
 
 from django.db import OperationalError
 from django.test import Client
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from corrections.tasks.daily import forget_old_manifests
 from memgov.api.routes import recall
 from memgov.console import middleware
+from memgov.core import heartbeats, jobs
 from memgov.core.broker import app
 from memgov.core.logs import JsonFormatter
+from memgov.core.models import Job
 from memgov.tenancy.actions import sign_in
 from tests.world import KYC, NEW, add, body_of, refused
+
+
+def test_the_jobs_page_states_the_backlog_that_the_metrics_give(acme, globex, settings, clock):
+    settings.MEMGOV_METRICS_TOKEN = "for the scraper"
+
+    def page_and_metrics():
+        text = Client().get("/metrics", headers={"Authorization": "Bearer for the scraper"}).text
+        families = text_string_to_metric_families(text)
+        seen = {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+        page = " ".join(acme.browser("adam").get("/admin/jobs/").text.split())
+        assert ("No worker has been heard from" not in page) == seen["memgov_part_alive", "worker"]
+        return page, seen["memgov_jobs_queued", acme.name], seen["memgov_job_lag_seconds", acme.name] // 60
+
+    acme.work()
+    heartbeats.beat("worker")
+    page, count, minutes = page_and_metrics()
+    assert ("No job is waiting to start." in page, count, minutes) == (True, 0, 0)
+
+    now = timezone.now()
+    with acme.inside():
+        for more in (
+            {},
+            {"not_before": now, "created_at": now - timedelta(days=1)},
+            {"not_before": now + timedelta(days=1)},
+            {"state": Job.State.RUNNING},
+            {"state": Job.State.DEAD},
+        ):
+            Job.objects.filter(id=jobs.enqueue("golden.run", uuid4())).update(**more)
+    with globex.inside():
+        jobs.enqueue("golden.run", uuid4())
+    clock(minutes=7)
+    page, count, minutes = page_and_metrics()
+    assert (count, minutes) == (2, 7)
+    assert "2 jobs could start now. The oldest has waited 7 minutes." in page
+    assert "No worker has been heard from" in page
 
 
 def test_metrics_need_their_token_and_show_the_queue_jobs_latency_and_refusals(acme, settings, clock):

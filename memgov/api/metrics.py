@@ -2,7 +2,6 @@
 
 from django.conf import settings
 from django.db.models import Count, Min
-from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
@@ -19,7 +18,7 @@ from prometheus_client import (
 
 from audit.models import Event
 from corrections.models import UNDECIDED, Card
-from memgov.core import heartbeats
+from memgov.core import heartbeats, jobs
 from memgov.core.models import Job
 from memgov.core.tenant import in_tenant
 from memgov.tenancy.models import Tenant
@@ -40,13 +39,12 @@ _TENANT_GAUGES = {
 def _figures() -> tuple[float, ...]:
     now = timezone.now()
     cards = Card.objects.filter(state__in=UNDECIDED).aggregate(count=Count("id"), since=Min("created_at"))
-    ready = Job.objects.filter(state=Job.State.QUEUED).exclude(not_before__gt=now)
-    jobs = ready.aggregate(count=Count("id"), since=Min(Coalesce("not_before", "created_at")))
+    backlog = jobs.backlog()
     return (
         cards["count"],
         (now - (cards["since"] or now)).total_seconds(),
-        jobs["count"],
-        (now - (jobs["since"] or now)).total_seconds(),
+        backlog.count,
+        backlog.longest_wait.total_seconds(),
         Job.objects.filter(state=Job.State.DEAD).count(),
         Event.objects.filter(seq=None).count(),
     )

@@ -10,7 +10,8 @@ from functools import partial
 from uuid import UUID
 
 from django.db import DatabaseError, IntegrityError, connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, Min, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memgov.core import broker, heartbeats, logs
@@ -84,6 +85,20 @@ def run_after_commit(name: str, target: UUID) -> None:
 def failed() -> QuerySet[Job]:
     """Returns the jobs that are dead, or waiting to be tried again."""
     return Job.objects.filter(Q(state=Job.State.DEAD) | Q(state=Job.State.QUEUED, not_before__isnull=False))
+
+
+@dataclass(frozen=True)
+class Backlog:
+    count: int
+    longest_wait: timedelta
+
+
+def backlog() -> Backlog:
+    """Counts the current tenant's jobs that could start now. A retry has waited only since it fell due."""
+    ready = Job.objects.filter(_may_start())
+    found = ready.aggregate(count=Count("id"), since=Min(Coalesce("not_before", "created_at")))
+    now = timezone.now()
+    return Backlog(found["count"], max(now - (found["since"] or now), timedelta(0)))
 
 
 def requeue(job: Job) -> None:

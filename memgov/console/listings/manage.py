@@ -1,5 +1,6 @@
 """Only admins see these lists of people and agents, scopes, and jobs."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery, Value
@@ -8,11 +9,13 @@ from django.db.models.functions import Concat
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
 
 from memgov.console.links import url
 from memgov.console.listings.base import Listing, column, link
 from memgov.console.templatetags.console import when
 from memgov.console.wording import badge
+from memgov.core import heartbeats, jobs
 from memgov.core.models import Job
 from memgov.notify.models import Delivery
 from memgov.store.models import Grant, Scope
@@ -137,6 +140,13 @@ def _next_try(job: Job) -> str:
     return when(job.not_before) if job.not_before and job.not_before > timezone.now() else "Now"
 
 
+def _in_words(wait: timedelta) -> str:
+    if (seconds := int(wait.total_seconds())) < 120:
+        return "1 second" if seconds == 1 else f"{seconds} seconds"
+    now = timezone.now()
+    return timesince(now - wait, now)
+
+
 class Jobs(Listing):
     route = "jobs/"
     title = "Jobs"
@@ -153,6 +163,10 @@ class Jobs(Listing):
         column("Queued", lambda job: when(job.created_at), "created_at"),
         column("Action", _retry_button),
     ]
+
+    def more_context(self, actor: Actor) -> dict[str, Any]:
+        backlog = jobs.backlog()
+        return {"backlog": backlog, "waited": _in_words(backlog.longest_wait), "alive": heartbeats.alive()}
 
     def rows(self, actor: Actor) -> QuerySet[Job]:
         actor.require_admin()
