@@ -81,6 +81,13 @@ def promised_imports():
                         yield f"  {name}"
 
 
+def record_api(folder):
+    from memgov.api.rest import api
+
+    document = json.dumps(api.get_openapi_schema(path_prefix="/api/v1"), separators=(",", ":"))
+    (folder / "openapi.json.gz").write_bytes(gzip.compress(document.encode(), mtime=0))
+
+
 def record(folder, home):
     with database():
         known = record_data()
@@ -94,6 +101,7 @@ def record(folder, home):
     shutil.copyfile(home / "log" / "checkpoint.json", folder / "checkpoint.json")
     (folder / "known.json").write_text(json.dumps({"made_at": timezone.now().isoformat(), **known}) + "\n")
     (folder / "imports.txt").write_text("\n".join(promised_imports()) + "\n")
+    record_api(folder)
 
 
 if __name__ == "__main__":
