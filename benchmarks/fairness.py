@@ -12,6 +12,7 @@ from benchmarks.source_speed import page_of_rules, pdf_of
 from benchmarks.texts import sentences
 from tests.peer import serving
 from tests.production.layout import production
+from tests.system.server import eventually
 
 SLOW_SCOPES, SLOW_SECONDS, FLOOD, PAGES, TURNS = 8, 8, 120, 500, 8
 QUIET, GOLDEN = "workflow/quiet", "workflow/golden"
@@ -48,35 +49,42 @@ def main():
         bot, approver, busy_bot, busy_approver = pool.map(
             lambda who: layout.client(layout.output("token", who)), tokens
         )
-        add_source(approver, QUIET, "rules.md", "\n\n".join(rules := take(6 * TURNS)).encode())
+        add_source(approver, QUIET, "rules.md", "\n\n".join(rules := take(7 * TURNS)).encode())
         slow_cards = [propose(busy_bot, scope["address"], take(1)) for scope in slow]
         publish(busy_approver, [propose(busy_bot, GOLDEN, take(200))])
 
-        def one_card():
-            publish(approver, [propose(bot, QUIET, [rules.pop()])])
-
-        def measure(load, flood=lambda: None):
-            flooding, seconds, backlog = pool.submit(flood), [], []
+        def measure(load, *floods):
+            with layout.sql() as sql:
+                eventually(lambda: not sql.execute("SELECT FROM core_job").rowcount, 900)
+            flooding, waits, backlog = pool.submit(lambda: [flood() for flood in floods]), [], []
             for _ in range(TURNS):
                 time.sleep(1)
-                seconds.append(timed(one_card)[0])
+                to_verdict, card = timed(propose, bot, QUIET, [rules.pop()])
+                waits.append((to_verdict + (to_publish := publish(approver, [card])), to_publish))
                 backlog.append(layout.metric("jobs_queued", "busy"))
             flooding.result()
-            print(f"{load}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s", end="; ")
-            print(f"the busy tenant had up to {max(backlog):.0f} jobs queued", flush=True)
+            whole, approved = zip(*waits, strict=True)
+            print(f"{load}: median {statistics.median(whole):.1f} s, worst {max(whole):.1f} s", end="; ")
+            print(f"from approval, worst {max(approved):.1f} s; up to {max(backlog):.0f} jobs queued", flush=True)
+
+        def cards():
+            return [small_card(busy_bot, text) for text in take(FLOOD)]
+
+        def corrections():
+            said = (f"No, that is wrong. {text}" for text in take(FLOOD))
+            return [busy_bot.post("/corrections", text=text, scope=GOLDEN) for text in said]
+
+        def source(scope=GOLDEN):
+            return add_source(busy_approver, scope, "policy.pdf", long_pdf)
 
         measure("each worker loads its models")
         measure("idle")
         measure(f"{SLOW_SCOPES} slow agents", lambda: [approve(busy_approver, card) for card in slow_cards])
         assert {outcome(busy_approver, card) for card in slow_cards} == {"published"}
-        measure(f"{FLOOD} cards", lambda: [small_card(busy_bot, text) for text in take(FLOOD)])
-        said = [f"No, that is wrong. {text}" for text in take(FLOOD)]
-        measure(
-            f"and {FLOOD} corrections",
-            lambda: [busy_bot.post("/corrections", text=each, scope=GOLDEN) for each in said],
-        )
-        measure(f"and a source of {PAGES} pages", lambda: add_source(busy_approver, GOLDEN, "policy.pdf", long_pdf))
-        print(f"  its source was still {busy_approver.get('/sources')['items'][0]['state']}")
+        measure(f"a source of {PAGES} pages", lambda: source(slow[0]["address"]))
+        measure(f"{FLOOD} corrections", corrections)
+        measure(f"{FLOOD} cards", cards)
+        measure("the last three at once", source, cards, corrections)
 
 
 if __name__ == "__main__":

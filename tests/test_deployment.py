@@ -6,8 +6,10 @@ from urllib.parse import quote
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError
 from django.test import Client
 
+from memgov.cli import main
 from memgov.core.addresses import email_settings
 
 PROBE = """
@@ -70,3 +72,13 @@ def test_a_bad_email_url_is_explained_and_not_quoted(password):
         email_settings(f"smtp+tls://me:{password}@mail.example.com:587")
     assert "cret" not in "".join(traceback.format_exception(raised.value, limit=0))
     assert email_settings(f"smtp://me:{quote(password, safe='')}@mail.example.com")["EMAIL_HOST_PASSWORD"] == password
+
+
+def test_a_command_whose_database_goes_away_ends_with_one_sentence(monkeypatch, capsys):
+    def lose_the_connection(**_):
+        raise OperationalError("It quotes a secret.")
+
+    monkeypatch.setattr(main, "app", lose_the_connection)
+    with pytest.raises(SystemExit, match="1"):
+        main.main()
+    assert capsys.readouterr().err == "The database did not finish the command (OperationalError): run it again.\n"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 from django.conf import settings
+from django.db import OperationalError
 
 from memgov.cli import audit, parts, slack
 from memgov.cli import up as supervisor
@@ -242,4 +243,7 @@ def main() -> None:
         app(default_map={**dict.fromkeys(["bisect", "correct", "import", "export", "sync"], served), **groups})
     except (CannotRun, Refusal, Stop, MemgovError) as error:
         say(str(error))
+        sys.exit(1)
+    except OperationalError as error:  # its message is left out, since it could quote memory
+        say(f"The database did not finish the command ({type(error.__cause__ or error).__name__}): run it again.")
         sys.exit(1)

@@ -163,15 +163,16 @@ class Trial:
             receipts = "SELECT card_id::text FROM corrections_receipt WHERE reverts_id IS NULL"
             events = "SELECT target_id::text FROM audit_event WHERE action = 'card.published'"
             published = dict(sql.execute(receipts.replace(" FROM", ", created_at FROM")))
-            corrections = column("SELECT id::text FROM corrections_correction WHERE state <> 'received'")
+            read = "SELECT id::text FROM corrections_correction WHERE state <> 'received' AND text LIKE 'no, %'"
             editions = column("SELECT source_id::text FROM corrections_edition")
             destroyed = column("SELECT id::text FROM privacy_erasure WHERE state = 'destroyed'")
             self.dead = column("SELECT name FROM core_job WHERE state = 'dead'")
+            record.done["notes held back"] = column("SELECT action FROM audit_event")["entry.held_back"]
             layout.output("audit", "export", "acme", "after")
             verified = layout.run("audit", "verify", "after", "--checkpoint", "before/checkpoint.json")
             holds = {
                 "every acknowledged write is there, once": dict(sql.execute(notes)) == record.written,
-                "every correction was read": corrections == Counter(record.corrections),
+                "every correction was read, once": column(read) == Counter(record.corrections),
                 "every edition is there, once": editions[record.source] == record.editions,
                 "every approved card was published once, and no other": (
                     column(receipts) == column(events) == Counter(record.approved)

@@ -80,13 +80,13 @@ def test_a_correction_is_drafted_checked_approved_replayed_and_recalled(api, ent
     source = api.asha.post("/sources", name="Policy", scopes=[KYC], file=file_of(NEW))
     eventually(lambda: api.asha.get(f"/sources/{source['id']}")["state"] == "ready")
     said = api.bot.post("/corrections", text="no, merchants get 21 days now, not 14", question=QUESTION)
-    card = {"id": eventually(lambda: api.bot.get(f"/corrections/{said['id']}")["card"])}
+    card = eventually(lambda: api.bot.get(f"/corrections/{said['id']}")["card"])
     page = open_as("asha")
-    eventually(lambda: api.asha.get(f"/cards/{card['id']}")["verdict"])
-    page.goto(f"/admin/cards/{card['id']}/")
+    eventually(lambda: api.asha.get(f"/cards/{card}")["verdict"])
+    page.goto(f"/admin/cards/{card}/")
     page.get_by_role("button", name="Approve", exact=True).first.click()
     expect(page.get_by_text("Agents now get this text")).to_be_visible()
-    published = api.asha.get(f"/cards/{card['id']}")
+    published = api.asha.get(f"/cards/{card}")
     assert (published["verdict"], published["replay"]["verdict"]) == ("clear", "pass")
     assert [api.bot.post("/recall", query=QUESTION)["results"][0]["text"] for _ in range(4)] == [NEW] * 4
 
@@ -116,7 +116,7 @@ def test_an_urgent_notice_arrives_by_email_with_a_link_through_the_proxy(layout,
     assert all(f"{layout.url}/admin/" in text and "flag" not in text for text in texts)
 
 
-def test_a_subject_is_erased(layout, api):
+def test_a_subject_is_erased_and_the_certificate_is_checked_offline(layout, api):
     about = {"subject": "c-1", "purpose": CALLS}
     api.cora.post("/subjects/c-1/consents", purpose=CALLS, basis="consent", evidence="The form.")
     api.bot.post("/entries", scope="agent/bot", text="Zubin banks on Fridays.", **about)
@@ -124,12 +124,28 @@ def test_a_subject_is_erased(layout, api):
     erasure = api.cora.post("/erasures", subject="c-1")
     assert "Zubin" not in json.dumps([api.bot.post("/recall", query="Zubin", **about)["results"] for _ in range(4)])
     eventually(lambda: api.cora.get(f"/erasures/{erasure['id']}")["state"] == "destroyed")
+    certificate = api.cora.get(f"/erasures/{erasure['id']}/certificate")
+    (layout.folder / "certificate.json").write_text(json.dumps(certificate))
+    assert layout.run("audit", "verify", "certificate.json", DATABASE_URL="").returncode == 0
 
 
 def test_a_large_file_passes_the_proxy_and_one_that_is_too_large_is_refused_by_memgov(api):
     assert api.bot.send("POST", "/api/v1/imports", {"padding": "a" * 19_000_000})[0] == 422
     status, _, content = api.bot.send("POST", "/api/v1/imports", {"padding": "a" * 22_000_000})
     assert (status, json.loads(content)["status"]) == (413, 413)
+
+
+def test_a_backlog_shows_in_the_metrics_and_on_the_jobs_page_until_the_workers_are_back(layout, api, open_as):
+    page = open_as("adam")
+    layout.held |= (workers := {"worker 1", "worker 2"})
+    for name in workers:
+        layout.kill(name)
+    api.bot.post("/cards", scope=KYC, changes=[add("Tractors are insured.")])
+    page.goto("/admin/jobs/")
+    expect(page.get_by_text("could start now")).to_be_visible()
+    assert layout.metric("jobs_queued", "acme") > 0
+    layout.held.clear()
+    eventually(lambda: layout.metric("jobs_queued", "acme") == 0 and layout.is_healthy())
 
 
 def test_the_doctor_is_content_a_backup_is_made_and_no_log_holds_an_error_a_link_or_memory(layout, api):
