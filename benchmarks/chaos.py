@@ -19,6 +19,8 @@ def main(kills=1000):
         while (left := int(kills) - trial.kills.total()) >= len(KINDS):
             trial.kill_at_random(min(left, BATCH))
             print(f"{trial.kills.total()} kills in {time.monotonic() - start:.0f} s: {dict(record.done)}", flush=True)
+            if record.faults:
+                break
         print(f"Jobs that were under way, and at how many kills: {dict(trial.in_flight)}")
         killed = {f"{kind} is killed": partial(trial.killed, kind) for kind in (*KINDS, "pooler")}
         for name, fault in ({"nothing fails": nullcontext} | killed | trial.single_faults()).items():

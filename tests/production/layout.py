@@ -11,6 +11,7 @@ import ssl
 import subprocess
 import tempfile
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from tests.system.server import Server, eventually, free_port
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = {"nginx": "nginx-light", "pgbouncer": "pgbouncer", "aiosmtpd": "python3-aiosmtpd", "openssl": "openssl"}
-PARTS = ("web 1", "web 2", "worker 1", "worker 2", "beat")
+PARTS = ("web 1", "web 2", "worker 1", "worker 2", "beat 1", "beat 2")
 SMALL_DISK = "1500m"
 NGINX = """daemon off; pid nginx.pid; events {}
 http { client_body_temp_path nginx; proxy_temp_path nginx; fastcgi_temp_path nginx; uwsgi_temp_path nginx;
@@ -54,7 +55,7 @@ class Layout(Server):
     def __init__(self, folder, **environment):
         self.ports = {name: free_port() for name in ("database", "pooler", "broker", "mail", "web 1", "web 2")}
         self.password, self.disk, self.parts = secrets.token_hex(8), folder / "disk", {}
-        self.held = set()  # the parts that are not to be started again yet
+        self.started, self.held = {}, set()  # when each part last started; those that must stay down
         super().__init__(folder, **environment)
         self.url, authority = f"https://localhost:{self.port}", folder / "tls.crt"
         for name in ("DATABASE_OWNER_URL", "PYTHONDONTWRITEBYTECODE"):
@@ -116,12 +117,12 @@ class Layout(Server):
             if name == "database":
                 self.sql("postgres", "postgres").close()
                 return True
-            held = {os.readlink(each) for each in Path(f"/proc/{process.pid}/fd").iterdir()}
+            held = {each.readlink().name for each in Path(f"/proc/{process.pid}/fd").iterdir()}
             table = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
             ends = {int(end[-4:], 16) for row in table if f"socket:[{row[9]}]" in held for end in row[1:3]}
             if name in self.ports:
                 return self.ports[name] in ends and not self._is_checking(name)
-            return {self.ports["broker"], self.ports["broker" if name == "beat" else "pooler"]} <= ends
+            return {self.ports["broker"], self.ports["broker" if name.startswith("beat") else "pooler"]} <= ends
         return False
 
     def _is_checking(self, name):
@@ -134,7 +135,7 @@ class Layout(Server):
         part = Child(name, list(map(str, command)), stop_signal, stop_signal, options=options)
         stack.callback(stop, part)
         part.start()
-        self.parts[name] = part
+        self.parts[name], self.started[name] = part, time.monotonic()
 
     def _configure(self, name, target, changes):
         text = (ROOT / "deploy" / name).read_text().replace("/etc/memgov", str(self.folder))
@@ -207,6 +208,7 @@ class Layout(Server):
                 for name, part in self.parts.items():
                     if not part.is_running and name not in self.held:
                         part.start()
+                        self.started[name] = time.monotonic()
             stop(*(self.parts[name] for name in PARTS))  # a child ends with the thread that started it
 
         (watcher := threading.Thread(target=watch)).start()
@@ -216,7 +218,7 @@ class Layout(Server):
 
 @contextmanager
 def production(*, small_disk=False, **environment):
-    """With `small_disk`, the database and the ledger are on a file system that can be filled, if this user may mount."""
+    """With `small_disk`, the database and the ledger are on a small file system, if this user may mount one."""
     assert not what_is_missing(), what_is_missing()
     with tempfile.TemporaryDirectory(prefix="memgov-production-") as folder, ExitStack() as stack:
         layout = Layout(Path(folder), **environment)

@@ -5,6 +5,7 @@ import http.client
 import json
 import random
 import time
+import traceback
 import uuid
 from collections import Counter
 from contextlib import suppress
@@ -98,7 +99,8 @@ class Client:
     def approve(self, card):
         body = {"revision": 1, "compatible": [], "override": "The handbook is behind."}
         while (reply := self.call("approver", "POST", f"/cards/{card}/approve", **body))[0] == 409:
-            body["compatible"] += reply[1]["entries"]
+            assert reply[1]["code"] in ("conflict_unresolved", "related_incomplete"), reply
+            body["compatible"] += reply[1].get("entries", [])
         assert reply[0] == 200, reply
         self.record.approved.add(card)
         self.record.done["approvals"] += 1
@@ -123,9 +125,8 @@ class Client:
         return card, text
 
     def schedule(self):
-        start = datetime.now(UTC) + timedelta(seconds=20)
-        card = self.propose(text := fresh("rule"), publish_at=start.isoformat())
-        self.record.scheduled[card] = start
+        start, text = datetime.now(UTC) + timedelta(seconds=25), fresh("rule")
+        self.record.scheduled[card := self.propose(text, publish_at=start.isoformat())] = start
         self.see_through(card, until=("ready", "published"))
         if self.read(text) and datetime.now(UTC) < start:
             self.record.faults.append(f"{text} was served before its time")
@@ -170,7 +171,10 @@ class Client:
 
     def run(self, mix, stop):
         while not stop.wait(0.5):
-            self.chance.choice(mix)(self)
+            try:
+                self.chance.choice(mix)(self)
+            except Exception:
+                self.record.faults.append(traceback.format_exc())
 
 
 MIXES = [

@@ -65,8 +65,9 @@ def test_the_demo_has_a_card_in_each_telling_state(server):
         ("incomplete", "look"),
         ("open", "clear"),
     ]
-    first, _, wrong, failed, bare, conflicting, planted, llp = cards
+    first, right, wrong, failed, bare, conflicting, planted, llp = cards
     assert (llp["drafted"], llp["voices"]) == (True, 3)
+    assert eventually(lambda: server.api(f"/cards/{right['id']}/outcome", asha)["result"] == "helped")
     states = [each["state"] for each in server.api("/corrections", asha)["items"]]
     assert states == ["drafted", "joined", "joined", "needs_person", "ignored"]
     assert [check["name"] for check in wrong["checks"] if check["result"] == "fail"] == ["source"]
@@ -85,7 +86,7 @@ def test_the_demo_has_a_card_in_each_telling_state(server):
 
 @pytest.mark.slow
 def test_the_quick_start_goes_from_one_sentence_to_a_published_rule(server, agent, visit):
-    (typed,) = re.findall(r"^> (.*)", (Path(__file__).parents[2] / "README.md").read_text(), re.MULTILINE)
+    (typed,) = re.findall(r"^ *> (.*)", (Path(__file__).parents[2] / "README.md").read_text(), re.MULTILINE)
     page = visit(server.output("login", "demo/ben"))
     page.get_by_label("Correct an agent").fill(typed)
     page.get_by_role("button", name="Send the correction").click()
