@@ -27,6 +27,8 @@ HELD_BACK = "It is an agent's own note, which contradicts an approved entry and 
 
 def check_notes(scope_id: UUID, lease: jobs.Lease) -> None:
     with in_tenant(lease.job.tenant_id):
+        lease.absorb_repeats()  # each write queues one, and a heap of them would hold up the tenant's cards
+    with in_tenant(lease.job.tenant_id):
         entries = list(unchecked(scope_id)[:BATCH])
         notes = list(filter(is_note, entries))
         searches = {writer: searches_for(note) for writer, note in {each.writer_id: each for each in notes}.items()}

@@ -47,6 +47,12 @@ class Lease:
         if not self.row.update(due_at=timezone.now() + LEASE):
             raise LeaseLost
 
+    def absorb_repeats(self) -> None:
+        """Drops the waiting jobs that ask for the same work. Call it before reading what that work is."""
+        Job.objects.filter(name=self.job.name, target=self.job.target, state=Job.State.QUEUED).exclude(
+            id=self.job.id
+        ).delete()
+
 
 @dataclass(frozen=True)
 class Handler:

@@ -1,4 +1,4 @@
-"""Takes row locks, which time out. Always lock in this order: tenant, subject, principal, scope, card, session, job."""
+"""Takes row locks, which time out. docs/architecture.md gives the order in which to take them."""
 
 from collections.abc import Iterable
 from typing import TypeVar

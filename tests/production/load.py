@@ -75,7 +75,7 @@ class Client:
         return text in served
 
     def write(self):
-        text = fresh("note")
+        text = f"notemark A parcel was left at the gate, with the label {fresh('').split()[1]}."
         entry = self.ok("bot", "POST", "/entries", scope="agent/bot", text=text)["entry"]["id"]
         self.record.written[entry] = text
         self.record.done["writes"] += 1
