@@ -4,9 +4,10 @@ import sys
 import traceback
 from urllib.parse import quote
 
+import psycopg
 import pytest
 from django.core.exceptions import ImproperlyConfigured
-from django.db import OperationalError
+from django.db import OperationalError, connections
 from django.test import Client
 
 from memgov.cli import main
@@ -82,3 +83,14 @@ def test_a_command_whose_database_goes_away_ends_with_one_sentence(monkeypatch, 
     with pytest.raises(SystemExit, match="1"):
         main.main()
     assert capsys.readouterr().err == "The database did not finish the command (OperationalError): run it again.\n"
+
+
+def test_a_server_that_a_pooler_loses_during_a_commit_is_an_outage_and_no_crash(acme, monkeypatch):
+    def get_two_replies():
+        with connections["default"].wrap_database_errors:
+            raise psycopg.InternalError("received 2 results from command 'COMMIT'")
+
+    bot = acme.bot
+    monkeypatch.setattr(connections["default"], "_commit", get_two_replies)
+    reply = bot.post("/recall", query="tea")
+    assert (reply.status_code, "Retry-After" in reply) == (503, True)

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from django.apps import apps
-from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, InternalError, OperationalError, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from memgov.core import prepared
@@ -52,6 +52,11 @@ def in_tenant(tenant_id: int) -> Iterator[None]:
             # A released savepoint keeps its settings; one that is rolled back undoes them itself.
             if outer != tenant_id and connection.savepoint_ids and not connection.needs_rollback:
                 _set_database_tenant(outer)
+    except InternalError as error:
+        # The driver raises it, with no code from the server, when a pooler reports a lost server during a commit.
+        if getattr(error.__cause__, "sqlstate", "") is None:
+            raise OperationalError("The connection to the database was lost.") from error
+        raise
     finally:
         _tenant.reset(reset)
 
