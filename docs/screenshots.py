@@ -23,6 +23,13 @@ def main() -> None:
         page.screenshot(path=IMAGES / "queue.png")
         page.goto(server.url + page.get_by_role("link", name="more than 25%").first.evaluate("a => a.pathname"))
         page.screenshot(path=IMAGES / "card.png")
+        page.goto(f"{server.url}/admin/cards/?q=cancelled+cheque&state__exact=published")
+        page.get_by_role("link", name="To prove a bank account").first.click()
+        page.set_viewport_size({"width": 520, "height": 860})
+        page.locator("section", has=page.get_by_role("heading", name="Did it help?")).last.screenshot(
+            path=IMAGES / "helped.png"
+        )
+        page.set_viewport_size({"width": 1280, "height": 860})
         page.goto(f"{server.url}/admin/reviews/")
         page.goto(server.url + page.locator("#content a[href*='/reviews/']").first.evaluate("a => a.pathname"))
         page.screenshot(path=IMAGES / "review.png")

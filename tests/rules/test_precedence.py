@@ -2,6 +2,9 @@
 
 import pytest
 
+from corrections.checks.notes import CHECK_NOTES
+from memgov.core import jobs
+from memgov.core.models import Job
 from tests.console.forms import text_of
 from tests.world import BOARD, KYC, body_of, refused
 
@@ -53,6 +56,18 @@ def test_a_note_that_contradicts_it_is_held_back_and_goes_to_its_approvers_until
     acme.bot.remember("agent/bot", "The printer is upstairs.")
     acme.work()
     assert (acme.bot.recall(ASKED), acme.count("entry.held_back")) == ([RULE, NOTE], 1)
+
+
+def test_one_check_does_for_all_the_notes_that_were_waiting(acme):
+    acme.seed(RULE)
+    for text in ("The printer is upstairs.", "The lift is slow.", NOTE):
+        acme.bot.remember("agent/bot", text)
+    with acme.inside():
+        first = Job.objects.filter(name=CHECK_NOTES).earliest("created_at")
+    jobs.run(acme.id, first.id)
+    with acme.inside():
+        assert not Job.objects.filter(name=CHECK_NOTES).exists()
+    assert acme.count("entry.held_back") == 1
 
 
 def test_a_tight_budget_keeps_the_approved_entry_and_drops_the_note(acme):
