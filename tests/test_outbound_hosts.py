@@ -44,7 +44,7 @@ def test_a_webhook_and_the_model_stop_when_their_host_leaves_the_list(acme, peer
 def test_nothing_is_on_by_default(acme, settings):
     settings.CELERY_BROKER_URL = "redis+socket:///tmp/valkey.sock"
     channels = acme.browser("audrey").get("/admin/outbound/").context["channels"]
-    assert [each.destinations for each in channels] == [[]] * 14
+    assert [each.destinations for each in channels] == [[]] * 15
 
 
 @pytest.mark.parametrize("hosts", [["https://a.example.com"], ["*.example.com"], ["a.example.com:443"], None])
