@@ -149,6 +149,7 @@ class Trial:
             self.prober.approve(card)
         eventually(lambda: len(set(calls := [each[0] for each in self.peer.calls[asked:]])) == 2 and len(calls) > 4)
         yield
+        self.prober.wait(lambda: {self.prober.state_of(card) for card in cards} == {"failed"})
         self.record.faults += [f"{text} was served with no replay" for text in cards.values() if self.prober.read(text)]
         answering.set()
         for card in cards:

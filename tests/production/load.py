@@ -112,7 +112,7 @@ class Client:
             if (state := self.state_of(card)) == "open":
                 self.approve(card)
             elif state == "failed":
-                self.ok("approver", "POST", f"/cards/{card}/replay")
+                self.ok("approver", "POST", f"/cards/{card}/replay", revision=1)
                 self.record.done["failed cards replayed"] += 1
             return state in until
 
