@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -25,16 +25,32 @@ def public_key(key: Ed25519PrivateKey) -> str:
     return key.public_key().public_bytes_raw().hex()
 
 
-def signature_matches(key: str, signature: str, message: bytes) -> bool:
-    try:
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).verify(bytes.fromhex(signature), message)
-    except (InvalidSignature, ValueError):
-        return False
-    return True
+class Signable:
+    """A frozen dataclass whose `signature` covers all its other fields."""
+
+    key: str
+    signature: str
+
+    def signed(self, key: Ed25519PrivateKey) -> Self:
+        named = replace(self, key=public_key(key))  # type: ignore[type-var]
+        return replace(named, signature=key.sign(named._message()).hex())  # type: ignore[type-var]
+
+    @property
+    def is_signed(self) -> bool:
+        """Says whether the key that it names signed it. The caller decides whether to trust that key."""
+        try:
+            key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.key))
+            key.verify(bytes.fromhex(self.signature), self._message())
+        except (InvalidSignature, ValueError):
+            return False
+        return True
+
+    def _message(self) -> bytes:
+        return canonical({name: value for name, value in vars(self).items() if name != "signature"})
 
 
 @dataclass(frozen=True)
-class Statement:
+class Statement(Signable):
     """A checkpoint's statement says that events `first` to `seq` take the chain's hash from `before` to `hash`."""
 
     tenant: str
@@ -46,18 +62,6 @@ class Statement:
     format: int = FORMAT
     key: str = ""
     signature: str = ""
-
-    def signed(self, key: Ed25519PrivateKey) -> "Statement":
-        named = replace(self, key=public_key(key))
-        return replace(named, signature=key.sign(named._message()).hex())
-
-    @property
-    def is_signed(self) -> bool:
-        """Says whether the key that the statement names signed it. The caller decides whether to trust that key."""
-        return signature_matches(self.key, self.signature, self._message())
-
-    def _message(self) -> bytes:
-        return canonical({name: value for name, value in asdict(self).items() if name != "signature"})
 
     def as_file(self) -> bytes:
         return json.dumps(asdict(self), indent=2).encode() + b"\n"
