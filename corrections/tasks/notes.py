@@ -21,7 +21,7 @@ from memgov.store.restrictions import record_quarantine
 from memgov.tenancy.actor import Actor
 from memgov.tenancy.queries import with_stand_ins
 
-BATCH = 50
+BATCH = 10  # a few seconds' work: the tenant's cards wait behind it, and a killed worker loses all of it
 HELD_BACK = "It is an agent's own note, which contradicts an approved entry and is held back."
 
 
