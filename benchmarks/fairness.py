@@ -34,7 +34,7 @@ def answer_slowly(call):
 
 
 def main():
-    texts, chance = iter(sentences(2500)), random.Random(1)
+    texts, chance, flooded = iter(sentences(2500)), random.Random(1), []
     long_pdf = pdf_of([page_of_rules(chance) for _ in range(PAGES)])
 
     def take(count):
@@ -54,6 +54,8 @@ def main():
         publish(busy_approver, [propose(busy_bot, GOLDEN, take(200))])
 
         def measure(load, *floods):
+            while flooded:  # or the last load's cards would take minutes to clear
+                busy_bot.post(f"/cards/{flooded.pop()['id']}/withdraw", reason="It has been timed.")
             with layout.sql() as sql:
                 eventually(lambda: not sql.execute("SELECT FROM core_job").rowcount, 900)
             flooding, waits, backlog = pool.submit(lambda: [flood() for flood in floods]), [], []
@@ -68,7 +70,7 @@ def main():
             print(f"from approval, worst {max(approved):.1f} s; up to {max(backlog):.0f} jobs queued", flush=True)
 
         def cards():
-            return [small_card(busy_bot, text) for text in take(FLOOD)]
+            flooded.extend(small_card(busy_bot, text) for text in take(FLOOD))
 
         def corrections():
             said = (f"No, that is wrong. {text}" for text in take(FLOOD))

@@ -1,6 +1,7 @@
 """A worker's places are shared between tenants."""
 
 import threading
+import time
 from contextlib import nullcontext
 from functools import partial
 from uuid import uuid4
@@ -63,6 +64,28 @@ def test_a_tenants_backlog_holds_up_neither_another_tenant_nor_what_a_person_wai
     for target in (first, *backlog):  # and the backlog is worked through with no sweeper
         worker.gates[target].set()
     assert all(map(worker.has_started, backlog))
+
+
+def test_a_tenant_that_has_had_much_processor_time_lets_anothers_short_job_finish_first(acme, worker, monkeypatch):
+    monkeypatch.setattr(shares, "GIVE_WAY", 20)
+    monkeypatch.setattr(shares, "MARGIN", 0)
+    monkeypatch.setattr(shares, "_used", {})
+    worker.gates[worker.queue(acme, "preview")].set()
+    eventually(lambda: shares._lately_used(acme.id))
+    short = worker.queue(World(), "preview")
+    assert worker.has_started(short)
+    following = worker.queue(acme, "preview")
+    assert worker.has_started(worker.queue(acme, "decide"))
+    assert not worker.has_started(following, 0.3)
+    worker.gates[short].set()
+    assert worker.has_started(following)
+
+
+def test_it_gives_way_only_for_so_long(acme, worker, monkeypatch):
+    monkeypatch.setattr(shares, "GIVE_WAY", 0.1)
+    monkeypatch.setattr(shares, "_used", {acme.id: (1000, time.monotonic())})
+    assert worker.has_started(worker.queue(World(), "preview"))
+    assert worker.has_started(worker.queue(acme, "preview"))
 
 
 def test_jobs_that_wait_for_an_outside_service_hold_no_place(acme, worker):

@@ -11,7 +11,7 @@ from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, InternalError, OperationalError, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from memgov.core import prepared
+from memgov.core import prepared, shares
 
 TENANT_SQL = "NULLIF(current_setting('memgov.tenant', true), '')::bigint"
 LOCK_TIMEOUT = "15s"
@@ -43,6 +43,7 @@ def current_tenant_id() -> int:
 @contextmanager
 def in_tenant(tenant_id: int) -> Iterator[None]:
     """Opens a transaction, or a savepoint, that sees only one tenant's rows."""
+    shares.give_way()  # every job comes here between its steps
     outer = _tenant.get()
     reset = _tenant.set(tenant_id)
     try:
