@@ -7,8 +7,10 @@ from functools import partial
 from uuid import uuid4
 
 import pytest
+from django.utils import timezone
 
 from memgov.core import broker, jobs, shares
+from memgov.core.models import Job
 from memgov.core.shares import Priority
 from tests.system.server import eventually
 from tests.world import World
@@ -86,6 +88,23 @@ def test_it_gives_way_only_for_so_long(acme, worker, monkeypatch):
     monkeypatch.setattr(shares, "_used", {acme.id: (1000, time.monotonic())})
     assert worker.has_started(worker.queue(World(), "preview"))
     assert worker.has_started(worker.queue(acme, "preview"))
+
+
+def test_the_sweeper_sends_only_the_head_of_a_moving_backlog_and_the_rest_follows(acme, worker, monkeypatch):
+    first, send, sent = worker.queue(acme, "preview"), broker.send, []
+    assert worker.has_started(first)
+    monkeypatch.setattr(broker, "send", lambda *ids: None)  # the broker loses these
+    *backlog, urgent = [worker.queue(acme, name) for name in ["preview"] * 6 + ["decide"]]
+    monkeypatch.setattr(broker, "send", lambda *ids: sent.append(ids) or send(*ids))
+    with acme.inside():
+        Job.objects.filter(state="queued").update(due_at=timezone.now())
+        jobs.sweep()
+    assert len(sent) == 2
+    assert worker.has_started(urgent)
+    eventually(lambda: shares.Share(acme.id, Priority.NORMAL) in shares._turned_away)
+    for target in (first, *backlog):
+        worker.gates[target].set()
+    assert all(map(worker.has_started, backlog))
 
 
 def test_jobs_that_wait_for_an_outside_service_hold_no_place(acme, worker):

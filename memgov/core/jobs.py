@@ -163,13 +163,16 @@ def _priority_of(name: str) -> Priority:
     return _handlers[name].priority if name in _handlers else Priority.NORMAL
 
 
+def _names_of(priority: Priority) -> list[str]:
+    return [name for name in _handlers if _priority_of(name) is priority]
+
+
 def _send_next(share: Share) -> bool:
     with in_tenant(share.tenant_id):
         taken = Job.objects.filter(state=Job.State.RUNNING, lane__isnull=False).values("lane")
-        names = [name for name in _handlers if _priority_of(name) is share.priority]
-        waiting = Job.objects.filter(_may_start(), name__in=names).exclude(lane__in=taken).order_by("created_at")
+        waiting = Job.objects.filter(_may_start(), name__in=_names_of(share.priority)).exclude(lane__in=taken)
         # More than one, or a tenant with two places would fill only one of them.
-        ids = list(waiting.values_list("id", flat=True)[: share.priority.each])
+        ids = list(waiting.order_by("created_at").values_list("id", flat=True)[: share.priority.each])
         for job_id in ids:
             _send_after_commit(job_id)
     return bool(ids)
@@ -192,6 +195,13 @@ def sweep() -> None:
     """Sends again the current tenant's jobs that the broker dropped, or whose worker died."""
     now = timezone.now()
     due = Job.objects.filter(due_at__lte=now).exclude(state=Job.State.DEAD).order_by("due_at")
+    at_work = Job.objects.filter(state=Job.State.RUNNING, due_at__gt=now).values_list("name", flat=True)
+    for priority in set(map(_priority_of, at_work)):
+        # Of a backlog that is moving, the head is enough. The rest would be turned away, at other tenants' cost.
+        waiting = Q(state=Job.State.QUEUED, not_before__isnull=True, name__in=_names_of(priority))
+        if due.filter(waiting).exists():
+            due = due.exclude(waiting)
+            _send_next(Share(current_tenant_id(), priority))
     ids = list(due.select_for_update(skip_locked=True).values_list("id", flat=True)[:SWEEP_BATCH])
     Job.objects.filter(id__in=ids).update(state=Job.State.QUEUED, due_at=now + RESEND_AFTER)
     for job_id in ids:
