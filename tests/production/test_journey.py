@@ -148,12 +148,31 @@ def test_a_backlog_shows_in_the_metrics_and_on_the_jobs_page_until_the_workers_a
     eventually(lambda: layout.metric("jobs_queued", "acme") == 0 and layout.is_healthy())
 
 
-def test_the_doctor_is_content_a_backup_is_made_and_no_log_holds_an_error_a_link_or_memory(layout, api):
+def test_the_doctor_is_content_and_no_log_holds_an_error_a_link_or_memory(layout, api):
     assert "FAULT" not in layout.output("doctor")
     assert "MEMGOV_PREPARED_STATEMENTS=off" in layout.run("doctor", MEMGOV_PREPARED_STATEMENTS="on").stdout
-    assert layout.run("backup", "one.backup", DATABASE_OWNER_URL=layout.database_url()).returncode == 0
     assert "is whole" in layout.output("audit", "export", "acme", "log")
     assert layout.metric("jobs_dead", "acme") == 0
     assert all('"status": 200' in layout.log_of(name) for name in PARTS[:2])
     logs = {name: layout.log_of(name) for name in layout.parts}
     assert {name: found for name, log in logs.items() if (found := re.findall('.*(?:"ERROR"|Zubin|mg_).*', log))} == {}
+
+
+def test_a_backup_needs_the_workers_ledger_and_is_restored_past_the_pooler(layout, api, entry):
+    owner = {"DATABASE_OWNER_URL": layout.database_url()}
+    elsewhere = layout.run("backup", "one.backup", MEMGOV_LEDGER=str(layout.folder / "no-ledger"), **owner)
+    assert (elsewhere.returncode, "There is no ledger" in elsewhere.stderr) == (1, True)
+    assert layout.run("backup", "one.backup", **owner).returncode == 0
+    later = api.bot.post("/entries", scope="agent/bot", text="The lift is out of order.")["entry"]["id"]
+
+    layout.held |= {*PARTS, "pooler"}
+    for name in layout.held:
+        layout.kill(name)
+    with layout.sql("postgres", "postgres") as sql:
+        sql.execute("ALTER ROLE memgov_owner CREATEDB")
+    restored = layout.run("restore", "one.backup", DATABASE_URL=layout.database_url("memgov_app"), **owner)
+    assert restored.returncode == 0, restored.stderr
+    layout.held.clear()
+    eventually(lambda: all(map(layout.is_serving, PARTS)) and layout.is_healthy(), 300)
+    assert entry["id"] in [each["id"] for each in api.bot.post("/recall", query=QUESTION)["results"]]
+    assert api.bot.send("GET", f"/api/v1/entries/{later}")[0] == 404

@@ -28,6 +28,14 @@ def _as_owner(outcome: str) -> Iterator[None]:
         raise CannotRun(f"{outcome} PostgreSQL said: {str(error).splitlines()[0]}.") from None
 
 
+def _check_ledger() -> None:
+    """A backup would begin a new ledger, and a restore from that one would bring back what was erased."""
+    from memgov.core import heartbeats
+
+    if not Path(settings.MEMGOV_LEDGER).exists() and "worker" in heartbeats.alive():
+        raise CannotRun(f"There is no ledger at {settings.MEMGOV_LEDGER}. Set MEMGOV_LEDGER to the workers' one.")
+
+
 def backup(path: Path) -> None:
     """Write every tenant to one new file. It is safe to run while serving."""
     set_up_django()
@@ -37,6 +45,7 @@ def backup(path: Path) -> None:
         if not path.parent.is_dir():
             raise CannotRun(f"There is no folder {path.parent}.")
         with database():
+            _check_ledger()
             manifest = write_backup(path)
     print(f"{path} holds {sum(manifest.rows.values()):,} rows, as of {manifest.made_at}.")
     print(f"To restore it you will also need the ledger, as it is by then: {settings.MEMGOV_LEDGER}")
