@@ -163,7 +163,8 @@ class Trial:
             def column(query):
                 return Counter(each for (each,) in sql.execute(query))
 
-            eventually(lambda: not column("SELECT name FROM core_job WHERE state <> 'dead'"), PATIENCE)
+            patience = PATIENCE + len(record.written)  # each note waits for its check, which takes about half a second
+            eventually(lambda: not column("SELECT name FROM core_job WHERE state <> 'dead'"), patience)
             notes = "SELECT id::text, text FROM store_entry WHERE text LIKE 'notemark%' AND NOT retired"
             receipts = "SELECT card_id::text FROM corrections_receipt WHERE reverts_id IS NULL"
             events = "SELECT target_id::text FROM audit_event WHERE action = 'card.published'"
