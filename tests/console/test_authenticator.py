@@ -15,9 +15,10 @@ def code_for(key):
 
 
 def enrol(browser):
-    """The key, and the recovery codes."""
+    """The key, the code that was given for it, and the recovery codes."""
     key = browser.get("/admin/authenticator/").context["secret"]
-    return key, browser.post("/admin/authenticator/", {"code": code_for(key)}).context["codes"]
+    code = code_for(key)
+    return key, code, browser.post("/admin/authenticator/", {"code": code}).context["codes"]
 
 
 def gives(browser, code):
@@ -28,11 +29,11 @@ def gives(browser, code):
 def test_once_it_is_added_every_session_needs_a_code_and_each_code_works_once(acme, globex, clock, owner_sql):
     earlier, browser = acme.browser("ben"), acme.browser("ben")
     assert "code is wrong" in browser.post("/admin/authenticator/", {"code": "000000"}).text
-    key, recovery = enrol(browser)
+    key, used, recovery = enrol(browser)
     assert is_signed_in(browser)
     for path in ("/admin/memory/", "/admin/authenticator/", "/admin/password/"):
         assert earlier.get(path)["Location"] == f"/admin/code/?next={path}"
-    assert not gives(earlier, code_for(key))
+    assert not gives(earlier, used)
     clock(seconds=31)
     code = code_for(key)
     assert [
@@ -44,7 +45,7 @@ def test_once_it_is_added_every_session_needs_a_code_and_each_code_works_once(ac
 
 
 def test_guessing_is_stopped_and_the_server_can_reset_it(acme):
-    _, recovery = enrol(first := acme.browser("ben"))
+    *_, recovery = enrol(first := acme.browser("ben"))
     browser = acme.browser("ben")
     assert not any(gives(browser, code) for code in ("1", "2", "3", "4", "5", recovery[0]))
     with acme.inside():
@@ -59,7 +60,7 @@ def test_a_tenant_that_requires_it_lets_nobody_past_without_one(acme):
     assert browser.post(f"/admin/people/{acme.principal('ben').id}/tokens/")["Location"].startswith(
         "/admin/authenticator/"
     )
-    _, recovery = enrol(browser)
+    *_, recovery = enrol(browser)
     browser.post("/admin/authenticator/", {"remove": 1, "code": "000000"})
     assert is_signed_in(browser)
     browser.post("/admin/authenticator/", {"remove": 1, "code": recovery[0]})
