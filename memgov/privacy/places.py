@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.apps import apps
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Value
+from django.db.models import Case, Exists, Model, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -40,7 +40,8 @@ class Place:
         others = list(every.filter(self.also(plan)).values_list("pk", flat=True))
         rows = every.filter(Q(**{f"{self.column}__in": plan[self.sort]}) | Q(pk__in=others))
         empty = dict((f"{name}__isnull", True) if is_ is None else (name, is_) for name, is_ in self.blank.items())
-        return rows if self.deletes else rows.exclude(**empty)
+        # A plain condition could send the planner through an index of every row that is not empty.
+        return rows if self.deletes else rows.filter(Case(When(Q(**empty), then=False), default=True))
 
     def clear(self, plan: ErasurePlan) -> int:
         rows = self.holding(plan)

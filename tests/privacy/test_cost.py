@@ -5,6 +5,7 @@ from uuid import UUID
 import pytest
 from django.db import connection
 
+from memgov.gateway.models import Manifest
 from memgov.privacy import sweep
 from memgov.privacy.actions.erase import ErasureRequest, erase
 from memgov.privacy.lookups import rows_naming
@@ -32,7 +33,10 @@ def rows_read_to_erase(world, subject):
 
 
 @pytest.mark.slow
-def test_it_reads_no_more_rows_when_the_tenant_holds_ten_times_as_many_subjects(acme, peer, owner_sql):
+def test_it_reads_no_more_rows_when_the_tenant_holds_ten_times_as_many_subjects(acme, globex, peer, owner_sql):
+    with globex.inside():  # beside so many reads with no question, the planner expects acme to have hardly any
+        reader = globex.principal("bot")
+        Manifest.objects.bulk_create(Manifest(reader=reader, entries=[], versions=[]) for _ in range(5000))
     counts = []
     for subjects in (["a"], [f"b{number}" for number in range(10)]):
         for ref in subjects:
