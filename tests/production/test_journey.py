@@ -106,11 +106,12 @@ def test_an_urgent_notice_arrives_by_email_with_a_link_through_the_proxy(layout,
     card = api.bot.post("/cards", scope=KYC, source="x", changes=[add("Ships need a flag.")], cases=[case("flag")])
     api.asha.post(f"/cards/{card['id']}/approve", revision=1)
     eventually(lambda: api.asha.get(f"/cards/{card['id']}")["state"] == "published")
-    api.asha.post(f"/cards/{card['id']}/rollback", reason="Wrong.")
+    earlier, (hit,) = set(layout.mail()), api.bot.post("/recall", query="Ships need a flag.", limit=1)["results"]
+    api.asha.post(f"/entries/{hit['id']}/quarantine", reason="Wrong.")
     texts = eventually(
         lambda: [
             email.message_from_bytes(each, policy=email.policy.default).get_body().get_content()
-            for each in layout.mail()
+            for each in set(layout.mail()) - earlier
         ]
     )
     assert all(f"{layout.url}/admin/" in text and "flag" not in text for text in texts)
