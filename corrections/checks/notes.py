@@ -18,6 +18,7 @@ from memgov.store.kinds import RECORDS, Kind
 from memgov.store.models import Entry, Level, Scope
 from memgov.store.queries import scopes_read_by
 from memgov.tenancy.actor import Actor
+from memgov.tenancy.models import Principal
 
 CHECK_NOTES = "entries.check_notes"
 _OF_ONE_PERSON = regex.compile(
@@ -44,14 +45,19 @@ def is_note(entry: Entry) -> bool:
         return False
     if entry.scope.level != Level.USER:
         return True
-    holder = entry.scope.keeper
+    holder = _holder_of(entry)
     names = {each.casefold() for each in (holder.handle, *holder.name.split())}
     return names.isdisjoint(regex.findall(r"[\w.-]*\w", entry.text.casefold()))
 
 
+def _holder_of(entry: Entry) -> Principal:
+    """Returns whose memory the entry is in. That is mostly its writer, whom a write has already loaded."""
+    return entry.writer if entry.writer_id == entry.scope.holder_id else entry.scope.holder or entry.writer
+
+
 def approved_scopes(entry: Entry) -> list[Scope]:
-    author = entry.scope.holder if entry.scope.level == Level.AGENT else entry.writer
-    return [scope for scope in scopes_read_by(Actor(author or entry.writer)) if scope.is_governed]
+    author = _holder_of(entry) if entry.scope.level == Level.AGENT else entry.writer
+    return [scope for scope in scopes_read_by(Actor(author)) if scope.is_governed]
 
 
 def queue_check(scope: Scope, written: Sequence[Entry]) -> None:
