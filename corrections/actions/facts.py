@@ -27,5 +27,5 @@ def add_fact(fact: NewFact, *, actor: Actor) -> Written:
     written = write_entry(scope, change, fact.evidence(), actor=actor)
     if elsewhere := sorted({each.scope.address for each in other_values(triple, actor=actor) if each.scope != scope}):
         warning = f"This relation takes one value, and another is given in {', '.join(elsewhere)}."
-        return replace(written, notice=f"{written.notice or ''} {warning}".strip())
+        return replace(written, notice=f"{written.notice or ''} {warning}".strip(), warns=True)
     return written

@@ -41,6 +41,7 @@ class Written:
     card: Card | None = None
     created: bool = False
     notice: str | None = None
+    warns: bool = False  # whether the notice is of something that the writer should look into
 
 
 def write_entry(
@@ -120,14 +121,15 @@ def _write_if_allowed(scope: Scope, change: Change, evidence: Evidence, actor: A
     notes.queue_check(scope, entries)
     if actor.is_agent and step.entry and "text" not in edits_in(change):
         record_manifest(entries[:1], actor=actor)  # the reply serves text that the agent did not send
-    notices = []
+    notices, warnings = [], []
     if evidence.correction or evidence.checked_at or evidence.cases:
         notices.append("This needed no card, so of its evidence only the source was kept.")
     if entries[0].kind == Kind.FILE and not entries[0].retired and is_unreadable(entries[0].text):
-        notices.append(UNREADABLE)
+        warnings.append(UNREADABLE)
     if entries[0].is_expired and not entries[0].retired:
-        notices.append("Its end date has passed, so no read will serve it.")
-    return Written(entry=entries[0], created=step.entry is None, notice=" ".join(notices) or None)
+        warnings.append("Its end date has passed, so no read will serve it.")
+    notice = " ".join(notices + warnings) or None
+    return Written(entry=entries[0], created=step.entry is None, notice=notice, warns=bool(warnings))
 
 
 def _same_fact(scope: Scope, step: Step, actor: Actor) -> Entry | None:

@@ -79,7 +79,7 @@ def seen_at(request: Request) -> datetime:
 
 def go_after_write(request: Request, written: Written, back: str) -> HttpResponse:
     if written.notice or written.entry:
-        messages.success(request, written.notice or "Saved.")
+        (messages.warning if written.warns else messages.success)(request, written.notice or "Saved.")
     return go_to_card(request, written.card) if written.card else HttpResponseRedirect(back)
 
 

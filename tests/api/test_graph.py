@@ -173,6 +173,16 @@ def test_a_second_value_from_another_scope_is_pointed_out_to_those_who_read_both
     assert ["Two values" in each for each in pages] == [True, False]
 
 
+def test_the_console_shows_a_second_value_as_a_warning_and_a_first_as_a_success(acme):
+    acme.seed(PLAIN, triple=TOMAS)
+    fact = {"scope": "user/asha", "relation": "cto", "object": "person:Bo"}
+    pages = [
+        acme.browser("asha").post("/admin/graph/", fact | {"subject": subject}, follow=True)
+        for subject in ("company:Acme", "company:Other")
+    ]
+    assert [[each.level_tag for each in page.context["messages"]] for page in pages] == [["warning"], ["success"]]
+
+
 def test_a_name_is_found_without_its_accents(acme):
     state(acme.ben, "company:Acme|cto|person:Tomás Silva")
     for path in ("/admin/graph/?entity=Tomas", "/admin/memory/?q=tomas"):
