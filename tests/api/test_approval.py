@@ -39,6 +39,15 @@ def test_a_shared_scope_takes_two_different_people(acme):
     assert (card["state"], card["receipt"]["approvers"]) == ("published", ["abe", "asha"])
 
 
+@pytest.mark.parametrize(("who", "verb"), [("asha", "reject"), ("asha", "send-back"), ("bot", "withdraw")])
+def test_a_refusal_that_names_an_old_revision_leaves_the_card_as_it_is(acme, who, verb):
+    card = body_of(acme.bot.edit(acme.bot.propose(add(NEW)), source="Policy 4.3"))
+    caller, path = getattr(acme, who), f"/cards/{card['id']}"
+    refused(caller.post(f"{path}/{verb}", reason="No.", revision=1), 409, "revision_conflict")
+    assert body_of(caller.get(path))["state"] == card["state"]
+    assert body_of(caller.post(f"{path}/{verb}", reason="No.", revision=2))["state"] != card["state"]
+
+
 def test_an_edit_dismisses_approvals_and_an_old_revision_cannot_be_approved(acme):
     first = acme.decide(acme.bot.propose(add(NEW), **FOR_SHARED))
     second = body_of(acme.bot.edit(first, source="Policy 4.3"))

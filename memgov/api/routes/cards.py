@@ -31,6 +31,10 @@ class AtRevision(Input):
     revision: Number
 
 
+class Decline(Reason):
+    revision: Number | None = None
+
+
 class Approve(AtRevision):
     compatible: list[str] = []
     override: Prose | None = None
@@ -139,19 +143,19 @@ def approve(request: Request, id: str, body: Approve) -> shapes.Card:
 
 
 @router.post("/cards/{id}/reject", response=shapes.Card)
-def reject(request: Request, id: str, body: Reason) -> shapes.Card:
-    return present.card(review.reject_card(id, body, actor=request.actor), request.actor)
+def reject(request: Request, id: str, body: Decline) -> shapes.Card:
+    return present.card(review.reject_card(id, body, revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/withdraw", response=shapes.Card)
-def withdraw(request: Request, id: str, body: Reason) -> shapes.Card:
-    return present.card(review.withdraw_card(id, body, actor=request.actor), request.actor)
+def withdraw(request: Request, id: str, body: Decline) -> shapes.Card:
+    return present.card(review.withdraw_card(id, body, revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/send-back", response=shapes.Card)
-def send_back(request: Request, id: str, body: Reason) -> shapes.Card:
+def send_back(request: Request, id: str, body: Decline) -> shapes.Card:
     """The card is incomplete, missing a `reply`, until its next revision."""
-    return present.card(review.send_card_back(id, body, actor=request.actor), request.actor)
+    return present.card(review.send_card_back(id, body, revision=body.revision, actor=request.actor), request.actor)
 
 
 @router.post("/cards/{id}/comments", response={201: shapes.Card})
