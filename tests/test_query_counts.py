@@ -1,13 +1,15 @@
+from functools import partial
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.world import NEW, add
 
 
-def queries(work):
+def queries(work, containing=""):
     with CaptureQueriesContext(connection) as captured:
         work()
-    return len([each for each in captured if "core_counter" not in (each["sql"] or "")])
+    return sum(containing in sql and "core_counter" not in sql for sql in (each["sql"] or "" for each in captured))
 
 
 def test_a_recall_and_a_write_make_few_round_trips(acme):
@@ -20,9 +22,21 @@ def test_a_recall_and_a_write_make_few_round_trips(acme):
 def test_a_note_in_ones_own_memory_does_not_load_its_writer_a_second_time(acme):
     for caller, scope in ((acme.bot, "agent/bot"), (acme.omar, "user/omar")):
         caller.remember(scope, "The office opens at nine.")
-        with CaptureQueriesContext(connection) as captured:
-            caller.remember(scope, "The canteen closes at three.")
-        assert not [each for each in captured if 'FROM "tenancy_principal" WHERE' in (each["sql"] or "")]
+        write = partial(caller.remember, scope, "The canteen closes at three.")
+        assert queries(write, 'FROM "tenancy_principal" WHERE') == 0
+
+
+def test_a_card_loads_scopes_no_more_often_as_it_conflicts_with_more_entries(acme):
+    def count(words):
+        for word in words:
+            acme.seed(f"The limit for {word} is 10 days.")
+        card = acme.bot.propose(*(add(f"The limit for {word} is 20 days.") for word in words))
+        acme.work()
+        browser, path = acme.browser("asha"), f"/admin/cards/{card['id']}/"
+        assert browser.get(path).content.count(b"mg-blocking") >= len(words)
+        return queries(lambda: browser.get(path), 'FROM "store_scope"')
+
+    assert count(["mines", "farms"]) == count(["hotels", "trains", "shops", "banks", "schools", "clinics"])
 
 
 def test_the_queue_a_card_and_an_entry_take_no_more_queries_as_the_scope_grows(acme):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from django.db.models import prefetch_related_objects
+
 from corrections.actions.revise import carried_change
 from corrections.checks import conflicts
 from corrections.checks.run import has_newest_editions
@@ -122,6 +124,7 @@ class CardChecks:
         # Every conflict that blocks is shown, since each needs an answer. An entry is shown once, at its strongest.
         shown = {each["entry"]: each for each in reversed(blocking + found[:MAX_SHOWN])}
         history = versions_at((each["entry"], each["version"]) for each in shown.values())
+        prefetch_related_objects(list(history.values()), "scope")
         related, blocks = [], {(each["change"], each["entry"]) for each in blocking}
         for each in sorted(shown.values(), key=lambda each: -each["strength"]):
             version, change = history[each["entry"], each["version"]], card.current.changes[each["change"]]
